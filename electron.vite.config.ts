@@ -1,0 +1,9 @@
+import react from '@vitejs/plugin-react';
+import { defineConfig } from 'electron-vite';
+
+export default defineConfig({
+  main: {},
+  // A sandboxed preload cannot be an ES module.
+  preload: { build: { rollupOptions: { output: { format: 'cjs' } } } },
+  renderer: { plugins: [react()], build: { minify: true } },
+});

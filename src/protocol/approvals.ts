@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { Finding, Sensor } from './checks.ts';
+import { Rule } from './rules.ts';
+import { Call, Intent } from './tools.ts';
+
+/** A question that the task waits on. */
+export const Approval = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('plan'), steps: z.array(z.string()), previous: z.array(z.string()).optional() }),
+  z.object({ kind: z.literal('step'), index: z.number(), summary: z.string(), failing: z.boolean() }),
+  z.object({
+    kind: z.literal('call'),
+    call: Call,
+    intent: Intent,
+    hash: z.string(),
+    why: z.string(),
+    /** The rules that "always allow" would add; none where it is not offered. */
+    always: z.array(Rule),
+    /** Only a person may approve it: `--yes` does not. */
+    personal: z.boolean(),
+  }),
+  z.object({ kind: z.literal('sensors'), sensors: z.array(Sensor) }),
+  z.object({ kind: z.literal('findings'), findings: z.array(Finding) }),
+]);
+export type Approval = z.infer<typeof Approval>;
+
+/**
+ * | | approve | revise | reject |
+ * |---|---|---|---|
+ * | plan | run it, as edited | plan again | end the task |
+ * | step | continue | rework it | undo it and end the task |
+ * | call | run it | refuse, with the reason | refuse, with the reason |
+ * | sensors | keep them | decline | decline |
+ * | findings | dismiss them | send the feedback back for a fix | dismiss them |
+ */
+export const Decision = z.discriminatedUnion('verdict', [
+  z.object({
+    verdict: z.literal('approve'),
+    steps: z.array(z.string().trim().min(1)).min(1).optional(),
+    always: z.boolean().optional(),
+    unsandboxed: z.boolean().optional(),
+  }),
+  z.object({ verdict: z.literal('revise'), feedback: z.string().trim().min(1) }),
+  z.object({ verdict: z.literal('reject'), reason: z.string().optional() }),
+]);
+export type Decision = z.infer<typeof Decision>;
+
+const CONTINUE = /^(continue|продолжить|继续)[.!。！]?$/iu;
+
+/** What a message typed while a plan or step waits means: only the bare word presses the button. */
+export function decisionFromText(text: string): Decision {
+  return CONTINUE.test(text.trim()) ? { verdict: 'approve' } : { verdict: 'revise', feedback: text };
+}

@@ -1,0 +1,126 @@
+import { z } from 'zod';
+import { type Approval, Decision } from './approvals.ts';
+import { Attachment, type ChatEvent, type Pause } from './events.ts';
+import { Access, FileChange, type FileDiff, type Grant } from './files.ts';
+import { type CallStyle, Effort } from './model.ts';
+import { request } from './request.ts';
+import { Settings } from './settings.ts';
+
+/** A message with its attachments, in characters. */
+export const MESSAGE_LIMIT = 1_000_000;
+
+export type ChatStatus = 'idle' | 'running' | 'waiting' | 'paused';
+
+export type ChatSummary = { id: string; title: string; grant: Grant | null; status: ChatStatus; updated: number };
+
+export type StepView = {
+  text: string;
+  status: 'todo' | 'running' | 'done' | 'failing';
+  added: number;
+  removed: number;
+};
+
+/** Where a chat stands: what the window needs besides its latest events. */
+export type ChatView = ChatSummary & {
+  /** `id` is the `approval.requested` event's. */
+  waiting: { id: number; approval: Approval } | null;
+  pause: Pause | null;
+  steps: StepView[];
+  queued: string[];
+  model: { name: string; context: number; calls: CallStyle } | null;
+  /** `cachedShare` and `tokensPerSecond` are the last model call's. */
+  usage: { tokens: number; cachedShare?: number; tokensPerSecond?: number };
+};
+
+/** What a running task is doing now. The texts are whole, not deltas, and hold no call markup. */
+export type Activity = {
+  doing: 'connecting' | 'loading' | 'reading' | 'thinking' | 'writing' | 'retrying' | 'tool' | 'snapshot' | 'checking';
+  since: number;
+  /** The tool, the check or the progress, in a few words. */
+  label?: string;
+  text?: string;
+  reasoning?: string;
+  /** The end of a running command's output. */
+  output?: string;
+};
+
+/** What fills the model's window. */
+export type ContextUse = { limit: number; parts: { label: string; tokens: number }[] };
+
+export const Memory = z.object({
+  id: z.string(),
+  fact: z.string().trim().min(1).max(1_000),
+  folder: z.string().nullable(),
+});
+export type Memory = z.infer<typeof Memory>;
+
+export type FolderListing = { path: string; parent: string | null; folders: string[] };
+
+const chat = z.object({ chat: z.string() });
+const none = z.object({});
+
+export const chatRequests = {
+  /** `query` searches titles, messages and answers. */
+  'chat/list': request(z.object({ query: z.string().optional() })).returns<ChatSummary[]>(),
+  /** `folder` must have been granted. */
+  'chat/create': request(z.object({ folder: z.string().nullable() })).returns<ChatSummary>(),
+  /**
+   * Gives the latest page of events. From then on this connection gets `chat` notices for the chat. A client that
+   * comes back names the last event it saw, and gets only what it missed, unless `reset` says otherwise.
+   */
+  'chat/open': request(chat.extend({ after: z.number().optional() })).returns<{
+    view: ChatView;
+    events: ChatEvent[];
+    reset: boolean;
+    activity: Activity | null;
+  }>(),
+  /** The page before an event. There is more while the first event's `parent` is not null. */
+  'chat/earlier': request(chat.extend({ before: z.number() })).returns<ChatEvent[]>(),
+  'chat/rename': request(chat.extend({ title: z.string().trim().min(1).max(200) })).returns<void>(),
+  'chat/delete': request(chat).returns<void>(),
+  /** Gives a granted folder to a chat that has none. */
+  'chat/attach': request(chat.extend({ folder: z.string() })).returns<void>(),
+  /** Starts a task; or is queued during one, corrects a paused one, or answers a waiting approval. */
+  'chat/send': request(
+    chat.extend({
+      text: z.string().trim().min(1),
+      attachments: z.array(Attachment).default([]),
+      planning: z.boolean().optional(),
+      effort: Effort.optional(),
+    }),
+  ).returns<void>(),
+  /** Has the server read the start of the first request while the user types. */
+  'chat/warm': request(z.object({ folder: z.string().nullable() })).returns<void>(),
+  'chat/context': request(chat).returns<ContextUse>(),
+  /** The net changes of the whole chat, or of the task or step that a checkpoint event starts. */
+  'chat/changes': request(chat.extend({ checkpoint: z.number().optional() })).returns<FileChange[]>(),
+
+  'task/decide': request(chat.extend({ approval: z.number(), decision: Decision })).returns<void>(),
+  'task/stop': request(chat).returns<void>(),
+  'task/resume': request(chat).returns<void>(),
+  /** Ends a paused task for good, so that the next message starts a new one. */
+  'task/drop': request(chat).returns<void>(),
+  /** Asks the model to run a `tool.finished` event's command again, with what it was refused or with no sandbox. */
+  'command/retry': request(
+    chat.extend({ event: z.number(), allow: z.enum(['blocked', 'unsandboxed']) }),
+  ).returns<void>(),
+
+  'change/diff': request(z.object({ change: FileChange })).returns<FileDiff>(),
+  'blob/text': request(z.object({ hash: z.string() })).returns<string>(),
+
+  'grant/list': request(none).returns<Grant[]>(),
+  'grant/set': request(z.object({ folder: z.string(), access: Access })).returns<Grant>(),
+  'grant/revoke': request(z.object({ folder: z.string() })).returns<void>(),
+  /** Without a path, the user's home. */
+  'folder/browse': request(z.object({ path: z.string().optional() })).returns<FolderListing>(),
+  'file/complete': request(z.object({ folder: z.string(), query: z.string() })).returns<string[]>(),
+  'file/open': request(chat.extend({ path: z.string(), line: z.number().int().optional() })).returns<void>(),
+
+  'settings/get': request(none).returns<Settings>(),
+  'settings/set': request(Settings).returns<Settings>(),
+  /** The built-in wording, by name. */
+  'prompt/list': request(none).returns<Record<string, string>>(),
+  'memory/list': request(none).returns<Memory[]>(),
+  'memory/set': request(Memory).returns<void>(),
+  'memory/delete': request(z.object({ id: z.string() })).returns<void>(),
+};

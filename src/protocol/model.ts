@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { Call, JsonObject } from './tools.ts';
+
+export const CallStyle = z.enum(['native', 'constrained']);
+export type CallStyle = z.infer<typeof CallStyle>;
+
+export const Effort = z.enum(['off', 'low', 'medium', 'high']);
+export type Effort = z.infer<typeof Effort>;
+
+export const ServerKind = z.enum(['vllm', 'llama.cpp', 'ollama', 'lm-studio', 'other']);
+export type ServerKind = z.infer<typeof ServerKind>;
+
+/** Where a model is served. What is left out is learned from the server and the model's profile. */
+export type Endpoint = {
+  baseUrl: string;
+  apiKey?: string;
+  model?: string;
+  /** Caps the window, even when the server reports more. */
+  context?: number;
+  calls?: CallStyle;
+  /** Request fields that win over the profile's, such as an eval's `seed`. */
+  options?: JsonObject;
+};
+
+/** All that a request needs to know of the model. It is stored with the chat, so it holds no key. */
+export const ModelSetup = z.object({
+  baseUrl: z.string(),
+  server: ServerKind,
+  name: z.string(),
+  context: z.number(),
+  calls: CallStyle,
+  /** Whether earlier reasoning is sent back. */
+  replayReasoning: z.boolean(),
+  /** The template refuses a user message straight after a tool result. */
+  strictTurns: z.boolean(),
+  /** Added to every request as they are: sampling, effort, template arguments. */
+  options: JsonObject,
+});
+export type ModelSetup = z.infer<typeof ModelSetup>;
+
+export type WireCall = { id: string; type: 'function'; function: { name: string; arguments: string } };
+
+export type WireMessage =
+  | { role: 'system' | 'user'; content: string }
+  | { role: 'assistant'; content: string; tool_calls?: WireCall[]; reasoning?: string; reasoning_content?: string }
+  | { role: 'tool'; tool_call_id: string; content: string };
+
+/** The body of a chat completion request, exactly as it is sent. */
+export type WireRequest = {
+  model: string;
+  messages: WireMessage[];
+  tools?: { type: 'function'; function: { name: string; description: string; parameters: JsonObject } }[];
+  response_format?: { type: 'json_schema'; json_schema: { name: string; schema: JsonObject } };
+  max_tokens: number;
+  stream: true;
+  stream_options: { include_usage: true };
+  [option: string]: unknown;
+};
+
+export const Usage = z.object({ prompt: z.number(), cached: z.number().optional(), output: z.number() });
+export type Usage = z.infer<typeof Usage>;
+
+export const Timing = z.object({ firstTokenMs: z.number(), totalMs: z.number() });
+export type Timing = z.infer<typeof Timing>;
+
+/** A reply as the server streamed it. Junior itself ends a stream as `thinking-limit` or `runaway`. */
+export const RawReply = z.object({
+  content: z.string(),
+  reasoning: z.string(),
+  calls: z.array(z.object({ id: z.string().optional(), name: z.string(), arguments: z.string() })),
+  finish: z.string(),
+  usage: Usage.optional(),
+  timing: Timing,
+});
+export type RawReply = z.infer<typeof RawReply>;
+
+export const Repair = z.object({ kind: z.string(), note: z.string() });
+export type Repair = z.infer<typeof Repair>;
+
+/** A reply once it is read: the same for both ways to call. With a `fault`, the turn is not finished. */
+export const Reply = z.object({
+  text: z.string(),
+  reasoning: z.string(),
+  calls: z.array(Call),
+  repairs: z.array(Repair),
+  fault: z.enum(['cut-off', 'empty', 'malformed', 'thinking-limit', 'runaway']).optional(),
+});
+export type Reply = z.infer<typeof Reply>;
+
+export const FailureKind = z.enum([
+  'unreachable',
+  'loading',
+  'dropped',
+  'silent',
+  'overflow',
+  'unauthorized',
+  'wrong-model',
+  'no-tools',
+  'refused',
+]);
+export type FailureKind = z.infer<typeof FailureKind>;
+
+/** Why a model call failed. `context` is the window that an overflow error named. */
+export const Failure = z.object({
+  kind: FailureKind,
+  message: z.string(),
+  detail: z.string().optional(),
+  context: z.number().optional(),
+});
+export type Failure = z.infer<typeof Failure>;

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { Effort } from './model.ts';
+import { ApprovalMode, Rule } from './rules.ts';
+
+const count = (fallback: number): z.ZodDefault<z.ZodNumber> => z.number().int().positive().default(fallback);
+// Node's timers overflow past 24 days.
+const seconds = (fallback: number): z.ZodDefault<z.ZodNumber> => z.number().positive().max(86_400).default(fallback);
+
+export const Limits = z.object({
+  callsPerStep: count(150),
+  callsPerTask: count(500),
+  /** Prompt and output tokens, summed over the task's model calls. */
+  tokenBudget: count(30_000_000),
+  outputTokens: count(16_384),
+  thinkingTokens: count(8_192),
+  /** The wait for a reply's first token, which covers loading, queueing and reading the prompt. */
+  prefillSeconds: seconds(900),
+  /** The longest silence once a reply has begun. */
+  idleSeconds: seconds(120),
+  toolSeconds: seconds(120),
+  callsPerServer: count(4),
+  /** How often failing checks send the agent back in one step. */
+  reworkRounds: count(3),
+  checkLines: count(40),
+});
+export type Limits = z.infer<typeof Limits>;
+
+export const Settings = z.object({
+  approvals: ApprovalMode.default('steps'),
+  planning: z.boolean().default(true),
+  effort: Effort.default('medium'),
+  /** Whether the independent reviewer checks a planned task. */
+  review: z.boolean().default(true),
+  limits: Limits.prefault({}),
+  rules: z.array(Rule).default([]),
+  /** Reworded prompts, by name. */
+  prompts: z.record(z.string(), z.string()).default({}),
+  journalQuotaMb: count(2_048),
+  theme: z.enum(['system', 'light', 'dark']).default('system'),
+  /** The command that opens `file:line`; empty finds a running editor. */
+  editor: z.string().default(''),
+});
+export type Settings = z.infer<typeof Settings>;

@@ -1,0 +1,26 @@
+import type { z } from 'zod';
+
+/** Bytes stored once, under their SHA-256 in hex. */
+export type Blobs = {
+  put(bytes: Uint8Array | string): string;
+  get(hash: string): Uint8Array | undefined;
+  /** The bytes stored in all, for the quota. */
+  size(): number;
+};
+
+/** Small JSON records of one kind, by key. `list` gives them in the order they were first put. */
+export type Shelf<Value> = {
+  get(key: string): Value | undefined;
+  put(key: string, value: Value): void;
+  delete(key: string): void;
+  list(): Value[];
+};
+
+export type Shelves = <Schema extends z.ZodType>(kind: string, schema: Schema) => Shelf<z.output<Schema>>;
+
+/** Keys and tokens. They never enter the database, a log, a trace or the window. */
+export type Secrets = {
+  get(name: string): Promise<string | undefined>;
+  set(name: string, value: string): Promise<void>;
+  delete(name: string): Promise<void>;
+};

@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import { Commit, FileChange } from './files.ts';
+
+export const JsonObject = z.record(z.string(), z.unknown());
+export type JsonObject = z.infer<typeof JsonObject>;
+
+/** A tool as the model is told of it. A tool that is not marked read-only counts as writing. */
+export const ToolSpec = z.object({
+  name: z.string(),
+  description: z.string(),
+  parameters: JsonObject,
+  readOnly: z.boolean(),
+  /** The outside MCP server that it comes from; absent for Junior's own tools. */
+  server: z.string().optional(),
+});
+export type ToolSpec = z.infer<typeof ToolSpec>;
+
+/** A call as read from a reply. With `problem` set, it is answered with that text and never run. */
+export const Call = z.object({ id: z.string(), name: z.string(), args: JsonObject, problem: z.string().optional() });
+export type Call = z.infer<typeof Call>;
+
+/** What a prepared call will do. Policy judges this, and approval binds to its hash. Paths are resolved and relative. */
+export const Intent = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('read'), paths: z.array(z.string()) }),
+  z.object({ kind: z.literal('change'), changes: z.array(FileChange), warning: z.string().optional() }),
+  z.object({ kind: z.literal('command'), command: z.string(), sandboxed: z.boolean() }),
+  z.object({
+    kind: z.literal('commit'),
+    message: z.string(),
+    paths: z.array(z.string()),
+    branch: z.string().optional(),
+  }),
+  z.object({ kind: z.literal('outside'), server: z.string(), readOnly: z.boolean() }),
+  z.object({ kind: z.literal('plan'), steps: z.array(z.string()) }),
+  z.object({ kind: z.literal('remember'), fact: z.string() }),
+]);
+export type Intent = z.infer<typeof Intent>;
+
+/** `text` is for the model; the rest is for the engine and the window. */
+export const ToolResult = z.object({
+  text: z.string(),
+  failed: z.boolean().optional(),
+  /** The blob that holds the whole output, where `text` was capped. */
+  full: z.string().optional(),
+  /** Files whose content the model now knows, with the hash of their bytes. */
+  seen: z.record(z.string(), z.string()).optional(),
+  commit: Commit.optional(),
+  exitCode: z.number().optional(),
+  /** What the sandbox refused: `host` or `localhost:port`. */
+  blocked: z.array(z.string()).optional(),
+  /** The id of the background job that the command became. */
+  job: z.string().optional(),
+});
+export type ToolResult = z.infer<typeof ToolResult>;
+
+/** What a built-in tool needs to know of the task. It travels in the MCP request's `_meta`. */
+export type CallContext = {
+  /** The hash of each file as the model last saw it. A file that differs now is not overwritten. */
+  seen: Record<string, string>;
+  /** The files that the task has changed: what `git_commit` takes by default. */
+  changed: string[];
+  /** The most characters of output that the model has room for. */
+  outputChars: number;
+  /** The tool's time limit. */
+  seconds: number;
+  /** Hosts and local ports that the user opened to commands. */
+  hosts: string[];
+  /** The user let this one command out of the sandbox. */
+  unsandboxed: boolean;
+};
+
+/** The harness's own mark of omitted text. A write that contains it is refused. */
+export const CUT_MARK = '[junior: cut';

@@ -1,0 +1,29 @@
+/** Migration N is `MIGRATIONS[N - 1]`, and `user_version` counts those applied. Add to the end; never edit one. */
+export const MIGRATIONS: string[] = [
+  `
+  CREATE TABLE chats (
+    id TEXT PRIMARY KEY,
+    title TEXT NOT NULL,
+    head INTEGER,
+    updated INTEGER NOT NULL,
+    -- Derived from the events, so that a long chat opens without reading them all.
+    standing TEXT NOT NULL,
+    -- The process that drives the chat, if any.
+    lease TEXT
+  ) STRICT;
+
+  CREATE TABLE events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    chat TEXT NOT NULL,
+    parent INTEGER,
+    at INTEGER NOT NULL,
+    type TEXT NOT NULL,
+    body TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX events_by_chat ON events (chat, type);
+
+  CREATE TABLE blobs (hash TEXT PRIMARY KEY, size INTEGER NOT NULL, at INTEGER NOT NULL, bytes BLOB NOT NULL) STRICT;
+
+  CREATE TABLE shelves (kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, UNIQUE (kind, key)) STRICT;
+  `,
+];
