@@ -1,0 +1,54 @@
+import { Problem } from '../protocol/problem.ts';
+import type { Download, Fix, Hardware, ManagedChoice, Progress, ServingFailure } from '../protocol/serving.ts';
+
+/** A start that failed, with the buttons that may fix it. */
+export class StartFailure extends Problem {
+  readonly failure: ServingFailure;
+
+  constructor(cause: string, fixes: Fix[] = [], detail?: string) {
+    super(cause, detail);
+    this.failure = { cause, detail, fixes };
+  }
+}
+
+export type Launch = {
+  /** This machine, read just now. */
+  hardware: Hardware;
+  /** The key that the server must ask for. It is the same for every start from one data folder. */
+  key: string;
+  hubToken: string | undefined;
+  /** Whether the server may outlive this process. */
+  keep: boolean;
+  signal: AbortSignal;
+  onProgress(progress: Progress): void;
+};
+
+/** A server that answered its health check. */
+export type Running = {
+  /** On loopback, and ending in `/v1`. */
+  baseUrl: string;
+  /** Why the server is gone, or undefined while it lives. Asked every few seconds. */
+  ended(): Promise<ServingFailure | undefined>;
+  memoryBytes(): Promise<number | undefined>;
+  /** Lets go of what this process holds, such as a tunnel. The server goes on. */
+  release(): Promise<void>;
+};
+
+/**
+ * One way to run a model. A data folder has at most one server of each backend, and any process can find it:
+ * what `start` began in one, `adopt`, `stop` and `logs` reach from another.
+ */
+export type Backend<Choice extends ManagedChoice> = {
+  /** What `start` would have to fetch. */
+  downloads(choice: Choice, launch: Pick<Launch, 'hardware' | 'hubToken'>): Promise<Download[]>;
+  /** Replaces any earlier server. Throws `StartFailure`, or the signal's reason, and then leaves nothing running. */
+  start(choice: Choice, launch: Launch): Promise<Running>;
+  /** The server of this very choice, if it is up and healthy. */
+  adopt(choice: Choice): Promise<Running | undefined>;
+  /** Keeps the log. Does nothing when nothing runs. */
+  stop(choice: Choice): Promise<void>;
+  /** Stops the server, and removes its container or log. Weights stay. */
+  remove(choice: Choice): Promise<void>;
+  /** The last lines, also of a server that has ended, with no key in them. */
+  logs(choice: Choice, lines: number): Promise<string>;
+};

@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import data from '../../resources/catalogue.json' with { type: 'json' };
+import { CatalogueRow, type Runner } from '../protocol/serving.ts';
+
+/** What vLLM needs to be told about the models whose id matches. */
+const Family = z.object({
+  match: z.string(),
+  toolParser: z.string(),
+  reasoningParser: z.string().optional(),
+  flags: z.array(z.string()).default([]),
+});
+export type Family = z.infer<typeof Family>;
+
+export const catalogue = z
+  .object({ image: z.string(), families: z.array(Family), rows: z.array(CatalogueRow) })
+  .parse(data);
+
+/** The row that a catalogue name or a hub id stands for. */
+export function rowOf(model: string, runner?: Runner): CatalogueRow | undefined {
+  const wanted = model.toLowerCase();
+  return catalogue.rows.find(
+    (row) => (runner ?? row.runner) === row.runner && [row.name, hubIdOf(row).toLowerCase()].includes(wanted),
+  );
+}
+
+export function hubIdOf(row: CatalogueRow): string {
+  return row.quant ? `${row.repo}:${row.quant}` : row.repo;
+}
+
+export function familyOf(model: string): Family | undefined {
+  return catalogue.families.find((family) => new RegExp(family.match, 'i').test(model));
+}
