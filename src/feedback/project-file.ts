@@ -1,0 +1,33 @@
+import { realpathSync, statSync } from 'node:fs';
+import { isAbsolute, join, relative, sep } from 'node:path';
+import { codeOf, messageOf } from '../protocol/problem.ts';
+import { readText } from '../workspace/text.ts';
+
+const MAX_BYTES = 1024 * 1024;
+
+export type Found = { text: string } | { refused: string };
+
+export function isWithin(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+/**
+ * Reads a file that Junior looks for unasked; undefined when there is none. A repository could otherwise put any of
+ * the user's files in the prompt by linking to it, so the file must really lie in `folder`, unless `follow` is set.
+ */
+export function readProjectFile(folder: string, path: string, { follow = false } = {}): Found | undefined {
+  try {
+    const file = join(folder, path);
+    const stats = statSync(file, { throwIfNoEntry: false });
+    if (!stats?.isFile()) return undefined;
+    if (!follow && !isWithin(realpathSync(folder), realpathSync(file))) {
+      return { refused: 'it is a link that leads outside the folder' };
+    }
+    if (stats.size > MAX_BYTES) return { refused: 'it is larger than 1 MiB' };
+    const text = readText(file);
+    return text === undefined ? { refused: 'it is not text' } : { text };
+  } catch (error) {
+    return codeOf(error) === 'ENOTDIR' ? undefined : { refused: messageOf(error) };
+  }
+}
