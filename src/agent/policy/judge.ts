@@ -1,0 +1,118 @@
+/** Decides whether a prepared call runs, is refused, or waits for a person. */
+import type { FileChange, Grant } from '../../protocol/files.ts';
+import { guardOf } from '../../protocol/guarded-files.ts';
+import type { ApprovalMode, Rule } from '../../protocol/rules.ts';
+import type { Call, Intent } from '../../protocol/tools.ts';
+import { allowsLine, appearsIn, startsOf } from './command-rules.ts';
+import { readShellLine } from './shell-line.ts';
+
+export type Judgement =
+  | { verdict: 'allow' }
+  | { verdict: 'deny'; why: string }
+  | { verdict: 'ask'; why: string; always: Rule[]; personal: boolean };
+
+/** `planned` says that the user approved a plan for this task. */
+export type Standing = { grant: Grant | null; approvals: ApprovalMode; planned: boolean; rules: Rule[] };
+
+export function judge(call: Call, intent: Intent, standing: Standing): Judgement {
+  const folder = standing.grant?.folder;
+  const rules = standing.rules.filter((rule) => rule.folder === undefined || rule.folder === folder);
+  const onTool = rules.filter((rule) => rule.on === 'tool' && rule.match === call.name);
+  const onCommands = rules.filter((rule) => rule.on === 'command');
+  const line = intent.kind === 'command' ? intent.command : '';
+  const applying = [...onTool, ...onCommands.filter((rule) => rule.verdict !== 'allow' && appearsIn(rule, line))];
+
+  const denial = applying.find((rule) => rule.verdict === 'deny');
+  if (denial) return { verdict: 'deny', why: `The user's rules forbid \`${denial.match}\`. Do not work around that.` };
+  const beyond = beyondGrant(intent, standing.grant);
+  if (beyond) return { verdict: 'deny', why: beyond };
+
+  const personal = needsPerson(intent);
+  if (personal) return { verdict: 'ask', why: personal, always: [], personal: true };
+  const secret = readShellLine(line).commands.flat().find(isSecret);
+  if (secret)
+    return { verdict: 'ask', why: `It names ${secret}, which may hold secrets.`, always: [], personal: false };
+
+  const outsideWrite = intent.kind === 'outside' && !intent.readOnly;
+  const lineAllowed = allowsLine(onCommands, line);
+  // A rule about this very command is more exact than one about all commands.
+  const asking = applying.find((rule) => rule.verdict === 'ask' && !(rule.on === 'tool' && lineAllowed));
+  if (asking) {
+    return { verdict: 'ask', why: `Your rules ask before \`${asking.match}\`.`, always: [], personal: outsideWrite };
+  }
+  if (lineAllowed || onTool.some((rule) => rule.verdict === 'allow')) return { verdict: 'allow' };
+
+  const why = reasonToAsk(intent, standing);
+  if (!why) return { verdict: 'allow' };
+  const on = intent.kind === 'command' ? 'command' : 'tool';
+  const matches = on === 'command' ? startsOf(line) : [call.name];
+  const always = matches.map((match): Rule => ({ on, match, verdict: 'allow', ...(folder && { folder }) }));
+  return { verdict: 'ask', why, always, personal: outsideWrite };
+}
+
+/** Whether the call can change anything beyond the chat itself. */
+export function writes(intent: Intent): boolean {
+  switch (intent.kind) {
+    case 'read':
+    case 'plan':
+    case 'remember':
+      return false;
+    case 'outside':
+      return !intent.readOnly;
+    case 'change':
+    case 'command':
+    case 'commit':
+      return true;
+  }
+}
+
+function beyondGrant(intent: Intent, grant: Grant | null): string | undefined {
+  if (!writes(intent)) return undefined;
+  if (grant?.access === 'read') {
+    return 'This folder is open for reading only. Describe the change instead, or ask the user for write access.';
+  }
+  return grant || intent.kind === 'outside' ? undefined : 'This chat has no folder. Ask the user to grant one.';
+}
+
+/** What no rule, mode or flag lets through. */
+function needsPerson(intent: Intent): string | undefined {
+  switch (intent.kind) {
+    case 'read':
+      return guarded(intent.paths.filter(isSecret));
+    case 'change':
+      return guarded(intent.changes.map((change) => change.path));
+    case 'commit':
+      return guarded(intent.paths);
+    case 'command':
+      return intent.sandboxed ? undefined : 'It runs outside the sandbox, with all your rights.';
+    case 'outside':
+    case 'plan':
+    case 'remember':
+      return undefined;
+  }
+}
+
+function guarded(paths: string[]): string | undefined {
+  const path = paths.find(guardOf);
+  if (path === undefined) return undefined;
+  return isSecret(path) ? `${path} may hold secrets.` : `${path} can make something run.`;
+}
+
+function isSecret(path: string): boolean {
+  return guardOf(path) === 'secret';
+}
+
+function reasonToAsk(intent: Intent, { approvals, planned }: Standing): string | undefined {
+  if (!writes(intent)) return undefined;
+  if (intent.kind === 'outside') return `${intent.server} may change things that rewind cannot undo.`;
+  const deleted = intent.kind === 'change' ? deletedBy(intent.changes) : undefined;
+  if (deleted) return `It deletes ${deleted}.`;
+  if (approvals === 'writes') return 'You chose to approve every write.';
+  return planned || approvals === 'plan' ? undefined : 'No approved plan covers it.';
+}
+
+/** A file that goes is moved, not deleted, when its bytes arrive at another path. */
+function deletedBy(changes: FileChange[]): string | undefined {
+  const arriving = Map.groupBy(changes, (change) => change.after?.hash);
+  return changes.find(({ before, after }) => before && !after && !arriving.get(before.hash)?.pop())?.path;
+}

@@ -1,0 +1,37 @@
+import { spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+
+type Row = { pid: number; parent: number; group: number };
+
+/** The processes that a group's leader started, at any depth. A signal to the group misses those that left it. */
+export function descendantsOf(leader: number): number[] {
+  const rows = process.platform === 'linux' ? fromProc() : fromPs();
+  const children = Map.groupBy(rows, (row) => row.parent);
+  const found = new Set(rows.filter((row) => row.group === leader));
+  for (const row of found) for (const child of children.get(row.pid) ?? []) found.add(child);
+  return [...found].filter((row) => row.group !== leader).map((row) => row.pid);
+}
+
+function fromProc(): Row[] {
+  return readdirSync('/proc')
+    .filter((name) => /^\d+$/.test(name))
+    .flatMap((name) => {
+      try {
+        const stat = readFileSync(`/proc/${name}/stat`, 'latin1');
+        // The program's name, in parentheses, may itself hold spaces and parentheses.
+        const [, parent, group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+        return [{ pid: Number(name), parent: Number(parent), group: Number(group) }];
+      } catch {
+        return [];
+      }
+    });
+}
+
+function fromPs(): Row[] {
+  const { stdout } = spawnSync('/bin/ps', ['-A', '-o', 'pid=,ppid=,pgid='], { encoding: 'utf8', timeout: 500 });
+  return [...(stdout ?? '').matchAll(/(\d+) +(\d+) +(\d+)/g)].map(([, pid, parent, group]) => ({
+    pid: Number(pid),
+    parent: Number(parent),
+    group: Number(group),
+  }));
+}

@@ -1,0 +1,119 @@
+import { existsSync } from 'node:fs';
+import { constants } from 'node:os';
+import { codeOf, messageOf, Problem } from '../../protocol/problem.ts';
+import { capture } from './capture.ts';
+import { startTree } from './tree.ts';
+
+export type RunOptions = {
+  /** A shell line, or a program and its arguments. */
+  command: string | string[];
+  cwd: string;
+  /** Laid over Junior's own environment. `undefined` removes a variable. */
+  env?: NodeJS.ProcessEnv;
+  stdin?: string;
+  /** `Infinity` for no limit. */
+  seconds: number;
+  signal?: AbortSignal;
+  onOutput?(text: string): void;
+  /** The most characters kept of each stream; past that the middle is dropped. */
+  keep?: number;
+};
+
+/** `output` is both streams as they arrived. `exitCode` is null after a timeout, and 127 for a missing program. */
+export type Ran = { exitCode: number | null; stdout: string; stderr: string; output: string; timedOut: boolean };
+
+const KEEP = 4_000_000;
+/** How long output is awaited after the program exits, since a background child can hold the pipes open for ever. */
+const DRAIN_MS = 100;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Whatever would wait for a person fails at once instead. */
+const UNATTENDED = {
+  EDITOR: 'false',
+  VISUAL: 'false',
+  GIT_EDITOR: 'false',
+  GIT_SEQUENCE_EDITOR: 'false',
+  GIT_MERGE_AUTOEDIT: 'no',
+  GIT_TERMINAL_PROMPT: '0',
+  GCM_INTERACTIVE: 'never',
+  SSH_ASKPASS_REQUIRE: 'never',
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  PIP_NO_INPUT: '1',
+  DEBIAN_FRONTEND: 'noninteractive',
+  PYTHONUNBUFFERED: '1',
+  TERM: 'dumb',
+  NO_COLOR: '1',
+  FORCE_COLOR: undefined,
+  ELECTRON_RUN_AS_NODE: undefined,
+  JUNIOR_API_KEY: undefined,
+};
+
+/** Runs a command with no sandbox, and ends all that it started. An abort throws its reason once the tree has ended. */
+export async function runProcess(options: RunOptions): Promise<Ran> {
+  const { command, cwd, signal, keep = KEEP } = options;
+  signal?.throwIfAborted();
+  if (!existsSync(cwd)) throw new Problem(`The folder ${cwd} no longer exists, so nothing can run in it.`);
+  const { child, end } = start(command, cwd, { ...process.env, PWD: cwd, ...UNATTENDED, ...options.env });
+
+  const kept = { stdout: capture(keep), stderr: capture(keep), output: capture(keep) };
+  const record = (stream: 'stdout' | 'stderr', text: string): void => {
+    kept[stream].add(text);
+    kept.output.add(text);
+    options.onOutput?.(text);
+  };
+  child.stdout.setEncoding('utf8').on('data', (text: string) => record('stdout', text));
+  child.stderr.setEncoding('utf8').on('data', (text: string) => record('stderr', text));
+  child.stdin.end(options.stdin);
+
+  let timedOut = false;
+  const expire = (): void => {
+    timedOut = true;
+    void end();
+  };
+  const timer = setTimeout(expire, Math.min(options.seconds * 1000, LONGEST_TIMER_MS));
+  signal?.addEventListener('abort', end);
+  const closed = new Promise((resolve) => child.on('close', resolve));
+  const exitCode = await new Promise<number>((resolve) => {
+    child.on('exit', (code, killer) => resolve(code ?? 128 + (killer ? constants.signals[killer] : 0)));
+    child.on('error', (error) => {
+      const missing = codeOf(error) === 'ENOENT';
+      record('stderr', `${child.spawnfile}: ${missing ? 'command not found' : error.message}\n`);
+      resolve(missing ? 127 : 126);
+    });
+  });
+  clearTimeout(timer);
+  await drain(closed);
+  await end();
+  signal?.removeEventListener('abort', end);
+  child.stdout.destroy();
+  child.stderr.destroy();
+  signal?.throwIfAborted();
+  return {
+    exitCode: timedOut ? null : exitCode,
+    stdout: kept.stdout.text(),
+    stderr: kept.stderr.text(),
+    output: kept.output.text(),
+    timedOut,
+  };
+}
+
+function start(command: string | string[], cwd: string, env: NodeJS.ProcessEnv): ReturnType<typeof startTree> {
+  try {
+    return startTree(command, { cwd, env });
+  } catch (error) {
+    const why = codeOf(error) === 'E2BIG' ? 'It is too long: put it in a script file.' : messageOf(error);
+    throw new Problem(`The command could not be started. ${why}`);
+  }
+}
+
+function drain(closed: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    // On a busy machine the timer can fire with output still unread: one more turn of the loop reads it.
+    const timer = setTimeout(() => setImmediate(resolve), DRAIN_MS);
+    void closed.then(() => {
+      clearTimeout(timer);
+      resolve();
+    });
+  });
+}
