@@ -2,7 +2,7 @@
 import { type ChildProcessWithoutNullStreams, execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import spawn from 'cross-spawn';
+import { spawn } from 'cross-spawn';
 import { descendantsOf } from './descendants.ts';
 import { watchGroup } from './watchdog.ts';
 
