@@ -1,0 +1,111 @@
+import { createHash, type Hash } from 'node:crypto';
+import { createReadStream, statSync } from 'node:fs';
+import { mkdir, open, rename, rm } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf, messageOf, Problem } from '../protocol/problem.ts';
+
+export type RemoteFile = {
+  url: string;
+  /** A plain file name, with no folder in it. */
+  name: string;
+  bytes: number;
+  /** The hub lists a small file by its git id, and a large one by its SHA-256. */
+  hash: { kind: 'sha256' | 'git'; hex: string };
+  headers?: Record<string, string>;
+};
+
+export type Transfer = { signal: AbortSignal; onBytes(done: number): void };
+
+/** The server answered, and said no. */
+export class Refusal extends Problem {
+  readonly status: number;
+
+  constructor(url: string, status: number) {
+    super(`${new URL(url).host} refused the download with status ${status}.`, url);
+    this.status = status;
+  }
+}
+
+const fruitlessAttempts = 3;
+
+/** How much of a download is on disk, finished or not. */
+export function bytesHeld(path: string): number {
+  return (statSync(path, { throwIfNoEntry: false }) ?? statSync(`${path}.part`, { throwIfNoEntry: false }))?.size ?? 0;
+}
+
+/** Goes on from any earlier attempt. The file gets its name only once its hash is right. */
+export async function download(file: RemoteFile, path: string, transfer: Transfer): Promise<void> {
+  if (statSync(path, { throwIfNoEntry: false })?.size === file.bytes) return transfer.onBytes(file.bytes);
+  const part = `${path}.part`;
+  await mkdir(dirname(path), { recursive: true });
+  await rm(path, { force: true });
+  await (await open(part, 'a')).close();
+  for (let failures = 0, furthest = bytesHeld(path); bytesHeld(path) < file.bytes; ) {
+    try {
+      await fetchRest(file, part, transfer);
+    } catch (error) {
+      transfer.signal.throwIfAborted();
+      if (codeOf(error) === 'ENOSPC') throw new Problem(`The disk is full. Free some room in ${dirname(path)}.`);
+      if (error instanceof Refusal && error.status < 500) throw error;
+      failures = bytesHeld(path) > furthest ? 0 : failures + 1;
+      furthest = Math.max(furthest, bytesHeld(path));
+      if (failures === fruitlessAttempts) {
+        const advice = 'Check the connection and start again: what has arrived is kept.';
+        throw new Problem(`The download from ${new URL(file.url).host} broke off. ${advice}`, messageOf(error));
+      }
+      await sleep(failures * 500, undefined, { signal: transfer.signal });
+    }
+  }
+  if ((await hashOf(file, part, transfer.signal)) !== file.hash.hex) {
+    await rm(part);
+    throw new Problem(`${basename(path)} does not match its published hash, so it was deleted. Download it again.`);
+  }
+  await rename(part, path);
+}
+
+async function fetchRest(file: RemoteFile, part: string, { signal, onBytes }: Transfer): Promise<void> {
+  const held = statSync(part).size;
+  const response = await fetch(file.url, {
+    headers: { ...file.headers, ...(held && { range: `bytes=${held}-` }) },
+    signal,
+  });
+  if (!response.ok || !response.body) {
+    await response.body?.cancel();
+    throw new Refusal(file.url, response.status);
+  }
+  // A server that ignores the range sends the whole file.
+  let done = response.status === 206 ? held : 0;
+  const output = await open(part, done ? 'a' : 'w');
+  try {
+    for await (const chunk of response.body) {
+      await output.appendFile(chunk);
+      done += chunk.length;
+      onBytes(Math.min(done, file.bytes));
+      if (done > file.bytes) return;
+    }
+  } finally {
+    await output.close();
+  }
+  if (done < file.bytes) throw new Error(`The reply ended after ${done} of ${file.bytes} bytes.`);
+}
+
+async function hashOf(file: RemoteFile, path: string, signal: AbortSignal): Promise<string> {
+  const hash: Hash =
+    file.hash.kind === 'git' ? createHash('sha1').update(`blob ${file.bytes}\0`) : createHash('sha256');
+  for await (const chunk of createReadStream(path, { signal, highWaterMark: 1 << 20 })) hash.update(chunk);
+  return hash.digest('hex');
+}
+
+export function totalBytes(files: RemoteFile[]): number {
+  return files.reduce((sum, file) => sum + file.bytes, 0);
+}
+
+/** Downloads into one folder, and counts the bytes of all the files together. */
+export async function downloadAll(files: RemoteFile[], folder: string, { signal, onBytes }: Transfer): Promise<void> {
+  let before = 0;
+  for (const file of files) {
+    await download(file, join(folder, file.name), { signal, onBytes: (done) => onBytes(before + done) });
+    before += file.bytes;
+  }
+}

@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { messageOf, Problem } from '../protocol/problem.ts';
+import { Refusal, type RemoteFile } from './download.ts';
+
+/** Hugging Face, or a mirror of it. */
+export type Hub = { endpoint: string; token: string | undefined };
+
+export function hubOf(env: NodeJS.ProcessEnv, token: string | undefined): Hub {
+  return { endpoint: (env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, ''), token };
+}
+
+/** Splits `owner/name:QUANT`. */
+export function parseHubId(id: string): { repo: string; quant: string | undefined } | undefined {
+  const [, repo, quant] = /^(\w[\w.-]*\/\w[\w.-]*)(?::([\w.-]+))?$/.exec(id) ?? [];
+  return repo ? { repo, quant } : undefined;
+}
+
+const Listing = z.array(
+  z.object({
+    type: z.string(),
+    path: z.string(),
+    oid: z.string(),
+    size: z.number().default(0),
+    lfs: z.object({ oid: z.string() }).nullish(),
+  }),
+);
+
+export type HubFile = RemoteFile & { path: string };
+
+export async function listRepo(hub: Hub, repo: string, signal?: AbortSignal): Promise<HubFile[]> {
+  const headers: Record<string, string> = hub.token ? { authorization: `Bearer ${hub.token}` } : {};
+  const entries = await readListing(`${hub.endpoint}/api/models/${repo}/tree/main?recursive=true`, headers, signal);
+  return entries
+    .filter((entry) => entry.type === 'file')
+    .map(({ path, oid, size, lfs }) => ({
+      path,
+      url: `${hub.endpoint}/${repo}/resolve/main/${path.split('/').map(encodeURIComponent).join('/')}`,
+      name: path.replace(/^.*[\\/:]/s, ''),
+      bytes: size,
+      hash: lfs ? { kind: 'sha256', hex: lfs.oid } : { kind: 'git', hex: oid },
+      headers,
+    }));
+}
+
+async function readListing(
+  url: string,
+  headers: Record<string, string>,
+  signal?: AbortSignal,
+): Promise<z.infer<typeof Listing>> {
+  try {
+    const patience = AbortSignal.timeout(30_000);
+    const response = await fetch(url, { headers, signal: AbortSignal.any([patience, signal ?? patience]) });
+    if (!response.ok) throw new Refusal(url, response.status);
+    return Listing.parse(await response.json());
+  } catch (error) {
+    signal?.throwIfAborted();
+    if (error instanceof Refusal) throw error;
+    throw new Problem(`The model hub gave no list of files at ${url}. Check the connection.`, messageOf(error));
+  }
+}
+
+/** One quantisation's file, or its parts in order. Vision projectors are of no use to Junior. */
+export function ggufFiles(files: HubFile[], quant: string | undefined): HubFile[] {
+  const models = Map.groupBy(
+    files.filter((file) => /\.gguf$/i.test(file.name) && !/mmproj/i.test(file.name)),
+    (file) => file.path.replace(/(-\d{5}-of-\d{5})?\.gguf$/i, '').toLowerCase(),
+  );
+  const wanted = (quant ?? 'Q4_K_M').toLowerCase().replace(/\.gguf$/, '');
+  const names = [...models.keys()].sort((a, b) => a.length - b.length);
+  const name = names.find((each) => each.endsWith(wanted)) ?? (!quant && names.length === 1 ? names[0] : undefined);
+  if (name === undefined && names.length > 0) {
+    const known = names.map((each) => each.replace(/^.*?[-.]((?:ud-)?(?:i?q|b?f)\d[^/]*)$/, '$1').toUpperCase());
+    throw new Problem(`There is no ${wanted.toUpperCase()} file. Add one of these after a colon: ${known.join(', ')}.`);
+  }
+  return (models.get(name ?? '') ?? []).sort((a, b) => a.path.localeCompare(b.path));
+}
+
+/** What the converter reads, smallest first. */
+export function safetensorsFiles(files: HubFile[]): HubFile[] {
+  const needed = /^((config|tokenizer|tokenizer_config)\.json|chat_template\.jinja|model[\w-]*\.safetensors)$/;
+  return files.filter((file) => needed.test(file.path)).sort((a, b) => a.bytes - b.bytes);
+}
