@@ -1,0 +1,6 @@
+import type { ReactNode } from 'react';
+
+/** The whole screen. */
+export function EvalsScreen(): ReactNode {
+  return null;
+}

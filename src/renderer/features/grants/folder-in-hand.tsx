@@ -1,0 +1,28 @@
+import type { ReactNode } from 'react';
+import type { Grant } from '../../../protocol/files.ts';
+import { useRequest } from '../../connection/index.ts';
+import { baseName, Select } from '../../kit/index.ts';
+import { useNavigation } from '../../shell/navigation.ts';
+
+/** The grant last picked or chatted in, or else the newest. Undefined while the grants load. */
+export function useGrantInHand(): Grant | null | undefined {
+  const folder = useNavigation((state) => state.folder);
+  const grants = useRequest('grant/list', {}, 'grants').data;
+  return grants && (grants.find((grant) => grant.folder === folder) ?? grants.at(-1) ?? null);
+}
+
+/** Picks the grant in hand. */
+export function FolderSelect(): ReactNode {
+  const grants = useRequest('grant/list', {}, 'grants').data ?? [];
+  const grant = useGrantInHand();
+  if (!grant) return null;
+  const options = grants.map(({ folder }) => ({ value: folder, label: baseName(folder) }));
+  return (
+    <Select
+      label="Folder"
+      value={grant.folder}
+      options={options}
+      onChange={(folder) => useNavigation.setState({ folder })}
+    />
+  );
+}

@@ -1,0 +1,6 @@
+import type { ReactNode } from 'react';
+
+/** The "MCP servers" page of Settings. */
+export function ServersSection(): ReactNode {
+  return null;
+}

@@ -1,0 +1,6 @@
+import type { ReactNode } from 'react';
+
+/** The "Traces" page of Settings. */
+export function ExportSection(): ReactNode {
+  return null;
+}

@@ -1,0 +1,78 @@
+import './diff.css';
+import { ChevronRight } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { FileChange, FileDiff } from '../../../protocol/files.ts';
+import { useRequest } from '../../connection/index.ts';
+import { Badge, ErrorNote, Loading } from '../status.tsx';
+import { DiffBody, type DiffOptions } from './diff-body.tsx';
+
+type FrameOptions = { actions?: ReactNode; defaultOpen?: boolean };
+
+export function DiffStat({ added, removed }: { added: number; removed: number }): ReactNode {
+  return (
+    <span className="diff-stat">
+      {added > 0 && <span className="good">+{added}</span>} {removed > 0 && <span className="bad">−{removed}</span>}
+    </span>
+  );
+}
+
+function Frame({
+  file,
+  actions,
+  defaultOpen = true,
+  children,
+}: FrameOptions & { file: FileDiff | FileChange; children: ReactNode }): ReactNode {
+  const [open, setOpen] = useState(defaultOpen);
+  const binary = 'note' in file && file.note !== undefined;
+  return (
+    <figure className="diff" aria-label={`Changes to ${file.path}`}>
+      <div className="diff-head row">
+        <button type="button" className="disclosure-summary grow" aria-expanded={open} onClick={() => setOpen(!open)}>
+          <ChevronRight />
+          <span className="diff-path mono truncate" title={file.path}>
+            {file.path}
+          </span>
+          {!binary && file.before === null && <Badge tone="good">new</Badge>}
+          {!binary && file.after === null && <Badge tone="bad">deleted</Badge>}
+          <DiffStat added={file.added} removed={file.removed} />
+        </button>
+        {actions}
+      </div>
+      {open && children}
+    </figure>
+  );
+}
+
+/** The difference between two texts, highlighted to the word. */
+export function DiffView({
+  diff,
+  actions,
+  defaultOpen,
+  ...options
+}: DiffOptions & FrameOptions & { diff: FileDiff }): ReactNode {
+  return (
+    <Frame file={diff} actions={actions} defaultOpen={defaultOpen}>
+      <DiffBody diff={diff} {...options} />
+    </Frame>
+  );
+}
+
+/** The same for an entry of the change journal, whose texts are fetched once it is open. */
+export function ChangeDiff({
+  change,
+  actions,
+  defaultOpen,
+  ...options
+}: DiffOptions & FrameOptions & { change: FileChange }): ReactNode {
+  return (
+    <Frame file={change} actions={actions} defaultOpen={defaultOpen}>
+      <FetchedBody change={change} {...options} />
+    </Frame>
+  );
+}
+
+function FetchedBody({ change, ...options }: DiffOptions & { change: FileChange }): ReactNode {
+  const { data, error } = useRequest('change/diff', { change });
+  if (error) return <ErrorNote error={error} />;
+  return data ? <DiffBody diff={data} {...options} /> : <Loading />;
+}

@@ -1,0 +1,86 @@
+import './controls.css';
+import { ChevronDown } from 'lucide-react';
+import { Switch as RadixSwitch } from 'radix-ui';
+import { type ComponentProps, type ReactNode, useId } from 'react';
+
+/** Labels the one control inside it. */
+export function Field({ label, hint, children }: { label: string; hint?: ReactNode; children: ReactNode }): ReactNode {
+  return (
+    <div className="field">
+      {/* biome-ignore lint/a11y/noLabelWithoutControl: the control is the child */}
+      <label>
+        <span className="field-label">{label}</span>
+        {children}
+      </label>
+      {hint && <p className="small muted">{hint}</p>}
+    </div>
+  );
+}
+
+export function Input({ className = '', ...rest }: ComponentProps<'input'>): ReactNode {
+  return <input spellCheck={false} autoComplete="off" className={`input ${className}`} {...rest} />;
+}
+
+/** Grows with its text. */
+export function TextArea({ className = '', ...rest }: ComponentProps<'textarea'>): ReactNode {
+  return <textarea spellCheck={false} className={`input ${className}`} {...rest} />;
+}
+
+type SelectProps<Value> = {
+  value: Value;
+  options: readonly { value: Value; label: string; disabled?: boolean }[];
+  onChange(value: Value): void;
+  /** Needed outside a `Field`. */
+  label?: string;
+  /** Small and borderless, for a toolbar. */
+  quiet?: boolean;
+  disabled?: boolean;
+};
+
+export function Select<Value extends string>({
+  value,
+  options,
+  onChange,
+  label,
+  quiet,
+  disabled,
+}: SelectProps<Value>): ReactNode {
+  return (
+    <span className="select" data-quiet={quiet}>
+      <select
+        className="input"
+        aria-label={label}
+        value={value}
+        disabled={disabled}
+        onChange={(event) => onChange(event.target.value as Value)}
+      >
+        {options.map((option) => (
+          <option key={option.value} value={option.value} disabled={option.disabled}>
+            {option.label}
+          </option>
+        ))}
+      </select>
+      <ChevronDown />
+    </span>
+  );
+}
+
+type SwitchProps = {
+  label: string;
+  checked: boolean;
+  onChange(checked: boolean): void;
+  hideLabel?: boolean;
+  disabled?: boolean;
+};
+
+export function Switch({ label, checked, onChange, hideLabel, disabled }: SwitchProps): ReactNode {
+  const id = useId();
+  return (
+    <label className="switch-label" htmlFor={id}>
+      <RadixSwitch.Root id={id} className="switch" checked={checked} onCheckedChange={onChange} disabled={disabled}>
+        <RadixSwitch.Thumb className="switch-thumb" />
+      </RadixSwitch.Root>
+      <span className={hideLabel ? 'visually-hidden' : undefined}>{label}</span>
+    </label>
+  );
+}

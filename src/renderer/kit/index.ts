@@ -1,0 +1,11 @@
+export { BlobLog } from './blob-log.tsx';
+export { Button, CopyButton, IconButton } from './button.tsx';
+export { confirm, Dialog, openDialog } from './dialog.tsx';
+export { ChangeDiff, DiffStat, DiffView } from './diff/diff-view.tsx';
+export { Field, Input, Select, Switch, TextArea } from './fields.tsx';
+export { baseName, formatCount, formatDuration, formatTime, plural } from './format.ts';
+export { Card, type Column, Disclosure, Log, Screen, Section, Table } from './layout.tsx';
+export { Menu, MenuItem, MenuSeparator } from './menu.tsx';
+export { Badge, Callout, Dot, Empty, ErrorNote, Loading, Progress, Spinner, type Tone } from './status.tsx';
+export { Tabs } from './tabs.tsx';
+export { attempt, toast } from './toasts.tsx';

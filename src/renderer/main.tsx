@@ -1,0 +1,9 @@
+import './connection/jitless.ts';
+import './theme/tokens.css';
+import './theme/base.css';
+import { createRoot } from 'react-dom/client';
+import { connect } from './connection/socket.ts';
+import { App } from './shell/app.tsx';
+
+connect();
+createRoot(document.getElementById('root') ?? document.body).render(<App />);
