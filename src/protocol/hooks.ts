@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { request } from './request.ts';
 
 export const HookRun = z.object({
   event: z.string(),
@@ -14,4 +15,30 @@ export type HookRun = z.infer<typeof HookRun>;
 export const Guide = z.object({ kind: z.enum(['guide', 'skill']), path: z.string(), tokens: z.number() });
 export type Guide = z.infer<typeof Guide>;
 
-export const hookRequests = {};
+export type HookView = {
+  /** A hash of the handler and its files as they are now, so that the user trusts only what was shown. */
+  fingerprint: string;
+  event: string;
+  matcher: string;
+  command: string;
+  source: string;
+  seconds: number;
+  trust: 'trusted' | 'changed' | 'untrusted';
+  /** The project's files that the command names. `changed` is since the hook was trusted. */
+  files: { path: string; changed: boolean }[];
+};
+
+/** Something in a hook file that Junior does not run. */
+export type LeftOut = { source: string; why: string };
+
+export type HookList = { hooks: HookView[]; leftOut: LeftOut[] };
+
+const folder = z.object({ folder: z.string() });
+const chosen = folder.extend({ fingerprints: z.array(z.string()) });
+
+export const hookRequests = {
+  'hook/list': request(folder).returns<HookList>(),
+  /** Refused when a hook has changed since it was listed. */
+  'hook/trust': request(chosen).returns<HookList>(),
+  'hook/distrust': request(chosen).returns<HookList>(),
+};
