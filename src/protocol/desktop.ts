@@ -12,3 +12,9 @@ export type DesktopCommand =
   | { command: 'new-chat' | 'grant-folder' | 'settings' | 'palette' }
   | { command: 'open-chat'; chat: string }
   | { command: 'open-folder'; folder: string };
+
+/** The channels between Electron's main process and the preload. */
+export const CHANNELS = { chooseFolder: 'folder/choose', notify: 'note/show', command: 'command/run' } as const;
+
+/** What the engine's process tells Electron's main process, once. The only message the other way is `stop`. */
+export type EngineReport = { url: string } | { failure: string };

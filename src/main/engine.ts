@@ -1,0 +1,56 @@
+import { join } from 'node:path';
+import { type UtilityProcess, utilityProcess } from 'electron';
+import type { EngineReport } from '../protocol/desktop.ts';
+
+const ENTRY = join(import.meta.dirname, '../engine/desktop.js');
+const CRASHES_PER_MINUTE = 3;
+/** Time to store running tasks and stop the model's server. */
+const STOP_MS = 20_000;
+
+export type Engine = { stop(): Promise<void> };
+
+/** Keeps the engine running. `onReady` is called again, with a new URL, after each restart. */
+export function startEngine(o: { onReady(url: string): void; onFailure(why: string): void }): Engine {
+  let child: UtilityProcess | undefined;
+  let wanted = true;
+  let crashes: number[] = [];
+
+  function fail(why: string): void {
+    wanted = false;
+    o.onFailure(why);
+  }
+
+  function fork(): void {
+    child = utilityProcess.fork(ENTRY, [], { serviceName: 'Junior Engine' });
+    child.on('message', (report: EngineReport) => {
+      if (!wanted) return;
+      if ('url' in report) o.onReady(report.url);
+      else fail(report.failure);
+    });
+    child.on('exit', (code) => {
+      child = undefined;
+      if (!wanted) return;
+      crashes = [...crashes.filter((at) => at > Date.now() - 60_000), Date.now()];
+      if (crashes.length < CRASHES_PER_MINUTE) fork();
+      else fail(`The engine keeps stopping (exit code ${code}). Run "junior web" in a terminal to see why.`);
+    });
+  }
+
+  fork();
+  return {
+    stop: () =>
+      new Promise((resolve) => {
+        wanted = false;
+        if (!child) return resolve();
+        const timer = setTimeout(() => {
+          child?.kill();
+          resolve();
+        }, STOP_MS);
+        child.once('exit', () => {
+          clearTimeout(timer);
+          resolve();
+        });
+        child.postMessage('stop');
+      }),
+  };
+}

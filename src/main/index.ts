@@ -1,0 +1,60 @@
+/** Electron's main process. It holds only what is native; the engine and the page are those of `junior web`. */
+import { mkdirSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { app, dialog, Menu } from 'electron';
+import { startEngine } from './engine.ts';
+import { buildMenu } from './menu.ts';
+import { offerNative } from './native.ts';
+import { type AppWindow, appWindow } from './window.ts';
+
+function folderArgument(): string | undefined {
+  // Unpackaged, the first argument is the app's own path.
+  const folder = process.argv.slice(1).filter((word) => !word.startsWith('-'))[process.defaultApp ? 1 : 0];
+  return folder && resolve(folder);
+}
+
+function run(window: AppWindow): void {
+  Menu.setApplicationMenu(buildMenu(window.show));
+  offerNative(window);
+  const engine = startEngine({
+    onReady: window.load,
+    onFailure(why) {
+      dialog.showErrorBox('Junior cannot run', why);
+      app.exit(1);
+    },
+  });
+  app.on('activate', () => window.show());
+  app.on('window-all-closed', () => {
+    if (process.platform !== 'darwin') app.quit();
+  });
+  app.on('will-quit', (event) => {
+    event.preventDefault();
+    void engine.stop().then(() => app.exit(0));
+  });
+}
+
+// The lock is on `userData`, so this makes it one instance for each data folder.
+if (process.env.JUNIOR_HOME) {
+  const userData = resolve(process.env.JUNIOR_HOME, 'electron');
+  mkdirSync(userData, { recursive: true });
+  app.setPath('userData', userData);
+}
+
+// A second instance's `argv` reaches the first reordered, so the folder travels as data.
+const launch = { folder: folderArgument() };
+if (app.requestSingleInstanceLock(launch)) {
+  const window = appWindow();
+  const open = (folder: string | undefined): void =>
+    window.show(folder ? { command: 'open-folder', folder } : undefined);
+  open(launch.folder);
+  app.on('second-instance', (_event, _argv, _cwd, data) => open((data as typeof launch | null)?.folder));
+  app.on('open-file', (event, folder) => {
+    event.preventDefault();
+    open(folder);
+  });
+  if (process.platform === 'win32') app.setAppUserModelId(app.isPackaged ? 'dev.junior.app' : process.execPath);
+  // Not awaited: Electron is not ready until this module has finished loading.
+  void app.whenReady().then(() => run(window));
+} else {
+  app.quit();
+}

@@ -1,0 +1,38 @@
+import { BrowserWindow, dialog, ipcMain, Notification, session } from 'electron';
+import { CHANNELS } from '../protocol/desktop.ts';
+import type { AppWindow } from './window.ts';
+
+/** Answers the preload's calls, for the engine's page alone, and refuses the page every other native power. */
+export function offerNative(window: AppWindow): void {
+  ipcMain.handle(CHANNELS.chooseFolder, async (event) => {
+    const parent = BrowserWindow.fromWebContents(event.sender);
+    if (!parent || !window.isOwn(event.senderFrame?.url)) return null;
+    const { canceled, filePaths } = await dialog.showOpenDialog(parent, {
+      title: 'Grant a folder',
+      properties: ['openDirectory', 'createDirectory'],
+    });
+    return canceled ? null : (filePaths[0] ?? null);
+  });
+
+  // One for each chat. A notification that nothing refers to is collected, and its click is lost.
+  const shown = new Map<string, Notification>();
+  ipcMain.on(CHANNELS.notify, (event, note: Record<string, unknown> | undefined) => {
+    if (!note || !window.isOwn(event.senderFrame?.url) || !Notification.isSupported()) return;
+    const chat = String(note.chat);
+    const notification = new Notification({ title: String(note.title), body: String(note.body) });
+    notification.on('click', () => window.show({ command: 'open-chat', chat }));
+    shown.get(chat)?.close();
+    shown.set(chat, notification);
+    notification.show();
+  });
+
+  const permitted = (permission: string, url: string): boolean =>
+    permission === 'clipboard-sanitized-write' && window.isOwn(url);
+  const { defaultSession } = session;
+  defaultSession.setPermissionCheckHandler((_page, permission, origin) => permitted(permission, origin));
+  defaultSession.setPermissionRequestHandler((page, permission, answer) =>
+    answer(permitted(permission, page.getURL())),
+  );
+  // Chromium would download a dictionary for each language.
+  defaultSession.setSpellCheckerLanguages([]);
+}

@@ -1,0 +1,101 @@
+import { join } from 'node:path';
+import { BrowserWindow, Menu, nativeTheme, shell } from 'electron';
+import { CHANNELS, type DesktopCommand } from '../protocol/desktop.ts';
+
+export type AppWindow = {
+  /** Shows the engine's page. */
+  load(url: string): void;
+  /** Raises the window, opening it again if it was closed, and hands it the command. */
+  show(command?: DesktopCommand): void;
+  /** Whether a URL is the engine's own. */
+  isOwn(url: string | undefined): boolean;
+};
+
+function openOutside(url: string): void {
+  // A link may be the model's. Other schemes could start programs.
+  if (/^https?:$/.test(URL.parse(url)?.protocol ?? '')) shell.openExternal(url).catch(console.error);
+}
+
+function createWindow(isOwn: AppWindow['isOwn']): BrowserWindow {
+  const window = new BrowserWindow({
+    title: 'Junior',
+    width: 1440,
+    height: 900,
+    minWidth: 720,
+    minHeight: 480,
+    backgroundColor: nativeTheme.shouldUseDarkColors ? '#161618' : '#ffffff',
+    autoHideMenuBar: true,
+    webPreferences: {
+      preload: join(import.meta.dirname, '../preload/index.cjs'),
+      contextIsolation: true,
+      sandbox: true,
+      nodeIntegration: false,
+      spellcheck: false,
+    },
+  });
+  const page = window.webContents;
+  page.setWindowOpenHandler(({ url }) => {
+    if (!isOwn(url)) openOutside(url);
+    return { action: 'deny' };
+  });
+  page.on('will-navigate', (event) => {
+    if (!isOwn(event.url)) event.preventDefault();
+  });
+  page.on('will-redirect', (event) => {
+    if (!isOwn(event.url)) event.preventDefault();
+  });
+  page.on('context-menu', (_event, { isEditable, selectionText }) => {
+    if (isEditable) Menu.buildFromTemplate([{ role: 'cut' }, { role: 'copy' }, { role: 'paste' }]).popup({ window });
+    else if (selectionText) Menu.buildFromTemplate([{ role: 'copy' }]).popup({ window });
+  });
+  page.on('render-process-gone', (_event, { reason }) => {
+    if (reason === 'crashed' || reason === 'oom' || reason === 'killed') setImmediate(() => page.reload());
+  });
+  return window;
+}
+
+export function appWindow(): AppWindow {
+  let address: string | undefined;
+  let window: BrowserWindow | undefined;
+  let loaded = false;
+  const waiting: DesktopCommand[] = [];
+
+  const isOwn = (url: string | undefined): boolean =>
+    address !== undefined && URL.parse(url ?? '')?.origin === new URL(address).origin;
+
+  function deliver(): void {
+    if (loaded) for (const command of waiting.splice(0)) window?.webContents.send(CHANNELS.command, command);
+  }
+
+  function open(url: string): void {
+    if (!window) {
+      window = createWindow(isOwn);
+      window.on('closed', () => {
+        window = undefined;
+      });
+      window.webContents.on('did-finish-load', () => {
+        loaded = true;
+        deliver();
+      });
+    }
+    loaded = false;
+    // It fails when the engine stops meanwhile, and the restart loads the page again.
+    window.loadURL(url).catch(console.error);
+  }
+
+  return {
+    isOwn,
+    load(url) {
+      const first = address === undefined;
+      address = url;
+      if (first || window) open(url);
+    },
+    show(command) {
+      if (command) waiting.push(command);
+      if (address && !window) open(address);
+      if (window?.isMinimized()) window.restore();
+      window?.show();
+      deliver();
+    },
+  };
+}
