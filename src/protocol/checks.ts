@@ -1,5 +1,6 @@
 import { z } from 'zod';
 
+/** In the order of their cost. */
 export const CheckLevel = z.enum(['edit', 'step', 'commit', 'task', 'health']);
 export type CheckLevel = z.infer<typeof CheckLevel>;
 
@@ -18,9 +19,63 @@ export const CheckRun = z.object({
 });
 export type CheckRun = z.infer<typeof CheckRun>;
 
+/** The two checks that no project has to set up. */
+export const SYNTAX = 'syntax';
+export const GIT_HOOKS = 'git hooks';
+
+/** In the order that sensors of one level run, until their durations are known. */
+export const SensorRole = z.enum(['format', 'lint', 'types', 'tests', 'build', 'e2e']);
+export type SensorRole = z.infer<typeof SensorRole>;
+
+function isPattern(source: string): boolean {
+  try {
+    return RegExp(source) instanceof RegExp;
+  } catch {
+    return false;
+  }
+}
+
 /** `{file}` in a command stands for the file just edited, and `{files}` for all that changed. */
-export const Sensor = z.object({ name: z.string(), level: CheckLevel, command: z.string() });
+export const Sensor = z.strictObject({
+  name: z.string().trim().min(1).max(80),
+  level: CheckLevel,
+  command: z.string().trim().min(1).max(4_000),
+  role: SensorRole.optional(),
+  /** Globs. The sensor runs only when a file that matches has changed, and is given only those. */
+  files: z.array(z.string().min(1).max(500)).optional(),
+  seconds: z.number().positive().max(86_400).optional(),
+  /** For a health check: the first group of this pattern, in the output, is the figure whose trend is drawn. */
+  measure: z.string().max(500).refine(isPattern, 'Not a regular expression').optional(),
+});
 export type Sensor = z.infer<typeof Sensor>;
+
+export const SENSORS_PATH = '.junior/sensors.json';
+export const REVIEW_RULES = 3;
+
+export const SensorsFile = z.strictObject({
+  sensors: z
+    .array(Sensor)
+    .max(100)
+    .superRefine((sensors, context) => {
+      sensors.forEach(({ name, level }, index) => {
+        const refuse = (field: string, message: string): void =>
+          context.addIssue({ code: 'custom', path: [index, field], message });
+        if ([SYNTAX, GIT_HOOKS, ...sensors.slice(0, index).map((other) => other.name)].includes(name))
+          refuse('name', `"${name}" is taken; each sensor needs its own name`);
+        if (level === 'commit') refuse('level', "This level is the repository's git hooks; add the command to those");
+      });
+    }),
+  /** What the reviewer holds a diff to. Without any, they are picked from the project's guide. */
+  reviewRules: z.array(z.string().trim().min(1).max(500)).max(REVIEW_RULES).optional(),
+  /** Runs the health checks this often, while Junior is open and idle. */
+  healthEveryHours: z.number().min(1).max(8_760).optional(),
+});
+export type SensorsFile = z.infer<typeof SensorsFile>;
 
 export const Finding = z.object({ path: z.string(), line: z.number(), text: z.string() });
 export type Finding = z.infer<typeof Finding>;
+
+/** The latest run of each sensor, per file where it checks single files: where the checks stand now. */
+export function standing(runs: CheckRun[]): CheckRun[] {
+  return [...new Map(runs.map((run) => [`${run.sensor}\0${run.path ?? ''}`, run])).values()];
+}
