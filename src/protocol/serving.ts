@@ -78,6 +78,8 @@ export const VllmChoice = z.object({
   tensorParallel: Parallel.optional(),
   pipelineParallel: Parallel.optional(),
   image: Name.optional(),
+  /** On the loopback of the engine's machine. Without it, any free one. */
+  port: z.number().int().min(1).max(65_535).optional(),
   /** A remote engine, `ssh://user@host:port`. */
   host: Name.optional(),
   /** The fingerprint of that host's key, once the user has accepted it. */
