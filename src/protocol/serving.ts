@@ -128,7 +128,7 @@ export const SelfTest = z.object({
   checks: z.array(
     z.object({
       name: z.enum(['stream', 'tools', 'schema', 'cache', 'context']),
-      outcome: z.enum(['passed', 'failed', 'unknown']),
+      outcome: z.enum(['passed', 'warning', 'failed', 'unknown']),
       note: z.string(),
     }),
   ),
@@ -192,7 +192,7 @@ export const servingRequests = {
     ServerChoice.omit({ kind: true }).extend({ apiKey: Key.optional() }),
   ).returns<FoundServer>(),
   /** What `models/start` would download, for the user to agree to. */
-  'models/downloads': request(z.object({ choice: ManagedChoice })).returns<Download[]>(),
+  'models/downloads': request(z.object({ choice: ManagedChoice })).returns<{ downloads: Download[] } | { failure: ServingFailure }>(),
   /** Chooses a model and begins to start it. `models/status` follows the progress. */
   'models/start': request(z.object({ choice: ManagedChoice })).returns<void>(),
   /** Stops the server, or cancels its start. */

@@ -1,4 +1,4 @@
-import { Problem } from '../protocol/problem.ts';
+import { messageOf, Problem } from '../protocol/problem.ts';
 import type { Download, Fix, Hardware, ManagedChoice, Progress, ServingFailure } from '../protocol/serving.ts';
 
 /** A start that failed, with the buttons that may fix it. */
@@ -52,3 +52,8 @@ export type Backend<Choice extends ManagedChoice> = {
   /** The last lines, also of a server that has ended, with no key in them. */
   logs(choice: Choice, lines: number): Promise<string>;
 };
+
+export function failureOf(error: unknown): ServingFailure {
+  if (error instanceof StartFailure) return error.failure;
+  return { cause: messageOf(error), detail: error instanceof Problem ? error.detail : undefined, fixes: [] };
+}

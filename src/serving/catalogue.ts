@@ -1,6 +1,7 @@
+import { basename, isAbsolute } from 'node:path';
 import { z } from 'zod';
 import data from '../../resources/catalogue.json' with { type: 'json' };
-import { CatalogueRow, type Runner } from '../protocol/serving.ts';
+import { CatalogueRow, type Choice, type ManagedChoice, type Runner } from '../protocol/serving.ts';
 
 /** What vLLM needs to be told about the models whose id matches. */
 const Family = z.object({
@@ -29,4 +30,21 @@ export function hubIdOf(row: CatalogueRow): string {
 
 export function familyOf(model: string): Family | undefined {
   return catalogue.families.find((family) => new RegExp(family.match, 'i').test(model));
+}
+
+/** The hub id or path that a choice's weights come from. */
+export function sourceOf(choice: ManagedChoice): string {
+  const row = rowOf(choice.model, choice.kind);
+  return row ? hubIdOf(row) : choice.model;
+}
+
+/** The model's name without its folder, by which its profile is found. */
+export function servedName(choice: ManagedChoice): string {
+  const source = sourceOf(choice);
+  return isAbsolute(source) ? basename(source).replace(/\.gguf$/i, '') : source;
+}
+
+export function titleOf(choice: Choice): string {
+  if (choice.kind === 'server') return choice.model ?? choice.baseUrl;
+  return rowOf(choice.model, choice.kind)?.title ?? servedName(choice);
 }

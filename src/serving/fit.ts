@@ -1,0 +1,83 @@
+import type { ServerKind } from '../protocol/model.ts';
+import type { CatalogueRow, Fit, Hardware } from '../protocol/serving.ts';
+import { countOf, sizeOf } from '../protocol/sizes.ts';
+
+/** Below this, the instructions, the tools and one file leave no room to work. */
+const workableContext = 8_192;
+const comfortableContext = 16_384;
+/** Past these, reading the prompt takes longer than it is worth. */
+const longestContext = { nvidia: 262_144, apple: 65_536, cpu: 32_768 };
+/** The server's own buffers. */
+const overheadBytes = { vllm: 1.5e9, 'llama.cpp': 0.8e9 };
+const gibibyte = 2 ** 30;
+
+export type Demand = Pick<CatalogueRow, 'runner' | 'weightsGb' | 'cacheBytesPerToken' | 'maxContext' | 'compute'>;
+type Pool = { kind: keyof typeof longestContext; name: string; totalBytes: number; usableBytes: number };
+
+/** Where a model could live, fastest first. */
+function poolsOf({ gpus, appleSilicon, memoryBytes }: Hardware): Pool[] {
+  const memory: Pool = appleSilicon
+    ? { kind: 'apple', name: 'the Apple GPU', totalBytes: memoryBytes, usableBytes: memoryBytes * 0.7 }
+    : { kind: 'cpu', name: 'the processor', totalBytes: memoryBytes, usableBytes: memoryBytes * 0.8 };
+  if (gpus.length === 0) return [memory];
+  const totalBytes = gpus.reduce((sum, gpu) => sum + gpu.totalBytes, 0);
+  const usableBytes = gpus.reduce((sum, gpu) => sum + gpu.freeBytes * 0.96, 0);
+  return [{ kind: 'nvidia', name: gpus.length > 1 ? `${gpus.length} GPUs` : 'the GPU', totalBytes, usableBytes }, memory];
+}
+
+/** Whether the model runs here, and with how long a context. It is an estimate from the model's sizes. */
+export function fitOf(demand: Demand, hardware: Hardware): Fit {
+  const lack = demand.runner === 'vllm' ? vllmLack(demand, hardware) : undefined;
+  if (lack) return { fits: false, why: lack };
+  const pools = poolsOf(hardware).slice(0, demand.runner === 'vllm' ? 1 : 2);
+  const roomy = pools.find((pool) => contextIn(pool, demand) > 0);
+  if (roomy) return { fits: true, context: contextIn(roomy, demand), on: roomy.name };
+  const needed = demand.weightsGb * 1e9 + overheadBytes[demand.runner] + workableContext * demand.cacheBytesPerToken;
+  const most = Math.max(...pools.map((pool) => pool.usableBytes));
+  const memory = demand.runner === 'vllm' ? 'free GPU memory' : 'memory';
+  return { fits: false, why: `Needs ${sizeOf(needed)} of ${memory}; ${sizeOf(most)} can be used.` };
+}
+
+/** Zero when no workable context fits. */
+function contextIn(pool: Pool, demand: Demand): number {
+  const room = pool.usableBytes - demand.weightsGb * 1e9 - overheadBytes[demand.runner];
+  const tokens = Math.floor(room / demand.cacheBytesPerToken / 1_024) * 1_024;
+  const context = Math.min(tokens, demand.maxContext, longestContext[pool.kind]);
+  return context >= Math.min(workableContext, demand.maxContext) ? context : 0;
+}
+
+function vllmLack({ compute = 7.5 }: Demand, { gpus, engine }: Hardware): string | undefined {
+  if (gpus.length === 0) return 'Needs an NVIDIA GPU.';
+  if (gpus.some((gpu) => gpu.compute < compute)) return `Needs a GPU of compute capability ${compute} or more.`;
+  return engine.available ? undefined : 'Needs Docker or Podman.';
+}
+
+/** The first row that is meant for a machine of this size and fits what is free now; else the starter. */
+export function recommend(rows: CatalogueRow[], hardware: Hardware): CatalogueRow | undefined {
+  for (const pool of poolsOf(hardware)) {
+    // A "16 GB" machine reports a little less.
+    const nominalGb = (pool.totalBytes / gibibyte) * 1.08;
+    const row = rows.find(
+      (each) =>
+        nominalGb >= (each.defaultFor[pool.kind] ?? Number.POSITIVE_INFINITY) &&
+        fitOf(each, hardware).fits &&
+        contextIn(pool, each) > 0,
+    );
+    if (row) return row;
+  }
+  return rows.find((row) => row.starter);
+}
+
+const howToRaise: Record<ServerKind, string> = {
+  vllm: 'Start vLLM with a larger --max-model-len.',
+  'llama.cpp': 'Start llama-server with a larger --ctx-size, which its slots may share.',
+  ollama: 'Start Ollama with OLLAMA_CONTEXT_LENGTH=32768. It drops what does not fit without a word.',
+  'lm-studio': 'Load the model again with a larger context length.',
+  other: 'Raise it in the server’s settings.',
+};
+
+export function contextWarning(server: ServerKind, context: number | undefined): string | undefined {
+  if (context === undefined || context >= comfortableContext) return undefined;
+  const verdict = context < workableContext ? 'is too small to work in' : 'holds only small tasks';
+  return `A context of ${countOf(context)} tokens ${verdict}. ${howToRaise[server]}`;
+}

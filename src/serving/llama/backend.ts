@@ -1,0 +1,138 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { Problem } from '../../protocol/problem.ts';
+import type { Fix, LlamaChoice } from '../../protocol/serving.ts';
+import { type Backend, type Launch, type Running, StartFailure } from '../backend.ts';
+import { catalogue, rowOf, servedName, sourceOf } from '../catalogue.ts';
+import { Refusal } from '../download.ts';
+import { hubOf } from '../hub.ts';
+import { contextFor, demandOf } from './context.ts';
+import { diagnose } from './diagnose.ts';
+import { endServer, lastServer, processOf, readLog, type Server, spawnServer } from './process.ts';
+import { findProgram, installProgram, type ProgramPlaces, programSources } from './program.ts';
+import { obtainWeights, type Wanted, weightDownloads } from './weights.ts';
+
+type Options = { home: string; env: NodeJS.ProcessEnv; programSetting(): string };
+
+const diagnosedLines = 40;
+
+/** Runs llama.cpp's server as a child process. */
+export function openLlama({ home, env, programSetting }: Options): Backend<LlamaChoice> {
+  const folder = join(home, 'llama');
+  const places = (): ProgramPlaces => ({ folder, env, setting: programSetting() });
+  const wanted = (choice: LlamaChoice, token?: string): Wanted => ({ home, hub: hubOf(env, token), id: sourceOf(choice) });
+
+  function running(server: Server, signalOf: () => string | null, letGo: () => void): Running {
+    return {
+      baseUrl: `http://127.0.0.1:${server.port}/v1`,
+      ended: async () =>
+        (await processOf(server)) ? undefined : diagnose(server, readLog(folder, diagnosedLines), signalOf()),
+      memoryBytes: async () => (await processOf(server))?.memoryBytes,
+      release: async () => letGo(),
+    };
+  }
+
+  async function stop(): Promise<void> {
+    const server = lastServer(folder);
+    if (server) await endServer(server);
+  }
+
+  async function start(choice: LlamaChoice, launch: Launch): Promise<Running> {
+    checkFlags(choice);
+    await stop();
+    const program = (await findProgram(places())) ?? (await installProgram(places(), launch));
+    const file = await obtainWeights(wanted(choice, launch.hubToken), launch).catch(withWayOut(choice, launch.signal));
+    launch.onProgress({ phase: 'loading', label: 'Loading the model' });
+    const demand = rowOf(choice.model, 'llama.cpp') ?? (await demandOf(file));
+    const context = choice.context ?? contextFor(demand, launch.hardware);
+    const { server, child, letGo } = await spawnServer(folder, {
+      program,
+      args: [...argumentsFor(choice, file, context, launch.hardware.memoryBytes), ...choice.flags],
+      // Not a flag, which every user of the machine could read.
+      env: { ...env, LLAMA_API_KEY: launch.key },
+      keep: launch.keep,
+      choice,
+      context,
+    });
+    try {
+      while (!(await isHealthy(server))) {
+        if (child.exitCode !== null || child.signalCode !== null) {
+          const { cause, fixes, detail } = diagnose(server, readLog(folder, diagnosedLines), child.signalCode);
+          throw new StartFailure(cause, fixes, detail);
+        }
+        await sleep(100);
+        launch.signal.throwIfAborted();
+      }
+    } catch (error) {
+      await endServer(server);
+      throw error;
+    }
+    return running(server, () => child.signalCode, letGo);
+  }
+
+  return {
+    start,
+    stop,
+    async downloads(choice, { hardware, hubToken }) {
+      checkFlags(choice);
+      const weights = await weightDownloads(wanted(choice, hubToken)).catch(withWayOut(choice));
+      const sources = (await findProgram(places())) ? [] : await programSources(places(), hardware);
+      return [...sources.slice(0, 1).map((source) => source.download), ...weights];
+    },
+    async adopt(choice) {
+      const server = lastServer(folder);
+      if (!server || !isDeepStrictEqual(server.choice, choice)) return undefined;
+      if (!(await processOf(server)) || !(await isHealthy(server))) return undefined;
+      return running(server, () => null, () => {});
+    },
+    async remove() {
+      await stop();
+      await rm(join(folder, 'server.log'), { force: true });
+    },
+    logs: async (_, lines) => readLog(folder, lines),
+  };
+}
+
+function argumentsFor(choice: LlamaChoice, file: string, context: number, memoryBytes: number): string[] {
+  const cacheMebibytes = Math.min(8_192, Math.round(memoryBytes / 2 ** 20 / 8));
+  return [
+    ['--model', file],
+    ['--alias', servedName(choice)],
+    ['--ctx-size', String(context)],
+    // One slot gives every chat the whole context. Other chats' prompts wait in the cache in memory.
+    ['--parallel', '1', '--cache-ram', String(cacheMebibytes)],
+    ['--jinja', '--metrics'],
+  ].flat();
+}
+
+function checkFlags(choice: LlamaChoice): void {
+  const taken = (flag: string): boolean => /^--(host|port|api[-_]key([-_]file)?|api[-_]prefix)(=|$)/.test(flag);
+  if (!choice.flags.some(taken)) return;
+  throw new StartFailure('Junior sets the address and the key itself. Leave out --host, --port and --api-key.', [
+    { label: 'Start without the extra flags', action: 'start', choice: { ...choice, flags: [] } },
+  ]);
+}
+
+async function isHealthy({ port }: Server): Promise<boolean> {
+  const response = await fetch(`http://127.0.0.1:${port}/health`, { signal: AbortSignal.timeout(10_000) }).catch(() => null);
+  await response?.body?.cancel();
+  return response?.ok ?? false;
+}
+
+/** Weights that cannot be had are no dead end: the starter model is offered in their place. */
+function withWayOut(choice: LlamaChoice, signal?: AbortSignal): (error: unknown) => never {
+  return (error) => {
+    if (signal?.aborted || !(error instanceof Problem)) throw error;
+    const starters = catalogue.rows.filter((row) => row.starter && row !== rowOf(choice.model));
+    const instead = starters.map(
+      (row): Fix => ({ label: 'Use the starter model', action: 'start', choice: { kind: 'llama.cpp', model: row.name, flags: [] } }),
+    );
+    if (error instanceof Refusal && [401, 403, 404].includes(error.status)) {
+      const cause = `The hub refused ${sourceOf(choice)} (status ${error.status}). The name may be wrong, or the model may need a token.`;
+      throw new StartFailure(cause, [...instead, { label: 'Add a hub token', action: 'token' }], error.detail);
+    }
+    throw new StartFailure(error.message, [{ label: 'Try again', action: 'start', choice }, ...instead], error.detail);
+  };
+}

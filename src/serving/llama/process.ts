@@ -1,0 +1,109 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readFileSync, readSync, writeFileSync } from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
+import { z } from 'zod';
+import { codeOf } from '../../protocol/problem.ts';
+import { LlamaChoice } from '../../protocol/serving.ts';
+import { inspectProcess } from '../programs.ts';
+
+/** Left in the folder, so that any of Junior's processes finds the server. */
+const Server = z.object({ pid: z.number().int().positive(), port: z.number(), context: z.number(), choice: LlamaChoice });
+export type Server = z.infer<typeof Server>;
+
+const graceMs = 5_000;
+const logBytes = 256 * 1_024;
+
+export function lastServer(folder: string): Server | undefined {
+  try {
+    return Server.parse(JSON.parse(readFileSync(join(folder, 'server.json'), 'utf8')));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The server's process, unless it has ended. Its id may have gone to another program since, so the id is not enough. */
+export async function processOf({ pid, port }: Server): Promise<{ memoryBytes: number } | undefined> {
+  const found = await inspectProcess(pid);
+  return found?.command.includes(`--host 127.0.0.1 --port ${port}`) ? found : undefined;
+}
+
+type Start = Pick<Server, 'choice' | 'context'> & { program: string; args: string[]; env: NodeJS.ProcessEnv; keep: boolean };
+
+/** Starts the server on loopback. Unless it is kept, it ends when this process does, until `letGo` is called. */
+export async function spawnServer(folder: string, start: Start): Promise<{ server: Server; child: ChildProcess; letGo(): void }> {
+  mkdirSync(folder, { recursive: true });
+  const port = await freePort(lastServer(folder)?.port ?? 0);
+  const log = openSync(join(folder, 'server.log'), 'w', 0o600);
+  const child = spawn(start.program, ['--host', '127.0.0.1', '--port', String(port), ...start.args], {
+    env: start.env,
+    stdio: ['ignore', log, log],
+    // Windows itself ends a child that is not detached.
+    detached: start.keep || process.platform !== 'win32',
+    windowsHide: true,
+  });
+  closeSync(log);
+  await once(child, 'spawn');
+  child.unref();
+  const server = { pid: child.pid as number, port, context: start.context, choice: start.choice };
+  const letGo = start.keep || process.platform === 'win32' ? (): void => {} : guard(server.pid);
+  child.once('exit', letGo);
+  writeFileSync(join(folder, 'server.json'), JSON.stringify(server));
+  return { server, child, letGo };
+}
+
+/** A shell that waits for a line from this process. If the pipe closes first, even by SIGKILL, it ends the server. */
+function guard(pid: number): () => void {
+  const shell = spawn('/bin/sh', ['-c', 'read line || kill -9 "$0"', String(pid)], {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+  });
+  shell.unref();
+  // Letting go twice writes to a closed pipe.
+  shell.stdin.on('error', () => {});
+  return () => void shell.stdin.end('\n');
+}
+
+/** The last port again where it is free, so that the address outlasts a restart. */
+async function freePort(preferred: number): Promise<number> {
+  const listener = createServer().listen(preferred, '127.0.0.1');
+  try {
+    await once(listener, 'listening');
+  } catch (error) {
+    if (preferred === 0) throw error;
+    return freePort(0);
+  }
+  const { port } = listener.address() as AddressInfo;
+  await once(listener.close(), 'close');
+  return port;
+}
+
+export async function endServer(server: Server): Promise<void> {
+  for (const signal of ['SIGTERM', 'SIGKILL']) {
+    if (!(await processOf(server))) return;
+    try {
+      process.kill(server.pid, signal);
+    } catch (error) {
+      if (codeOf(error) !== 'ESRCH') throw error;
+    }
+    for (const until = Date.now() + graceMs; Date.now() < until && (await processOf(server)); ) await sleep(50);
+  }
+}
+
+export function readLog(folder: string, lines: number): string {
+  const path = join(folder, 'server.log');
+  if (!existsSync(path)) return '';
+  const log = openSync(path, 'r');
+  const tail = Buffer.alloc(logBytes);
+  const length = readSync(log, tail, { position: Math.max(0, fstatSync(log).size - logBytes) });
+  closeSync(log);
+  return stripVTControlCharacters(tail.toString('utf8', 0, length))
+    .replace(/(api_keys?: *).*/g, '$1hidden')
+    .trimEnd()
+    .split(/\r?\n/)
+    .slice(-lines)
+    .join('\n');
+}

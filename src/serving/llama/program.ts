@@ -1,0 +1,118 @@
+import { rm, writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import which from 'which';
+import { messageOf } from '../../protocol/problem.ts';
+import type { Download, Fix, Hardware } from '../../protocol/serving.ts';
+import { type Launch, StartFailure } from '../backend.ts';
+import { type RemoteFile, totalBytes } from '../download.ts';
+import { outputOf } from '../programs.ts';
+import { findArchives, installArchives, makersReleases, targetsFor } from './release.ts';
+
+/** `setting` is the path that the user gave, or empty. */
+export type ProgramPlaces = { folder: string; env: NodeJS.ProcessEnv; setting: string };
+
+type Source = {
+  download: Download;
+  /** Where the program lies once it is installed. */
+  bin: string;
+  install(launch: Launch): Promise<unknown>;
+};
+
+export const programFixes: Fix[] = [
+  { label: 'Set the path of llama-server', action: 'program' },
+  { label: 'How to install llama.cpp', action: 'link', url: 'https://github.com/ggml-org/llama.cpp/blob/master/docs/install.md' },
+];
+
+const label = 'Installing llama-server';
+/** Written once the installed program has run, so that a broken-off install is not taken for one. */
+const mark = 'installed';
+
+function releaseBin(folder: string): string {
+  return join(folder, 'release');
+}
+
+function condaBin(folder: string): string {
+  return join(folder, 'conda', ...(process.platform === 'win32' ? ['Library', 'bin'] : ['bin']));
+}
+
+/** The path in the settings; else the PATH; else what Junior installed. */
+export async function findProgram({ folder, env, setting }: ProgramPlaces): Promise<string | undefined> {
+  if (setting) {
+    const program = (await lookIn(setting, 'llama-server')) ?? (await lookIn(env.PATH, setting));
+    if (program) return program;
+    throw new StartFailure(`There is no program at ${setting}. Correct the path of llama-server, or clear it.`, programFixes);
+  }
+  const installed = [releaseBin(folder), condaBin(folder)].find((bin) => existsSync(join(bin, mark)));
+  return (await lookIn(env.PATH ?? env.Path, 'llama-server')) ?? (await lookIn(installed, 'llama-server'));
+}
+
+async function lookIn(path: string | undefined, name: string): Promise<string | undefined> {
+  return (path && (await which(name, { path, nothrow: true }))) || undefined;
+}
+
+/** The ways to install the program, best first: the makers' archive, then conda-forge. There is at least one. */
+export async function programSources(
+  { folder, env }: ProgramPlaces,
+  hardware: Hardware,
+  signal?: AbortSignal,
+): Promise<Source[]> {
+  const sources: Source[] = [];
+  const releases = env.JUNIOR_LLAMA_RELEASES || makersReleases;
+  let why: string | undefined;
+  try {
+    const targets = targetsFor(process.platform, process.arch, hardware.gpus.length > 0);
+    if (releases !== 'off') sources.push(fromRelease(folder, await findArchives(releases, targets, signal)));
+  } catch (error) {
+    signal?.throwIfAborted();
+    why = messageOf(error);
+  }
+  const micromamba = await lookIn(env.PATH ?? env.Path, 'micromamba');
+  if (micromamba) sources.push(fromConda(folder, micromamba, env));
+  if (sources.length > 0) return sources;
+  throw new StartFailure('llama-server is not installed, and its release could not be reached.', programFixes, why);
+}
+
+function fromRelease(folder: string, archives: RemoteFile[]): Source {
+  const total = totalBytes(archives);
+  return {
+    download: { what: 'llama-server', from: 'llama.cpp’s releases', bytes: total },
+    bin: releaseBin(folder),
+    install: ({ signal, onProgress }) =>
+      installArchives(archives, releaseBin(folder), {
+        signal,
+        onBytes: (done) => onProgress({ phase: 'program', label, bytes: { done, total } }),
+      }),
+  };
+}
+
+function fromConda(folder: string, micromamba: string, env: NodeJS.ProcessEnv): Source {
+  const prefix = join(folder, 'conda');
+  const build = process.platform === 'darwin' ? 'llama.cpp' : 'llama.cpp=*=cpu*';
+  return {
+    download: { what: 'llama-server', from: 'conda-forge' },
+    bin: condaBin(folder),
+    async install({ signal }) {
+      await rm(prefix, { recursive: true, force: true });
+      await outputOf(micromamba, ['create', '-y', '-p', prefix, '-c', 'conda-forge', build], { env, signal, timeout: 0 });
+    },
+  };
+}
+
+export async function installProgram(places: ProgramPlaces, launch: Launch): Promise<string> {
+  const reasons: string[] = [];
+  for (const { download, bin, install } of await programSources(places, launch.hardware, launch.signal)) {
+    try {
+      launch.onProgress({ phase: 'program', label: `${label} from ${download.from}` });
+      await install(launch);
+      const program = await which('llama-server', { path: bin });
+      await outputOf(program, ['--version'], { env: places.env, signal: launch.signal });
+      await writeFile(join(bin, mark), '');
+      return program;
+    } catch (error) {
+      launch.signal.throwIfAborted();
+      reasons.push(`From ${download.from}: ${messageOf(error)}`);
+    }
+  }
+  throw new StartFailure('llama-server could not be installed on this machine.', programFixes, reasons.join('\n'));
+}

@@ -1,0 +1,134 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import type { Endpoint } from '../protocol/model.ts';
+import { Problem } from '../protocol/problem.ts';
+import type { Handlers } from '../protocol/request.ts';
+import type { Choice, Hardware, ManagedChoice, SelfTest, ServingState, servingRequests } from '../protocol/serving.ts';
+import type { Secrets, Shelves } from '../protocol/storage.ts';
+import type { Backend } from './backend.ts';
+import { rowOf } from './catalogue.ts';
+import { answers } from './outside.ts';
+import { openRecords } from './records.ts';
+import { servingHandlers } from './requests.ts';
+import { openSupervisor, type StartOptions } from './supervisor.ts';
+
+export type ServingOptions = {
+  home: string;
+  shelves: Shelves;
+  secrets: Secrets;
+  changed(): void;
+  /** Says where programs, the hub, the container engine and running servers are looked for. */
+  env?: NodeJS.ProcessEnv;
+};
+
+export type Serving = {
+  /** The chosen model, started if need be. Aborting ends the wait, not the start. */
+  endpoint(signal: AbortSignal, onProgress?: (label: string) => void): Promise<Endpoint>;
+  /** Resolves once the chosen server answers again. A crashed one of Junior's own is started again. */
+  whenBack(signal: AbortSignal): Promise<void>;
+  /** Chooses a model, downloads what it needs, and waits until it is ready. */
+  start(choice: ManagedChoice, options?: StartOptions): Promise<unknown>;
+  now(): ServingState;
+  requests: Handlers<typeof servingRequests>;
+  close(): Promise<void>;
+};
+
+const pollMs = 250;
+/** A server that crashes again this soon would go on crashing, so it waits for the user. */
+const restartPauseMs = 5 * 60_000;
+
+export function openServing({ home, shelves, secrets, changed, env = process.env }: ServingOptions): Serving {
+  const records = openRecords(shelves, secrets, env);
+  const backends = new Map<ManagedChoice['kind'], Promise<Backend<ManagedChoice>>>();
+  let lastRestart = 0;
+  let pending: NodeJS.Timeout | undefined;
+
+  /** A download reports thousands of times a second. */
+  function changedSoon(): void {
+    pending ??= setTimeout(() => {
+      pending = undefined;
+      changed();
+    }, 150);
+  }
+
+  async function openBackend(kind: ManagedChoice['kind']): Promise<Backend<ManagedChoice>> {
+    if (kind === 'vllm') return (await import('./vllm/backend.ts')).openVllm({ home, env });
+    const programSetting = (): string => records.read().preferences.llamaServer;
+    return (await import('./llama/backend.ts')).openLlama({ home, env, programSetting });
+  }
+
+  function backendOf({ kind }: ManagedChoice): Promise<Backend<ManagedChoice>> {
+    const backend = backends.get(kind) ?? openBackend(kind);
+    backends.set(kind, backend);
+    return backend;
+  }
+
+  const hardware = async (): Promise<Hardware> => (await import('./hardware.ts')).readHardware(home, env);
+
+  function chosen(): Choice {
+    const { choice } = records.read();
+    if (choice) return choice;
+    throw new Problem('No model is chosen. Choose one under Models or with “junior model start”, or give --base-url.');
+  }
+
+  async function endpointAt(baseUrl: string): Promise<Endpoint> {
+    const choice = chosen();
+    const tested = records.read().selfTest?.calls ?? undefined;
+    const apiKey = await records.keyOf(choice);
+    if (choice.kind !== 'server') return { baseUrl, apiKey, calls: tested ?? rowOf(choice.model)?.calls };
+    return { baseUrl, apiKey, model: choice.model, context: choice.context, calls: choice.calls ?? tested };
+  }
+
+  async function test(baseUrl: string, signal: AbortSignal): Promise<SelfTest> {
+    const choice = chosen();
+    const selfTest = await (await import('./self-test.ts')).selfTest(await endpointAt(baseUrl), signal);
+    if (isDeepStrictEqual(choice, records.read().choice)) records.update({ selfTest });
+    changedSoon();
+    return selfTest;
+  }
+
+  const supervisor = openSupervisor({ home, records, backendOf, hardware, test, changed: changedSoon });
+
+  async function endpoint(signal: AbortSignal, onProgress?: (label: string) => void): Promise<Endpoint> {
+    await supervisor.refresh();
+    let starting = supervisor.starting();
+    if (!starting) {
+      const choice = chosen();
+      const baseUrl = choice.kind === 'server' ? choice.baseUrl : supervisor.running()?.baseUrl;
+      if (baseUrl || choice.kind === 'server') return endpointAt(baseUrl as string);
+      starting = supervisor.start(choice, { unasked: true });
+    }
+    for (let shown = ''; ; signal.throwIfAborted()) {
+      const now = supervisor.now();
+      if (now.state === 'starting' && now.progress.label !== shown) {
+        shown = now.progress.label;
+        onProgress?.(shown);
+      }
+      const baseUrl = await Promise.race([starting, sleep(pollMs)]);
+      if (baseUrl) return endpointAt(baseUrl);
+    }
+  }
+
+  async function whenBack(signal: AbortSignal): Promise<void> {
+    for (; ; await sleep(pollMs * 2)) {
+      signal.throwIfAborted();
+      await supervisor.refresh();
+      const { choice, stopped } = records.read();
+      if (!choice || supervisor.starting()) continue;
+      const baseUrl = choice.kind === 'server' ? choice.baseUrl : supervisor.running()?.baseUrl;
+      if (baseUrl && (await answers(await endpointAt(baseUrl), signal))) return;
+      if (choice.kind === 'server' || baseUrl || stopped || Date.now() - lastRestart < restartPauseMs) continue;
+      lastRestart = Date.now();
+      void supervisor.start(choice, { unasked: true });
+    }
+  }
+
+  return {
+    endpoint,
+    whenBack,
+    start: (choice, options = {}) => supervisor.start(choice, options),
+    now: supervisor.now,
+    requests: servingHandlers({ home, env, records, supervisor, backendOf, hardware, endpoint, test, changed }),
+    close: () => supervisor.close().finally(() => clearTimeout(pending)),
+  };
+}

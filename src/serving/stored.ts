@@ -1,0 +1,51 @@
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import type { StoredModel } from '../protocol/serving.ts';
+
+/** Each downloaded or converted model has a folder under `models/`. `file` is set once the model is whole. */
+const Label = z.object({ id: z.string(), file: z.string().optional() });
+type Label = z.infer<typeof Label>;
+
+export function folderOf(home: string, id: string): string {
+  const hash = createHash('sha256').update(id).digest('hex').slice(0, 8);
+  return join(home, 'models', `${id.replace(/[^\w.-]+/g, '-').slice(-60)}-${hash}`);
+}
+
+export function labelFolder(home: string, label: Label): void {
+  mkdirSync(folderOf(home, label.id), { recursive: true });
+  writeFileSync(join(folderOf(home, label.id), 'label.json'), JSON.stringify(label));
+}
+
+function labelIn(folder: string): Label | undefined {
+  try {
+    return Label.parse(JSON.parse(readFileSync(join(folder, 'label.json'), 'utf8')));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The model's GGUF file, if it is whole. */
+export function storedFile(home: string, id: string): string | undefined {
+  const folder = folderOf(home, id);
+  const name = labelIn(folder)?.file;
+  return name && existsSync(join(folder, name)) ? join(folder, name) : undefined;
+}
+
+export function storedModels(home: string): StoredModel[] {
+  const root = join(home, 'models');
+  return (existsSync(root) ? readdirSync(root) : []).flatMap((name) => {
+    const label = labelIn(join(root, name));
+    if (!label) return [];
+    const bytes = readdirSync(join(root, name), { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .reduce((sum, entry) => sum + (statSync(join(entry.parentPath, entry.name), { throwIfNoEntry: false })?.size ?? 0), 0);
+    return [{ id: label.id, bytes, complete: storedFile(home, label.id) !== undefined }];
+  });
+}
+
+export function deleteStored(home: string, id: string): Promise<void> {
+  return rm(folderOf(home, id), { recursive: true, force: true, maxRetries: 5 });
+}
