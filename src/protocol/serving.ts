@@ -192,7 +192,9 @@ export const servingRequests = {
     ServerChoice.omit({ kind: true }).extend({ apiKey: Key.optional() }),
   ).returns<FoundServer>(),
   /** What `models/start` would download, for the user to agree to. */
-  'models/downloads': request(z.object({ choice: ManagedChoice })).returns<{ downloads: Download[] } | { failure: ServingFailure }>(),
+  'models/downloads': request(z.object({ choice: ManagedChoice })).returns<
+    { downloads: Download[] } | { failure: ServingFailure }
+  >(),
   /** Chooses a model and begins to start it. `models/status` follows the progress. */
   'models/start': request(z.object({ choice: ManagedChoice })).returns<void>(),
   /** Stops the server, or cancels its start. */

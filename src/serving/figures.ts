@@ -29,7 +29,8 @@ export function openFigures(): (endpoint: Endpoint) => Promise<Figures> {
     const tokens = either('generation_tokens_total', 'tokens_predicted_total');
     if (tokens === undefined) return {};
     const seconds = either('inter_token_latency_seconds_sum', 'tokens_predicted_seconds_total') ?? 0;
-    const before = last?.baseUrl === endpoint.baseUrl && last.tokens <= tokens ? last : { tokens: 0, seconds: 0, speed: undefined };
+    const before =
+      last?.baseUrl === endpoint.baseUrl && last.tokens <= tokens ? last : { tokens: 0, seconds: 0, speed: undefined };
     const speed = seconds > before.seconds ? (tokens - before.tokens) / (seconds - before.seconds) : before.speed;
     last = { baseUrl: endpoint.baseUrl, tokens, seconds, speed };
     return {
@@ -51,7 +52,9 @@ async function ask({ baseUrl, apiKey }: Endpoint, page: string): Promise<string>
 
 function slotUse(json: string): number | undefined {
   try {
-    const shares = Slots.parse(JSON.parse(json)).flatMap((slot) => (slot.n_prompt_tokens === undefined ? [] : slot.n_prompt_tokens / slot.n_ctx));
+    const shares = Slots.parse(JSON.parse(json)).flatMap((slot) =>
+      slot.n_prompt_tokens === undefined ? [] : slot.n_prompt_tokens / slot.n_ctx,
+    );
     return shares.length > 0 ? Math.max(...shares) : undefined;
   } catch {
     return undefined;

@@ -22,7 +22,10 @@ function poolsOf({ gpus, appleSilicon, memoryBytes }: Hardware): Pool[] {
   if (gpus.length === 0) return [memory];
   const totalBytes = gpus.reduce((sum, gpu) => sum + gpu.totalBytes, 0);
   const usableBytes = gpus.reduce((sum, gpu) => sum + gpu.freeBytes * 0.96, 0);
-  return [{ kind: 'nvidia', name: gpus.length > 1 ? `${gpus.length} GPUs` : 'the GPU', totalBytes, usableBytes }, memory];
+  return [
+    { kind: 'nvidia', name: gpus.length > 1 ? `${gpus.length} GPUs` : 'the GPU', totalBytes, usableBytes },
+    memory,
+  ];
 }
 
 /** Whether the model runs here, and with how long a context. It is an estimate from the model's sizes. */

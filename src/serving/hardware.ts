@@ -3,7 +3,10 @@ import { availableParallelism, totalmem } from 'node:os';
 import type { Hardware } from '../protocol/serving.ts';
 import { outputOf } from './programs.ts';
 
-const query = ['--query-gpu=index,name,memory.total,memory.free,compute_cap,driver_version', '--format=csv,noheader,nounits'];
+const query = [
+  '--query-gpu=index,name,memory.total,memory.free,compute_cap,driver_version',
+  '--format=csv,noheader,nounits',
+];
 
 /** `nvidia-smi` is looked for on `env`'s PATH, and the container engine where `env` says. */
 export async function readHardware(home: string, env: NodeJS.ProcessEnv): Promise<Hardware> {
@@ -14,7 +17,14 @@ export async function readHardware(home: string, env: NodeJS.ProcessEnv): Promis
     freeDisk(home),
   ]);
   const appleSilicon = process.platform === 'darwin' && process.arch === 'arm64';
-  return { ...parseGpus(cards, memoryBytes), appleSilicon, cores: availableParallelism(), memoryBytes, freeDiskBytes, engine };
+  return {
+    ...parseGpus(cards, memoryBytes),
+    appleSilicon,
+    cores: availableParallelism(),
+    memoryBytes,
+    freeDiskBytes,
+    engine,
+  };
 }
 
 export async function freeDisk(folder: string): Promise<number> {

@@ -29,7 +29,11 @@ export async function inspectProcess(pid: number): Promise<{ command: string; me
 async function sizeAndCommand(pid: number): Promise<string> {
   if (process.platform === 'win32') {
     const query = `Get-CimInstance Win32_Process -Filter 'ProcessId=${pid}'`;
-    return outputOf('powershell', ['-NoProfile', '-Command', `$p = ${query}; $p.WorkingSetSize -shr 10; $p.CommandLine`]);
+    return outputOf('powershell', [
+      '-NoProfile',
+      '-Command',
+      `$p = ${query}; $p.WorkingSetSize -shr 10; $p.CommandLine`,
+    ]);
   }
   if (process.platform !== 'linux') return outputOf('ps', ['-ww', '-o', 'rss=,args=', '-p', String(pid)]);
   const size = /VmRSS:\s*(\d+)/.exec(await readFile(`/proc/${pid}/status`, 'utf8'))?.[1];

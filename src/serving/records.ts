@@ -31,7 +31,8 @@ export type Records = {
 export function openRecords(shelves: Shelves, secrets: Secrets, env: NodeJS.ProcessEnv): Records {
   const shelf = shelves('serving', Stored);
   const read = (): Stored => shelf.get('current') ?? Stored.parse({});
-  const keep = (name: string, value: string): Promise<void> => (value ? secrets.set(name, value) : secrets.delete(name));
+  const keep = (name: string, value: string): Promise<void> =>
+    value ? secrets.set(name, value) : secrets.delete(name);
 
   async function ownKey(): Promise<string> {
     const known = await secrets.get('model-key');

@@ -18,9 +18,17 @@ const answerTokens = 1_024;
 const longPromptLines = 400;
 const shortPromptLines = 24;
 
-const cityArguments = { type: 'object', properties: { city: { type: 'string' } }, required: ['city'], additionalProperties: false };
+const cityArguments = {
+  type: 'object',
+  properties: { city: { type: 'string' } },
+  required: ['city'],
+  additionalProperties: false,
+};
 const tools: WireRequest['tools'] = [
-  { type: 'function', function: { name: 'get_weather', description: 'Gives the weather in a city.', parameters: cityArguments } },
+  {
+    type: 'function',
+    function: { name: 'get_weather', description: 'Gives the weather in a city.', parameters: cityArguments },
+  },
 ];
 
 const parserFlags: Record<ModelSetup['server'], string> = {
@@ -50,7 +58,9 @@ export async function selfTest(endpoint: Endpoint, signal: AbortSignal): Promise
   async function check(name: Check['name'], find: () => Promise<Finding>): Promise<boolean> {
     const finding = await find().catch((error: unknown): Finding => {
       if (!(error instanceof ModelFailure)) throw error;
-      return failed(error.failure.kind === 'no-tools' ? `The server refuses tools. ${parserFlags[setup.server]}` : error.message);
+      return failed(
+        error.failure.kind === 'no-tools' ? `The server refuses tools. ${parserFlags[setup.server]}` : error.message,
+      );
     });
     checks.push({ name, ...finding });
     return finding.outcome === 'passed';
@@ -125,7 +135,10 @@ async function checkSchema(ask: Ask): Promise<Finding> {
 
 async function readTwice(ask: Ask, lines: number): Promise<{ prompt: number; cached?: number; reads?: number }> {
   // A new opening each time, so that the first reading is never a cached one.
-  const text = [randomUUID(), ...Array.from({ length: lines }, (_, line) => `Line ${line} of a text to be read twice.`)].join('\n');
+  const text = [
+    randomUUID(),
+    ...Array.from({ length: lines }, (_, line) => `Line ${line} of a text to be read twice.`),
+  ].join('\n');
   const first = await ask(text, { max_tokens: 1 });
   const { usage } = await ask(text, { max_tokens: 1 });
   const read = (first.usage?.prompt ?? 0) - (first.usage?.cached ?? 0);
@@ -135,7 +148,10 @@ async function readTwice(ask: Ask, lines: number): Promise<{ prompt: number; cac
 function cacheFinding(cached: number | undefined, prompt: number, { server }: ModelSetup): Finding {
   const flag = (name: string): string => (server === 'vllm' ? ` Start vLLM with ${name}.` : '');
   if (cached === undefined) {
-    return { outcome: 'unknown', note: `The server does not count cached tokens.${flag('--enable-prompt-tokens-details')}` };
+    return {
+      outcome: 'unknown',
+      note: `The server does not count cached tokens.${flag('--enable-prompt-tokens-details')}`,
+    };
   }
   if (cached > 0) return passed(`${countOf(cached)} of ${countOf(prompt)} tokens were cached on a second reading.`);
   return { outcome: 'warning', note: `A repeated prompt was read again in full.${flag('--enable-prefix-caching')}` };

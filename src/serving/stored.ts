@@ -41,7 +41,10 @@ export function storedModels(home: string): StoredModel[] {
     if (!label) return [];
     const bytes = readdirSync(join(root, name), { recursive: true, withFileTypes: true })
       .filter((entry) => entry.isFile())
-      .reduce((sum, entry) => sum + (statSync(join(entry.parentPath, entry.name), { throwIfNoEntry: false })?.size ?? 0), 0);
+      .reduce(
+        (sum, entry) => sum + (statSync(join(entry.parentPath, entry.name), { throwIfNoEntry: false })?.size ?? 0),
+        0,
+      );
     return [{ id: label.id, bytes, complete: storedFile(home, label.id) !== undefined }];
   });
 }

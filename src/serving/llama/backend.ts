@@ -22,7 +22,11 @@ const diagnosedLines = 40;
 export function openLlama({ home, env, programSetting }: Options): Backend<LlamaChoice> {
   const folder = join(home, 'llama');
   const places = (): ProgramPlaces => ({ folder, env, setting: programSetting() });
-  const wanted = (choice: LlamaChoice, token?: string): Wanted => ({ home, hub: hubOf(env, token), id: sourceOf(choice) });
+  const wanted = (choice: LlamaChoice, token?: string): Wanted => ({
+    home,
+    hub: hubOf(env, token),
+    id: sourceOf(choice),
+  });
 
   function running(server: Server, signalOf: () => string | null, letGo: () => void): Running {
     return {
@@ -85,7 +89,11 @@ export function openLlama({ home, env, programSetting }: Options): Backend<Llama
       const server = lastServer(folder);
       if (!server || !isDeepStrictEqual(server.choice, choice)) return undefined;
       if (!(await processOf(server)) || !(await isHealthy(server))) return undefined;
-      return running(server, () => null, () => {});
+      return running(
+        server,
+        () => null,
+        () => {},
+      );
     },
     async remove() {
       await stop();
@@ -116,7 +124,9 @@ function checkFlags(choice: LlamaChoice): void {
 }
 
 async function isHealthy({ port }: Server): Promise<boolean> {
-  const response = await fetch(`http://127.0.0.1:${port}/health`, { signal: AbortSignal.timeout(10_000) }).catch(() => null);
+  const response = await fetch(`http://127.0.0.1:${port}/health`, { signal: AbortSignal.timeout(10_000) }).catch(
+    () => null,
+  );
   await response?.body?.cancel();
   return response?.ok ?? false;
 }
@@ -127,7 +137,11 @@ function withWayOut(choice: LlamaChoice, signal?: AbortSignal): (error: unknown)
     if (signal?.aborted || !(error instanceof Problem)) throw error;
     const starters = catalogue.rows.filter((row) => row.starter && row !== rowOf(choice.model));
     const instead = starters.map(
-      (row): Fix => ({ label: 'Use the starter model', action: 'start', choice: { kind: 'llama.cpp', model: row.name, flags: [] } }),
+      (row): Fix => ({
+        label: 'Use the starter model',
+        action: 'start',
+        choice: { kind: 'llama.cpp', model: row.name, flags: [] },
+      }),
     );
     if (error instanceof Refusal && [401, 403, 404].includes(error.status)) {
       const cause = `The hub refused ${sourceOf(choice)} (status ${error.status}). The name may be wrong, or the model may need a token.`;

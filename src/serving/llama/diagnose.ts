@@ -6,12 +6,24 @@ import { programFixes } from './program.ts';
 const another: Fix = { label: 'Choose another model', action: 'choose' };
 
 /** Why llama-server ended, from the end of its log. `signal` is known only to the process that started it. */
-export function diagnose({ choice, context }: Pick<Server, 'choice' | 'context'>, log: string, signal?: string | null): ServingFailure {
+export function diagnose(
+  { choice, context }: Pick<Server, 'choice' | 'context'>,
+  log: string,
+  signal?: string | null,
+): ServingFailure {
   const failure = (cause: string, ...fixes: Fix[]): ServingFailure => ({ cause, detail: log || undefined, fixes });
   const again: Fix = { label: 'Start again', action: 'start', choice };
   const half = Math.floor(context / 2);
   const shorter: Fix[] =
-    half < 4_096 ? [] : [{ label: `Restart with a context of ${countOf(half)}`, action: 'start', choice: { ...choice, context: half } }];
+    half < 4_096
+      ? []
+      : [
+          {
+            label: `Restart with a context of ${countOf(half)}`,
+            action: 'start',
+            choice: { ...choice, context: half },
+          },
+        ];
 
   const flag = /(?:invalid argument: |error while handling argument ")([^\s"]+)/.exec(log)?.[1];
   if (flag) {
@@ -24,10 +36,17 @@ export function diagnose({ choice, context }: Pick<Server, 'choice' | 'context'>
   }
   const architecture = /unknown (?:model architecture|pre-tokenizer type): '([^']*)'/.exec(log)?.[1];
   if (architecture) {
-    return failure(`This llama-server does not know “${architecture}” models. A newer one may.`, ...programFixes, another);
+    return failure(
+      `This llama-server does not know “${architecture}” models. A newer one may.`,
+      ...programFixes,
+      another,
+    );
   }
   if (/couldn't bind|address already in use/i.test(log)) return failure('Another program took the port.', again);
-  if (signal === 'SIGILL' || /error while loading shared libraries|GLIBC\w*_[\d.]+' not found|Library not loaded/.test(log)) {
+  if (
+    signal === 'SIGILL' ||
+    /error while loading shared libraries|GLIBC\w*_[\d.]+' not found|Library not loaded/.test(log)
+  ) {
     return failure('This build of llama-server does not run on this machine.', ...programFixes);
   }
   if (/failed to load model|error loading model/.test(log)) {

@@ -11,7 +11,12 @@ import { LlamaChoice } from '../../protocol/serving.ts';
 import { inspectProcess } from '../programs.ts';
 
 /** Left in the folder, so that any of Junior's processes finds the server. */
-const Server = z.object({ pid: z.number().int().positive(), port: z.number(), context: z.number(), choice: LlamaChoice });
+const Server = z.object({
+  pid: z.number().int().positive(),
+  port: z.number(),
+  context: z.number(),
+  choice: LlamaChoice,
+});
 export type Server = z.infer<typeof Server>;
 
 const graceMs = 5_000;
@@ -31,10 +36,18 @@ export async function processOf({ pid, port }: Server): Promise<{ memoryBytes: n
   return found?.command.includes(`--host 127.0.0.1 --port ${port}`) ? found : undefined;
 }
 
-type Start = Pick<Server, 'choice' | 'context'> & { program: string; args: string[]; env: NodeJS.ProcessEnv; keep: boolean };
+type Start = Pick<Server, 'choice' | 'context'> & {
+  program: string;
+  args: string[];
+  env: NodeJS.ProcessEnv;
+  keep: boolean;
+};
 
 /** Starts the server on loopback. Unless it is kept, it ends when this process does, until `letGo` is called. */
-export async function spawnServer(folder: string, start: Start): Promise<{ server: Server; child: ChildProcess; letGo(): void }> {
+export async function spawnServer(
+  folder: string,
+  start: Start,
+): Promise<{ server: Server; child: ChildProcess; letGo(): void }> {
   mkdirSync(folder, { recursive: true });
   const port = await freePort(lastServer(folder)?.port ?? 0);
   const log = openSync(join(folder, 'server.log'), 'w', 0o600);

@@ -1,5 +1,5 @@
-import { rm, writeFile } from 'node:fs/promises';
 import { existsSync } from 'node:fs';
+import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import which from 'which';
 import { messageOf } from '../../protocol/problem.ts';
@@ -21,7 +21,11 @@ type Source = {
 
 export const programFixes: Fix[] = [
   { label: 'Set the path of llama-server', action: 'program' },
-  { label: 'How to install llama.cpp', action: 'link', url: 'https://github.com/ggml-org/llama.cpp/blob/master/docs/install.md' },
+  {
+    label: 'How to install llama.cpp',
+    action: 'link',
+    url: 'https://github.com/ggml-org/llama.cpp/blob/master/docs/install.md',
+  },
 ];
 
 const label = 'Installing llama-server';
@@ -41,7 +45,10 @@ export async function findProgram({ folder, env, setting }: ProgramPlaces): Prom
   if (setting) {
     const program = (await lookIn(setting, 'llama-server')) ?? (await lookIn(env.PATH, setting));
     if (program) return program;
-    throw new StartFailure(`There is no program at ${setting}. Correct the path of llama-server, or clear it.`, programFixes);
+    throw new StartFailure(
+      `There is no program at ${setting}. Correct the path of llama-server, or clear it.`,
+      programFixes,
+    );
   }
   const installed = [releaseBin(folder), condaBin(folder)].find((bin) => existsSync(join(bin, mark)));
   return (await lookIn(env.PATH ?? env.Path, 'llama-server')) ?? (await lookIn(installed, 'llama-server'));
@@ -94,7 +101,11 @@ function fromConda(folder: string, micromamba: string, env: NodeJS.ProcessEnv): 
     bin: condaBin(folder),
     async install({ signal }) {
       await rm(prefix, { recursive: true, force: true });
-      await outputOf(micromamba, ['create', '-y', '-p', prefix, '-c', 'conda-forge', build], { env, signal, timeout: 0 });
+      await outputOf(micromamba, ['create', '-y', '-p', prefix, '-c', 'conda-forge', build], {
+        env,
+        signal,
+        timeout: 0,
+      });
     },
   };
 }

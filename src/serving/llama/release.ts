@@ -51,7 +51,12 @@ export async function findArchives(releases: string, targets: string[], signal?:
 
 function fileOf({ name, size, digest, browser_download_url }: Asset): RemoteFile {
   if (!digest?.startsWith('sha256:')) throw new Problem(`${name} is published without a hash, so it is not installed.`);
-  return { url: browser_download_url, name: basename(name), bytes: size, hash: { kind: 'sha256', hex: digest.slice(7) } };
+  return {
+    url: browser_download_url,
+    name: basename(name),
+    bytes: size,
+    hash: { kind: 'sha256', hex: digest.slice(7) },
+  };
 }
 
 /** Lays the archives' files side by side in `folder`, where the program looks for its libraries. */

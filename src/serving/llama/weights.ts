@@ -30,7 +30,10 @@ function readyFile({ home, id }: Wanted): string | undefined {
 }
 
 /** The repository's GGUF files or, where it has none, its safetensors. */
-async function remoteFiles(wanted: Wanted, signal?: AbortSignal): Promise<{ files: RemoteFile[]; convert: boolean; folder: string }> {
+async function remoteFiles(
+  wanted: Wanted,
+  signal?: AbortSignal,
+): Promise<{ files: RemoteFile[]; convert: boolean; folder: string }> {
   const id = parseHubId(wanted.id);
   if (!id) throw new Problem(`“${wanted.id}” is not a catalogue name, a hub id such as owner/name, or a full path.`);
   const listed = await listRepo(wanted.hub, id.repo, signal);
@@ -72,7 +75,8 @@ export async function obtainWeights(wanted: Wanted, launch: Launch): Promise<str
   const fetchFiles = (some: RemoteFile[]): Promise<void> =>
     downloadAll(some, folder, {
       signal: launch.signal,
-      onBytes: (done) => launch.onProgress({ phase: 'weights', label: 'Downloading the weights', bytes: { done, total } }),
+      onBytes: (done) =>
+        launch.onProgress({ phase: 'weights', label: 'Downloading the weights', bytes: { done, total } }),
     });
   if (convert) {
     // A model that cannot be converted is refused before its gigabytes are fetched.
@@ -90,7 +94,8 @@ async function convertFolder(wanted: Wanted, source: string, { signal, onProgres
   const name = 'model-Q8_0.gguf';
   await convertToGguf(source, join(folderOf(wanted.home, wanted.id), name), {
     signal,
-    onBytes: (done, total) => onProgress({ phase: 'converting', label: 'Converting the weights', bytes: { done, total } }),
+    onBytes: (done, total) =>
+      onProgress({ phase: 'converting', label: 'Converting the weights', bytes: { done, total } }),
   });
   return finish(wanted, name);
 }
