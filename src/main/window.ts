@@ -23,7 +23,7 @@ function createWindow(isOwn: AppWindow['isOwn']): BrowserWindow {
     height: 900,
     minWidth: 720,
     minHeight: 480,
-    backgroundColor: nativeTheme.shouldUseDarkColors ? '#161618' : '#ffffff',
+    backgroundColor: nativeTheme.shouldUseDarkColors ? '#17181c' : '#ffffff',
     autoHideMenuBar: true,
     webPreferences: {
       preload: join(import.meta.dirname, '../preload/index.cjs'),

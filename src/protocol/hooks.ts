@@ -33,6 +33,14 @@ export type LeftOut = { source: string; why: string };
 
 export type HookList = { hooks: HookView[]; leftOut: LeftOut[] };
 
+export const TRUST_WARNING =
+  'Hooks run outside the sandbox, with your rights. Trust ends when a hook, or a file that it names, changes.';
+
+/** Spells out the characters with which a command could hide part of itself from the person asked to trust it. */
+export function showHidden(text: string): string {
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+}
+
 const folder = z.object({ folder: z.string() });
 const chosen = folder.extend({ fingerprints: z.array(z.string()) });
 
