@@ -79,3 +79,9 @@ export type Finding = z.infer<typeof Finding>;
 export function standing(runs: CheckRun[]): CheckRun[] {
   return [...new Map(runs.map((run) => [`${run.sensor}\0${run.path ?? ''}`, run])).values()];
 }
+
+/** What the agent is told when findings are sent back. */
+export function fixRequest(findings: Finding[]): string {
+  const list = findings.map(({ path, line, text }) => `- ${path}:${line}: ${text}`).join('\n');
+  return `A reviewer found these problems. Fix each, or say why it is not a problem:\n${list}`;
+}

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type CheckLevel, CheckRun, type Sensor, SensorsFile } from './checks.ts';
 import type { FileDiff } from './files.ts';
+import type { Guide } from './hooks.ts';
 import { request } from './request.ts';
 
 /** How a sensor has behaved in a folder's tasks. `fired` counts the runs that found a new problem. */
@@ -38,7 +39,12 @@ export type Drill = z.infer<typeof Drill>;
 
 export type AnalyserOffer = { language: string; tool: string; task: string };
 
+export const JobKind = z.enum(['health', 'drill']);
+export type JobKind = z.infer<typeof JobKind>;
+
 export type HarnessView = {
+  /** `scripted` marks a skill that brings scripts of its own. */
+  guides: (Guide & { name: string; scripted: boolean })[];
   /** Null where the project has no sensors file, or a broken one; `problem` then says what is wrong with it. */
   file: SensorsFile | null;
   problem?: string;
@@ -51,9 +57,8 @@ export type HarnessView = {
   lessons: Lesson[];
   health: { sensor: string; points: HealthPoint[]; task?: string }[];
   drill: Drill | null;
-  job: { kind: 'health' | 'drill'; label: string } | null;
-  /** Why the last job ended early. */
-  jobProblem?: string;
+  /** `label` is the job's progress while it runs, and afterwards why it failed. */
+  job: { kind: JobKind; running: boolean; label: string } | null;
 };
 
 export const LEVEL_NAMES: Record<CheckLevel, string> = {
@@ -72,7 +77,7 @@ export const harnessRequests = {
   'harness/get': request(folder).returns<HarnessView>(),
   'sensors/save': request(folder.extend({ file: SensorsFile })).returns<void>(),
   /** Starts a job and returns. Its progress and its outcome arrive as `harness` changes. */
-  'harness/start': request(folder.extend({ job: z.enum(['health', 'drill']) })).returns<void>(),
+  'harness/start': request(folder.extend({ job: JobKind })).returns<void>(),
   'harness/cancel': request(folder).returns<void>(),
   /** `hash` names the guide as the diff would leave it. `lesson/adopt` writes nothing else. */
   'lesson/preview': request(folder.extend({ rule })).returns<{ diff: FileDiff; hash: string }>(),

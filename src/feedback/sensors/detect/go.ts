@@ -1,0 +1,22 @@
+import type { Detected, Project } from './project.ts';
+
+const files = ['*.go'];
+
+export function detectGo(project: Project): Detected {
+  if (!project.has(/^go\.mod$/)) return { sensors: [] };
+  return {
+    sensors: [
+      { name: 'gofmt', level: 'edit', role: 'format', files, command: 'gofmt -w {file}' },
+      { name: 'go vet', level: 'step', role: 'types', files, command: 'go vet ./...' },
+      { name: 'go test -short', level: 'step', role: 'tests', files, command: 'go test -short ./...' },
+      project.has(/^\.golangci\./) && {
+        name: 'golangci-lint',
+        level: 'task',
+        role: 'lint',
+        command: 'golangci-lint run',
+      },
+      { name: 'go test', level: 'task', role: 'tests', command: 'go test ./...' },
+      { name: 'go mod tidy', level: 'health', command: 'go mod tidy -diff' },
+    ],
+  };
+}

@@ -1,0 +1,28 @@
+import type { Sensor } from '../../../protocol/checks.ts';
+import type { AnalyserOffer } from '../../../protocol/harness.ts';
+import { detectGo } from './go.ts';
+import { detectJavaScript } from './javascript.ts';
+import { detectPhp } from './php.ts';
+import { detectPipelines } from './pipelines.ts';
+import { openProject } from './project.ts';
+import { detectPython } from './python.ts';
+import { detectRust } from './rust.ts';
+
+const MOST = 40;
+
+/** The checks that a project's own files say it uses. It only reads: nothing is run and nothing is written. */
+export async function detect(root: string): Promise<{ sensors: Sensor[]; offers: AnalyserOffer[] }> {
+  const project = openProject(root);
+  const found = [detectJavaScript, detectPython, detectGo, detectRust, detectPhp].map((detector) => detector(project));
+  const all = [
+    ...found.flatMap(({ sensors }) => sensors.filter((sensor) => sensor !== false)),
+    ...(await detectPipelines(project)),
+  ];
+  const sensors = all.filter((sensor, index) => all.findIndex((other) => isSame(sensor, other)) === index);
+  return { sensors: sensors.slice(0, MOST), offers: found.flatMap(({ offer }) => offer || []) };
+}
+
+export function isSame(one: Sensor, other: Sensor): boolean {
+  const plain = ({ command }: Sensor): string => command.replace(/^(npm|pnpm|yarn) run /, '$1 ');
+  return one.name === other.name || plain(one) === plain(other);
+}

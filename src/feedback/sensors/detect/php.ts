@@ -1,0 +1,50 @@
+import { analyserOffer, type Detected, fieldsOf, manifestOf, type Project } from './project.ts';
+
+const files = ['*.php'];
+
+export function detectPhp(project: Project): Detected {
+  if (!project.has(/^composer\.json$|\.php$/)) return { sensors: [] };
+  const manifest = manifestOf(project, 'composer.json');
+  const packages = Object.keys({ ...fieldsOf(manifest.require), ...fieldsOf(manifest['require-dev']) });
+  const uses = (tool: string): boolean =>
+    packages.some((name) => name.endsWith(`/${tool}`)) || project.has(RegExp(`^\\.?${tool}\\.`));
+  const phpstan = uses('phpstan') || uses('larastan');
+  const formatter = uses('pint') ? 'pint' : uses('php-cs-fixer') && 'php-cs-fixer fix --quiet --using-cache=no';
+  const tests = ['pest', 'phpunit'].find(uses);
+  return {
+    sensors: [
+      formatter && { name: 'php format', level: 'edit', role: 'format', files, command: `${formatter} {file}` },
+      { name: 'php -l', level: 'edit', role: 'lint', files, command: 'php -l {file}' },
+      phpstan && {
+        name: 'phpstan',
+        level: 'step',
+        role: 'types',
+        files,
+        command: 'phpstan analyse --no-progress --error-format=raw {files}',
+      },
+      uses('psalm') && {
+        name: 'psalm',
+        level: 'step',
+        role: 'types',
+        files,
+        command: 'psalm --output-format=emacs {files}',
+      },
+      tests !== undefined && { name: tests, level: 'step', role: 'tests', files, command: tests },
+      project.has(/^composer\.lock$/) && {
+        name: 'composer validate',
+        level: 'health',
+        command: 'composer validate --no-check-publish',
+      },
+      uses('infection') && {
+        name: 'infection',
+        level: 'health',
+        command: 'infection --no-progress',
+        measure: 'MSI\\)?: (\\d+)',
+      },
+    ],
+    offer:
+      !phpstan &&
+      !uses('psalm') &&
+      analyserOffer('PHP', 'PHPStan', 'Add phpstan/phpstan as a development dependency, and a phpstan.neon.'),
+  };
+}

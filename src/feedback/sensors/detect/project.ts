@@ -1,0 +1,59 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Sensor } from '../../../protocol/checks.ts';
+import type { AnalyserOffer } from '../../../protocol/harness.ts';
+import { readText } from '../../../workspace/text.ts';
+
+const MANIFEST_LIMIT = 1_000_000;
+
+/** A folder as detection sees it. What cannot be read counts as absent: detection only ever proposes. */
+export type Project = {
+  /** Whether a name at the top of the folder matches. */
+  has(name: RegExp): boolean;
+  exists(path: string): boolean;
+  list(folder: string): string[];
+  text(path: string): string;
+};
+
+/** What one ecosystem's files say. `false` stands for a tool that the project does not use. */
+export type Detected = { sensors: (Sensor | false)[]; offer?: AnalyserOffer | false };
+
+export function openProject(root: string): Project {
+  const list = (folder: string): string[] => orElse([], () => readdirSync(join(root, folder)));
+  const top = list('.');
+  const exists = (path: string): boolean => existsSync(join(root, path));
+  return {
+    has: (name) => top.some((entry) => name.test(entry)),
+    exists,
+    list: (folder) => (exists(folder) ? list(folder) : []),
+    text(path) {
+      if (!exists(path)) return '';
+      return orElse('', () => {
+        const stats = statSync(join(root, path));
+        return stats.isFile() && stats.size <= MANIFEST_LIMIT ? (readText(join(root, path)) ?? '') : '';
+      });
+    },
+  };
+}
+
+/** The fields of a parsed value, where it has any. */
+export function fieldsOf(value: unknown): Record<string, unknown> {
+  return typeof value === 'object' && value !== null ? (value as Record<string, unknown>) : {};
+}
+
+export function manifestOf(project: Project, path: string): Record<string, unknown> {
+  return fieldsOf(orElse(undefined, () => JSON.parse(project.text(path))));
+}
+
+export function analyserOffer(language: string, tool: string, how: string): AnalyserOffer {
+  const task = `Add ${tool} to this project as its static analyser. ${how} Start at a level that the code passes today, without changing what the code does, and add it to .junior/sensors.json as a "step" sensor with the role "types".`;
+  return { language, tool, task };
+}
+
+export function orElse<Value>(fallback: Value, attempt: () => Value): Value {
+  try {
+    return attempt();
+  } catch {
+    return fallback;
+  }
+}

@@ -1,0 +1,59 @@
+import { analyserOffer, type Detected, type Project } from './project.ts';
+
+const MANIFESTS = /^(pyproject\.toml|setup\.(cfg|py)|tox\.ini|Pipfile|requirements.*\.txt|\.pre-commit-config\.yaml)$/;
+const files = ['*.{py,pyi}'];
+
+export function detectPython(project: Project): Detected {
+  const manifests = project.list('.').filter((name) => MANIFESTS.test(name));
+  const declared = manifests.map(project.text).join('\n');
+  const uses = (tool: string): boolean =>
+    RegExp(`\\b${tool}\\b`).test(declared) ||
+    project.has(RegExp(`^\\.?${tool}(config)?\\.(toml|ini|json)$|^\\.${tool}$`));
+  const isPython = project.has(/\.py$|^(pyproject\.toml|Pipfile|requirements.*\.txt)$/);
+  const python = project.has(/^\.?venv$/) || process.platform === 'win32' ? 'python' : 'python3';
+  const pytest = uses('pytest') || project.exists('conftest.py') || project.exists('tests/conftest.py');
+  const analyser = ['mypy', 'pyright'].find(uses);
+  return {
+    sensors: [
+      uses('black') && { name: 'black', level: 'edit', role: 'format', files, command: 'black --quiet {file}' },
+      uses('ruff') &&
+        !uses('black') && {
+          name: 'ruff format',
+          level: 'edit',
+          role: 'format',
+          files,
+          command: 'ruff format --no-cache --force-exclude {file}',
+        },
+      uses('ruff') && {
+        name: 'ruff check',
+        level: 'edit',
+        role: 'lint',
+        files,
+        command: 'ruff check --no-cache --no-fix --force-exclude --output-format concise {file}',
+      },
+      uses('flake8') &&
+        !uses('ruff') && { name: 'flake8', level: 'edit', role: 'lint', files, command: 'flake8 {file}' },
+      analyser !== undefined && { name: analyser, level: 'step', role: 'types', files, command: `${analyser} {files}` },
+      pytest && {
+        name: 'pytest',
+        level: 'step',
+        role: 'tests',
+        files,
+        command: `${python} -m pytest -q --tb=short -p no:cacheprovider`,
+      },
+      uses('vulture') && { name: 'vulture', level: 'health', command: 'vulture . --exclude .venv,venv' },
+      isPython && project.exists('.venv/bin/pip') && { name: 'pip check', level: 'health', command: 'pip check' },
+      uses('pytest-cov') && {
+        name: 'pytest coverage',
+        level: 'health',
+        command: `${python} -m pytest -q --cov`,
+        measure: 'TOTAL.*?([\\d.]+)%',
+      },
+      uses('mutmut') && { name: 'mutmut', level: 'health', command: 'mutmut run' },
+    ],
+    offer:
+      isPython &&
+      !analyser &&
+      analyserOffer('Python', 'mypy', 'Declare it as a development dependency, and turn on check_untyped_defs.'),
+  };
+}

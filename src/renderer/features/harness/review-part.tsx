@@ -1,0 +1,59 @@
+import { ScanSearch } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { ChatView } from '../../../protocol/chats.ts';
+import { fixRequest } from '../../../protocol/checks.ts';
+import type { EventOf } from '../../../protocol/events.ts';
+import { call, useAction } from '../../connection/index.ts';
+import { Button, Callout, ErrorNote } from '../../kit/index.ts';
+import { openFile } from '../../shell/navigation.ts';
+
+export function ReviewPart({ chat, review }: { chat: ChatView; review?: EventOf<'review.finished'> }): ReactNode {
+  const action = useAction();
+  const [dismissed, setDismissed] = useState<number>();
+  const idle = chat.status === 'idle';
+  const findings = review && review.id !== dismissed ? review.findings : [];
+  return (
+    <section className="stack" aria-label="Review">
+      <div className="row">
+        <h3 className="small muted grow">Independent review</h3>
+        <Button
+          small
+          icon={ScanSearch}
+          disabled={!idle}
+          onClick={() => action.run(() => call('review/run', { chat: chat.id }))}
+        >
+          Review now
+        </Button>
+      </div>
+      <ErrorNote error={action.error} />
+      {review?.failure !== undefined && <Callout tone="warn">{review.failure}</Callout>}
+      {review && review.failure === undefined && !review.findings.length && (
+        <Callout tone="good">The reviewer found nothing.</Callout>
+      )}
+      {findings.map(({ path, line, text }) => (
+        <div key={`${path}:${line}:${text}`} className="breakable">
+          <button type="button" className="mono accent" onClick={() => openFile(chat.id, path, line)}>
+            {`${path}:${line}`}
+          </button>
+          <p>{text}</p>
+        </div>
+      ))}
+      {idle && findings.length > 0 && (
+        <div className="row">
+          <Button
+            small
+            variant="primary"
+            onClick={() =>
+              action.run(() => call('chat/send', { chat: chat.id, text: fixRequest(findings), planning: false }))
+            }
+          >
+            Send for a fix
+          </Button>
+          <Button small variant="ghost" onClick={() => setDismissed(review?.id)}>
+            Dismiss
+          </Button>
+        </div>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,123 @@
+import { Pencil, Plus, Trash2 } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { CheckLevel, GIT_HOOKS, SENSORS_PATH, type Sensor, SYNTAX } from '../../../protocol/checks.ts';
+import { LEVEL_NAMES, type SensorUse } from '../../../protocol/harness.ts';
+import { call, useAction } from '../../connection/index.ts';
+import {
+  Button,
+  Callout,
+  type Column,
+  confirm,
+  ErrorNote,
+  formatDuration,
+  IconButton,
+  openDialog,
+  Section,
+  Table,
+} from '../../kit/index.ts';
+import type { HarnessProps } from './coverage.tsx';
+import { SensorDialog } from './sensor-dialog.tsx';
+
+export function SensorsSection({ folder, view }: HarnessProps): ReactNode {
+  const action = useAction();
+  const own = view.file?.sensors ?? [];
+  const save = (sensors: Sensor[]): Promise<void> => call('sensors/save', { folder, file: { ...view.file, sensors } });
+  const builtIn: Sensor[] = [{ name: SYNTAX, level: 'edit', command: 'built in' }];
+  if (view.gitHooks.length) builtIn.push({ name: GIT_HOOKS, level: 'commit', command: view.gitHooks.join(', ') });
+  const rows = CheckLevel.options.flatMap((level) => [...builtIn, ...own].filter((sensor) => sensor.level === level));
+  const usage = ({ name }: Sensor): SensorUse | undefined => view.use.find(({ sensor }) => sensor === name);
+
+  function edit(sensor?: Sensor): void {
+    const replace = (edited: Sensor): Promise<void> =>
+      save(sensor ? own.map((other) => (other === sensor ? edited : other)) : [...own, edited]);
+    openDialog((close) => <SensorDialog sensor={sensor} onSave={replace} onClose={close} />);
+  }
+
+  async function remove(sensor: Sensor): Promise<void> {
+    const question = {
+      title: `Remove ${sensor.name}?`,
+      body: <code>{sensor.command}</code>,
+      action: 'Remove',
+      danger: true,
+    };
+    if (await confirm(question)) await action.run(() => save(own.filter((other) => other !== sensor)));
+  }
+
+  const columns: Column<Sensor>[] = [
+    { title: 'Sensor', cell: (sensor) => <Named sensor={sensor} /> },
+    { title: 'When', cell: ({ level }) => <span className="unbroken">{LEVEL_NAMES[level]}</span> },
+    {
+      title: 'Fired',
+      end: true,
+      cell(sensor) {
+        const use = usage(sensor);
+        return (
+          <span className={`unbroken ${use ? '' : 'muted'}`}>{use ? `${use.fired} of ${use.runs}` : 'not run'}</span>
+        );
+      },
+    },
+    {
+      title: 'Takes',
+      end: true,
+      cell(sensor) {
+        const use = usage(sensor);
+        return use && <span className="unbroken">{formatDuration(use.meanMs)}</span>;
+      },
+    },
+    {
+      title: 'Actions',
+      hideTitle: true,
+      end: true,
+      cell: (sensor) =>
+        own.includes(sensor) && (
+          <div className="row">
+            <IconButton small icon={Pencil} label={`Edit ${sensor.name}`} onClick={() => edit(sensor)} />
+            <IconButton small icon={Trash2} label={`Remove ${sensor.name}`} onClick={() => remove(sensor)} />
+          </div>
+        ),
+    },
+  ];
+
+  return (
+    <Section
+      title="Sensors"
+      description={`Kept in ${SENSORS_PATH} and run in the sandbox.`}
+      actions={
+        <Button icon={Plus} disabled={view.problem !== undefined} onClick={() => edit()}>
+          Add a sensor
+        </Button>
+      }
+    >
+      <ErrorNote error={view.problem ?? action.error} />
+      <Table label="Sensors" rows={rows} columns={columns} rowKey={({ name }) => name} />
+      {view.detected.length > 0 && (
+        <Callout
+          tone="accent"
+          actions={
+            <Button small busy={action.busy} onClick={() => action.run(() => save([...own, ...view.detected]))}>
+              Use these
+            </Button>
+          }
+        >
+          <p>Found in the project, and not in use:</p>
+          <ul className="plain-list stack tight detected">
+            {view.detected.map((sensor) => (
+              <li key={sensor.name}>
+                <Named sensor={sensor} />
+              </li>
+            ))}
+          </ul>
+        </Callout>
+      )}
+    </Section>
+  );
+}
+
+function Named({ sensor }: { sensor: Sensor }): ReactNode {
+  return (
+    <>
+      <div>{sensor.name}</div>
+      {sensor.command !== sensor.name && <code className="muted breakable">{sensor.command}</code>}
+    </>
+  );
+}
