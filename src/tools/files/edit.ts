@@ -1,0 +1,144 @@
+import { z } from 'zod';
+import type { FileVersion } from '../../protocol/files.ts';
+import { guardOf } from '../../protocol/guarded-files.ts';
+import { Problem } from '../../protocol/problem.ts';
+import type { CallContext } from '../../protocol/tools.ts';
+import { applyChanges, obstacleTo } from '../../workspace/apply.ts';
+import { changeOf } from '../../workspace/journal.ts';
+import { closestLines, type Edit, findSplices, lineAt } from '../../workspace/match.ts';
+import { entryAt, type Place, resolveInside } from '../../workspace/paths.ts';
+import { type Splice, spliceBytes } from '../../workspace/splice.ts';
+import { decodeText, readBytes, type TextFile } from '../../workspace/text.ts';
+import { hashOf } from '../../workspace/versions.ts';
+import { diskProblem, FILE_LIMIT, megabytes, type Workspace } from '../../workspace/workspace.ts';
+import { defineTool, type Prepared, type Tool } from '../server.ts';
+import { checkOmissions } from './omissions.ts';
+import { noSuchFile } from './read.ts';
+
+const NEW_FILE_MODE = 0o666 & ~process.umask();
+const toLf = (text: string): string => text.replaceAll('\r\n', '\n');
+
+export function editFile(ws: Workspace): Tool {
+  return defineTool({
+    name: 'edit_file',
+    description: 'Replace old_string, which must be unique in the file, with new_string.',
+    readOnly: false,
+    args: z.object({
+      path: z.string(),
+      old_string: z.string(),
+      new_string: z.string(),
+      replace_all: z.boolean().optional(),
+    }),
+    async prepare(args, context) {
+      const place = resolveInside(ws.root, args.path);
+      const file = openText(place);
+      if (args.old_string === '' && file?.text !== '') {
+        throw new Problem('old_string is empty. Quote the text to replace, or use write_file for a whole file.');
+      }
+      if (!file) throw await noSuchFile(ws, place);
+      const edit = { old: toLf(args.old_string), replacement: toLf(args.new_string), all: args.replace_all === true };
+      const splices = edit.old === '' ? [{ start: 0, end: 0, text: edit.replacement }] : locate(place, file.text, edit);
+      const done = splices.length > 1 ? `Replaced ${splices.length} matches.` : 'Edited.';
+      // An edit keeps what others wrote meanwhile, but the model has still not seen that.
+      const stale = isStale(context, place.relative, hashOf(file.bytes));
+      const text = stale ? `${done} The file has other changes since you read it.` : done;
+      return saving(ws, place, file, spliceBytes(file, splices), { text, known: !stale });
+    },
+  });
+}
+
+export function writeFile(ws: Workspace): Tool {
+  return defineTool({
+    name: 'write_file',
+    description: 'Create a file, or replace all of it.',
+    readOnly: false,
+    args: z.object({ path: z.string(), content: z.string() }),
+    prepare({ path, content }, context) {
+      if (/[\\/]$/.test(path)) throw new Problem('Give the path of a file. Its folders are made with it.');
+      const place = resolveInside(ws.root, path);
+      const file = openText(place);
+      if (!file) return saving(ws, place, file, Buffer.from(content), { text: 'Created.', known: true });
+      const unmarked = file.bom > 0 ? content.replace(/^\ufeff/, '') : content;
+      const text = file.raw.includes('\r') ? toLf(unmarked) : unmarked;
+      const bytes = spliceBytes(file, [{ start: 0, end: file.text.length, text }]);
+      if (!bytes.equals(file.bytes)) refuseStale(context, place.relative, hashOf(file.bytes));
+      return saving(ws, place, file, bytes, { text: 'Written.', known: true });
+    },
+  });
+}
+
+function isStale({ seen }: CallContext, path: string, hash: string): boolean {
+  return Object.hasOwn(seen, path) && seen[path] !== hash;
+}
+
+export function refuseStale(context: CallContext, path: string, hash: string): void {
+  if (isStale(context, path, hash)) throw new Problem(`${path} has changed since you read it. Read it again first.`);
+}
+
+function openText({ absolute, relative }: Place): TextFile | undefined {
+  const bytes = readBytes(absolute, relative);
+  const file = bytes && decodeText(bytes);
+  if (bytes && !file) throw new Problem(`${relative} is a binary file, and cannot be edited as text.`);
+  return file;
+}
+
+function locate({ relative }: Place, text: string, edit: Edit): Splice[] {
+  const splices = findSplices(text, edit);
+  if (splices.length === 1 || (splices.length > 1 && edit.all)) return splices;
+  // This answer is given before any approval, so it must tell nothing of a secret.
+  if (guardOf(relative) === 'secret')
+    throw new Problem(`old_string must match exactly once in ${relative}. Read it first.`);
+  if (splices.length > 1) {
+    const lines = [...new Set(splices.slice(0, 10).map(({ start }) => lineAt(text, start)))].join(', ');
+    throw new Problem(
+      `old_string matches ${splices.length} places, at lines ${lines}. Add nearby lines to make it unique, or set replace_all.`,
+    );
+  }
+  const applied = edit.replacement.trim().length >= 8 && text.includes(edit.replacement);
+  const closest = closestLines(text, edit.old);
+  throw new Problem(
+    `old_string is not in ${relative}${applied ? ', but new_string is: the edit may be already applied' : ''}. ` +
+      (closest
+        ? `The closest text, from line ${closest.line}:\n${closest.text.slice(0, 2_000)}`
+        : 'Read the file again.'),
+  );
+}
+
+/** `known` says that the model knows all of the new content. */
+function saving(
+  ws: Workspace,
+  { absolute, relative }: Place,
+  file: TextFile | undefined,
+  bytes: Buffer,
+  { text, known }: { text: string; known: boolean },
+): Prepared {
+  if (bytes.length > FILE_LIMIT) throw new Problem(`A file can have at most ${megabytes(FILE_LIMIT)}.`);
+  const seen = known ? { [relative]: hashOf(bytes) } : {};
+  if (file?.bytes.equals(bytes)) {
+    return {
+      intent: { kind: 'change', changes: [] },
+      apply: () => ({ text: 'No change: this is already applied.', seen }),
+    };
+  }
+  const warning = checkOmissions(file?.text ?? '', decodeText(bytes)?.text ?? '');
+  const obstacle = obstacleTo(ws.root, relative, new Set());
+  if (obstacle) throw new Problem(`Cannot write ${relative}: ${obstacle}.`);
+  const mode = (entryAt(absolute)?.mode ?? NEW_FILE_MODE) & 0o7777;
+  if ((mode & 0o222) === 0) throw new Problem(`${relative} is read-only. Ask the user whether it may be changed.`);
+
+  const store = (content: Buffer): FileVersion => {
+    try {
+      return { hash: ws.blobs.put(content), mode };
+    } catch (error) {
+      throw diskProblem(error, relative);
+    }
+  };
+  const changes = [changeOf(ws, relative, file ? store(file.bytes) : null, store(bytes))];
+  return {
+    intent: { kind: 'change', changes, ...(warning && { warning }) },
+    apply() {
+      applyChanges(ws, changes);
+      return { text: warning ? `${text} ${warning}` : text, seen };
+    },
+  };
+}

@@ -1,0 +1,96 @@
+import { basename, posix } from 'node:path';
+import { z } from 'zod';
+import type { FileChange, FileVersion } from '../../protocol/files.ts';
+import { Problem } from '../../protocol/problem.ts';
+import { applyChanges, filesUnder, obstacleTo, removeEmptyTree } from '../../workspace/apply.ts';
+import { changeOf, versionOnDisk } from '../../workspace/journal.ts';
+import { entryAt, type Place, resolveEntry, resolveInside } from '../../workspace/paths.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { defineTool, type Tool } from '../server.ts';
+import { refuseStale } from './edit.ts';
+import { noSuchFile } from './read.ts';
+
+const MOST_FILES = 500;
+
+export function moveFile(ws: Workspace): Tool {
+  return defineTool({
+    name: 'move_file',
+    description: 'Move or rename a file.',
+    readOnly: false,
+    args: z.object({ path: z.string(), to: z.string() }),
+    async prepare({ path, to }, context) {
+      const source = resolveEntry(ws.root, path);
+      const files = await filesAt(ws, source);
+      if (files.length === 0) throw new Problem(`${source.relative} is an empty folder: there is nothing to move.`);
+      const target = destination(ws, source, to);
+      const changes: FileChange[] = [];
+      const seen: Record<string, string> = {};
+      for (const { path: from, version } of files) {
+        const moved = target.relative + from.slice(source.relative.length);
+        const obstacle = obstacleTo(ws.root, moved, new Set());
+        if (obstacle) throw new Problem(`Cannot move to ${moved}: ${obstacle}.`);
+        changes.push(changeOf(ws, from, version, null), changeOf(ws, moved, null, version));
+        seen[moved] = (Object.hasOwn(context.seen, from) && context.seen[from]) || version.hash;
+      }
+      return {
+        intent: { kind: 'change', changes },
+        apply() {
+          clearAway(ws, source, changes);
+          return { text: `Moved to ${target.relative}.`, seen };
+        },
+      };
+    },
+  });
+}
+
+export function deleteFile(ws: Workspace): Tool {
+  return defineTool({
+    name: 'delete_file',
+    description: 'Delete a file.',
+    readOnly: false,
+    args: z.object({ path: z.string() }),
+    async prepare({ path }, context) {
+      const place = resolveEntry(ws.root, path);
+      const files = await filesAt(ws, place);
+      for (const file of files) refuseStale(context, file.path, file.version.hash);
+      const changes = files.map((file) => changeOf(ws, file.path, file.version, null));
+      return {
+        intent: { kind: 'change', changes },
+        apply() {
+          clearAway(ws, place, changes);
+          return { text: files.length > 1 ? `Deleted ${files.length} files.` : 'Deleted.' };
+        },
+      };
+    },
+  });
+}
+
+/** The file at a place, or every file of the folder there. */
+async function filesAt(ws: Workspace, place: Place): Promise<{ path: string; version: FileVersion }[]> {
+  if (place.relative === '.') throw new Problem('That is the project folder itself. Name a file in it.');
+  const entry = entryAt(place.absolute);
+  if (!entry) throw await noSuchFile(ws, place);
+  const paths = entry.isDirectory() ? [...filesUnder(ws.root, place.relative).take(MOST_FILES + 1)] : [place.relative];
+  if (paths.length > MOST_FILES) throw new Problem(`${place.relative} has over ${MOST_FILES} files. Use a command.`);
+  return paths.sort().flatMap((path) => {
+    const version = versionOnDisk(ws, path);
+    return version ? [{ path, version }] : [];
+  });
+}
+
+/** As with `mv`, a folder as the destination takes the file in. Unlike it, nothing is overwritten. */
+function destination(ws: Workspace, source: Place, to: string): Place {
+  const named = resolveInside(ws.root, to);
+  const intoFolder = /[\\/]$/.test(to) || entryAt(named.absolute)?.isDirectory();
+  const target = resolveEntry(ws.root, intoFolder ? posix.join(named.relative, basename(source.absolute)) : to);
+  if (entryAt(target.absolute))
+    throw new Problem(`${target.relative} already exists. Delete it or choose another name.`);
+  if (target.relative.startsWith(`${source.relative}/`))
+    throw new Problem(`Cannot move ${source.relative} into itself.`);
+  return target;
+}
+
+function clearAway(ws: Workspace, place: Place, changes: FileChange[]): void {
+  applyChanges(ws, changes);
+  if (entryAt(place.absolute)?.isDirectory()) removeEmptyTree(place.absolute);
+}

@@ -1,0 +1,70 @@
+import { basename } from 'node:path';
+import { z } from 'zod';
+import { Problem } from '../../protocol/problem.ts';
+import { CUT_MARK } from '../../protocol/tools.ts';
+import { allFiles, nearestTop } from '../../workspace/listing.ts';
+import { entryAt, type Place, resolveInside } from '../../workspace/paths.ts';
+import { decodeText, linesOf, readBytes } from '../../workspace/text.ts';
+import { hashOf } from '../../workspace/versions.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { defineTool, type Tool } from '../server.ts';
+
+/** Room for the note that says how to read on. */
+const NOTE_CHARS = 120;
+
+export function readFile(ws: Workspace): Tool {
+  return defineTool({
+    name: 'read_file',
+    description: 'Read a text file. offset (from 1) and limit count lines.',
+    readOnly: true,
+    args: z.object({ path: z.string(), offset: z.int().min(0).optional(), limit: z.int().min(0).optional() }),
+    prepare({ path, offset, limit }, { outputChars }) {
+      const place = resolveInside(ws.root, path);
+      return {
+        intent: { kind: 'read', paths: [place.relative] },
+        async apply() {
+          if (entryAt(place.absolute)?.isDirectory())
+            throw new Problem(`${place.relative} is a folder. Use list_files.`);
+          const bytes = readBytes(place.absolute, place.relative);
+          if (!bytes) throw await noSuchFile(ws, place);
+          const file = decodeText(bytes);
+          if (!file) throw new Problem(`${place.relative} is a binary file of ${bytes.length} bytes, not text.`);
+          const text = page(file.text, offset || 1, limit || Number.POSITIVE_INFINITY, outputChars);
+          return { text, seen: { [place.relative]: hashOf(bytes) } };
+        },
+      };
+    },
+  });
+}
+
+export async function noSuchFile(ws: Workspace, { relative }: Place): Promise<Problem> {
+  const stem = (path: string): string =>
+    basename(path)
+      .toLowerCase()
+      .replace(/(?<=.)\.\w+$/, '');
+  const alike = (await allFiles(ws.root, {})).filter((path) => stem(path) === stem(relative));
+  const hint = alike.length > 0 ? ` Did you mean ${nearestTop(alike, 3).join(' or ')}?` : '';
+  return new Problem(`There is no file ${relative}.${hint}`);
+}
+
+function page(text: string, first: number, limit: number, chars: number): string {
+  if (text === '') return '(empty file)';
+  const lines = linesOf(text);
+  if (first > lines.length) throw new Problem(`The file has only ${lines.length} lines.`);
+  const wanted = lines.slice(first - 1, first - 1 + limit);
+  const fits = wanted.reduce((sum, line) => sum + line.length, 0) <= chars && first + limit > lines.length;
+  if (fits) return wanted.join('');
+
+  const room = Math.max(chars - NOTE_CHARS, 1);
+  let shown = '';
+  let next = first;
+  for (const line of wanted) {
+    if (shown.length + line.length > room) break;
+    shown += line;
+    next++;
+  }
+  if (next > first)
+    return `${shown}${CUT_MARK} after line ${next - 1} of ${lines.length}; read on with offset=${next}]`;
+  const rest = first < lines.length ? `; the next line is offset=${first + 1}` : '';
+  return `${wanted[0]?.slice(0, room).toWellFormed()}\n${CUT_MARK} inside the long line ${first}; use search to see more of it${rest}]`;
+}

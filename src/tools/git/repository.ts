@@ -1,0 +1,50 @@
+import { Problem } from '../../protocol/problem.ts';
+import { askGit, type GitOptions, git, splitNul, tryGit, userGitEnv } from '../../workspace/git.ts';
+import { runProcess } from '../../workspace/processes/run.ts';
+
+/** `prefix` leads from the top of the repository to the grant, and is empty when they are the same. */
+export type Repository = GitOptions & { prefix: string };
+
+export async function openRepository(root: string, signal?: AbortSignal): Promise<Repository> {
+  const { ok, stdout, stderr } = await tryGit(['rev-parse', '--show-prefix'], { cwd: root, signal });
+  if (ok) return { cwd: root, signal, prefix: stdout.toString().replace(/\r?\n$/, '') };
+  if (!/not a git repository/i.test(stderr)) throw new Problem(`Git cannot open this repository: ${stderr}`);
+  throw new Problem('This folder is not a git repository. Tell the user, who can make it one with `git init`.');
+}
+
+/** Every file of the grant that differs from HEAD, with git's two-letter code. */
+export async function dirtyFiles(repo: Repository): Promise<Map<string, string>> {
+  const output = await git(['status', '--porcelain', '-z', '--untracked-files=all', '--no-renames', '--', '.'], repo);
+  return new Map(splitNul(output).map((entry) => [entry.slice(3 + repo.prefix.length), entry.slice(0, 2)]));
+}
+
+/** Undefined when HEAD is detached. */
+export function currentBranch(repo: Repository): Promise<string | undefined> {
+  return askGit(['branch', '--show-current'], repo).then((name) => name || undefined);
+}
+
+export async function commitNamed(repo: Repository, name: string): Promise<string | undefined> {
+  if (/^[-^]|\p{Cc}/u.test(name)) return undefined;
+  return askGit(['rev-parse', '--verify', '--quiet', `${name}^{commit}`], repo);
+}
+
+export async function requireIdentity(repo: Repository): Promise<void> {
+  if ((await askGit(['var', 'GIT_AUTHOR_IDENT'], repo)) && (await askGit(['var', 'GIT_COMMITTER_IDENT'], repo))) return;
+  throw new Problem(
+    'Git has no identity to commit with. Ask the user to set one with `git config user.name` and `git config user.email`.',
+  );
+}
+
+/** For a command that runs the repository's hooks, which may hang or start programs. Gives its output if it fails. */
+export async function failureOf(
+  repo: Repository,
+  args: string[],
+  options: { seconds: number; onOutput?(text: string): void },
+): Promise<string | undefined> {
+  const cleared = Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined]));
+  const { cwd, signal, stdin } = repo;
+  const env = { ...cleared, ...userGitEnv(), GIT_EDITOR: 'false' };
+  const ran = await runProcess({ command: ['git', ...args], cwd, env, signal, stdin: stdin?.toString(), ...options });
+  if (ran.timedOut) return `It was stopped after ${options.seconds} seconds.\n${ran.output}`.trim();
+  return ran.exitCode === 0 ? undefined : ran.output.trim() || `Git exited with status ${ran.exitCode}.`;
+}

@@ -1,0 +1,49 @@
+import { execFile } from 'node:child_process';
+import { codeOf, Problem } from '../protocol/problem.ts';
+import { realFolder } from './workspace.ts';
+
+export type GitOptions = { cwd: string; env?: NodeJS.ProcessEnv; stdin?: string | Buffer; signal?: AbortSignal };
+export type GitRun = { ok: boolean; stdout: Buffer; stderr: string };
+
+export class NoGit extends Problem {}
+
+/** These say who the user is and how they set git up. Any other inherited `GIT_` variable could redirect a command. */
+const PERSONAL = /^GIT_(AUTHOR_|COMMITTER_|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_|VALUE_)|EXEC_PATH|CEILING_)/;
+
+/** For git in the user's own repository. */
+export function userGitEnv(): NodeJS.ProcessEnv {
+  const kept = Object.entries(process.env).filter(([name]) => !/^(GIT|JUNIOR)_/.test(name) || PERSONAL.test(name));
+  return { ...Object.fromEntries(kept), GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', LANGUAGE: 'en' };
+}
+
+/** Output past 256 MB is cut, and counts as a failure. */
+export function tryGit(args: string[], { cwd, env = userGitEnv(), stdin, signal }: GitOptions): Promise<GitRun> {
+  realFolder(cwd);
+  return new Promise((resolve, reject) => {
+    const options = { cwd, env, signal, encoding: 'buffer', maxBuffer: 2 ** 28, windowsHide: true } as const;
+    const settings = ['-c', 'core.fsmonitor=false', '-c', 'core.quotePath=false'];
+    const child = execFile('git', [...settings, ...args], options, (error, stdout, stderr) => {
+      if (signal?.aborted) reject(signal.reason);
+      else if (codeOf(error) === 'ENOENT') reject(new NoGit('Git is not installed, or not on the PATH.'));
+      else resolve({ ok: !error, stdout, stderr: stderr.toString().trim() || (error?.message ?? '') });
+    });
+    // Git may exit before it has read its input; its exit status tells why.
+    child.stdin?.on('error', () => {}).end(stdin);
+  });
+}
+
+/** Git's output without its last line break. A failure is a `Problem`. */
+export async function git(args: string[], options: GitOptions): Promise<string> {
+  const { ok, stdout, stderr } = await tryGit(args, options);
+  if (!ok) throw new Problem(`Git failed: ${stderr.slice(0, 1_000)}`, stderr);
+  return stdout.toString().replace(/\r?\n$/, '');
+}
+
+/** Git's one-line answer, or undefined where it has none. */
+export async function askGit(args: string[], options: GitOptions): Promise<string | undefined> {
+  const { ok, stdout } = await tryGit(args, options);
+  return ok ? stdout.toString().replace(/\r?\n$/, '') : undefined;
+}
+
+export const splitNul = (output: string): string[] => output.split('\0').filter((record) => record !== '');
+export const joinNul = (records: string[]): string => records.map((record) => `${record}\0`).join('');

@@ -1,0 +1,93 @@
+import { existsSync, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { Problem } from '../protocol/problem.ts';
+import { diskProblem, isAbsent, realFolder } from './workspace.ts';
+
+/** `relative` has forward slashes, and is `.` for the root. */
+export type Place = { absolute: string; relative: string };
+
+const PATH_LIMIT = 4_096;
+/** Rooted at a drive, a share or a home folder: on Linux and macOS these would pass for relative names. */
+const FOREIGN_ROOT = /^([a-z]:[\\/]|\\\\|~[\\/])/i;
+
+/** Where a path really leads once every link is followed, dangling ones too. Refuses what lies outside the root. */
+export function resolveInside(root: string, path: string): Place {
+  return place(root, path, follow);
+}
+
+/** Like `resolveInside`, but a link at the end of the path stands for itself. For moving and deleting. */
+export function resolveEntry(root: string, path: string): Place {
+  return place(root, path, (absolute) => join(follow(dirname(absolute)), basename(absolute)));
+}
+
+function place(root: string, path: string, locate: (absolute: string) => string): Place {
+  if (path.length > PATH_LIMIT) throw new Problem(`A path can have at most ${PATH_LIMIT} characters.`);
+  if (/\p{Cc}/u.test(path)) throw new Problem(`The path ${JSON.stringify(path)} holds a control character.`);
+  realFolder(root);
+  if (FOREIGN_ROOT.test(path) && !isAbsolute(path)) throw outside(root, path);
+  let absolute: string;
+  try {
+    absolute = locate(resolve(root, spelledOnDisk(root, path)));
+  } catch (error) {
+    throw diskProblem(error, path);
+  }
+  if (!isInside(root, absolute)) throw outside(root, path);
+  return { absolute, relative: relative(root, absolute).split(sep).join('/') || '.' };
+}
+
+/** Models write backslashes and composed accents, whatever the disk holds. */
+function spelledOnDisk(root: string, path: string): string {
+  const slashed = path.replaceAll('\\', '/');
+  const spellings = new Set([path, slashed, slashed.normalize('NFC'), slashed.normalize('NFD')]);
+  if (spellings.size === 1) return path;
+  return [...spellings].find((spelling) => existsSync(resolve(root, spelling))) ?? slashed;
+}
+
+function follow(absolute: string, links = 0): string {
+  try {
+    return realpathSync.native(absolute);
+  } catch (error) {
+    if (!isAbsent(error) || dirname(absolute) === absolute) throw error;
+  }
+  const parent = follow(dirname(absolute), links);
+  const entry = join(parent, basename(absolute));
+  if (!entryAt(entry)?.isSymbolicLink()) return entry;
+  if (links > 40) throw Object.assign(new Error('Too many links'), { code: 'ELOOP' });
+  return follow(resolve(parent, readlinkSync(entry)), links + 1);
+}
+
+export function isInside(root: string, absolute: string): boolean {
+  const path = relative(root, absolute);
+  return path !== '..' && !path.startsWith(`..${sep}`) && !isAbsolute(path);
+}
+
+/** What is at a path, without following a link there. */
+export function entryAt(absolute: string): Stats | undefined {
+  try {
+    return lstatSync(absolute, { throwIfNoEntry: false });
+  } catch (error) {
+    if (isAbsent(error)) return undefined;
+    throw error;
+  }
+}
+
+/** The folders above a relative path, outermost first. */
+export function parentsOf(path: string): string[] {
+  const parts = path.split('/');
+  return parts.slice(1).map((_, index) => parts.slice(0, index + 1).join('/'));
+}
+
+function outside(root: string, path: string): Problem {
+  const invented = (isAbsolute(path) || FOREIGN_ROOT.test(path)) && !isInside(root, resolve(path));
+  const advice =
+    invented || FOREIGN_ROOT.test(path) ? `, probably ${probablyMeant(root, path)}` : ' that stays inside it';
+  return new Problem(`${path} leads outside the project folder. Use a relative path${advice}`);
+}
+
+/** The longest tail of an invented path that exists here, or failing that, whose folder does. */
+function probablyMeant(root: string, path: string): string {
+  const parts = path.split(/[\\/]/).filter((part) => part !== '' && part !== '.' && part !== '..');
+  const tails = parts.map((_, index) => parts.slice(index).join('/'));
+  const exists = (tail: string): boolean => existsSync(join(root, tail));
+  return tails.find(exists) ?? tails.find((tail) => exists(dirname(tail))) ?? '.';
+}

@@ -1,0 +1,58 @@
+import { readFileSync, statSync } from 'node:fs';
+import { Problem } from '../protocol/problem.ts';
+import { detectEncoding, type Encoding } from './encodings.ts';
+import { diskProblem, FILE_LIMIT, isAbsent, megabytes } from './workspace.ts';
+
+export type TextFile = {
+  /** What the model sees: no byte order mark, and every line ending in LF. */
+  text: string;
+  /** The text with the file's own line endings. */
+  raw: string;
+  bytes: Buffer;
+  encoding: Encoding;
+  /** The length of the byte order mark. */
+  bom: number;
+};
+
+/** Undefined for a binary file. */
+export function decodeText(content: Uint8Array): TextFile | undefined {
+  const bytes = Buffer.from(content.buffer, content.byteOffset, content.length);
+  const detected = detectEncoding(bytes);
+  if (!detected) return undefined;
+  const raw = detected.encoding.decode(bytes.subarray(detected.bom));
+  return { ...detected, bytes, raw, text: raw.replaceAll(breakOf(raw) === '\r' ? '\r' : '\r\n', '\n') };
+}
+
+/** The character that ends a line. A lone CR does so only in a file that has no LF. */
+export function breakOf(raw: string): '\n' | '\r' {
+  return raw.includes('\r') && !raw.includes('\n') ? '\r' : '\n';
+}
+
+/** LF text from a file in any encoding; undefined if it is missing or binary. */
+export function readText(file: string): string | undefined {
+  const bytes = readBytes(file);
+  return bytes && decodeText(bytes)?.text;
+}
+
+/** Undefined if the file is missing. `name` is how an error calls it. */
+export function readBytes(file: string, name: string = file): Buffer | undefined {
+  try {
+    const stats = statSync(file);
+    if (stats.isDirectory()) throw new Problem(`${name} is a folder, not a file.`);
+    if (!stats.isFile()) throw new Problem(`${name} is a pipe, socket or device, not a file.`);
+    if (stats.size > FILE_LIMIT) {
+      throw new Problem(
+        `${name} is too large: ${megabytes(stats.size)}, and the limit is ${megabytes(FILE_LIMIT)}. Search it, or use a command.`,
+      );
+    }
+    return readFileSync(file);
+  } catch (error) {
+    if (isAbsent(error)) return undefined;
+    throw diskProblem(error, name);
+  }
+}
+
+/** Each line with its LF. */
+export function linesOf(text: string): string[] {
+  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+}
