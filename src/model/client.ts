@@ -1,0 +1,129 @@
+/** One attempt at one streamed reply. Whether to try again is the caller's decision. */
+import { OpenAI } from 'openai/client';
+import { APIConnectionError, APIError } from 'openai/core/error';
+import type { Stream } from 'openai/core/streaming';
+import type { Endpoint, RawReply, WireRequest } from '../protocol/model.ts';
+import { messageOf } from '../protocol/problem.ts';
+import type { Limits } from '../protocol/settings.ts';
+import { apiRoots, authorization } from './address.ts';
+import { listModels } from './describe.ts';
+import { ModelFailure, refusalFailure, unreachableFailure, wrongModelFailure } from './failure.ts';
+import { type Chunk, createStreamReader, type SoFar } from './stream.ts';
+import { asResponse, send } from './transport.ts';
+
+export type Streaming = {
+  signal: AbortSignal;
+  limits: Pick<Limits, 'prefillSeconds' | 'idleSeconds' | 'thinkingTokens'>;
+  onProgress?(soFar: SoFar): void;
+};
+
+class Client extends OpenAI {
+  constructor(baseURL: string, credentials: string | undefined) {
+    super({
+      baseURL,
+      apiKey: 'unused',
+      maxRetries: 0,
+      timeout: 2 ** 31 - 1,
+      logLevel: 'off',
+      // The SDK's headers are dropped: they carry whatever OPENAI_* variables the user set for other programs.
+      fetch: async (url, init) => {
+        const sending = { authorization: credentials, body: String(init?.body), signal: init?.signal ?? undefined };
+        return asResponse(await send(String(url), sending));
+      },
+    });
+  }
+
+  /** Keeps the whole body, since not every server puts its words under `error`. */
+  protected override makeStatusError(
+    status: number,
+    body: object,
+    text: string | undefined,
+    headers: Headers,
+  ): APIError {
+    return new APIError(status, body ?? { message: text }, text, headers);
+  }
+}
+
+let latest: { key: string; client: Client } | undefined;
+
+function clientFor(url: string, credentials: string | undefined): Client {
+  const key = `${url} ${credentials}`;
+  if (latest?.key !== key) latest = { key, client: new Client(url, credentials) };
+  return latest.client;
+}
+
+/** Throws a `ModelFailure`, or the signal's reason once it is aborted. */
+export async function streamReply(endpoint: Endpoint, request: WireRequest, streaming: Streaming): Promise<RawReply> {
+  const { signal, limits, onProgress } = streaming;
+  signal.throwIfAborted();
+  const [url] = apiRoots(endpoint.baseUrl);
+  const client = clientFor(url, authorization(endpoint));
+  const reader = createStreamReader(request.tools?.map((tool) => tool.function.name) ?? [], limits.thinkingTokens);
+  const silence = new AbortController();
+  const startedAt = performance.now();
+  let firstTokenMs: number | undefined;
+  let watchdog = setTimeout(() => silence.abort(), limits.prefillSeconds * 1_000);
+  let error: unknown;
+
+  try {
+    for await (const chunk of await chunksOf(client, request, AbortSignal.any([signal, silence.signal]))) {
+      if (!reader.add(chunk ?? {})) continue;
+      if (firstTokenMs === undefined) {
+        firstTokenMs = performance.now() - startedAt;
+        clearTimeout(watchdog);
+        watchdog = setTimeout(() => silence.abort(), limits.idleSeconds * 1_000);
+      }
+      watchdog.refresh();
+      onProgress?.(reader.soFar());
+      if (reader.gaveUp()) break;
+    }
+  } catch (thrown) {
+    error = thrown;
+  } finally {
+    clearTimeout(watchdog);
+  }
+
+  signal.throwIfAborted();
+  const totalMs = Math.round(performance.now() - startedAt);
+  // Once the finish reason has come, a broken connection loses only the token counts.
+  const reply = error instanceof APIError ? undefined : reader.reply();
+  if (reply) return { ...reply, timing: { firstTokenMs: Math.round(firstTokenMs ?? totalMs), totalMs } };
+  if (silence.signal.aborted) throw silentFailure(url, limits, firstTokenMs !== undefined);
+  const failure = failureOf(url, error);
+  if (failure.failure.kind !== 'wrong-model') throw failure;
+  const served = await listModels(endpoint, signal).catch(() => []);
+  signal.throwIfAborted();
+  throw served.length > 0 && !served.includes(request.model) ? wrongModelFailure(url, request.model, served) : failure;
+}
+
+async function chunksOf(client: Client, body: WireRequest, signal: AbortSignal): Promise<Stream<Chunk> | Chunk[]> {
+  const { data, response } = await client
+    .post<Stream<Chunk>>('/chat/completions', { body, stream: true, signal })
+    .withResponse();
+  if (!/html|application\/json/.test(response.headers.get('content-type') ?? '')) return data;
+  const whole = await response.json().catch(() => undefined);
+  if (whole?.choices) return [whole];
+  throw new APIError(whole?.error ? undefined : response.status, whole, undefined, undefined);
+}
+
+function failureOf(url: string, error: unknown): ModelFailure {
+  if (error instanceof APIConnectionError) return unreachableFailure(url, error.cause ?? error);
+  if (error instanceof APIError) {
+    return refusalFailure({ url, status: error.status, body: error.error, location: error.headers?.get('location') });
+  }
+  return new ModelFailure({
+    kind: 'dropped',
+    message: `The model server at ${url} broke off its reply. Its log may say why.`,
+    detail: error === undefined ? 'The stream ended with no finish reason.' : messageOf(error),
+  });
+}
+
+function silentFailure(url: string, limits: Streaming['limits'], begun: boolean): ModelFailure {
+  const what = begun
+    ? `went silent for ${limits.idleSeconds} s in the middle of a reply`
+    : `did not begin its reply within ${limits.prefillSeconds} s`;
+  return new ModelFailure({
+    kind: 'silent',
+    message: `The model server at ${url} ${what}. Restart it, or raise the limit in Settings if it is only slow.`,
+  });
+}

@@ -1,0 +1,94 @@
+/** Asks a server what it is, what it serves and how large the window really is. It never sends a chat request. */
+import { z } from 'zod';
+import type { Endpoint, ServerKind } from '../protocol/model.ts';
+import { apiRoots, authorization, confirmApiRoot } from './address.ts';
+import { ModelFailure, type Refusal, refusalFailure, unreachableFailure, wrongModelFailure } from './failure.ts';
+import { askOwnApi, Size } from './own-apis.ts';
+import { readBody, send } from './transport.ts';
+
+export type ServerDescription = {
+  server: ServerKind;
+  /** The API root that answered, with no password in it. */
+  baseUrl: string;
+  models: string[];
+  model: string;
+  /** What was loaded, where the server tells it apart from the name that requests use. */
+  weights?: string;
+  context?: number;
+};
+
+const Listed = z.object({
+  id: z.string(),
+  owned_by: z.string().optional().catch(undefined),
+  root: z.string().optional().catch(undefined),
+  max_model_len: Size,
+  context_length: Size,
+  context_window: Size,
+  meta: z.object({ n_ctx: Size }).optional().catch(undefined),
+});
+type Listed = z.infer<typeof Listed>;
+
+// Ollama lists no models as `null`.
+const Listing = z.union([
+  z.array(Listed),
+  z.object({ data: z.array(Listed).nullable() }).transform(({ data }) => data),
+]);
+
+const OWNERS: Record<string, ServerKind> = { vllm: 'vllm', llamacpp: 'llama.cpp' };
+const ANSWER_MS = 20_000;
+
+export async function describeServer(endpoint: Endpoint, signal?: AbortSignal): Promise<ServerDescription> {
+  const listed = await fetchListing(endpoint, signal);
+  const [baseUrl] = apiRoots(endpoint.baseUrl);
+  const models = listed.map(({ id }) => id);
+  const model = endpoint.model?.trim() || (models.find((id) => !/embed|rerank/i.test(id)) ?? models[0]);
+  if (!model) {
+    throw new ModelFailure({
+      kind: 'wrong-model',
+      message: `The server at ${baseUrl} lists no models. Check the address, load a model, or name one (--model).`,
+    });
+  }
+
+  const named = listed.find(({ id }) => id === model || id === `${model}:latest`);
+  const owner = OWNERS[listed[0]?.owned_by ?? ''];
+  // Others may answer to names that they do not list, so there the first request decides.
+  if (!named && owner === 'vllm') throw wrongModelFailure(baseUrl, model, models);
+  const entry = named ?? (listed.length === 1 ? listed[0] : undefined);
+  const context = entry?.max_model_len ?? entry?.meta?.n_ctx ?? entry?.context_length ?? entry?.context_window;
+  const weights = owner === 'llama.cpp' ? entry?.id : named?.root;
+  const learned = context ? { context } : await askOwnApi(endpoint, named?.id ?? model, signal);
+  return { server: owner ?? 'other', baseUrl, models, model, ...(weights && { weights }), ...learned };
+}
+
+export async function listModels(endpoint: Endpoint, signal?: AbortSignal): Promise<string[]> {
+  return (await fetchListing(endpoint, signal)).map(({ id }) => id);
+}
+
+/** Empty for a server that has no `/models`. */
+async function fetchListing(endpoint: Endpoint, signal?: AbortSignal): Promise<Listed[]> {
+  const refusals: Refusal[] = [];
+  for (const url of apiRoots(endpoint.baseUrl)) {
+    const answer = await getModels(url, authorization(endpoint), signal);
+    const listing = Listing.safeParse(answer.body);
+    if (answer.status === 200 && listing.success) {
+      confirmApiRoot(endpoint.baseUrl, url);
+      return listing.data ?? [];
+    }
+    refusals.push(answer);
+  }
+  const telling = refusals.find(({ status }) => ![200, 400, 404, 405, 501].includes(status ?? 0));
+  if (telling) throw refusalFailure(telling);
+  return [];
+}
+
+async function getModels(url: string, credentials: string | undefined, signal?: AbortSignal): Promise<Refusal> {
+  const late = AbortSignal.timeout(ANSWER_MS);
+  try {
+    const sending = { authorization: credentials, signal: signal ? AbortSignal.any([signal, late]) : late };
+    const answer = await send(`${url}/models`, sending);
+    return { url, status: answer.statusCode, location: answer.headers.location, body: await readBody(answer) };
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw unreachableFailure(url, late.aborted ? `no answer in ${ANSWER_MS / 1_000} seconds` : error);
+  }
+}

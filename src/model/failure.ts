@@ -1,0 +1,103 @@
+/** Turns every server's way of failing into one `Failure` that names the cause and says what to do. */
+import type { Failure, FailureKind } from '../protocol/model.ts';
+import { codeOf, messageOf, Problem } from '../protocol/problem.ts';
+
+export class ModelFailure extends Problem {
+  readonly failure: Failure;
+
+  constructor(failure: Failure) {
+    super(failure.message, failure.detail);
+    this.failure = failure;
+  }
+}
+
+/** An error that a server sent. One that arrived inside a stream has no `status`. */
+export type Refusal = { url: string; status?: number; body: unknown; location?: string | null };
+
+const WORDINGS: [FailureKind, RegExp][] = [
+  ['overflow', /maximum context length|context length is only|than max_model_len|maximum model length/i],
+  ['overflow', /your request has \d+ input tokens|(prompt|input) is too long|context_length_exceeded/i],
+  ['overflow', /exceeds? the (available )?context|exceed_context_size|context size has been exceeded/i],
+  ['overflow', /(greater|longer) than the (model's )?context length|trying to keep the first/i],
+  ['no-tools', /--enable-auto-tool-choice|--tool-call-parser|requires --jinja|does not support tools/i],
+  ['loading', /loading model|model is (still |currently )?loading/i],
+  [
+    'wrong-model',
+    /model\b[^\n]{0,200}(does not exist|not found)|model_not_found|(invalid|unknown) model|no models loaded/i,
+  ],
+];
+
+const WINDOW =
+  /(?:context length (?:is|of)(?: only)?|context (?:size|length) \(|model length of|max_model_len[=a-z_ (]*|n_ctx"?:) ?(\d[\d,]*)/i;
+
+const NETWORK_CAUSES: Record<string, string> = {
+  ECONNREFUSED: 'nothing is listening there',
+  ENOTFOUND: 'no such host',
+  EAI_AGAIN: 'its name could not be looked up',
+  EHOSTUNREACH: 'no route to the host',
+  ENETUNREACH: 'the network is down',
+  ECONNRESET: 'it closed the connection without an answer',
+  EPROTO: 'it does not speak HTTPS; try http://',
+};
+
+export function refusalFailure(refusal: Refusal): ModelFailure {
+  const detail = (typeof refusal.body === 'string' ? refusal.body : JSON.stringify(refusal.body ?? '')).slice(0, 4_000);
+  const kind = kindOf(refusal, detail);
+  const context = kind === 'overflow' ? Number(WINDOW.exec(detail)?.[1]?.replaceAll(',', '')) : 0;
+  return new ModelFailure({ kind, message: explain(kind, refusal), detail, ...(context > 0 && { context }) });
+}
+
+function kindOf({ status }: Refusal, detail: string): FailureKind {
+  if (status === 401 || status === 403) return 'unauthorized';
+  const worded = WORDINGS.find(([, wording]) => wording.test(detail));
+  if (worded) return worded[0];
+  if (status === 413) return 'overflow';
+  if (status === 503 || status === 429) return 'loading';
+  // llama-server answers 500 to a request that its template or parser rejects, and would do so again.
+  if (status === 500 && /failed to parse|jinja|template|system message/i.test(detail)) return 'refused';
+  return status === undefined || status === 408 || status >= 500 ? 'dropped' : 'refused';
+}
+
+function explain(kind: FailureKind, { url, status, body, location }: Refusal): string {
+  const server = `The model server at ${url}`;
+  const words = wordsOf(body);
+  const said = `${status ? ` (HTTP ${status})` : ''}${words ? `: ${words}` : '.'}`;
+  if (kind === 'unauthorized') return `${server} wants a valid API key. Set it in Settings, or in JUNIOR_API_KEY.`;
+  if (kind === 'overflow') return "The conversation does not fit in the model's context window.";
+  if (kind === 'loading') return `${server} is busy or still loading its model${said}`;
+  if (kind === 'wrong-model') return `${server} does not serve this model${said}`;
+  if (kind === 'dropped') return `${server} failed${said}`;
+  if (kind === 'no-tools') {
+    return `${server} is not set up for tool calls. Restart it with a tool parser, or choose constrained calls (--calls constrained). It said${said}`;
+  }
+  if (location) return `${server} redirects to ${location}. Junior follows no redirects: enter the address you mean.`;
+  if (status === 404 || status === 405 || status === 200) {
+    return `${url} does not answer as an OpenAI-compatible server (HTTP ${status}). Check the address and its port.`;
+  }
+  return `${server} refused the request${said}`;
+}
+
+/** The sentence inside an error body, wherever the server put it. A web page has none. */
+function wordsOf(body: unknown): string {
+  if (typeof body === 'string') return /^\s*</.test(body) ? '' : body.trim().slice(0, 500);
+  if (typeof body !== 'object' || body === null) return '';
+  const { error, message, detail } = body as Record<string, unknown>;
+  return wordsOf(error ?? message ?? detail ?? JSON.stringify(body));
+}
+
+export function unreachableFailure(url: string, error: unknown): ModelFailure {
+  const cause = NETWORK_CAUSES[codeOf(error) ?? ''] ?? messageOf(error);
+  return new ModelFailure({
+    kind: 'unreachable',
+    message: `Cannot reach the model server at ${url}: ${cause}. Start the server, or check its address.`,
+    detail: messageOf(error) || codeOf(error),
+  });
+}
+
+export function wrongModelFailure(url: string, model: string, served: string[]): ModelFailure {
+  const more = served.length > 20 ? ` and ${served.length - 20} more` : '';
+  return new ModelFailure({
+    kind: 'wrong-model',
+    message: `The server at ${url} has no model named "${model}". Choose one that it serves: ${served.slice(0, 20).join(', ')}${more}.`,
+  });
+}

@@ -1,0 +1,67 @@
+/** The routes outside `/v1` on which llama.cpp, Ollama and LM Studio tell the window that a model was loaded with. */
+import { z } from 'zod';
+import type { Endpoint, ServerKind } from '../protocol/model.ts';
+import { apiRoots, authorization } from './address.ts';
+import { readBody, send } from './transport.ts';
+
+export const Size = z.number().int().positive().optional().catch(undefined);
+
+const LlamaProps = z.object({ default_generation_settings: z.object({ n_ctx: Size }) });
+const OllamaLoaded = z.object({ models: z.array(z.object({ name: z.string(), context_length: Size })) });
+const StudioInstance = z.object({ id: z.string().optional(), config: z.object({ context_length: Size }) });
+const StudioModels = z.object({
+  models: z.array(z.object({ key: z.string().optional(), loaded_instances: z.array(StudioInstance) })),
+});
+
+const ANSWER_MS = 5_000;
+const LOAD_MS = 600_000;
+
+type Asking = { signal: AbortSignal | undefined; ms?: number; body?: object };
+
+/** Undefined when the route fails: most servers have none of these. */
+async function ask(endpoint: Endpoint, path: string, { signal, ms = ANSWER_MS, body }: Asking): Promise<unknown> {
+  const late = AbortSignal.timeout(ms);
+  try {
+    const answer = await send(apiRoots(endpoint.baseUrl)[0].replace(/\/v1$/, '') + path, {
+      authorization: authorization(endpoint),
+      body: body && JSON.stringify(body),
+      signal: signal ? AbortSignal.any([signal, late]) : late,
+    });
+    return await readBody(answer);
+  } catch {
+    signal?.throwIfAborted();
+    return undefined;
+  }
+}
+
+export async function askOwnApi(
+  endpoint: Endpoint,
+  model: string,
+  signal?: AbortSignal,
+): Promise<{ server?: ServerKind; context?: number }> {
+  const llama = LlamaProps.safeParse(await ask(endpoint, '/props', { signal })).data;
+  if (llama) return { server: 'llama.cpp', context: llama.default_generation_settings.n_ctx };
+
+  const ollama = OllamaLoaded.safeParse(await ask(endpoint, '/api/ps', { signal })).data;
+  if (ollama) {
+    const loaded = ollama.models.find(({ name }) => name === model || name === `${model}:latest`);
+    return { server: 'ollama', context: loaded?.context_length };
+  }
+
+  const studio = StudioModels.safeParse(await ask(endpoint, '/api/v1/models', { signal })).data;
+  if (!studio) return {};
+  const instances = studio.models.flatMap(({ key, loaded_instances }) =>
+    loaded_instances.filter(({ id }) => id === model || key === model),
+  );
+  return { server: 'lm-studio', context: instances[0]?.config.context_length };
+}
+
+/** Ollama tells a model's window only while it is loaded. A request with no prompt loads it and generates nothing. */
+export async function loadInOllama(
+  endpoint: Endpoint,
+  model: string,
+  signal?: AbortSignal,
+): Promise<number | undefined> {
+  await ask(endpoint, '/api/generate', { signal, ms: LOAD_MS, body: { model, stream: false } });
+  return (await askOwnApi(endpoint, model, signal)).context;
+}

@@ -1,0 +1,34 @@
+import type { Effort, Endpoint, ModelSetup, ServerKind } from '../protocol/model.ts';
+import { describeServer } from './describe.ts';
+import { loadInOllama } from './own-apis.ts';
+import { profileOf, requestOptions } from './profiles.ts';
+
+/**
+ * The window to assume when a server does not tell. Ollama and LM Studio can cut a long prompt without a word, so they
+ * get their smallest default. The others answer with an error that names the real size.
+ */
+const ASSUMED_CONTEXT: Record<ServerKind, number> = {
+  ollama: 4_096,
+  'lm-studio': 4_096,
+  vllm: 32_768,
+  'llama.cpp': 32_768,
+  other: 32_768,
+};
+
+/** What the server says of itself, then the model's profile, then the endpoint's own settings, which win. */
+export async function setUpModel(endpoint: Endpoint, effort: Effort, signal?: AbortSignal): Promise<ModelSetup> {
+  const { server, baseUrl, model, weights, context } = await describeServer(endpoint, signal);
+  const reported = context ?? (server === 'ollama' ? await loadInOllama(endpoint, model, signal) : undefined);
+  const window = reported ?? endpoint.context ?? ASSUMED_CONTEXT[server];
+  const profile = profileOf(`${model} ${weights ?? ''}`);
+  return {
+    baseUrl,
+    server,
+    name: model,
+    context: Math.min(window, endpoint.context ?? window),
+    calls: endpoint.calls ?? profile.calls,
+    replayReasoning: profile.replayReasoning,
+    strictTurns: profile.strictTurns,
+    options: { ...requestOptions(profile, effort, server), ...endpoint.options },
+  };
+}

@@ -1,0 +1,86 @@
+/**
+ * HTTP to the model server, on Node's own client. Unlike `fetch`, it has no five-minute limits to cut a long prefill
+ * short, follows no redirect, and needs no WebAssembly parser, which costs start-up time and memory.
+ */
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { codeOf } from '../protocol/problem.ts';
+
+export type Sending = { authorization: string | undefined; body?: string; signal: AbortSignal | undefined };
+
+const CONNECT_MS = 10_000;
+const DRAIN_MS = 1_000;
+
+// TCP keep-alive is what tells a machine that vanished from one that is still reading a long prompt.
+const pooled = { keepAlive: true, keepAliveInitialDelay: 15_000, noDelay: true };
+const plain = new http.Agent(pooled);
+const secure = new https.Agent(pooled);
+
+/** A POST when there is a body, else a GET. Resolves once the headers have come. */
+export function send(url: string, sending: Sending): Promise<IncomingMessage> {
+  const { authorization, body, signal } = sending;
+  const [client, agent] = url.startsWith('https:') ? [https, secure] : [http, plain];
+  const headers = {
+    'user-agent': 'junior',
+    ...(authorization && { authorization }),
+    ...(body && { 'content-type': 'application/json' }),
+  };
+  return new Promise((resolve, reject) => {
+    let answered = false;
+    const request = client.request(url, { method: body ? 'POST' : 'GET', agent, headers, signal }, (response) => {
+      answered = true;
+      resolve(response);
+    });
+    request.on('socket', (socket) => {
+      if (!socket.connecting) return;
+      const giveUp = setTimeout(() => request.destroy(new Error('no answer in 10 seconds')), CONNECT_MS);
+      for (const event of ['connect', 'close']) socket.once(event, () => clearTimeout(giveUp));
+    });
+    request.on('error', (error) => {
+      // Servers close idle connections, and a request can cross the closing on the wire.
+      const stale = !answered && request.reusedSocket && ['ECONNRESET', 'EPIPE'].includes(codeOf(error) ?? '');
+      if (stale) resolve(send(url, sending));
+      else reject(error);
+    });
+    request.end(body);
+  });
+}
+
+/** The answer as `fetch` would give it. A reader that leaves early lets the rest drain, which keeps the connection. */
+export function asResponse(answer: IncomingMessage): Response {
+  const status = answer.statusCode ?? 500;
+  const chunks = answer.iterator({ destroyOnReturn: false });
+  const body = new ReadableStream<Uint8Array>(
+    {
+      async pull(controller) {
+        const { done, value } = await chunks.next();
+        if (done) controller.close();
+        else controller.enqueue(value);
+      },
+      cancel() {
+        if (!answer.complete) setTimeout(() => answer.destroy(), DRAIN_MS).unref();
+        void chunks.return?.().then(() => answer.resume());
+      },
+    },
+    { highWaterMark: 0 },
+  );
+  const { 'content-type': type = '', location = '' } = answer.headers;
+  return new Response([204, 205, 304].includes(status) ? null : body, {
+    status,
+    headers: { 'content-type': type, location },
+  });
+}
+
+/** A body's JSON, or its text when it is not JSON. Reads no more than any list of models could need. */
+export async function readBody(answer: IncomingMessage): Promise<unknown> {
+  let text = '';
+  for await (const piece of answer.setEncoding('utf8')) {
+    text += piece;
+    if (text.length > 8_000_000) break;
+  }
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
