@@ -1,0 +1,81 @@
+/** Turns what a server streamed into a reply that is safe to act on. */
+import type { CallStyle, RawReply, Repair, Reply } from '../../protocol/model.ts';
+import type { Call, ToolSpec } from '../../protocol/tools.ts';
+import { readConstrained } from './constrained.ts';
+import { fitArguments } from './fit.ts';
+import { toolNamed } from './names.ts';
+import { type Content, readContent } from './text-calls.ts';
+import { readArguments, type WrittenCall } from './written.ts';
+
+export type Reading = {
+  tools: ToolSpec[];
+  calls: CallStyle;
+  /** The request's `max_tokens`. */
+  maxTokens: number;
+  /** Unique to this reply within its chat. Call ids are made from it. */
+  turn: number;
+};
+
+const TEXT_CALL: Repair = {
+  kind: 'text-call',
+  note: "The model wrote a tool call as text. The server's tool-call parser may be missing or wrong for this model.",
+};
+
+const BROKEN_OFF = ['length', 'max_tokens', 'abort', 'error', 'content_filter'];
+
+/** A reply with a fault has no calls: one that went wrong anywhere is asked for again as a whole. */
+export function readReply(raw: RawReply, reading: Reading): Reply {
+  const { tools } = reading;
+  const constrained = reading.calls === 'constrained' ? readConstrained(raw.content) : undefined;
+  const content = constrained ?? readContent(raw.content, tools, raw.reasoning !== '');
+  const native = raw.calls.flatMap((call) => readArguments(call.name, call.arguments));
+  const written = native.length > 0 ? native : content.calls;
+  const said = { text: content.text, reasoning: [raw.reasoning, content.reasoning].filter(Boolean).join('\n') };
+
+  const fault = faultOf(raw, content, written, reading);
+  if (fault)
+    return { ...said, text: fault === 'runaway' ? opening(said.text) : said.text, calls: [], repairs: [], fault };
+
+  const repairs = native.length === 0 && written.length > 0 && reading.calls === 'native' ? [TEXT_CALL] : [];
+  const calls = written.map((call, position) => settle(call, callId(reading.turn, position), tools, repairs));
+  return { ...said, calls, repairs };
+}
+
+function faultOf(raw: RawReply, content: Content, written: WrittenCall[], { maxTokens }: Reading): Reply['fault'] {
+  if (raw.finish === 'thinking-limit' || raw.finish === 'runaway') return raw.finish;
+  const blank = written.length === 0 && !content.text && !content.unclear;
+  if (raw.finish === 'length' && blank && (raw.reasoning || content.reasoning)) return 'thinking-limit';
+  if (BROKEN_OFF.includes(raw.finish)) return 'cut-off';
+
+  // vLLM can report `tool_calls` for a call that the limit cut, and a parser can close its JSON for it.
+  const spare = maxTokens - (raw.usage?.output ?? 0);
+  const isCut = (call: WrittenCall): boolean =>
+    spare === 0 || ('problem' in call ? call.cut : spare < 0 && call.unclosed === true);
+  if (written.some(isCut)) return 'cut-off';
+
+  if (written.some((call) => !call.name) || (content.unclear && written.length === 0)) return 'malformed';
+  return blank ? 'empty' : undefined;
+}
+
+/** Enough of a reply that ran away to recognise it, and too little to teach the model to go on with it. */
+function opening(text: string): string {
+  return text.slice(0, 200).toWellFormed().trimEnd();
+}
+
+/** Nine letters and digits, as Mistral's templates demand. The server's own ids may be missing or repeated. */
+function callId(turn: number, position: number): string {
+  if (turn < 1e6 && position < 100) return `c${String(turn * 100 + position).padStart(8, '0')}`;
+  return `d${turn.toString(36).padStart(5, '0')}${position.toString(36).padStart(3, '0')}`.slice(-9);
+}
+
+function settle(call: WrittenCall, id: string, tools: ToolSpec[], repairs: Repair[]): Call {
+  const tool = toolNamed(call.name, tools);
+  const name = tool?.name ?? call.name;
+  if (name !== call.name) repairs.push({ kind: 'tool-name', note: `Read the tool "${call.name}" as ${name}.` });
+  if ('problem' in call) return { id, name, args: {}, problem: call.problem };
+  if (call.mended || call.unclosed)
+    repairs.push({ kind: 'json', note: `Mended the JSON in the arguments of ${name}.` });
+  const fitted = fitArguments(call.args, tool ?? { name, description: '', parameters: {}, readOnly: false });
+  repairs.push(...fitted.repairs);
+  return { id, name, args: fitted.args };
+}

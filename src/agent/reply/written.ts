@@ -1,0 +1,70 @@
+/** A call as the model wrote it, before its name and arguments are held against a tool. */
+import { isStrictJson, type Literal, type ObjectLiteral, readLiteral, stringIn } from './literal.ts';
+import type { Flaw } from './strings.ts';
+
+export type WrittenCall =
+  /** `mended`: the JSON was not quite valid. `unclosed`: its last brace was missing. */
+  | { name: string; args: ObjectLiteral; mended?: boolean; unclosed?: boolean }
+  | { name: string; problem: string; cut: boolean };
+
+export const NO_ARGUMENTS: ObjectLiteral = { kind: 'object', fields: new Map(), source: '{}' };
+
+const LEADING_JUNK = /^\s*(?:```\w*\s*)?/;
+const TRAILING_JUNK = /^(?:[\s\]},;]|```|<\/\w+>|<\|\w+\|>)*$/;
+
+export function flawedCall(name: string, text: string, { flaw, at, cut }: Flaw): WrittenCall {
+  const near = `${text.slice(Math.max(0, at - 30), at)}<HERE>${text.slice(at, at + 20)}`.toWellFormed();
+  const problem = `The arguments are not valid JSON: ${flaw}, at ${near}\nNothing ran. Call ${name} again with one JSON object.`;
+  return { name, problem, cut };
+}
+
+/** Reads a call's argument text. A server that merged two calls to one tool leaves two objects in it. */
+export function readArguments(name: string, text: string): WrittenCall[] {
+  if (/^\s*(null|\[\]|"")?\s*$/.test(text)) return [{ name, args: NO_ARGUMENTS }];
+  const calls = new Map<string, WrittenCall>();
+  let at = LEADING_JUNK.exec(text)?.[0].length ?? 0;
+  do {
+    const read = readLiteral(text, at);
+    if ('flaw' in read) return [flawedCall(name, text, { ...read, cut: read.cut && /^\s*["{[]/.test(text.slice(at)) })];
+    const encoded = stringIn(read.literal);
+    if (encoded !== undefined && at === 0 && !text.slice(read.end).trim()) {
+      return readArguments(name, encoded).map((call) => ({ ...call, mended: true }));
+    }
+    const args = soleItem(read.literal);
+    if (args.kind !== 'object' || !(TRAILING_JUNK.test(text.slice(read.end)) || /^\s*\{/.test(text.slice(read.end)))) {
+      const where = args.kind === 'object' ? read.end : at;
+      return [flawedCall(name, text, { flaw: 'expected one object and nothing else', at: where, cut: false })];
+    }
+    const mended = args.source !== text.trim() || !isStrictJson(text);
+    calls.set(args.source, { name, args, mended, unclosed: read.unclosed });
+    at = read.end;
+  } while (!TRAILING_JUNK.test(text.slice(at)));
+  if (calls.size > 1) calls.delete('{}');
+  return [...calls.values()];
+}
+
+function soleItem(literal: Literal): Literal {
+  return (literal.kind === 'array' && literal.items.length === 1 && literal.items[0]) || literal;
+}
+
+const NAME_KEYS = ['name', 'tool', 'tool_name', 'function'];
+const ARGUMENT_KEYS = ['arguments', 'parameters', 'args', 'input'];
+
+/** The calls in `{"name": …, "arguments": …}`, its variants, or a list of them. Undefined for any other value. */
+export function callsIn(literal: Literal): WrittenCall[] | undefined {
+  if (literal.kind === 'array') {
+    const calls = literal.items.map(callsIn);
+    return calls.length > 0 && calls.every((call) => call !== undefined) ? calls.flat() : undefined;
+  }
+  if (literal.kind !== 'object') return undefined;
+  const { fields, source } = literal;
+  const wrapped = fields.get('tool_calls') ?? fields.get('function');
+  if (wrapped && stringIn(wrapped) === undefined) return callsIn(wrapped);
+  const name = NAME_KEYS.map((key) => stringIn(fields.get(key))).find(Boolean);
+  // With a description it is a tool's definition, which looks much like a call.
+  if (!name || fields.has('description')) return undefined;
+  const args = ARGUMENT_KEYS.map((key) => fields.get(key)).find(Boolean);
+  if (args) return readArguments(name, stringIn(args) ?? args.source);
+  const beside = [...fields].filter(([key]) => ![...NAME_KEYS, 'id', 'type'].includes(key));
+  return [{ name, args: { kind: 'object', fields: new Map(beside), source } }];
+}
