@@ -7,6 +7,8 @@ import type { Blobs } from '../protocol/storage.ts';
 import { entryAt, isInside, parentsOf } from './paths.ts';
 import { diskProblem, FILE_LIMIT, megabytes, type Workspace } from './workspace.ts';
 
+export const NEW_FILE_MODE = 0o666 & ~process.umask();
+
 export const hashOf = (bytes: Uint8Array): string => hash('sha256', bytes);
 
 /** What a journal path holds now, with its bytes stored. */

@@ -9,13 +9,12 @@ import { closestLines, type Edit, findSplices, lineAt } from '../../workspace/ma
 import { entryAt, type Place, resolveInside } from '../../workspace/paths.ts';
 import { type Splice, spliceBytes } from '../../workspace/splice.ts';
 import { decodeText, readBytes, type TextFile } from '../../workspace/text.ts';
-import { hashOf } from '../../workspace/versions.ts';
+import { hashOf, NEW_FILE_MODE } from '../../workspace/versions.ts';
 import { diskProblem, FILE_LIMIT, megabytes, type Workspace } from '../../workspace/workspace.ts';
 import { defineTool, type Prepared, type Tool } from '../server.ts';
 import { checkOmissions } from './omissions.ts';
 import { noSuchFile } from './read.ts';
 
-const NEW_FILE_MODE = 0o666 & ~process.umask();
 const toLf = (text: string): string => text.replaceAll('\r\n', '\n');
 
 export function editFile(ws: Workspace): Tool {

@@ -1,0 +1,133 @@
+/** The private copy of a folder, in which a chat with `sandbox` access works. */
+import { constants, existsSync, mkdirSync } from 'node:fs';
+import { copyFile, cp, mkdir, readdir, readlink, rename, rm, stat, symlink } from 'node:fs/promises';
+import { dirname, join, relative, resolve } from 'node:path';
+import { codeOf, Problem } from '../protocol/problem.ts';
+import { askGit, git, NoGit } from './git.ts';
+import { isInside } from './paths.ts';
+import { diskProblem, isAbsent, megabytes, realFolder } from './workspace.ts';
+
+type Copying = { signal?: AbortSignal; onProgress?(label: string): void };
+
+/** Installed packages are linked one by one, not copied: the project's checks find them, and a new one stays private. */
+const PACKAGES = ['node_modules', '.venv', 'venv'];
+const COPY_LIMIT = 8 * 2 ** 30;
+const CARRIED_SETTINGS = ['user.name', 'user.email', 'core.hooksPath', 'core.autocrlf', 'core.fileMode'];
+
+export function copyPath(home: string, name: string): string {
+  return join(home, 'copies', name);
+}
+
+/** Makes the copy unless it exists. It appears whole or not at all. */
+export async function openCopy(folder: string, home: string, name: string, options: Copying): Promise<string> {
+  const copy = copyPath(home, name);
+  if (existsSync(copy)) return realFolder(copy);
+  const root = realFolder(folder);
+  const draft = `${copy}.draft`;
+  try {
+    await rm(draft, { recursive: true, force: true });
+    mkdirSync(draft, { recursive: true, mode: 0o700 });
+    await copyTree(root, draft, realFolder(home), options);
+    await copyRepository(root, draft, options.signal);
+    await rename(draft, copy);
+  } catch (error) {
+    await rm(draft, { recursive: true, force: true });
+    options.signal?.throwIfAborted();
+    throw diskProblem(error, `a private copy of ${folder}`);
+  }
+  return realFolder(copy);
+}
+
+export async function removeCopy(home: string, name: string): Promise<void> {
+  const copy = copyPath(home, name);
+  for (const path of [copy, `${copy}.draft`]) await rm(path, { recursive: true, force: true, maxRetries: 3 });
+}
+
+async function copyTree(root: string, copy: string, home: string, { signal, onProgress }: Copying): Promise<void> {
+  let files = 0;
+  let bytes = 0;
+
+  async function copyLink(from: string, to: string): Promise<void> {
+    const target = await readlink(from);
+    const leadsTo = resolve(dirname(from), target);
+    // A link within the project must stay within the copy, and one that leaves it must still arrive.
+    const inside = relative(dirname(from), leadsTo) || '.';
+    await symlink(isInside(root, leadsTo) ? (target === leadsTo ? inside : target) : leadsTo, to);
+  }
+
+  async function copyOne(from: string, to: string): Promise<void> {
+    bytes += (await stat(from)).size;
+    if (bytes > COPY_LIMIT) {
+      throw new Problem(
+        `${root} is over ${megabytes(COPY_LIMIT)}, too large for a private copy. Grant a subfolder, or use write access.`,
+      );
+    }
+    await copyFile(from, to, constants.COPYFILE_FICLONE);
+    if (files++ % 500 === 0) onProgress?.(`Making a private copy: ${files} files`);
+  }
+
+  async function copyFolder(path: string, packages: boolean): Promise<void> {
+    for (const entry of await readdir(join(root, path), { withFileTypes: true })) {
+      signal?.throwIfAborted();
+      const child = join(path, entry.name);
+      const [from, to] = [join(root, child), join(copy, child)];
+      if (entry.name === '.git' || from === home || entry.name === '__pycache__') continue;
+      try {
+        if (entry.isSymbolicLink()) await copyLink(from, to);
+        else if (entry.isFile()) await copyOne(from, to);
+        else if (!entry.isDirectory() || (packages && /^\.(cache|vite|tmp)/.test(entry.name))) continue;
+        else if (packages && !/^(@|\.bin$)/.test(entry.name)) await symlink(from, to, 'junction');
+        else {
+          await mkdir(to);
+          await copyFolder(child, packages || PACKAGES.includes(entry.name));
+        }
+      } catch (error) {
+        // What Junior cannot read in the folder, it could not have worked on there either.
+        if (!isAbsent(error) && codeOf(error) !== 'EACCES') throw error;
+      }
+    }
+  }
+  await copyFolder('', false);
+}
+
+/**
+ * A repository of the copy's own. It borrows the original's objects for reading and has no remote. The copy of a
+ * subfolder starts a new history, since the old one holds files from outside the grant.
+ */
+async function copyRepository(root: string, copy: string, signal?: AbortSignal): Promise<void> {
+  const [original, own] = [
+    { cwd: root, signal },
+    { cwd: copy, signal },
+  ];
+  const prefix = await askGit(['rev-parse', '--show-prefix'], original).catch((error: unknown) => {
+    if (!(error instanceof NoGit)) throw error;
+  });
+  if (prefix === undefined) return;
+
+  if (prefix === '') {
+    await git(['clone', '--quiet', '--bare', '--shared', '--template=', '--', root, '.git'], own);
+    await git(['config', 'core.bare', 'false'], own);
+    await askGit(['config', '--remove-section', 'remote.origin'], own);
+    const common = resolve(root, await git(['rev-parse', '--git-common-dir'], original));
+    for (const part of ['hooks', join('info', 'exclude')]) {
+      if (existsSync(join(common, part))) await cp(join(common, part), join(copy, '.git', part), { recursive: true });
+    }
+  } else await git(['init', '--quiet', '--template='], own);
+
+  for (const key of CARRIED_SETTINGS) {
+    const value = await askGit(['config', '--get', key], original);
+    if (value !== undefined) await git(['config', '--', key, value], own);
+  }
+  if (prefix === '') {
+    await git(['reset', '--quiet'], own);
+    return;
+  }
+  const tracked = await git(['ls-files', '-z', '--cached'], original);
+  await askGit(['update-index', '--add', '--remove', '-z', '--stdin'], { ...own, stdin: tracked });
+  const identity = ['-c', 'user.name=Junior', '-c', 'user.email=junior@localhost'];
+  const commit = await git(
+    [...identity, 'commit-tree', '-m', 'Start the private copy', await git(['write-tree'], own)],
+    own,
+  );
+  await git(['update-ref', 'HEAD', commit], own);
+}
