@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
+import type { Writable } from 'node:stream';
 import { codeOf, messageOf, Problem } from '../../protocol/problem.ts';
 import { capture } from './capture.ts';
 import { startTree } from './tree.ts';
@@ -15,6 +16,8 @@ export type RunOptions = {
   seconds: number;
   signal?: AbortSignal;
   onOutput?(text: string): void;
+  /** Takes over the process's input, in place of `stdin`. */
+  onStart?(pid: number, input: Writable): void;
   /** The most characters kept of each stream; past that the middle is dropped. */
   keep?: number;
 };
@@ -28,7 +31,7 @@ const DRAIN_MS = 100;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Whatever would wait for a person fails at once instead. */
-const UNATTENDED = {
+export const UNATTENDED = {
   EDITOR: 'false',
   VISUAL: 'false',
   GIT_EDITOR: 'false',
@@ -44,6 +47,8 @@ const UNATTENDED = {
   PYTHONUNBUFFERED: '1',
   TERM: 'dumb',
   NO_COLOR: '1',
+  // A top-level bash whose input is a socket, as Node's pipes are, takes itself for a remote login and reads .bashrc.
+  SHLVL: '1',
   FORCE_COLOR: undefined,
   ELECTRON_RUN_AS_NODE: undefined,
   JUNIOR_API_KEY: undefined,
@@ -64,7 +69,8 @@ export async function runProcess(options: RunOptions): Promise<Ran> {
   };
   child.stdout.setEncoding('utf8').on('data', (text: string) => record('stdout', text));
   child.stderr.setEncoding('utf8').on('data', (text: string) => record('stderr', text));
-  child.stdin.end(options.stdin);
+  if (options.onStart && child.pid) options.onStart(child.pid, child.stdin);
+  else child.stdin.end(options.stdin);
 
   let timedOut = false;
   const expire = (): void => {

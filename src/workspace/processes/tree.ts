@@ -3,8 +3,8 @@ import { type ChildProcessWithoutNullStreams, execFile } from 'node:child_proces
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { spawn } from 'cross-spawn';
-import { descendantsOf } from './descendants.ts';
-import { watchGroup } from './watchdog.ts';
+import { straysOf } from './table.ts';
+import { onDeath } from './watchdog.ts';
 
 /** How long a tree gets to tidy up (git removes its lock files) before it is killed. */
 export const GRACE_MS = 300;
@@ -24,10 +24,10 @@ export function startTree(command: string | string[], options: { cwd: string; en
 
   const { pid } = child;
   if (pid === undefined) return { child, end: async () => {} };
-  const forget = windows ? () => {} : watchGroup(pid);
+  const forget = onDeath('kill', '-s', 'KILL', '--', `-${pid}`);
   const end = async (): Promise<void> => {
     const running = child.exitCode === null && child.signalCode === null;
-    if (!windows) await endAll([-pid, ...(running ? descendantsOf(pid) : [])]);
+    if (!windows) await endAll([-pid, ...(running ? straysOf(pid) : [])]);
     else if (running) await taskkill(pid);
     forget();
   };

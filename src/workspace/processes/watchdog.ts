@@ -1,34 +1,37 @@
 /**
- * A killed Junior runs no exit handler. So one small shell holds the list of live process groups and kills them when
- * its input closes, which the kernel sees to however Junior ends.
+ * A killed Junior runs no exit handler. So one small shell is told what would need tidying, and does it when its input
+ * closes, which the kernel sees to however Junior ends.
  */
 import { spawn } from 'node:child_process';
 import type { Writable } from 'node:stream';
+import { quote } from './quote.ts';
 
-const SCRIPT = 'while read -r line; do live=$line; done; for group in $live; do kill -s KILL -- "-$group"; done';
+const SCRIPT = `newline='\n'; while IFS= read -r line; do chores=$line; done; eval "$chores"`;
 
-const groups = new Set<number>();
+const chores = new Set<{ line: string }>();
 let input: Writable | undefined;
 
-/** Gives the function to call once the group has ended. */
-export function watchGroup(group: number): () => void {
-  groups.add(group);
+/** Has a command run if Junior dies; the latest goes first. Gives the function that calls it off. */
+export function onDeath(...command: string[]): () => void {
+  if (process.platform === 'win32') return () => {};
+  const chore = { line: quote(...command).replaceAll('\n', `'"$newline"'`) };
+  chores.add(chore);
   report();
   return () => {
-    groups.delete(group);
-    report();
+    if (chores.delete(chore)) report();
   };
 }
 
 function report(): void {
   input ??= start();
-  input.write(`${[...groups].join(' ')}\n`);
+  const lines = [...chores].map((chore) => chore.line);
+  input.write(`${lines.reverse().join('; ')}\n`);
 }
 
 function start(): Writable {
   const child = spawn('/bin/sh', ['-c', SCRIPT], {
     cwd: '/',
-    env: {},
+    env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });

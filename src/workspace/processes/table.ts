@@ -3,9 +3,13 @@ import { readdirSync, readFileSync } from 'node:fs';
 
 type Row = { pid: number; parent: number; group: number };
 
-/** The processes that a group's leader started, at any depth. A signal to the group misses those that left it. */
-export function descendantsOf(leader: number): number[] {
-  const rows = process.platform === 'linux' ? fromProc() : fromPs();
+export function processTable(): Row[] {
+  return process.platform === 'linux' ? fromProc() : fromPs();
+}
+
+/** The descendants of a group that have left it, and so would miss a signal to the group. */
+export function straysOf(leader: number): number[] {
+  const rows = processTable();
   const children = Map.groupBy(rows, (row) => row.parent);
   const found = new Set(rows.filter((row) => row.group === leader));
   for (const row of found) for (const child of children.get(row.pid) ?? []) found.add(child);
