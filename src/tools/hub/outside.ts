@@ -1,6 +1,19 @@
+/** The outside MCP servers of one engine. A server starts when a task first needs it, and serves every chat. */
+import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
+import { z } from 'zod';
+import type { Launch, ServerId, ServerListing, ServerView } from '../../protocol/outside-servers.ts';
+import { messageOf, Problem } from '../../protocol/problem.ts';
+import type { Secrets, Shelves } from '../../protocol/storage.ts';
+import { estimateTokens } from '../../protocol/tokens.ts';
 import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
-import type { Calling } from './request.ts';
+import { type Connection, openConnection } from './connection.ts';
+import { expand } from './launch.ts';
+import { readProjectServers } from './project-servers.ts';
+import { type Calling, unlessStopped } from './request.ts';
+import { openSavedServers } from './saved-servers.ts';
+import { type Listed, readServerList } from './server-list.ts';
+import { qualifiedName } from './tool-names.ts';
 
 export type OutsideTool = {
   spec: ToolSpec;
@@ -9,7 +22,208 @@ export type OutsideTool = {
 };
 
 export type OutsideServers = {
+  /** Starts what a chat in this folder uses, and says what could not be started. */
   start(folder: string | null, signal?: AbortSignal): Promise<string[]>;
   tools(folder: string | null): OutsideTool[];
+  list(folders: string[]): ServerListing;
+  log(id: ServerId): string;
+  /** Adds or replaces one of the user's servers. It is started only by `start` or `restart`. */
+  save(name: string, launch: Launch): Promise<void>;
+  import(text: string): Promise<{ added: string[]; problems: string[] }>;
+  remove(name: string): Promise<void>;
+  switchServer(id: ServerId, on: boolean): Promise<void>;
+  switchTool(id: ServerId, tool: string, on: boolean): void;
+  /** Resolves once the server is ready or has failed. One that is off or untrusted is left alone. */
+  restart(id: ServerId): Promise<void>;
+  /** Trusts the project's list as it was shown; null takes the trust back. */
+  trust(folder: string, hash: string | null): Promise<void>;
   close(): Promise<void>;
 };
+
+export type OutsideOptions = { shelves: Shelves; secrets: Secrets; changed(): void; startSeconds?: number };
+
+const NEEDS_TRUST = 'start only once you trust them, in Settings or with `junior servers trust`.';
+
+type Entry = Listed & ServerId & { trusted: boolean; about?: string };
+
+/** What the user switched, kept apart from a server's settings because a project's are not Junior's to write. */
+const Switches = z.object({ on: z.boolean().optional(), toolsOff: z.array(z.string()).default([]) });
+
+export function openOutsideServers({ shelves, secrets, changed, startSeconds = 20 }: OutsideOptions): OutsideServers {
+  const saved = openSavedServers(shelves, secrets);
+  const trusted = shelves('outside-trust', z.string());
+  const switches = shelves('outside-switches', Switches);
+  const live = new Map<string, { entry: Entry; connection: Connection }>();
+  const ending = new Set<Promise<void>>();
+  let closed = false;
+
+  const keyOf = ({ folder, name }: ServerId): string => JSON.stringify([folder, name]);
+  const switchesOf = (id: ServerId): z.infer<typeof Switches> => switches.get(keyOf(id)) ?? { toolsOff: [] };
+  const runs = (entry: Entry): boolean => entry.enabled && entry.trusted;
+
+  function entriesOf(folder: string | null): Entry[] {
+    const project = folder === null ? undefined : readProjectServers(folder);
+    const isTrusted = folder === null || trusted.get(folder) === project?.hash;
+    return (project?.servers ?? saved.list()).map((server) => ({
+      ...server,
+      folder,
+      trusted: isTrusted,
+      enabled: switchesOf({ folder, name: server.name }).on ?? server.enabled,
+    }));
+  }
+
+  function entryOf(id: ServerId): Entry {
+    const entry = entriesOf(id.folder).find(({ name }) => name === id.name);
+    if (!entry) throw new Problem(`There is no MCP server named ${id.name}.`);
+    return entry;
+  }
+
+  /** In a project, its own server takes the place of the user's of the same name. */
+  function usedIn(folder: string | null): Entry[] {
+    const all = [...entriesOf(null), ...(folder === null ? [] : entriesOf(folder))].filter(runs);
+    return [...new Map(all.map((entry) => [entry.name, entry])).values()];
+  }
+
+  function connect(entry: Entry): Connection {
+    const existing = live.get(keyOf(entry))?.connection;
+    if (existing) return existing;
+    if (closed) throw new Problem('Junior is shutting down.');
+    const launch = async (): Promise<Launch> => {
+      // The process that this one replaces may hold a port or a lock.
+      await Promise.all(ending);
+      return expand(entry.folder === null ? await saved.reveal(entry) : entry.launch, entry.folder);
+    };
+    const connection = openConnection({ name: entry.name, launch, startSeconds, changed });
+    live.set(keyOf(entry), { entry, connection });
+    changed();
+    return connection;
+  }
+
+  async function disconnect(id: ServerId): Promise<void> {
+    const end = live.get(keyOf(id))?.connection.close();
+    live.delete(keyOf(id));
+    if (!closed) changed();
+    if (end) ending.add(end);
+    await end?.then(() => ending.delete(end));
+  }
+
+  /** Ends what no longer matches its settings, which a project's files or another Junior process can change. */
+  async function prune(folder: string | null): Promise<void> {
+    const wanted = entriesOf(folder).filter(runs);
+    const same = (a: Entry, b: Entry): boolean => a.name === b.name && isDeepStrictEqual(a.launch, b.launch);
+    const here = [...live.values()].map(({ entry }) => entry).filter((entry) => entry.folder === folder);
+    await Promise.all(here.filter((entry) => !wanted.some((other) => same(entry, other))).map(disconnect));
+  }
+
+  async function store(server: Listed): Promise<void> {
+    const id = { name: server.name, folder: null };
+    await saved.save(server);
+    switches.put(keyOf(id), { toolsOff: switchesOf(id).toolsOff });
+    await disconnect(id);
+  }
+
+  function view(entry: Entry): ServerView {
+    const { name, folder, launch, about } = entry;
+    const state = runs(entry) ? live.get(keyOf(entry))?.connection.state() : undefined;
+    const { toolsOff } = switchesOf(entry);
+    const tools = (state?.tools ?? []).map(({ name: tool, description, parameters, readOnly }) => ({
+      name: tool,
+      description,
+      readOnly,
+      on: !toolsOff.includes(tool),
+      tokens: estimateTokens(JSON.stringify({ name: qualifiedName(name, tool), description, parameters })),
+    }));
+    const tokens = tools.reduce((sum, tool) => sum + (tool.on ? tool.tokens : 0), 0);
+    const resting = entry.trusted ? 'idle' : 'untrusted';
+    const status = entry.enabled ? (state?.status ?? resting) : 'off';
+    return { name, folder, launch, about, status, failure: state?.failure, tools, tokens };
+  }
+
+  return {
+    async start(folder, signal) {
+      await Promise.all([prune(null), folder !== null && prune(folder)]);
+      const failures = usedIn(folder).map(async (entry) => {
+        const connection = connect(entry);
+        // A server that failed is tried again behind the task, so that it delays only the first.
+        if (!connection.state().failure) await connection.settled();
+        const { failure } = connection.state();
+        connection.revive();
+        return failure ? [`The MCP server ${entry.name} is not running. ${failure}`] : [];
+      });
+      const waiting = folder === null ? [] : entriesOf(folder).filter((entry) => entry.enabled && !entry.trusted);
+      const names = waiting.map((entry) => entry.name).join(', ');
+      return [
+        ...(await unlessStopped(Promise.all(failures), signal)).flat(),
+        ...(folder === null ? [] : readProjectServers(folder).problems),
+        ...(names ? [`This project's MCP servers (${names}) ${NEEDS_TRUST}`] : []),
+      ];
+    },
+    tools(folder) {
+      if (live.size === 0) return [];
+      return usedIn(folder).flatMap((entry) => {
+        const connection = live.get(keyOf(entry))?.connection;
+        if (!connection) return [];
+        const { toolsOff } = switchesOf(entry);
+        const offered = connection.state().tools.filter((tool) => !toolsOff.includes(tool.name));
+        return offered.map((tool) => ({
+          spec: { ...tool, name: qualifiedName(entry.name, tool.name), server: entry.name },
+          server: entry.name,
+          call: (args, calling, concurrency) => connection.call(tool.name, args, calling, concurrency),
+        }));
+      });
+    },
+    list: (folders) => ({
+      servers: [null, ...folders].flatMap(entriesOf).map(view),
+      projects: folders.flatMap((folder) => {
+        const { files, hash, problems } = readProjectServers(folder);
+        return files.length > 0 ? [{ folder, files, hash, problems, trusted: trusted.get(folder) === hash }] : [];
+      }),
+    }),
+    log: (id) => live.get(keyOf(id))?.connection.log() ?? '',
+    save: (name, launch) => store({ name, launch, enabled: true }),
+    async import(text) {
+      const { servers, problems } = readServerList(text);
+      if (servers.length === 0) throw new Problem(['No server could be read from this.', ...problems].join('\n'));
+      const added: string[] = [];
+      for (const server of servers) {
+        await store(server).then(
+          () => added.push(server.name),
+          (error) => problems.push(`${server.name}: ${messageOf(error)}`),
+        );
+      }
+      return { added, problems };
+    },
+    async remove(name) {
+      const entry = entryOf({ name, folder: null });
+      await saved.remove(name);
+      switches.delete(keyOf(entry));
+      await disconnect(entry);
+    },
+    async switchServer(id, on) {
+      switches.put(keyOf(entryOf(id)), { ...switchesOf(id), on });
+      changed();
+      if (!on) await disconnect(id);
+    },
+    switchTool(id, tool, on) {
+      const others = switchesOf(id).toolsOff.filter((name) => name !== tool);
+      switches.put(keyOf(entryOf(id)), { ...switchesOf(id), toolsOff: on ? others : [...others, tool] });
+      changed();
+    },
+    async restart(id) {
+      await disconnect(id);
+      const entry = entryOf(id);
+      if (runs(entry)) await connect(entry).settled();
+    },
+    async trust(folder, hash) {
+      if (hash === null) trusted.delete(folder);
+      else if (hash === readProjectServers(folder).hash) trusted.put(folder, hash);
+      else throw new Problem('The project’s server list has changed since it was shown. Look at it again.');
+      await prune(folder);
+      changed();
+    },
+    async close() {
+      closed = true;
+      await Promise.all([...ending, ...[...live.values()].map(({ entry }) => disconnect(entry))]);
+    },
+  };
+}

@@ -18,13 +18,11 @@ export type Calling = { seconds: number; signal?: AbortSignal; onOutput?(text: s
 const MOST_PAGES = 50;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-export async function listTools(client: Client, signal?: AbortSignal): Promise<ToolSpec[]> {
+export async function listTools(client: Client): Promise<ToolSpec[]> {
   const tools: Tool[] = [];
   let cursor: string | undefined;
   for (let page = 0; page < MOST_PAGES && client.getServerCapabilities()?.tools; page++) {
-    const listed = await client.request({ method: 'tools/list', params: { cursor } }, ListToolsResultSchema, {
-      signal,
-    });
+    const listed = await client.request({ method: 'tools/list', params: { cursor } }, ListToolsResultSchema);
     tools.push(...listed.tools);
     cursor = listed.nextCursor;
     if (!cursor) break;
@@ -82,4 +80,14 @@ export function textOf({ content, structuredContent }: CallToolResult): string {
     return 'text' in part.resource ? part.resource.text : `[binary resource ${part.resource.uri}, not shown]`;
   });
   return parts.join('\n');
+}
+
+/** Stops waiting for `work` when the signal fires. The work itself goes on. */
+export function unlessStopped<Value>(work: Promise<Value>, signal?: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const stop = (): void => reject(signal?.reason);
+    if (signal?.aborted) stop();
+    signal?.addEventListener('abort', stop);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', stop));
+  });
 }

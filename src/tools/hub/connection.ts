@@ -1,0 +1,166 @@
+/** One outside server's life: start, calls, restarts after a crash, and the end. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import {
+  type CallToolResult,
+  ErrorCode,
+  LoggingMessageNotificationSchema,
+  McpError,
+  ToolListChangedNotificationSchema,
+} from '@modelcontextprotocol/sdk/types.js';
+import pLimit from 'p-limit';
+import type { Launch } from '../../protocol/outside-servers.ts';
+import { messageOf, Problem } from '../../protocol/problem.ts';
+import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
+import { secretsOf, transportFor } from './launch.ts';
+import { type Calling, CLIENT, callTool, listTools, unlessStopped } from './request.ts';
+import { openServerLog } from './server-log.ts';
+
+export type ConnectionState = { status: 'starting' | 'ready' | 'failed'; failure?: string; tools: ToolSpec[] };
+
+export type Connection = {
+  /** `tools` are the last that the server listed, and `failure` stays until it is ready again. */
+  state(): ConnectionState;
+  log(): string;
+  /** Resolves when the current start has succeeded or failed. */
+  settled(): Promise<void>;
+  /** Starts a failed server again, unless it failed too recently. */
+  revive(): void;
+  call(tool: string, args: JsonObject, calling: Calling, concurrency: number): Promise<CallToolResult>;
+  close(): Promise<void>;
+};
+
+export type ConnectionOptions = { name: string; launch(): Promise<Launch>; startSeconds: number; changed(): void };
+
+const FIRST_WAIT_MS = 250;
+const LONGEST_WAIT_MS = 60_000;
+/** After this many failures in a row, a server is started again only when it is needed. */
+const MOST_RESTARTS = 5;
+const PING_MS = 10_000;
+
+export function openConnection({ name, launch, startSeconds, changed }: ConnectionOptions): Connection {
+  const log = openServerLog();
+  const closing = new AbortController();
+  const limit = pLimit(1);
+  let state: ConnectionState = { status: 'starting', tools: [] };
+  let client: Client | undefined;
+  let failures = 0;
+  let retryAt = 0;
+  let starting = start(0);
+
+  function update(next: Omit<ConnectionState, 'tools'> & { tools?: ToolSpec[] }): void {
+    state = { tools: state.tools, ...next };
+    if (!closing.signal.aborted) changed();
+  }
+
+  function fail(why: string): void {
+    const lastLines = log.text().trim().split('\n').slice(-3).join('\n').slice(-500);
+    retryAt = Date.now() + Math.min(FIRST_WAIT_MS * 2 ** failures++, LONGEST_WAIT_MS);
+    update({ status: 'failed', failure: log.redact(`${why}\n${lastLines}`).trim() });
+  }
+
+  function restart(): void {
+    update({ status: 'starting', failure: state.failure });
+    starting = start(Math.max(0, retryAt - Date.now()));
+  }
+
+  async function start(afterMs: number): Promise<void> {
+    const fresh = new Client(CLIENT);
+    const deadline = AbortSignal.timeout(Math.ceil(afterMs + startSeconds * 1000));
+    try {
+      await sleep(afterMs, undefined, { signal: closing.signal });
+      const signal = AbortSignal.any([closing.signal, deadline]);
+      const settings = await unlessStopped(launch(), signal);
+      log.hide(Object.values(secretsOf(settings)));
+      await unlessStopped(fresh.connect(await transportFor(settings, log.add)), signal);
+      const tools = await unlessStopped(listTools(fresh), signal);
+      watch(fresh);
+      client = fresh;
+      update({ status: 'ready', tools });
+    } catch (error) {
+      const late = deadline.aborted;
+      await fresh.close();
+      fail(late ? `It did not answer within ${startSeconds} s.` : explain(error));
+    }
+  }
+
+  function watch(watched: Client): void {
+    watched.onclose = () => {
+      if (client !== watched) return;
+      client = undefined;
+      fail('It stopped.');
+      if (failures <= MOST_RESTARTS) restart();
+    };
+    // Over HTTP nothing closes when a server dies or forgets the session: there is only an error, and silence.
+    let checking = false;
+    watched.onerror = async () => {
+      if (checking || client !== watched) return;
+      checking = true;
+      await watched.ping({ timeout: PING_MS }).catch(async (error) => {
+        if (error instanceof McpError) return;
+        log.add(`${explain(error)}\n`);
+        await watched.close();
+      });
+      checking = false;
+    };
+    watched.setNotificationHandler(LoggingMessageNotificationSchema, ({ params: { level, data } }) =>
+      log.add(`${level}: ${typeof data === 'string' ? data : JSON.stringify(data)}\n`),
+    );
+    watched.setNotificationHandler(ToolListChangedNotificationSchema, async () => {
+      const tools = await listTools(watched);
+      if (client === watched) update({ status: 'ready', tools });
+    });
+  }
+
+  function revive(): void {
+    if (state.status === 'failed' && Date.now() >= retryAt && !closing.signal.aborted) restart();
+  }
+
+  async function call(tool: string, args: JsonObject, calling: Calling): Promise<CallToolResult> {
+    revive();
+    await unlessStopped(starting, calling.signal);
+    const used = client;
+    if (!used) throw new Problem(`The server ${name} is not running, so nothing was done. ${state.failure ?? ''}`);
+    try {
+      const result = await callTool(used, { name: tool, arguments: args }, calling);
+      failures = 0;
+      return result;
+    } catch (error) {
+      if (error instanceof Problem || calling.signal?.aborted) throw error;
+      if (client === used && error instanceof McpError) throw new Problem(log.redact(error.message));
+      throw new Problem(
+        `The server ${name} failed during this call (${log.redact(explain(error))}). ` +
+          'The call may or may not have taken effect: check before you repeat it.',
+      );
+    }
+  }
+
+  return {
+    state: () => state,
+    log: log.text,
+    settled: () => starting,
+    revive,
+    call(tool, args, calling, concurrency) {
+      limit.concurrency = concurrency;
+      return unlessStopped(
+        limit(() => call(tool, args, calling)),
+        calling.signal,
+      );
+    },
+    async close() {
+      closing.abort();
+      await starting;
+      const last = client;
+      client = undefined;
+      await last?.close();
+    },
+  };
+}
+
+function explain(error: unknown): string {
+  const status = error instanceof Error && 'code' in error ? error.code : undefined;
+  if (status === 401 || status === 403) return `It refused the credentials (HTTP ${status}). Check its headers.`;
+  if (status === ErrorCode.ConnectionClosed) return 'It closed the connection.';
+  if (error instanceof TypeError && error.cause) return `It could not be reached: ${messageOf(error.cause)}`;
+  return messageOf(error).slice(0, 500);
+}

@@ -1,0 +1,51 @@
+/** From a server's settings to the transport that reaches it. */
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
+import { type Launch, splitCommand } from '../../protocol/outside-servers.ts';
+import { Problem } from '../../protocol/problem.ts';
+import { stdioTransport } from './stdio.ts';
+
+/** What a program needs to run and to reach the network. The rest of Junior's environment is not a server's business. */
+const INHERITED =
+  /^(PATH(EXT)?|HOME\w*|USER\w*|LOGNAME|SHELL|LANG|LC_\w+|TZ|TE?MP(DIR)?|XDG_\w+|(WAYLAND_)?DISPLAY|\w*_PROXY|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|(LOCAL)?APPDATA|COMSPEC|SYSTEM(ROOT|DRIVE)|PROGRAM\w+|WINDIR)$/i;
+
+export function secretsOf(launch: Launch): Record<string, string> {
+  return launch.transport === 'stdio' ? launch.env : launch.headers;
+}
+
+export function withSecrets(launch: Launch, values: Record<string, string>): Launch {
+  return launch.transport === 'stdio' ? { ...launch, env: values } : { ...launch, headers: values };
+}
+
+/** Fills in `${NAME}`, `${env:NAME}`, `${NAME:-default}`, `${workspaceFolder}` and a leading `~`. */
+export function expand(launch: Launch, folder: string | null): Launch {
+  const known: NodeJS.ProcessEnv = { ...process.env, userHome: homedir(), workspaceFolder: folder ?? undefined };
+  const fill = (text: string): string =>
+    text
+      .replace(/^~(?=$|[\\/])/, () => homedir())
+      .replace(/\$\{(?:env:)?([\w:-]+?)(?::-([^{}]*))?\}/g, (found, name: string, fallback?: string) => {
+        const value = known[name] || (fallback ?? known[name]);
+        if (value === undefined) throw new Problem(`${found} has no value. Set it, or write the value in its place.`);
+        return value;
+      });
+  const values = Object.fromEntries(Object.entries(secretsOf(launch)).map(([name, value]) => [name, fill(value)]));
+  if (launch.transport === 'http') return { ...launch, url: fill(launch.url), headers: values };
+  const cwd = resolve(folder ?? homedir(), fill(launch.cwd ?? '.'));
+  return { ...launch, command: fill(launch.command), args: launch.args.map(fill), cwd, env: values };
+}
+
+export async function transportFor(launch: Launch, log: (text: string) => void): Promise<Transport> {
+  if (launch.transport === 'http') {
+    const { StreamableHTTPClientTransport } = await import('@modelcontextprotocol/sdk/client/streamableHttp.js');
+    return new StreamableHTTPClientTransport(new URL(launch.url), { requestInit: { headers: launch.headers } });
+  }
+  const { command, args, cwd = homedir() } = launch;
+  if (!existsSync(cwd)) throw new Problem(`Its folder ${cwd} does not exist.`);
+  // Lists often hold a whole command line where the program alone belongs.
+  const whole = args.length === 0 && !existsSync(resolve(cwd, command));
+  const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
+  const env = { ...Object.fromEntries(inherited), ...launch.env };
+  return stdioTransport(whole ? splitCommand(command) : [command, ...args], { cwd, env }, log);
+}
