@@ -47,7 +47,7 @@ export function shellTools(shell: Shell, blobs: Blobs): Tool[] {
       return {
         intent: { kind: 'command', command, sandboxed },
         async apply({ signal, report }) {
-          const options = { signal, onOutput: report, hosts: context.hosts, unsandboxed: !sandboxed };
+          const options = { signal, onOutput: report, hosts: context.hosts, unsandboxed: !sandboxed, merged: true };
           // The command has a limit of its own. The pulse keeps the client from taking its silence for a hang.
           const pulse = setInterval(() => report(''), Math.min(context.seconds * 250, 5_000));
           try {

@@ -12,7 +12,11 @@ import { type Confining, runConfined } from './sandbox/confine.ts';
 import { obtainSandbox } from './sandbox/probe.ts';
 import { onDeath } from './watchdog.ts';
 
-export type ShellRun = Omit<Confining, 'onPort'> & { unsandboxed?: boolean };
+export type ShellRun = Omit<Confining, 'onPort'> & {
+  unsandboxed?: boolean;
+  /** Sends errors down the output stream, which is the only way to keep the two in their true order. */
+  merged?: boolean;
+};
 /** `blocked` is what the sandbox refused: `host` or `localhost:port`. */
 export type ShellRan = Ran & { blocked: string[]; sandboxed: boolean };
 
@@ -52,8 +56,9 @@ export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: 
     return scratch.path;
   }
 
-  async function execute(command: string, options: Confining & ShellRun): Promise<ShellRan> {
-    const { unsandboxed, hosts = [], onPort, ...rest } = options;
+  async function execute(line: string, options: Confining & ShellRun): Promise<ShellRan> {
+    const { unsandboxed, merged, hosts = [], onPort, ...rest } = options;
+    const command = merged && process.platform !== 'win32' ? `exec 2>&1; ${line}` : line;
     if (!existsSync(root)) throw new Problem(`The folder ${root} no longer exists, so nothing can run in it.`);
     if (unsandboxed) return { ...(await runProcess({ ...rest, command, cwd: root })), blocked: [], sandboxed: false };
     const sandbox = await obtain();

@@ -24,7 +24,7 @@ const THROUGH_PIPES = [
   'exec 5> >(exec cat >&2 4>&-); err=$!',
   '{ "$BASH" -c "$line" >&4 2>&5 4>&- 5>&-; } 2>/dev/null; code=$?',
   'exec 4>&- 5>&-',
-  'for _ in {1..100}; do [ -e /proc/$out -o -e /proc/$err ] || break; sleep 0.01; done',
+  'for _ in {1..100}; do { kill -0 $out || kill -0 $err; } 2>/dev/null || break; sleep 0.01; done',
   'exit $code',
 ];
 
