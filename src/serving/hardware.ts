@@ -1,27 +1,19 @@
 import { statfs } from 'node:fs/promises';
 import { availableParallelism, totalmem } from 'node:os';
 import type { Hardware } from '../protocol/serving.ts';
-import { outputOf } from './programs.ts';
+import { readGpus } from './gpus.ts';
 
-const query = [
-  '--query-gpu=index,name,memory.total,memory.free,compute_cap,driver_version',
-  '--format=csv,noheader,nounits',
-];
-
-/** `nvidia-smi` is looked for on `env`'s PATH, and the container engine where `env` says. */
 export async function readHardware(home: string, env: NodeJS.ProcessEnv): Promise<Hardware> {
-  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
   const [cards, engine, freeDiskBytes] = await Promise.all([
-    outputOf('nvidia-smi', query, { env }).catch(() => ''),
+    readGpus(env),
     import('./vllm/engine.ts').then(({ probeEngine }) => probeEngine(env)),
     freeDisk(home),
   ]);
-  const appleSilicon = process.platform === 'darwin' && process.arch === 'arm64';
   return {
-    ...parseGpus(cards, memoryBytes),
-    appleSilicon,
+    ...cards,
+    appleSilicon: process.platform === 'darwin' && process.arch === 'arm64',
     cores: availableParallelism(),
-    memoryBytes,
+    memoryBytes: Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY),
     freeDiskBytes,
     engine,
   };
@@ -30,18 +22,4 @@ export async function readHardware(home: string, env: NodeJS.ProcessEnv): Promis
 export async function freeDisk(folder: string): Promise<number> {
   const { bavail, bsize } = await statfs(folder);
   return bavail * bsize;
-}
-
-/** A GPU that shares the machine's memory reports its own as `[N/A]`. */
-export function parseGpus(csv: string, memoryBytes: number): Pick<Hardware, 'gpus' | 'driver'> {
-  const rows = [...csv.matchAll(/^(\d+), (.+), (\d+|\[N\/A\]), (\d+|\[N\/A\]), (\d+\.\d+), (\S+)\s*$/gm)];
-  const bytes = (mebibytes = ''): number => (mebibytes === '[N/A]' ? memoryBytes : Number(mebibytes) * 2 ** 20);
-  const gpus = rows.map(([, index, name = '', total, free, compute]) => ({
-    index: Number(index),
-    name,
-    totalBytes: bytes(total),
-    freeBytes: bytes(free),
-    compute: Number(compute),
-  }));
-  return { gpus, driver: rows[0]?.[6] };
 }

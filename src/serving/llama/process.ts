@@ -117,6 +117,7 @@ export function readLog(folder: string, lines: number): string {
     .replace(/(api_keys?: *).*/g, '$1hidden')
     .trimEnd()
     .split(/\r?\n/)
+    .filter((line) => !line.endsWith('all slots are idle')) // Each reading of the figures causes one.
     .slice(-lines)
     .join('\n');
 }
