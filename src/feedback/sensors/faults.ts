@@ -1,8 +1,8 @@
 import type { Node } from '@vscode/tree-sitter-wasm';
 import { type Grammar, grammarOf, withTree } from './grammars.ts';
 
-/** A source file with one small mistake put in. `planted` is the faulty line. */
-export type Fault = { fault: string; path: string; line: number; planted: string; text: string };
+/** A source file with one small mistake put in. `planted` is the faulty line; only a test can notice a `logic` fault. */
+export type Fault = { fault: string; path: string; line: number; planted: string; text: string; logic?: true };
 
 type Addition = { lint: string; types: string };
 const SCRIPT: Addition = { lint: 'debugger;', types: "void (() => Math.abs('planted'));" };
@@ -49,7 +49,8 @@ export async function faultsFor(path: string, text: string): Promise<Fault[]> {
       const operator = operators.find((node) => Object.hasOwn(table, node.type) && !joinsText(node));
       if (!operator) return [];
       const { startIndex, endIndex, type } = operator;
-      return [planted(fault, path, text.slice(0, startIndex) + table[type] + text.slice(endIndex), startIndex)];
+      const swapped = text.slice(0, startIndex) + table[type] + text.slice(endIndex);
+      return [{ ...planted(fault, path, swapped, startIndex), logic: true }];
     };
     return [...swap('Reversed comparison', COMPARISONS), ...swap('Wrong arithmetic', ARITHMETIC)];
   });

@@ -1,10 +1,8 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Sensor } from '../../../protocol/checks.ts';
 import type { AnalyserOffer } from '../../../protocol/harness.ts';
-import { readText } from '../../../workspace/text.ts';
-
-const MANIFEST_LIMIT = 1_000_000;
+import { readProjectFile } from '../../project-file.ts';
 
 /** A folder as detection sees it. What cannot be read counts as absent: detection only ever proposes. */
 export type Project = {
@@ -27,11 +25,8 @@ export function openProject(root: string): Project {
     exists,
     list: (folder) => (exists(folder) ? list(folder) : []),
     text(path) {
-      if (!exists(path)) return '';
-      return orElse('', () => {
-        const stats = statSync(join(root, path));
-        return stats.isFile() && stats.size <= MANIFEST_LIMIT ? (readText(join(root, path)) ?? '') : '';
-      });
+      const found = readProjectFile(root, path);
+      return found && 'text' in found ? found.text : '';
     },
   };
 }
