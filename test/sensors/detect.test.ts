@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { detect } from '../../src/feedback/sensors/detect/index.ts';
 import { readSensorsFile, spellSensorsFile } from '../../src/feedback/sensors/file.ts';

@@ -56,12 +56,18 @@ function treeFaults(root: Node): Fault[] {
   const pending = root.hasError ? [root] : [];
   for (let node = pending.pop(); node; node = pending.pop()) {
     const inner = node.children.filter((child): child is Node => child !== null && (child.hasError || child.isMissing));
-    const line = node.startPosition.row + 1;
-    if (node.isMissing) faults.push({ line, what: `missing "${node.type}"` });
-    else if (!inner.length) faults.push({ line, what: 'syntax error' });
+    if (node.isMissing) faults.push({ line: node.startPosition.row + 1, what: `missing "${node.type}"` });
+    else if (!inner.length) faults.push(errorIn(node));
     for (const child of inner.reverse()) pending.push(child);
   }
   return faults;
+}
+
+/** An error node can swallow the sound statements before it. The trouble starts at its first loose token. */
+function errorIn(node: Node): Fault {
+  const line = (node.children.find((child) => child?.isNamed === false) ?? node).startPosition.row + 1;
+  const end = node.endPosition.row + 1;
+  return { line, what: end > line + 1 ? `syntax error between here and line ${end}` : 'syntax error' };
 }
 
 /** The grammar accepts a body that lost its indentation, which Python does not. */
