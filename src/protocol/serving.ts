@@ -174,6 +174,9 @@ export type FoundServer = {
 
 /** One thing that a start would fetch. `bytes` is left out when it is unknown. */
 export type Download = { what: string; from: string; bytes?: number };
+/** What a start would take, for the user to agree to; or why it cannot be made. */
+export type Outlook = { title: string; downloads: Download[]; caution?: string } | { failure: ServingFailure };
+
 export type StoredModel = { id: string; bytes: number; complete: boolean };
 
 const Nothing = z.object({});
@@ -191,10 +194,7 @@ export const servingRequests = {
   'models/connect': request(
     ServerChoice.omit({ kind: true }).extend({ apiKey: Key.optional() }),
   ).returns<FoundServer>(),
-  /** What `models/start` would download, for the user to agree to. */
-  'models/downloads': request(z.object({ choice: ManagedChoice })).returns<
-    { downloads: Download[] } | { failure: ServingFailure }
-  >(),
+  'models/outlook': request(z.object({ choice: ManagedChoice })).returns<Outlook>(),
   /** Chooses a model and begins to start it. `models/status` follows the progress. */
   'models/start': request(z.object({ choice: ManagedChoice })).returns<void>(),
   /** Stops the server, or cancels its start. */

@@ -2,8 +2,9 @@ import type { Endpoint } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Handlers } from '../protocol/request.ts';
 import type { FoundServer, Hardware, ManagedChoice, SelfTest, servingRequests } from '../protocol/serving.ts';
+import { cautionOf } from '../protocol/serving-words.ts';
 import { type Backend, failureOf } from './backend.ts';
-import { catalogue, hubIdOf, sourceOf, titleOf } from './catalogue.ts';
+import { catalogue, hubIdOf, rowOf, sourceOf, titleOf } from './catalogue.ts';
 import { openFigures } from './figures.ts';
 import { fitOf, recommend } from './fit.ts';
 import { baseUrlOf, checkKey, discoverServers, probeServer } from './outside.ts';
@@ -78,10 +79,11 @@ export function servingHandlers(parts: Parts): Handlers<typeof servingRequests> 
       changed();
       return found;
     },
-    async 'models/downloads'({ choice }) {
+    async 'models/outlook'({ choice }) {
       try {
         const machine = { hardware: await hardware(), hubToken: await records.hubToken() };
-        return { downloads: await (await backendOf(choice)).downloads(choice, machine) };
+        const downloads = await (await backendOf(choice)).downloads(choice, machine);
+        return { title: titleOf(choice), downloads, caution: cautionOf(choice, rowOf(choice.model, choice.kind)) };
       } catch (error) {
         return { failure: failureOf(error) };
       }

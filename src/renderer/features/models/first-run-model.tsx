@@ -1,11 +1,44 @@
+import { LayoutList, Plug } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { useRequest } from '../../connection/index.ts';
+import { Button, ErrorNote, Loading } from '../../kit/index.ts';
+import { go } from '../../shell/navigation.ts';
+import { OfferList } from './catalogue.tsx';
+import { openConnect } from './connect-dialog.tsx';
+import { CurrentModel } from './current-model.tsx';
+import { FoundServers } from './found-servers.tsx';
+import { useServing } from './status.ts';
+import './models.css';
 
 /** The body of the first-run step "Pick a model", shown while `useModelChosen` is false. */
 export function FirstRunModel(): ReactNode {
-  return null;
+  const status = useServing();
+  if (!status) return null;
+  return status.choice ? <CurrentModel status={status} choice={status.choice} /> : <FirstChoice />;
+}
+
+function FirstChoice(): ReactNode {
+  const found = useRequest('models/discover', {}).data;
+  const { data, error } = useRequest('models/offers', {});
+  return (
+    <div className="stack">
+      <FoundServers servers={found ?? []} />
+      <ErrorNote error={error} />
+      {data ? <OfferList offers={data.offers.filter((offer) => offer.recommended)} /> : !error && <Loading />}
+      <div className="row wrap">
+        <Button icon={Plug} onClick={() => openConnect()}>
+          Connect to a server…
+        </Button>
+        <Button variant="ghost" icon={LayoutList} onClick={() => go({ screen: 'models' })}>
+          See all models
+        </Button>
+      </div>
+    </div>
+  );
 }
 
 /** Whether there is a model to talk to. Undefined until that is known. */
 export function useModelChosen(): boolean | undefined {
-  return true;
+  const status = useServing();
+  return status && status.choice !== null && ['ready', 'stopped'].includes(status.now.state);
 }

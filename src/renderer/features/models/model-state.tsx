@@ -1,7 +1,30 @@
 import type { ReactNode } from 'react';
+import { Dot } from '../../kit/index.ts';
+import { go } from '../../shell/navigation.ts';
+import { STATES, useServing } from './status.ts';
+import './models.css';
 import type { ChatView } from '../../../protocol/chats.ts';
 
 /** The first item of the status bar: a dot and the model's name. */
-export function ModelState(_props: { chat: ChatView | null }): ReactNode {
-  return null;
+export function ModelState({ chat }: { chat: ChatView | null }): ReactNode {
+  const status = useServing();
+  if (!status) return null;
+  const { now } = status;
+  const bytes = now.state === 'starting' ? now.progress.bytes : undefined;
+  const share = bytes?.total ? ` ${Math.floor((bytes.done / bytes.total) * 100)}%` : '';
+  const doing = now.state === 'starting' ? now.progress.label + share : STATES[now.state].word;
+  return (
+    <button
+      type="button"
+      className="model-state row"
+      title="Open the model’s page"
+      onClick={() => go({ screen: 'models' })}
+    >
+      <Dot tone={STATES[now.state].tone} />
+      <span className="truncate">
+        {status.title ?? chat?.model?.name ?? 'No model'}
+        {status.choice && now.state !== 'ready' && ` · ${doing}`}
+      </span>
+    </button>
+  );
 }

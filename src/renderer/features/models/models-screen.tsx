@@ -1,6 +1,101 @@
-import type { ReactNode } from 'react';
+import { Plug, Plus, RefreshCw } from 'lucide-react';
+import { type ReactNode, useRef } from 'react';
+import type { ServingStatus } from '../../../protocol/serving.ts';
+import { hardwareFacts } from '../../../protocol/serving-words.ts';
+import { useRequest } from '../../connection/index.ts';
+import { Button, Callout, Disclosure, ErrorNote, IconButton, Loading, Screen, Section } from '../../kit/index.ts';
+import { OfferList } from './catalogue.tsx';
+import { openConnect } from './connect-dialog.tsx';
+import { CurrentModel } from './current-model.tsx';
+import { openCustom } from './custom-dialog.tsx';
+import { Facts } from './facts.tsx';
+import { FoundServers } from './found-servers.tsx';
+import { PreferencesSection } from './preferences.tsx';
+import { StoredModels } from './stored-models.tsx';
+import { useTick } from './use-tick.ts';
+import './models.css';
 
-/** The whole screen. */
 export function ModelsScreen(): ReactNode {
-  return null;
+  // Polled too, because a terminal may start or stop the model.
+  const { data: status, error } = useRequest('models/status', {}, 'models', useTick(5_000));
+  const top = useRef<HTMLDivElement>(null);
+  return (
+    <Screen title="Models">
+      <ErrorNote error={error} />
+      {status && (
+        <>
+          <div ref={top} className="model-top">
+            {status.choice ? (
+              <CurrentModel status={status} choice={status.choice} />
+            ) : (
+              <Callout tone="accent">
+                No model is chosen yet. Start one below, or connect to a server of your own.
+              </Callout>
+            )}
+          </div>
+          <Catalogue status={status} onStarted={() => top.current?.scrollIntoView({ behavior: 'smooth' })} />
+          <OwnServers status={status} />
+          <StoredModels />
+          <PreferencesSection status={status} />
+        </>
+      )}
+    </Screen>
+  );
+}
+
+function Catalogue({ status: { choice, now }, onStarted }: { status: ServingStatus; onStarted(): void }): ReactNode {
+  const stored = useRequest('models/stored', {}, 'models').data?.filter((model) => model.complete).length;
+  const { data, error } = useRequest('models/offers', {}, undefined, `${now.state} ${stored}`);
+  const inUse = choice && choice.kind !== 'server' ? choice.model : undefined;
+  const shown = data?.offers.filter(({ row, fit, recommended }) => fit.fits || recommended || row.name === inUse) ?? [];
+  const others = data?.offers.filter((offer) => !shown.includes(offer)) ?? [];
+  return (
+    <div id="model-catalogue">
+      <Section
+        title="Run a model"
+        description="Junior downloads it, starts its server and tests it."
+        actions={
+          <Button icon={Plus} onClick={() => openCustom()}>
+            Another model…
+          </Button>
+        }
+      >
+        <ErrorNote error={error} />
+        {!data && !error && <Loading />}
+        {data && (
+          <>
+            <Facts facts={hardwareFacts(data.hardware)} />
+            <OfferList offers={shown} inUse={inUse} onStarted={onStarted} />
+          </>
+        )}
+        {others.length > 0 && (
+          <Disclosure summary={`${others.length} more that do not fit this machine`}>
+            <OfferList offers={others} onStarted={onStarted} />
+          </Disclosure>
+        )}
+      </Section>
+    </div>
+  );
+}
+
+function OwnServers({ status: { choice } }: { status: ServingStatus }): ReactNode {
+  const { data, reload } = useRequest('models/discover', {});
+  const others = data?.filter(({ baseUrl }) => choice?.kind !== 'server' || choice.baseUrl !== baseUrl) ?? [];
+  const actions = (
+    <>
+      <IconButton icon={RefreshCw} label="Look again" onClick={reload} />
+      <Button icon={Plug} onClick={() => openConnect()}>
+        Connect to a server…
+      </Button>
+    </>
+  );
+  const description =
+    data?.length === 0
+      ? 'No vLLM, llama.cpp, Ollama or LM Studio was found on this machine.'
+      : 'One that is already running, here or elsewhere.';
+  return (
+    <Section title="Use your own server" description={description} actions={actions}>
+      <FoundServers servers={others} />
+    </Section>
+  );
 }

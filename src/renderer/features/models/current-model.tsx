@@ -1,0 +1,144 @@
+import { Ellipsis, Play, RotateCw, SlidersHorizontal, Square, Stethoscope, Trash2 } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { Choice, ServerChoice, ServingStatus, Progress as StartProgress } from '../../../protocol/serving.ts';
+import { bytesText, figureFacts } from '../../../protocol/serving-words.ts';
+import { call, useAction, useRequest } from '../../connection/index.ts';
+import {
+  attempt,
+  Badge,
+  Button,
+  Callout,
+  Card,
+  Disclosure,
+  ErrorNote,
+  formatDuration,
+  IconButton,
+  Log,
+  Menu,
+  MenuItem,
+  Progress,
+} from '../../kit/index.ts';
+import { openConnect } from './connect-dialog.tsx';
+import { openCustom } from './custom-dialog.tsx';
+import { Facts } from './facts.tsx';
+import { SelfTestReport } from './self-test-report.tsx';
+import { FailureNote, StartButton, startModel } from './start.tsx';
+import { STATES } from './status.ts';
+import { useTick } from './use-tick.ts';
+
+export function CurrentModel({ status, choice }: { status: ServingStatus; choice: Choice }): ReactNode {
+  const { now, title, selfTest } = status;
+  const testing = useAction();
+  const outside = choice.kind === 'server';
+  return (
+    <Card role="group" aria-label="Current model">
+      <div className="row">
+        <div className="grow">
+          <div className="row">
+            <strong className="model-title truncate">{title}</strong>
+            {!outside && <Badge tone={STATES[now.state].tone}>{STATES[now.state].word}</Badge>}
+          </div>
+          <p className="muted truncate">{whereOf(status, choice)}</p>
+        </div>
+        {now.state === 'ready' && (
+          <Button icon={Stethoscope} busy={testing.busy} onClick={() => testing.run(() => call('models/test', {}))}>
+            Self-test
+          </Button>
+        )}
+        <Controls status={status} choice={choice} />
+      </div>
+      {now.state === 'starting' && <Starting progress={now.progress} since={now.since} />}
+      {now.state === 'failed' && <FailureNote failure={now.failure} />}
+      {outside && <Reach choice={choice} tested={selfTest !== null} />}
+      {now.state === 'ready' && <LiveFigures />}
+      <ErrorNote error={testing.error} />
+      {now.state === 'ready' && selfTest && <SelfTestReport test={selfTest} />}
+      {!outside && (
+        <Disclosure summary="Server log">
+          <LiveLog />
+        </Disclosure>
+      )}
+    </Card>
+  );
+}
+
+function whereOf({ now }: ServingStatus, choice: Choice): string {
+  if (choice.kind === 'server') return `Your server at ${choice.baseUrl}`;
+  const runner = choice.kind === 'vllm' ? `vLLM in a container${choice.host ? ` on ${choice.host}` : ''}` : 'llama.cpp';
+  if (now.state === 'stopped') return `${runner}. It starts with your next message.`;
+  return now.state === 'ready' ? `${runner}, at ${now.baseUrl}` : runner;
+}
+
+function Controls({ status: { now }, choice }: { status: ServingStatus; choice: Choice }): ReactNode {
+  const stopping = useAction();
+  const managed = choice.kind === 'server' ? undefined : choice;
+  const live = now.state === 'ready' || now.state === 'starting';
+  return (
+    <>
+      {managed && live && (
+        <Button icon={Square} busy={stopping.busy} onClick={() => stopping.run(() => attempt(call('models/stop', {})))}>
+          {now.state === 'ready' ? 'Stop' : 'Cancel'}
+        </Button>
+      )}
+      {managed && !live && (
+        <StartButton icon={Play} choice={managed}>
+          Start
+        </StartButton>
+      )}
+      <Menu align="end" trigger={<IconButton icon={Ellipsis} label="More for this model" />}>
+        <MenuItem
+          icon={SlidersHorizontal}
+          onSelect={() => (choice.kind === 'server' ? openConnect(choice) : openCustom(choice))}
+        >
+          Change settings…
+        </MenuItem>
+        {managed && (
+          <MenuItem icon={RotateCw} disabled={now.state !== 'ready'} onSelect={() => attempt(startModel(managed))}>
+            Restart
+          </MenuItem>
+        )}
+        <MenuItem danger icon={Trash2} onSelect={() => attempt(call('models/forget', {}))}>
+          {managed ? 'Remove the server' : 'Disconnect'}
+        </MenuItem>
+      </Menu>
+    </>
+  );
+}
+
+function Starting({ progress, since }: { progress: StartProgress; since: number }): ReactNode {
+  const seconds = Math.floor((useTick(1_000) - since) / 1_000);
+  const { label, bytes } = progress;
+  const figures = [bytesText(progress), seconds > 0 && formatDuration(seconds * 1_000)].filter(Boolean);
+  return (
+    <div className="stack tight">
+      <div className="row">
+        <span className="grow" role="status">
+          {label}
+        </span>
+        <span className="model-count muted">{figures.join(' · ')}</span>
+      </div>
+      <Progress label={label} value={bytes?.total ? bytes.done / bytes.total : undefined} />
+    </div>
+  );
+}
+
+/** A self-test has its own word on the context. */
+function Reach({ choice, tested }: { choice: ServerChoice; tested: boolean }): ReactNode {
+  const { data, error } = useRequest(
+    'models/probe',
+    { baseUrl: choice.baseUrl, model: choice.model },
+    'models',
+    useTick(15_000),
+  );
+  return data?.warning && !tested ? <Callout tone="warn">{data.warning}</Callout> : <ErrorNote error={error} />;
+}
+
+function LiveFigures(): ReactNode {
+  const { data } = useRequest('models/figures', {}, undefined, useTick(2_000));
+  return data && <Facts facts={figureFacts(data)} />;
+}
+
+function LiveLog(): ReactNode {
+  const { data, error } = useRequest('models/logs', {}, undefined, useTick(1_000));
+  return error ? <ErrorNote error={error} /> : <Log follow label="Server log" text={data || 'Nothing yet.'} />;
+}

@@ -1,0 +1,88 @@
+import { type ReactNode, type SubmitEvent, useState } from 'react';
+import type { ServingStatus } from '../../../protocol/serving.ts';
+import { call, useAction } from '../../connection/index.ts';
+import { attempt, Button, ErrorNote, Field, Input, Section, Switch, toast } from '../../kit/index.ts';
+import { useServing } from './status.ts';
+
+type FormProps = { onSaved?(): void };
+
+export function PreferencesSection({ status: { preferences } }: { status: ServingStatus }): ReactNode {
+  return (
+    <Section title="Preferences">
+      <Switch
+        label="Keep the model running after Junior quits"
+        checked={preferences.keepRunning}
+        onChange={(keepRunning) => attempt(call('models/prefer', { ...preferences, keepRunning }))}
+      />
+      <ProgramForm />
+      <TokenForm />
+    </Section>
+  );
+}
+
+export function ProgramForm({ onSaved }: FormProps): ReactNode {
+  const preferences = useServing()?.preferences;
+  if (!preferences) return null;
+  return (
+    <OneField
+      label="Path of llama-server"
+      hint="Left empty, Junior looks on the PATH, and else offers to install it."
+      saved={preferences.llamaServer}
+      save={(llamaServer) => call('models/prefer', { ...preferences, llamaServer }).then(onSaved)}
+    />
+  );
+}
+
+export function TokenForm({ onSaved }: FormProps): ReactNode {
+  const stored = useServing()?.hasHubToken;
+  const remove = stored && <Button onClick={() => attempt(call('models/token', { token: '' }))}>Remove</Button>;
+  return (
+    <OneField
+      secret
+      label="Hugging Face token"
+      hint={stored ? 'A token is set. It is never shown again.' : 'Only gated and private models need one.'}
+      saved=""
+      save={(token) => call('models/token', { token }).then(onSaved)}
+      extra={remove}
+    />
+  );
+}
+
+type OneFieldProps = {
+  label: string;
+  hint: string;
+  saved: string;
+  save(value: string): Promise<unknown>;
+  secret?: boolean;
+  extra?: ReactNode;
+};
+
+function OneField({ label, hint, saved, save, secret, extra }: OneFieldProps): ReactNode {
+  const [draft, setDraft] = useState<string>();
+  const { run, busy, error } = useAction();
+  async function submit(event: SubmitEvent): Promise<void> {
+    event.preventDefault();
+    if (draft === undefined || !(await run(() => save(draft)))) return;
+    setDraft(undefined);
+    toast('Saved.');
+  }
+  return (
+    <form className="stack tight" aria-label={label} onSubmit={submit}>
+      <div className="model-field row">
+        <Field label={label}>
+          <Input
+            type={secret ? 'password' : 'text'}
+            value={draft ?? saved}
+            onChange={(event) => setDraft(event.target.value)}
+          />
+        </Field>
+        <Button type="submit" busy={busy} disabled={(draft ?? saved) === saved}>
+          Save
+        </Button>
+        {extra}
+      </div>
+      <p className="small muted">{hint}</p>
+      <ErrorNote error={error} />
+    </form>
+  );
+}

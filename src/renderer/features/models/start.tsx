@@ -1,0 +1,89 @@
+import { ExternalLink } from 'lucide-react';
+import type { ComponentProps, ReactNode } from 'react';
+import type { Fix, ManagedChoice, ServingFailure } from '../../../protocol/serving.ts';
+import { downloadText } from '../../../protocol/serving-words.ts';
+import { call, useAction } from '../../connection/index.ts';
+import { attempt, Button, Callout, confirm, Dialog, ErrorNote, openDialog } from '../../kit/index.ts';
+import { go } from '../../shell/navigation.ts';
+import { ProgramForm, TokenForm } from './preferences.tsx';
+
+/** Every start from the window passes here, so that nothing is downloaded before the user agrees. */
+export async function startModel(choice: ManagedChoice): Promise<boolean> {
+  const outlook = await call('models/outlook', { choice });
+  if ('failure' in outlook) {
+    openDialog((close) => (
+      <Dialog title="This model cannot start" onClose={close}>
+        <FailureNote failure={outlook.failure} onFixed={close} />
+      </Dialog>
+    ));
+    return false;
+  }
+  const { title, downloads, caution } = outlook;
+  const body = (
+    <div className="stack">
+      {downloads.length > 0 && (
+        <div className="stack tight">
+          <p>Junior will download:</p>
+          <ul className="model-downloads">
+            {downloads.map((download) => (
+              <li key={download.what}>{downloadText(download)}</li>
+            ))}
+          </ul>
+          <p className="muted">You can cancel at any time, and go on later from where it stopped.</p>
+        </div>
+      )}
+      {caution && <Callout tone="warn">{caution}</Callout>}
+    </div>
+  );
+  const action = downloads.length > 0 ? 'Download and start' : 'Start';
+  if ((downloads.length > 0 || caution) && !(await confirm({ title: `Start ${title}?`, body, action }))) return false;
+  await call('models/start', { choice });
+  return true;
+}
+
+type StartButtonProps = ComponentProps<typeof Button> & { choice: ManagedChoice; onStarted?(): void };
+
+export function StartButton({ choice, onStarted, ...rest }: StartButtonProps): ReactNode {
+  const { run, busy } = useAction();
+  const start = async (): Promise<unknown> => (await attempt(startModel(choice))) && onStarted?.();
+  return <Button {...rest} busy={busy} onClick={() => run(start)} />;
+}
+
+export function FailureNote({ failure, onFixed }: { failure: ServingFailure; onFixed?(): void }): ReactNode {
+  const buttons = failure.fixes.map((fix) => <FixButton key={fix.label} fix={fix} onFixed={onFixed} />);
+  return <ErrorNote error={failure.cause} detail={failure.detail} actions={buttons.length > 0 && buttons} />;
+}
+
+function FixButton({ fix, onFixed }: { fix: Fix; onFixed?(): void }): ReactNode {
+  const button = (onClick: () => void): ReactNode => (
+    <Button small icon={fix.action === 'link' ? ExternalLink : undefined} onClick={onClick}>
+      {fix.label}
+    </Button>
+  );
+  const form = (Form: typeof TokenForm) => (): void =>
+    openDialog((close) => (
+      <Dialog title={fix.label} onClose={close}>
+        <Form onSaved={close} />
+      </Dialog>
+    ));
+  switch (fix.action) {
+    case 'start':
+      return (
+        <StartButton small choice={fix.choice} onStarted={onFixed}>
+          {fix.label}
+        </StartButton>
+      );
+    case 'link':
+      return button(() => void window.open(fix.url, '_blank', 'noreferrer'));
+    case 'token':
+      return button(form(TokenForm));
+    case 'program':
+      return button(form(ProgramForm));
+    case 'choose':
+      return button(() => {
+        onFixed?.();
+        go({ screen: 'models' });
+        document.getElementById('model-catalogue')?.scrollIntoView({ behavior: 'smooth' });
+      });
+  }
+}
