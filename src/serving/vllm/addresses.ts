@@ -1,0 +1,55 @@
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { Problem } from '../../protocol/problem.ts';
+
+const Config = z.object({ currentContext: z.string().optional() });
+const Context = z.object({ Endpoints: z.object({ docker: z.object({ Host: z.string() }) }) });
+
+export function userHome(env: NodeJS.ProcessEnv): string {
+  return env.HOME || env.USERPROFILE || homedir();
+}
+
+/**
+ * Where a container engine may listen, best first. An engine that the user named, in the ways that Docker's own
+ * command line reads, is the only one: falling back would start the model somewhere they did not choose.
+ */
+export function engineAddresses(env: NodeJS.ProcessEnv, platform: NodeJS.Platform = process.platform): string[] {
+  const named = env.DOCKER_HOST?.trim() || contextAddress(env);
+  if (named) return [named];
+  if (platform === 'win32') {
+    return ['docker_engine', 'dockerDesktopLinuxEngine', 'podman-machine-default'].map(
+      (pipe) => `npipe:////./pipe/${pipe}`,
+    );
+  }
+  const inHome = ['.docker/run', '.docker/desktop', '.colima/default', '.orbstack/run', '.rd'];
+  const inRuntime = (socket: string): string[] => (env.XDG_RUNTIME_DIR ? [join(env.XDG_RUNTIME_DIR, socket)] : []);
+  return [
+    '/var/run/docker.sock',
+    ...inRuntime('docker.sock'),
+    ...inHome.map((folder) => join(userHome(env), folder, 'docker.sock')),
+    ...inRuntime('podman/podman.sock'),
+    '/run/podman/podman.sock',
+  ].map((path) => `unix://${path}`);
+}
+
+function contextAddress(env: NodeJS.ProcessEnv): string | undefined {
+  const folder = env.DOCKER_CONFIG || join(userHome(env), '.docker');
+  const name = env.DOCKER_CONTEXT || readJson(join(folder, 'config.json'), Config)?.currentContext;
+  if (!name || name === 'default') return undefined;
+  const id = createHash('sha256').update(name).digest('hex');
+  const context = readJson(join(folder, 'contexts', 'meta', id, 'meta.json'), Context);
+  if (!context) throw new Problem(`The Docker context "${name}" does not exist. Pick one with \`docker context use\`.`);
+  return context.Endpoints.docker.Host;
+}
+
+function readJson<Value>(file: string, schema: z.ZodType<Value>): Value | undefined {
+  try {
+    // The decoder drops a byte order mark, which JSON.parse would refuse.
+    return schema.parse(JSON.parse(new TextDecoder().decode(readFileSync(file))));
+  } catch {
+    return undefined;
+  }
+}

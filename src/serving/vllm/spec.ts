@@ -1,0 +1,83 @@
+import type Docker from 'dockerode';
+import type { Engine } from './engine.ts';
+import { MODEL_MOUNT, type Plan } from './plan.ts';
+
+export const SERVER_PORT = '8000/tcp';
+/** A ceiling, not a reservation. An engine's default of 64 MiB is too little for vLLM's workers. */
+export const SHARED_MEMORY_BYTES = 16 * 2 ** 30;
+export const NO_TELEMETRY = { VLLM_NO_USAGE_STATS: '1', DO_NOT_TRACK: '1', HF_HUB_DISABLE_TELEMETRY: '1' };
+export const SECRET_VARIABLES = ['VLLM_API_KEY', 'HF_TOKEN'];
+const CPU_CACHE_GIB = '4';
+
+export type Setting = {
+  engine: Engine['name'];
+  /** The hub's cache on the engine's machine. The folder above it holds the user's token, and stays outside. */
+  hubCache: string;
+  /** Keeps compiled graphs from one container to the next. */
+  volume: string;
+  labels: Record<string, string>;
+  /** The engine picks a free one when this is left out. */
+  port: number | undefined;
+  key: string;
+  hubToken: string | undefined;
+  env: NodeJS.ProcessEnv;
+};
+
+export function specFor(plan: Plan, setting: Setting): Docker.ContainerCreateOptions {
+  const { source, device } = plan;
+  const variables = {
+    ...NO_TELEMETRY,
+    VLLM_API_KEY: setting.key,
+    HF_TOKEN: source.kind === 'hub' ? setting.hubToken : undefined,
+    HF_ENDPOINT: setting.env.HF_ENDPOINT,
+    HF_HUB_OFFLINE: setting.env.HF_HUB_OFFLINE,
+    VLLM_CPU_KVCACHE_SPACE: device.kind === 'cpu' ? setting.env.VLLM_CPU_KVCACHE_SPACE || CPU_CACHE_GIB : undefined,
+    VLLM_CPU_OMP_THREADS_BIND: setting.env.VLLM_CPU_OMP_THREADS_BIND,
+  };
+  const weights: Docker.MountSettings =
+    source.kind === 'hub'
+      ? { Type: 'bind', Source: setting.hubCache, Target: '/root/.cache/huggingface/hub' }
+      : { Type: 'bind', Source: source.folder, Target: MODEL_MOUNT, ReadOnly: true };
+  const access = accessTo(device, setting.engine);
+  // Where SELinux is on, Podman could otherwise read the weights only by relabelling the user's files.
+  const unlabelled = setting.engine === 'Podman' ? ['label=disable'] : [];
+  return {
+    Image: plan.image,
+    Cmd: plan.command,
+    Env: Object.entries(variables).flatMap(([name, value]) => (value ? [`${name}=${value}`] : [])),
+    Labels: setting.labels,
+    ExposedPorts: { [SERVER_PORT]: {} },
+    HostConfig: {
+      PortBindings: { [SERVER_PORT]: [{ HostIp: '127.0.0.1', HostPort: String(setting.port ?? '') }] },
+      Mounts: [weights, { Type: 'volume', Source: setting.volume, Target: '/root/.cache/vllm' }],
+      ShmSize: SHARED_MEMORY_BYTES,
+      ...access,
+      SecurityOpt: [...(access.SecurityOpt ?? []), ...unlabelled],
+    },
+  };
+}
+
+function accessTo(device: Plan['device'], engine: Engine['name']): Docker.HostConfig {
+  switch (device.kind) {
+    case 'nvidia': {
+      const request =
+        engine === 'Podman'
+          ? { Driver: 'cdi', DeviceIDs: device.indexes.map((index) => `nvidia.com/gpu=${index}`) }
+          : { DeviceIDs: device.indexes.map(String), Capabilities: [['gpu']] };
+      return { DeviceRequests: [request] };
+    }
+    case 'amd':
+      return {
+        Devices: ['/dev/kfd', '/dev/dri'].map((path) => ({
+          PathOnHost: path,
+          PathInContainer: path,
+          CgroupPermissions: 'rwm',
+        })),
+        GroupAdd: ['video'],
+        CapAdd: ['SYS_PTRACE'],
+        SecurityOpt: ['seccomp=unconfined'],
+      };
+    case 'cpu':
+      return { CapAdd: ['SYS_NICE'] };
+  }
+}

@@ -1,0 +1,166 @@
+import { join } from 'node:path';
+import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
+import { openVllm } from '../../src/serving/vllm/backend.ts';
+import { ownerOf } from '../../src/serving/vllm/container.ts';
+import { probeEngine } from '../../src/serving/vllm/engine.ts';
+import { put, scratch } from '../support/folders.ts';
+import { type Podman, startPodman, whyNoPodman } from './support/podman.ts';
+import { REGISTRY } from './support/podman-config.ts';
+import { choiceOf, failureOf, fixedChoice, importStandIn, KEY, launchOf, STAND_IN, TOKEN } from './support/stand-in.ts';
+
+const unable = whyNoPodman('docker-registry', 'busybox');
+let podman: Podman;
+
+beforeAll(async () => {
+  if (unable) return;
+  podman = await startPodman();
+  const storage = { filesystem: { rootdirectory: join(podman.folder, 'registry') } };
+  put(podman.folder, { 'registry.yml': JSON.stringify({ version: '0.1', storage, http: { addr: REGISTRY } }) });
+  podman.background('docker-registry', 'serve', join(podman.folder, 'registry.yml'));
+  await importStandIn(podman);
+  await podman.listening(5000);
+  await podman.run('podman', 'push', STAND_IN);
+});
+beforeEach(({ skip }) => skip(Boolean(unable), unable));
+afterEach(() => podman?.removeContainers());
+afterAll(() => podman?.close());
+
+async function setUp(fields = {}) {
+  const [home, hub] = [scratch(), scratch()];
+  // The hub's address leads to a port of this test's, where nothing listens.
+  const HF_ENDPOINT = `http://127.0.0.1:${await podman.bridge()}`;
+  const env = { DOCKER_HOST: `unix://${podman.socket}`, HF_HUB_CACHE: hub, HF_ENDPOINT, PATH: home };
+  const choice = choiceOf({ image: STAND_IN, port: await podman.bridge(), ...fields });
+  return { home, hub, env, choice, vllm: openVllm({ home, env }) };
+}
+
+const runningNames = () => podman.run('podman', 'ps', '--format', '{{.Names}}');
+
+test('a server is pulled, started, adopted, stopped and removed, and its keys show nowhere', async () => {
+  const { home, hub, env, choice, vllm } = await setUp({ model: 'test/slow' });
+  const launch = launchOf();
+  expect(await probeEngine(env)).toMatchObject({ available: true, name: 'Podman' });
+  await podman.run('podman', 'rmi', STAND_IN);
+  expect(await vllm.downloads(choice, launch)).toMatchObject([
+    { from: STAND_IN },
+    { what: 'The weights of test/slow' },
+  ]);
+
+  const starting = vllm.start(choice, launch);
+  await expect.poll(() => launch.seen.at(-1)?.phase === 'weights' && launch.seen.at(-1)?.bytes?.done).toBeTruthy();
+  expect(await vllm.adopt(choice)).toBeUndefined();
+  put(hub, { downloaded: '' });
+  await expect.poll(() => launch.seen.at(-1)?.label).toContain('Loading the weights, 50%');
+  put(hub, { loaded: '' });
+  await expect.poll(() => launch.seen.at(-1)?.phase).toBe('compiling');
+  put(hub, { compiled: '' });
+  const server = await starting;
+  expect(launch.seen[0]).toEqual({ phase: 'image', label: 'Downloading the vLLM image' });
+  expect(server.baseUrl).toBe(`http://127.0.0.1:${choice.port}/v1`);
+  expect(await server.ended()).toBeUndefined();
+  expect(await server.memoryBytes()).toBeGreaterThan(0);
+  expect(await vllm.downloads(choice, launch)).toEqual([]);
+  expect(await podman.run('podman', 'port', ownerOf(home).container)).toBe(`8000/tcp -> 127.0.0.1:${choice.port}`);
+  await server.release();
+
+  const later = openVllm({ home, env });
+  expect(await later.adopt({ ...choice, context: 4096 })).toBeUndefined();
+  expect(await later.adopt(choice)).toMatchObject({ baseUrl: server.baseUrl });
+  await later.stop(choice);
+  expect(await runningNames()).toBe('');
+  expect(await later.adopt(choice)).toBeUndefined();
+  const log = await later.logs(choice, 100);
+  expect(log).toContain('(APIServer pid=1) arguments: test/slow --enable-prefix-caching');
+  expect(log).toContain('key [hidden], token [hidden]');
+  expect(podman.serviceLog()).toContain('/containers/create');
+  for (const secret of [KEY, TOKEN]) expect(log + podman.serviceLog()).not.toContain(secret);
+
+  await later.stop(choice);
+  await later.remove(choice);
+  expect(await later.logs(choice, 100)).toBe('');
+  expect(await podman.run('podman', 'volume', 'ls', '--quiet')).not.toContain(ownerOf(home).volume);
+});
+
+test('a crash is noticed with its cause, and a restart serves again', async () => {
+  const { hub, choice, vllm } = await setUp();
+  const server = await vllm.start(choice, launchOf());
+  put(hub, { crash: '' });
+  await expect.poll(() => server.ended()).toMatchObject({ cause: 'The GPU ran out of memory.' });
+  await podman.run('rm', join(hub, 'crash'));
+
+  const second = await vllm.start(choice, launchOf());
+  const third = await vllm.start(choice, launchOf());
+  expect((await second.ended())?.cause).toContain('removed');
+  expect(await third.ended()).toBeUndefined();
+  await podman.run('podman', 'kill', '--all');
+  await expect.poll(async () => (await third.ended())?.cause).toContain('killed');
+});
+
+test('a context that does not fit is explained, and the offered restart works', async () => {
+  const { choice, vllm } = await setUp({ model: 'test/long', flags: ['--max-model-len', '131072'] });
+  const failure = await failureOf(vllm.start(choice, launchOf()));
+  expect(failure).toMatchObject({
+    cause: 'The context does not fit in the memory that the weights leave.',
+    fixes: [{ label: 'Restart with a context of 41,000' }],
+  });
+  expect(failure.detail).not.toContain(KEY);
+  await vllm.start(fixedChoice(failure), launchOf());
+  expect(await vllm.logs(choice, 100)).toContain('--max-model-len 41000');
+});
+
+test.for([
+  [`${REGISTRY}/absent:1`, 'was not found'],
+  ['127.0.0.1:5001/stand-in:1', 'could not be downloaded'],
+  ['../containers/x', 'was not found'],
+])('the pull of %s fails with its cause', async ([image, cause]) => {
+  const { choice, vllm } = await setUp({ image });
+  expect((await failureOf(vllm.start(choice, launchOf()))).cause).toContain(`${image} ${cause}`);
+});
+
+test('a taken port is named, and the fix frees the choice of one', async () => {
+  const { choice, vllm } = await setUp();
+  podman.background('socat', `TCP-LISTEN:${choice.port},bind=127.0.0.1,fork`, '/dev/null');
+  await podman.listening(Number(choice.port));
+  const failure = await failureOf(vllm.start(choice, launchOf()));
+  expect(failure.cause).toBe(`Port ${choice.port} is taken by another program.`);
+  expect(fixedChoice(failure)).toEqual({ ...choice, port: undefined });
+  expect(await runningNames()).toBe('');
+});
+
+test('a cancelled start leaves nothing running', async () => {
+  const { choice, vllm } = await setUp({ model: 'test/slow' });
+  const cancel = new AbortController();
+  const reason = new Error('cancelled');
+  const onProgress = ({ phase }) => phase === 'weights' && cancel.abort(reason);
+  await expect(vllm.start(choice, launchOf({ signal: cancel.signal, onProgress }))).rejects.toBe(reason);
+  expect(await runningNames()).toBe('');
+});
+
+test("another data folder's container, and a stranger's under Junior's name, are left alone", async () => {
+  const other = await setUp();
+  const theirs = await other.vllm.start(other.choice, launchOf());
+  const { home, choice, vllm } = await setUp();
+  const name = ownerOf(home).container;
+  await podman.run('podman', 'run', '--detach', '--network', 'none', '--name', name, STAND_IN, 'stranger');
+
+  expect(await vllm.adopt(other.choice)).toBeUndefined();
+  expect((await failureOf(vllm.start(choice, launchOf()))).cause).toContain('A container that Junior did not start');
+  await vllm.stop(choice);
+  await vllm.remove(choice);
+  expect(await vllm.logs(choice, 10)).toBe('');
+  expect(await runningNames()).toContain(name);
+  expect(await theirs.ended()).toBeUndefined();
+});
+
+test('a folder is served from a mount, and a mistaken choice leaves the running server alone', async () => {
+  const model = join(scratch({ 'my model: é/config.json': 'the configuration\n' }), 'my model: é');
+  const { choice, vllm } = await setUp({ model });
+  const server = await vllm.start(choice, launchOf());
+  expect(await vllm.logs(choice, 100)).toContain('the configuration');
+
+  expect((await failureOf(vllm.start({ ...choice, model: `${model}-gone` }, launchOf()))).cause).toContain('no folder');
+  expect((await failureOf(vllm.start({ ...choice, flags: ['--port', '1'] }, launchOf()))).cause).toContain(
+    'Remove --port',
+  );
+  expect(await server.ended()).toBeUndefined();
+});
