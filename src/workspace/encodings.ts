@@ -83,17 +83,29 @@ function declared(latin: string): string | undefined {
   return /(?:coding|charset)\s*[:= ]\s*["']?([\w-]+)/i.exec(latin.slice(0, 512))?.[1];
 }
 
+/** The detector needs a paragraph. Source files often have a comment or two, so the commonest cases have tests here. */
 function guesses(sample: Buffer): string[] {
   const latin = sample.toString('latin1');
+  const high = latin.match(/[\x80-\xff]/g)?.length ?? 0;
+  const chardet: typeof import('chardet') = load('chardet');
+  const ranked = (wanted: RegExp, least: number): string[] =>
+    chardet
+      .analyse(sample)
+      .filter(({ name, confidence }) => wanted.test(name) && confidence >= least)
+      .map(({ name }) => (name === 'ISO-8859-1' ? 'windows-1252' : name));
+
   // Lone accented letters and signs are Latin script; the other scripts come in runs.
   const inRuns = (latin.match(/[\x80-\xff]{3,}|(?:[\x81-\x9f][\x40-\xfc]){2,}/g) ?? []).join('').length;
-  const isLatin = inRuns * 3 < (latin.match(/[\x80-\xff]/g)?.length ?? 0);
-  const chardet: typeof import('chardet') = load('chardet');
-  return chardet
-    .analyse(sample)
-    .filter(({ name, confidence }) => {
-      const latinScript = /8859-[129]$|125[0247]$/.test(name);
-      return isLatin ? latinScript && confidence >= 30 : !latinScript;
-    })
-    .map(({ name }) => (name === 'ISO-8859-1' ? 'windows-1252' : name));
+  if (inRuns * 3 < high) return [...ranked(/8859-[129]$|125[024]$/, 30), 'windows-1252', 'windows-1250'];
+
+  const commonLetters = (name: string): number =>
+    fromTables(name)
+      .decode(sample)
+      .match(/[оеаинтсрвлкмдпу]/g)?.length ?? 0;
+  const russian = ['windows-1251', 'KOI8-R', 'cp866'].filter((name) => commonLetters(name) > 0.6 * high);
+  const pairs = (form: RegExp): boolean => 2 * (latin.match(form)?.length ?? 0) === high;
+  const korean = high >= 8 && pairs(/[\xb0-\xc8][\xa1-\xfe]/g) ? ['EUC-KR'] : [];
+  const chinese = pairs(/[\xa1\xa3\xb0-\xd7][\xa1-\xfe]/g) ? ['GB18030'] : [];
+  const otherScripts = /^(?!.*(8859-[129]|125[0247])$)/;
+  return [...ranked(otherScripts, 60), ...russian, ...korean, ...chinese, ...ranked(otherScripts, 0)];
 }

@@ -1,5 +1,5 @@
-/** A line of the old text as the model gave it, and as the file has it. */
-export type Pair = { given: string; actual: string };
+/** A line of the old text as the model gave it and as the file has it, with the blank lines above that it left out. */
+export type Pair = { given: string; actual: string; blanks: string };
 
 const TAB = 4;
 const indentOf = (line: string): string => line.slice(0, line.length - line.trimStart().length);
@@ -13,22 +13,26 @@ export function reindent(replacement: string, pairs: Pair[], file: string): stri
   const indented = [...pairs.map(({ actual }) => actual), ...sample].find((line) => /^(\t| {2})\s*\S/.test(line));
   const unit = indented?.startsWith('\t') ? '\t' : ' '.repeat(commonStep(sample) ?? givenStep);
   let next = 0;
+  const blanksAbove = (at: number): string => (lines[at - 1]?.trim() ? (pairs[next]?.blanks ?? '') : '');
+  let afterRepeat = false;
 
   return lines
-    .map((line) => {
+    .map((line, at) => {
       if (line.trim() === '') return '';
       const repeated = pairs.findIndex(({ given }, index) => index >= next && given === line);
-      if (repeated >= 0) {
-        next = repeated + 1;
-        return pairs[repeated]?.actual;
-      }
+      if (repeated >= 0) next = repeated;
+      const blanks = repeated >= 0 || afterRepeat ? blanksAbove(at) : '';
+      afterRepeat = repeated >= 0;
+      if (afterRepeat) return blanks + pairs[next++]?.actual;
       const gap = ({ given }: Pair): number => Math.abs(widthOf(line) - widthOf(given));
       const nearestFirst = [...pairs.slice(next), ...pairs.slice(0, next).reverse()];
       const model = nearestFirst.reduce((best, pair) => (gap(pair) < gap(best) ? pair : best));
       const shift = unit.repeat(Math.floor(gap(model) / givenStep)) + ' '.repeat(gap(model) % givenStep);
       const base = indentOf(model.actual);
       const deeper = widthOf(line) >= widthOf(model.given);
-      return (deeper ? base + shift : base.slice(0, Math.max(0, base.length - shift.length))) + line.trimStart();
+      return (
+        blanks + (deeper ? base + shift : base.slice(0, Math.max(0, base.length - shift.length))) + line.trimStart()
+      );
     })
     .join('\n');
 }

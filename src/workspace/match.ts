@@ -41,7 +41,11 @@ function tolerantSplices(text: string, { old, replacement, all }: Edit): Splice[
     const found = lines.slice(at, at + wanted.length);
     const [first, last] = [found[0], found.at(-1)];
     if (!first || !last) break;
-    const pairs = wanted.map((line, index) => ({ given: line.text, actual: found[index]?.text ?? '' }));
+    const pairs = wanted.map((line, index) => ({
+      given: line.text,
+      actual: found[index]?.text ?? '',
+      blanks: blanksAbove(old, wanted, index) === '' ? blanksAbove(text, found, index) : '',
+    }));
     const end = last.start + last.text.length;
     const removesLines = replacement === '' && text[end] === '\n';
     splices.push({
@@ -52,6 +56,11 @@ function tolerantSplices(text: string, { old, replacement, all }: Edit): Splice[
     if (all) at += wanted.length - 1;
   }
   return splices;
+}
+
+function blanksAbove(text: string, lines: Line[], index: number): string {
+  const [above, line] = [lines[index - 1], lines[index]];
+  return above && line ? text.slice(above.start + above.text.length + 1, line.start) : '';
 }
 
 /** Blank lines around the old text are outside the match, so as many around the new text are dropped. */

@@ -24,7 +24,7 @@ function narrow(whole: string, splice: Splice): Splice[] {
   const parts = diffArrays(linesOf(whole.slice(splice.start, splice.end)), linesOf(splice.text), {
     maxEditLength: 300,
   });
-  if (!parts) return [trim(whole, splice)];
+  if (!parts) return lineByLine(whole, splice);
   const hunks: Splice[] = [];
   let at = splice.start;
   let open: Splice | undefined;
@@ -39,7 +39,18 @@ function narrow(whole: string, splice: Splice): Splice[] {
     if (open && added) open.text += text;
     if (open) open.end = at;
   }
-  return hunks.map((hunk) => trim(whole, hunk));
+  return hunks.flatMap((hunk) => lineByLine(whole, hunk));
+}
+
+/** Where each line is replaced by one line, each keeps its ending. */
+function lineByLine(whole: string, splice: Splice): Splice[] {
+  const [old, fresh] = [linesOf(whole.slice(splice.start, splice.end)), linesOf(splice.text)];
+  if (old.length !== fresh.length) return [trim(whole, splice)];
+  let end = splice.start;
+  return old.map((line, index) => {
+    end += line.length;
+    return trim(whole, { start: end - line.length, end, text: fresh[index] ?? '' });
+  });
 }
 
 function trim(whole: string, { start, end, text }: Splice): Splice {
@@ -53,7 +64,12 @@ function trim(whole: string, { start, end, text }: Splice): Splice {
   return { start: start + head, end: end - tail, text: text.slice(head, text.length - tail) };
 }
 
-function encode({ encoding }: TextFile, text: string): Buffer {
+function encode({ encoding, raw, bytes, bom }: TextFile, text: string): Buffer {
+  if (text.includes('\ufffd') && !encoding.encode(raw).equals(bytes.subarray(bom))) {
+    throw new Problem(
+      `"\ufffd" stands for bytes that are not ${encoding.name}. Edit the text on one side of it at a time.`,
+    );
+  }
   const fits = (part: string): boolean => encoding.decode(encoding.encode(part)) === part;
   if (fits(text)) return encoding.encode(text);
   const misfit = JSON.stringify([...text].find((character) => !fits(character)));

@@ -152,9 +152,9 @@ test('several chats snapshot one folder at once, and only the first shows progre
 });
 
 test('with no git installed, a command can still run and is said to be uncovered', async () => {
-  const { snapshots } = watching(scratch({ 'a.txt': 'a' }));
   vi.stubEnv('PATH', scratch());
   onTestFinished(() => void vi.unstubAllEnvs());
+  const { snapshots } = watching(scratch({ 'a.txt': 'a' }));
   const { uncovered } = await snapshots.changesSince(await snapshots.take({}));
   expect(uncovered).toEqual([{ path: '.', why: expect.stringContaining('Git is not installed') }]);
 });
