@@ -37,7 +37,7 @@ services:
     profiles: [head]
     command: >-
       ${MODEL:-Qwen/Qwen3.8-27B-FP8}
-      --enable-prefix-caching --enable-prompt-tokens-details --allowed-origins []
+      --enable-prefix-caching --enable-prompt-tokens-details --allowed-origins [] --disable-uvicorn-access-log
       --enable-auto-tool-choice --tool-call-parser qwen3_coder
       --kv-cache-dtype fp8 --language-model-only --reasoning-parser qwen3
       --max-model-len ${CONTEXT:-131072}
@@ -50,7 +50,7 @@ services:
     profiles: [worker]
     command: >-
       ${MODEL:-Qwen/Qwen3.8-27B-FP8}
-      --enable-prefix-caching --enable-prompt-tokens-details --allowed-origins []
+      --enable-prefix-caching --enable-prompt-tokens-details --allowed-origins [] --disable-uvicorn-access-log
       --enable-auto-tool-choice --tool-call-parser qwen3_coder
       --kv-cache-dtype fp8 --language-model-only --reasoning-parser qwen3
       --max-model-len ${CONTEXT:-131072}

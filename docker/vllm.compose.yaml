@@ -10,7 +10,7 @@ services:
     image: vllm/vllm-openai:v0.32.0
     command: >-
       ${MODEL:-RedHatAI/Qwen3.8-27B-INT4}
-      --enable-prefix-caching --enable-prompt-tokens-details --allowed-origins []
+      --enable-prefix-caching --enable-prompt-tokens-details --allowed-origins [] --disable-uvicorn-access-log
       --enable-auto-tool-choice --tool-call-parser qwen3_coder
       --kv-cache-dtype fp8 --language-model-only --reasoning-parser qwen3
       --max-model-len ${CONTEXT:-auto}

@@ -1,5 +1,5 @@
 /** Turns what vLLM or the engine said into a cause that a person can act on. */
-import { Context, type Fix, type VllmChoice } from '../../protocol/serving.ts';
+import { Context, type Fix, VllmChoice } from '../../protocol/serving.ts';
 import { countOf } from '../../protocol/sizes.ts';
 import { StartFailure } from '../backend.ts';
 import { readFlags, wordsOf } from './flags.ts';
@@ -89,7 +89,7 @@ const SERVER_RULES: Rule[] = [
     },
   ],
   [
-    /No available memory for the cache blocks/,
+    /No available memory for the cache blocks|Cannot auto-fit max_model_len/,
     (choice) => ['The weights fit, but they leave no memory for the context.', ...leaner(choice), CHOOSE],
   ],
   [/not enough GPU memory/, () => ['The weights do not fit in GPU memory.', CHOOSE]],
@@ -201,7 +201,9 @@ const ENGINE_RULES: Rule[] = [
 
 function explain(rules: Rule[], said: string, choice: VllmChoice, otherwise: Finding): StartFailure {
   const [cause, ...fixes] = rules.find(([sign]) => sign.test(said))?.[1](choice, said) ?? otherwise;
-  return new StartFailure(cause, fixes, said.trimEnd().split('\n').slice(-60).join('\n'));
+  // A number that was read from the log may be out of range.
+  const valid = fixes.filter((fix) => fix.action !== 'start' || VllmChoice.safeParse(fix.choice).success);
+  return new StartFailure(cause, valid, said.trimEnd().split('\n').slice(-60).join('\n'));
 }
 
 export type Exit = { code: number; outOfMemory: boolean };

@@ -23,8 +23,14 @@ export type Plan = {
 export const MODEL_MOUNT = '/model';
 const CUDA_13_DRIVER = 580;
 const PARALLEL = ['--tensor-parallel-size', '--pipeline-parallel-size', '--data-parallel-size'];
-/** vLLM lets any web page call it otherwise, and some of its routes ask for no key. */
-const ALWAYS = ['--enable-prefix-caching', '--enable-prompt-tokens-details', '--allowed-origins', '[]'];
+const ALWAYS = [
+  '--enable-prefix-caching',
+  '--enable-prompt-tokens-details',
+  // Any web page may call vLLM otherwise, and some of its routes ask for no key.
+  ...['--allowed-origins', '[]'],
+  // Junior's own health checks would fill the log.
+  '--disable-uvicorn-access-log',
+];
 
 export function sourceOf(model: string): Source {
   if (/^(\/|[a-z]:[\\/]|\\\\)/i.test(model)) {

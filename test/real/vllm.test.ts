@@ -1,0 +1,69 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
+import { catalogue } from '../../src/serving/catalogue.ts';
+import { openVllm } from '../../src/serving/vllm/backend.ts';
+import { planFor } from '../../src/serving/vllm/plan.ts';
+import { scratch } from '../support/folders.ts';
+import { servicesOf, whyNoCompose } from '../vllm/support/compose.ts';
+import { type Podman, startPodman, whyNoPodman } from '../vllm/support/podman.ts';
+import { choiceOf, failureOf, gpu, launchOf } from '../vllm/support/stand-in.ts';
+import { VLLM_IMAGE, vllmImageStore } from './support/vllm-image.ts';
+import { realSafetensors } from './weights.ts';
+
+const unable = whyNoPodman('debootstrap');
+let podman: Podman;
+
+beforeAll(async () => {
+  if (!unable) podman = await startPodman(vllmImageStore());
+});
+beforeEach(({ skip }) => skip(Boolean(unable), unable));
+afterAll(() => podman?.close());
+
+/** What vLLM's own parser has against each command line: null for nothing. */
+async function objectionsTo(commands: string[][]) {
+  const script = readFileSync(join(import.meta.dirname, 'support/accept-flags.py'), 'utf8');
+  const python = ['podman', 'run', '--rm', '--network', 'none', '--entrypoint', 'python3', VLLM_IMAGE];
+  const said = await podman.run(...python, '-c', script, JSON.stringify(commands));
+  return JSON.parse(said.split('\n').at(-1) ?? '');
+}
+
+test('vLLM accepts the flags and parsers of every catalogue row, model family and Compose file', async () => {
+  const cards = { gpus: [0, 1, 2, 3].map((index) => gpu(48, 40, { index })) };
+  const rows = catalogue.rows.filter(({ runner }) => runner === 'vllm');
+  const commands = [
+    ...rows.map(({ name }) => planFor(choiceOf({ model: name }), cards).command),
+    planFor(choiceOf({ model: rows[0].name, context: 41_000, tensorParallel: 2, pipelineParallel: 2 }), cards).command,
+    ...catalogue.families.map(({ toolParser, reasoningParser, flags }) => [
+      ...['any/model', '--enable-auto-tool-choice', '--tool-call-parser', toolParser, ...flags],
+      ...(reasoningParser ? ['--reasoning-parser', reasoningParser] : []),
+    ]),
+    ...(whyNoCompose ? [] : ['vllm', 'multi-node']).flatMap((file) =>
+      Object.values(servicesOf(file)).map(({ command }) => command),
+    ),
+  ];
+  const wrong = [
+    ['any/model', '--no-such-flag'],
+    ['any/model', '--tool-call-parser', 'nonsense'],
+  ];
+  expect(await objectionsTo([...commands, ...wrong])).toEqual([
+    ...commands.map(() => null),
+    expect.stringContaining('unrecognized arguments: --no-such-flag'),
+    'unknown parser nonsense',
+  ]);
+});
+
+test("a context above the model's limit is explained, with a restart at that limit", async () => {
+  const vllm = openVllm({ home: scratch(), env: { DOCKER_HOST: `unix://${podman.socket}`, HF_HUB_CACHE: scratch() } });
+  const choice = choiceOf({
+    model: await realSafetensors(),
+    image: VLLM_IMAGE,
+    context: 100_000,
+    port: await podman.bridge(),
+  });
+  onTestFinished(() => vllm.remove(choice));
+  expect(await failureOf(vllm.start(choice, launchOf()))).toMatchObject({
+    cause: 'The context is longer than this model was made for.',
+    fixes: [{ label: 'Restart with a context of 8,192', choice: { context: 8192 } }],
+  });
+});

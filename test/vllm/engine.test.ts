@@ -1,0 +1,90 @@
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { engineAddresses } from '../../src/serving/vllm/addresses.ts';
+import { openVllm } from '../../src/serving/vllm/backend.ts';
+import { localEngine, probeEngine } from '../../src/serving/vllm/engine.ts';
+import { sshTo } from '../../src/serving/vllm/ssh.ts';
+import { scratch } from '../support/folders.ts';
+import { choiceOf, failureOf, launchOf } from './support/stand-in.ts';
+
+const context = (name: string, Host: string) => ({
+  [`.docker/contexts/meta/${createHash('sha256').update(name).digest('hex')}/meta.json`]: JSON.stringify({
+    Endpoints: { docker: { Host } },
+  }),
+});
+
+test('the engine that the user named is the only one tried, in the order that Docker itself follows', () => {
+  const HOME = scratch({
+    '.docker/config.json': '\ufeff{\r\n"currentContext": "desktop"\r\n}',
+    ...context('desktop', 'unix:///desktop.sock'),
+    ...context('box', 'ssh://box'),
+  });
+  expect(engineAddresses({ HOME })).toEqual(['unix:///desktop.sock']);
+  expect(engineAddresses({ HOME, DOCKER_CONTEXT: 'box' })).toEqual(['ssh://box']);
+  expect(engineAddresses({ HOME, DOCKER_CONTEXT: 'box', DOCKER_HOST: 'unix:///a.sock' })).toEqual(['unix:///a.sock']);
+  expect(() => engineAddresses({ HOME, DOCKER_CONTEXT: 'gone' })).toThrow('The Docker context "gone" does not exist');
+});
+
+test('otherwise the usual places of Docker, Docker Desktop and Podman are listed', () => {
+  const HOME = scratch({ '.docker/config.json': '{ broken' });
+  const sockets = [join(HOME, 'docker.sock'), join(HOME, '.docker/run/docker.sock'), join(HOME, 'podman/podman.sock')];
+  const listed = engineAddresses({ HOME, XDG_RUNTIME_DIR: HOME }, 'linux');
+  expect(listed).toEqual(expect.arrayContaining(sockets.map((socket) => `unix://${socket}`)));
+  expect(engineAddresses({ HOME }, 'win32')[0]).toBe('npipe:////./pipe/docker_engine');
+});
+
+async function answering(body: string) {
+  const server = createServer((_, response) => response.end(body)).listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  return `tcp://127.0.0.1:${server.address().port}`;
+}
+
+test('the first address where an engine answers is taken', async () => {
+  const addresses = [
+    `unix://${scratch()}/absent.sock`,
+    await answering('<html>'),
+    await answering('{"Version":"29.1.0"}'),
+  ];
+  expect(await localEngine(addresses)).toMatchObject({ name: 'Docker', version: '29.1.0' });
+});
+
+test('with no engine, a start says so and offers a way without one, and there is nothing to stop', async () => {
+  const home = scratch();
+  const env = { DOCKER_HOST: `unix://${home}/absent.sock` };
+  const vllm = openVllm({ home, env });
+  const failure = await failureOf(vllm.start(choiceOf(), launchOf()));
+  expect(failure.cause).toContain(`No container engine answers at ${env.DOCKER_HOST}`);
+  expect(failure.fixes[0].action).toBe('choose');
+  expect(await probeEngine(env)).toEqual({ available: false, why: failure.cause });
+  expect([await vllm.adopt(choiceOf()), await vllm.stop(choiceOf()), await vllm.logs(choiceOf(), 5)]).toEqual([
+    undefined,
+    undefined,
+    '',
+  ]);
+});
+
+test('an address of an unknown kind is refused', async () => {
+  expect(await probeEngine({ DOCKER_HOST: 'fd://' })).toMatchObject({
+    why: expect.stringContaining('ssh://user@host'),
+  });
+});
+
+test('an SSH address becomes arguments, and never options', () => {
+  const { args, socket } = sshTo('ssh://me%40lab@[::1]:2222/run/my%20engine.sock', {});
+  expect([args.slice(-6), socket]).toEqual([['-l', 'me@lab', '-p', '2222', '--', '::1'], '/run/my engine.sock']);
+  for (const address of [
+    'ssh://-oProxyCommand=x',
+    'ssh://-x@box',
+    'ssh://a%20b@box',
+    'ssh://$(x)',
+    'ssh://',
+    'ssh://box:99999',
+  ]) {
+    expect(() => sshTo(address, {})).toThrow('is not an SSH address');
+  }
+  expect(() => sshTo('ssh://me:hunter2@box', {})).toThrow(/^Leave the password out(?!.*hunter2)/);
+});
