@@ -91,7 +91,7 @@ export async function streamReply(endpoint: Endpoint, request: WireRequest, stre
   if (silence.signal.aborted) throw silentFailure(url, limits, firstTokenMs !== undefined);
   const failure = failureOf(url, error);
   if (failure.failure.kind !== 'wrong-model') throw failure;
-  const served = await listModels(endpoint, signal).catch(() => []);
+  const served = await listModels(endpoint, signal).catch((): string[] => []);
   signal.throwIfAborted();
   throw served.length > 0 && !served.includes(request.model) ? wrongModelFailure(url, request.model, served) : failure;
 }

@@ -76,7 +76,7 @@ async function fetchListing(endpoint: Endpoint, signal?: AbortSignal): Promise<L
     }
     refusals.push(answer);
   }
-  const telling = refusals.find(({ status }) => ![200, 400, 404, 405, 501].includes(status ?? 0));
+  const telling = refusals.find(({ status }) => ![200, 400, 404, 405, 500, 501].includes(status ?? 0));
   if (telling) throw refusalFailure(telling);
   return [];
 }

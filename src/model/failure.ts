@@ -20,7 +20,7 @@ const WORDINGS: [FailureKind, RegExp][] = [
   ['overflow', /exceeds? the (available )?context|exceed_context_size|context size has been exceeded/i],
   ['overflow', /(greater|longer) than the (model's )?context length|trying to keep the first/i],
   ['no-tools', /--enable-auto-tool-choice|--tool-call-parser|requires --jinja|does not support tools/i],
-  ['loading', /loading model|model is (still |currently )?loading/i],
+  ['loading', /(?<!error )loading model|model is (still |currently )?loading/i],
   [
     'wrong-model',
     /model\b[^\n]{0,200}(does not exist|not found)|model_not_found|(invalid|unknown) model|no models loaded/i,

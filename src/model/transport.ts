@@ -26,11 +26,16 @@ export function send(url: string, sending: Sending): Promise<IncomingMessage> {
     ...(body && { 'content-type': 'application/json' }),
   };
   return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
     let answered = false;
-    const request = client.request(url, { method: body ? 'POST' : 'GET', agent, headers, signal }, (response) => {
+    const request = client.request(url, { method: body ? 'POST' : 'GET', agent, headers }, (response) => {
       answered = true;
       resolve(response);
     });
+    // Not the `signal` option: aborted just as its response ends, that raises an error on a socket that nobody hears.
+    const abort = (): void => void request.destroy();
+    signal?.addEventListener('abort', abort);
+    request.on('close', () => signal?.removeEventListener('abort', abort));
     request.on('socket', (socket) => {
       if (!socket.connecting) return;
       const giveUp = setTimeout(() => request.destroy(new Error('no answer in 10 seconds')), CONNECT_MS);

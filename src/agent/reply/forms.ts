@@ -44,7 +44,7 @@ const NAMED_FORMS: Form[] = [
   { head: /<(?:function|invoke name)="?([\w.-]+)"?>/y, body: (text, at) => readTagged(text, at, QWEN_TAGS) },
   // gpt-oss
   {
-    head: /(?:<\|start\|>)?(?:assistant)?(?:<\|channel\|>)?(?:commentary|analysis)? ?to=([\w.-]+?)(?:\s|<\|\w+\|>|commentary|analysis|json)*(?=\{)/y,
+    head: /(?:<\|start\|>)?(?:assistant)?(?:<\|channel\|>)?(?:commentary|analysis)? ?to=(?:functions\.)?([\w.-]+?)(?:\s|<\|\w+\|>|commentary|analysis|json)*(?=\{)/y,
     body: braces,
   },
   // Gemma, and Mistral since v11

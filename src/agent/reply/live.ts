@@ -14,7 +14,7 @@ export function liveText(content: string, calls: CallStyle): { text: string; rea
   const reasoning = joined(segments.filter(({ kind }) => kind === 'thought')).trim();
   const text = joined(segments.filter(({ kind }) => kind === 'text'))
     .trim()
-    .replace(/\s*<\/?[\w|]*$/, '');
+    .replace(/\s*(<\/?[\w|]*|\[[A-Z_]+)$/, '');
   if (calls === 'constrained' && text.startsWith('{')) return { text: messageSoFar(text) ?? '', reasoning };
   return { text: UNANNOUNCED_CALL.test(text) ? '' : text, reasoning };
 }

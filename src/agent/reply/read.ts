@@ -4,7 +4,7 @@ import type { Call, ToolSpec } from '../../protocol/tools.ts';
 import { readConstrained } from './constrained.ts';
 import { fitArguments } from './fit.ts';
 import { toolNamed } from './names.ts';
-import { type Content, readContent } from './text-calls.ts';
+import { type Content, readContent, unfenced } from './text-calls.ts';
 import { readArguments, type WrittenCall } from './written.ts';
 
 export type Reading = {
@@ -26,8 +26,7 @@ const BROKEN_OFF = ['length', 'max_tokens', 'abort', 'error', 'content_filter'];
 /** A reply with a fault has no calls: one that went wrong anywhere is asked for again as a whole. */
 export function readReply(raw: RawReply, reading: Reading): Reply {
   const { tools } = reading;
-  const constrained = reading.calls === 'constrained' ? readConstrained(raw.content) : undefined;
-  const content = constrained ?? readContent(raw.content, tools, raw.reasoning !== '');
+  const content = contentOf(raw, reading);
   const native = raw.calls.flatMap((call) => readArguments(call.name, call.arguments));
   const written = native.length > 0 ? native : content.calls;
   const said = { text: content.text, reasoning: [raw.reasoning, content.reasoning].filter(Boolean).join('\n') };
@@ -39,6 +38,16 @@ export function readReply(raw: RawReply, reading: Reading): Reply {
   const repairs = native.length === 0 && written.length > 0 && reading.calls === 'native' ? [TEXT_CALL] : [];
   const calls = written.map((call, position) => settle(call, callId(reading.turn, position), tools, repairs));
   return { ...said, calls, repairs };
+}
+
+function contentOf(raw: RawReply, { tools, calls }: Reading): Content {
+  const freely = (): Content => readContent(raw.content, tools, raw.reasoning !== '');
+  if (calls === 'native') return freely();
+  const held = readConstrained(raw.content);
+  if (held) return held;
+  // A server may apply the schema only once the thinking is over, or not at all.
+  const content = freely();
+  return { ...(readConstrained(unfenced(content.text)) ?? content), reasoning: content.reasoning };
 }
 
 function faultOf(raw: RawReply, content: Content, written: WrittenCall[], { maxTokens }: Reading): Reply['fault'] {

@@ -1,7 +1,7 @@
 /** Reads one quoted string as models write them: JSON, Python, or Gemma's delimiters around raw text. */
 
-/** `cut`: the text ended too soon. Otherwise it is wrong at `at`. */
-export type Flaw = { flaw: string; at: number; cut: boolean };
+/** `cut`: the text ended too soon. Otherwise it is wrong at `at`. `tagged`: it is markup, not JSON. */
+export type Flaw = { flaw: string; at: number; cut: boolean; tagged?: boolean };
 
 const RAW_QUOTES = ['<|"|>', '<escape>'];
 const QUOTES = [...RAW_QUOTES, '"""', "'''", '"', "'"];

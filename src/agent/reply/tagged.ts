@@ -33,20 +33,19 @@ export const GLM_TAGS: Tags = {
 export function readTagged(text: string, start: number, tags: Tags): Read<ObjectLiteral> | Flaw {
   const fields = new Map<string, Literal>();
   let at = start;
+  const flawed = (flaw: string, cut: boolean): Flaw => ({ flaw, at, cut, tagged: true });
   for (let open = matchAt(tags.open, text, at); open; open = matchAt(tags.open, text, at)) {
     const key = open[1]?.trim() ?? '';
     const from = at + open[0].length;
-    const close = closingTag(text, from, tags);
-    if (close === undefined) {
-      return { flaw: `${tags.close} is missing`, at: from, cut: !/<\/(function|tool_call)>\s*$/.test(text) };
-    }
-    if (fields.has(key)) return { flaw: `"${key}" is given twice`, at, cut: false };
-    const value = tags.framed ? unframed(text.slice(from, close)) : text.slice(from, close);
+    const to = closingTag(text, from, tags) ?? unpairedEnd(text, from, key, tags);
+    if (to === undefined) return flawed(`${tags.close} is missing`, !/<\/(function|tool_call)>\s*$/.test(text));
+    if (fields.has(key)) return flawed(`"${key}" is given twice`, false);
+    const value = tags.framed ? unframed(text.slice(from, to)) : text.slice(from, to);
     fields.set(key, { kind: 'untyped', value, source: value });
-    at = close + tags.close.length;
+    at = text.startsWith(tags.close, to) ? to + tags.close.length : to;
   }
   const end = matchAt(tags.end, text, at);
-  if (!end) return { flaw: 'the call is not closed', at, cut: /^\s*(<[^>]*)?$/.test(text.slice(at)) };
+  if (!end) return flawed('the call is not closed', /^\s*(<[^>]*)?$/.test(text.slice(at)));
   return { literal: { kind: 'object', fields, source: text.slice(start, at) }, end: at + end[0].length };
 }
 
@@ -70,4 +69,18 @@ function closingTag(text: string, from: number, tags: Tags): number | undefined 
     tag = next;
   }
   return undefined;
+}
+
+/** Where a value ends when its tags do not pair up, in the cases that leave no doubt. */
+function unpairedEnd(text: string, from: number, key: string, tags: Tags): number | undefined {
+  const pathLine = key === 'path' && matchAt(/\n?[^\n<]+\n/y, text, from)?.[0];
+  if (pathLine && matchAt(tags.open, text, from + pathLine.length)) return from + pathLine.length;
+
+  const close = text.indexOf(tags.close, from);
+  const value =
+    close < 0
+      ? /^[\s\S]*(?=<\/function>\s*(?:<\/tool_call>\s*)?$)/.exec(text.slice(from))?.[0]
+      : text.slice(from, close);
+  const mayHoldMore = /<function=|<tool_call>|<arg_key>|^\s*<parameter/m;
+  return value === undefined || mayHoldMore.test(value) ? undefined : from + value.length;
 }

@@ -12,10 +12,14 @@ export const NO_ARGUMENTS: ObjectLiteral = { kind: 'object', fields: new Map(), 
 const LEADING_JUNK = /^\s*(?:```\w*\s*)?/;
 const TRAILING_JUNK = /^(?:[\s\]},;]|```|<\/\w+>|<\|\w+\|>)*$/;
 
-export function flawedCall(name: string, text: string, { flaw, at, cut }: Flaw): WrittenCall {
+export function flawedCall(name: string, text: string, { flaw, at, cut, tagged }: Flaw): WrittenCall {
   const near = `${text.slice(Math.max(0, at - 30), at)}<HERE>${text.slice(at, at + 20)}`.toWellFormed();
-  const problem = `The arguments are not valid JSON: ${flaw}, at ${near}\nNothing ran. Call ${name} again with one JSON object.`;
-  return { name, problem, cut };
+  const [what, fix] = tagged ? ['cannot be read', 'every tag closed'] : ['are not valid JSON', 'one JSON object'];
+  return {
+    name,
+    cut,
+    problem: `The arguments ${what}: ${flaw}, at ${near}\nNothing ran. Call ${name} again with ${fix}.`,
+  };
 }
 
 /** Reads a call's argument text. A server that merged two calls to one tool leaves two objects in it. */

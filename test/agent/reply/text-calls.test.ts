@@ -1,0 +1,167 @@
+import * as fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { liveText } from '../../../src/agent/reply/live.ts';
+import { BARE, MARKED, made, read } from './replies.ts';
+
+const FORMS = Object.entries({ ...MARKED, ...BARE });
+const FILE = { path: 'src/печь.py', content: '  if a < b:\n\tprint("it\'s \\d", {1: [2]})\n\n' };
+const DELETE = MARKED.Hermes('delete_file', { path: 'a.txt' });
+
+describe.each(FORMS)('a call written as %s', (_, spell) => {
+  test('is made, with its content intact and a warning about the parser', () => {
+    const reply = read({ content: spell('write_file', FILE) });
+    expect(made(reply)).toEqual([['write_file', FILE]]);
+    expect(reply.text).toBe('');
+    expect(reply.repairs).toEqual([{ kind: 'text-call', note: expect.stringContaining('parser') }]);
+  });
+
+  test('takes its types from the schema', () => {
+    const args = { path: '2024', limit: 5 };
+    expect(made(read({ content: spell('read_file', args) }))).toEqual([['read_file', args]]);
+  });
+
+  test('never runs with part of its content, wherever it is cut and whatever the finish reason', () => {
+    const whole = spell('write_file', FILE);
+    for (let length = 0; length < whole.length; length++) {
+      const content = whole.slice(0, length);
+      expect(read({ content, finish: 'length' }).calls).toEqual([]);
+      for (const call of read({ content }).calls) expect([FILE.content, undefined]).toContain(call.args.content);
+    }
+  });
+
+  test('is not made from inside an explanation, a code block or a thought', () => {
+    const call = spell('delete_file', { path: 'a.txt' });
+    for (const content of [
+      `A call is written like this:\n\n\`\`\`\`\n${call}\n\`\`\`\`\n`,
+      `To remove it I would send:\n${call}`,
+      `The log has ${call} on line 3.`,
+      `${call}\n\nBut I won't run that.`,
+    ]) {
+      expect(read({ content })).toEqual({ text: content.trim(), reasoning: '', calls: [], repairs: [] });
+    }
+    for (const content of [`<think>\n${call}\nNo.</think>Kept.`, `${call}\nNo.\n</think>\n\nKept.`]) {
+      expect(read({ content })).toMatchObject({ text: 'Kept.', reasoning: `${call}\nNo.`, calls: [] });
+    }
+    expect(read({ reasoning: call, content: 'Kept.' })).toMatchObject({ text: 'Kept.', calls: [] });
+    expect(read({ reasoning: call })).toMatchObject({ fault: 'empty', calls: [] });
+  });
+});
+
+describe.each(Object.entries(MARKED))('calls announced as %s', (form, spell) => {
+  test('follow thinking and words, several at a time', () => {
+    const calls = ['a', 'b'].map((path) => spell('delete_file', { path })).join('\n');
+    const reply = read({ content: `<think>Hm.</think>\nIt looks like both are unused.\n${calls}` });
+    expect(reply).toMatchObject({ text: 'It looks like both are unused.', reasoning: 'Hm.' });
+    expect(made(reply)).toEqual(['a', 'b'].map((path) => ['delete_file', { path }]));
+  });
+
+  test('can write a file that itself holds call markup', () => {
+    const inner = Object.entries(MARKED).filter(([name]) => name !== form || !name.includes('Gemma'));
+    const examples = inner.map(([, other]) => other('delete_file', { path: 'x' }));
+    const args = { path: 'doc.md', content: `${examples.join('\n')}\n</think>\n\`\`\`\n</parameter> <think>` };
+    expect(made(read({ content: spell('write_file', args) }))).toEqual([['write_file', args]]);
+  });
+
+  test('show no markup while they stream', () => {
+    const whole = `<think>Hm.</think>Reading.\n${spell('read_file', { path: 'a' })}`;
+    for (let length = 0; length <= whole.length; length++) {
+      const { text, reasoning } = liveText(whole.slice(0, length), 'native');
+      expect('Reading.'.slice(0, text.length)).toBe(text);
+      expect('Hm.'.slice(0, reasoning.length)).toBe(reasoning);
+    }
+  });
+});
+
+test('calls with no marker come several at a time', () => {
+  const both = [
+    ['read_file', { path: 'a' }],
+    ['list_files', {}],
+  ];
+  for (const content of [
+    '{"name":"read_file","parameters":{"path":"a"}}; {"name":"list_files","parameters":{}}',
+    '[{"name":"read_file","arguments":{"path":"a"}}, {"name":"list_files"}]',
+    "[read_file(path='a'), list_files()]",
+  ]) {
+    expect(made(read({ content }))).toEqual(both);
+  }
+});
+
+test.each([
+  '{"name":"Ada","arguments":{"age":3}}',
+  '{"name":"delete_file","description":"Deletes.","parameters":{"path":{"type":"string"}}}',
+  'Here it is:\n{"name":"delete_file","arguments":{"path":"a"}}',
+  'read_file(path) reads a file.',
+  'Qwen wraps calls in <tool_call> tags, and thoughts in <think> and </think>.',
+  `Use \`${DELETE.replaceAll('\n', '')}\``,
+  `> ${DELETE.replaceAll('\n', '')}`,
+  '[1, 2, 3]',
+])('%j is an answer', (content) => {
+  expect(read({ content })).toEqual({ text: content, reasoning: '', calls: [], repairs: [] });
+});
+
+test('with no tools on offer, markup is only text', () => {
+  expect(read({ content: DELETE }, { tools: [] })).toMatchObject({ text: DELETE, calls: [] });
+});
+
+test('a change with words on both sides is asked for again, and a read is made', () => {
+  expect(read({ content: `So geht es:\n${DELETE}\nAlles klar?` })).toMatchObject({ fault: 'malformed', calls: [] });
+  const content = `First a look.\n${MARKED.Hermes('list_files', {})}\nThen the edit.`;
+  expect(made(read({ content }))).toEqual([['list_files', {}]]);
+});
+
+test('an announced call that cannot be read never passes for an answer', () => {
+  expect(read({ content: 'On it.\n<tool_call>\n???\n</tool_call>' })).toMatchObject({
+    text: 'On it.',
+    fault: 'malformed',
+  });
+  const { calls } = read({
+    content: '<tool_call>{"name":"write_file","arguments":{"content":"say("hi")"}}</tool_call>',
+  });
+  expect(calls).toMatchObject([{ name: 'write_file', args: {}, problem: expect.stringContaining('\\"') }]);
+});
+
+test('an announced call to an unknown tool is kept, so that the model can be told', () => {
+  expect(made(read({ content: MARKED.Hermes('launch', {}) }))).toEqual([['launch', {}]]);
+});
+
+test('a missing closing tag is forgiven where it leaves no doubt', () => {
+  const args = { path: 'a', content: 'x <parameter=k> y' };
+  const whole = MARKED['Qwen XML']('write_file', args);
+  const plain = MARKED['Qwen XML']('delete_file', { path: 'a' });
+  expect(made(read({ content: whole }))).toEqual([['write_file', args]]);
+  expect(made(read({ content: whole.replace('</parameter>\n', '') }))).toEqual([['write_file', args]]);
+  expect(made(read({ content: plain.replace('</parameter>\n', '') }))).toEqual([['delete_file', { path: 'a' }]]);
+});
+
+test('a call that arrives both parsed and as text is made once', () => {
+  const reply = read({ content: DELETE, calls: [{ name: 'delete_file', arguments: '{"path":"a.txt"}' }] });
+  expect(reply).toMatchObject({ text: '', calls: [{ name: 'delete_file' }], repairs: [] });
+});
+
+test("gpt-oss's channels become thinking and answer", () => {
+  const content =
+    '<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Four.<|return|>';
+  expect(read({ content })).toMatchObject({ text: 'Four.', reasoning: 'Hm.' });
+});
+
+test('any text survives every form', () => {
+  fc.assert(
+    fc.property(fc.constantFrom(...FORMS), fc.string({ unit: 'grapheme' }), fc.string(), ([, spell], wide, ascii) => {
+      const args = { path: 'a', content: `${ascii}\n${wide}` };
+      expect(made(read({ content: spell('write_file', args) }))).toEqual([['write_file', args]]);
+    }),
+    { seed: 1, numRuns: 600 },
+  );
+});
+
+test('no jumble of markup throws, and a reply with a fault has no calls', () => {
+  const pieces = FORMS.flatMap(([, spell]) => spell('write_file', FILE).split(/(?=[<[{"])/));
+  fc.assert(
+    fc.property(fc.array(fc.constantFrom(...pieces, '<think>', '</think>', '```\n'), { maxLength: 25 }), (parts) => {
+      const reply = read({ content: parts.join('') });
+      liveText(parts.join(''), 'native');
+      expect(reply.fault ? reply.calls.length === 0 : reply.text !== '' || reply.calls.length > 0).toBe(true);
+    }),
+    { seed: 2, numRuns: 1_500 },
+  );
+});
