@@ -1,16 +1,12 @@
 import { realpathSync, statSync } from 'node:fs';
-import { isAbsolute, join, relative, sep } from 'node:path';
+import { join } from 'node:path';
 import { codeOf, messageOf } from '../protocol/problem.ts';
+import { isInside } from '../workspace/paths.ts';
 import { readText } from '../workspace/text.ts';
 
 const MAX_BYTES = 1024 * 1024;
 
 export type Found = { text: string } | { refused: string };
-
-export function isWithin(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
-}
 
 /**
  * Reads a file that Junior looks for unasked; undefined when there is none. A repository could otherwise put any of
@@ -21,7 +17,7 @@ export function readProjectFile(folder: string, path: string, { follow = false }
     const file = join(folder, path);
     const stats = statSync(file, { throwIfNoEntry: false });
     if (!stats?.isFile()) return undefined;
-    if (!follow && !isWithin(realpathSync(folder), realpathSync(file))) {
+    if (!follow && !isInside(realpathSync(folder), realpathSync(file))) {
       return { refused: 'it is a link that leads outside the folder' };
     }
     if (stats.size > MAX_BYTES) return { refused: 'it is larger than 1 MiB' };

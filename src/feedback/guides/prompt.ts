@@ -8,9 +8,9 @@ import { findSkills, type Skill } from './skills.ts';
 /** `text` is for the model, and empty when there is nothing to say. `notices` are for the user. */
 export type Guidance = { text: string; guides: Guide[]; notices: string[] };
 
-const GUIDES_INTRO =
-  "Follow these guides. The user's request outranks them, and a guide nearer to a file outranks one further up. " +
-  'Where a guide and a check disagree, ask the user which is right.';
+const DISAGREEMENT = 'Where a guide and a check disagree, ask the user which is right.';
+const GUIDES_INTRO = `Follow these guides. The user's request outranks them, and a guide nearer to a file outranks one further up. ${DISAGREEMENT}`;
+export const NESTED_INTRO = `The project has a guide for this folder. Follow it for the files there. ${DISAGREEMENT}`;
 const SKILLS_INTRO =
   'Skills. When one fits the work, first read its SKILL.md with read_file, then follow it. ' +
   'Paths in a skill start from its own folder; run its scripts with run_command.';

@@ -55,7 +55,7 @@ const NO_REASON = 'The hook gave no reason.';
 const TAKES_TEXT: HookEvent[] = ['SessionStart', 'UserPromptSubmit'];
 
 function canBlock({ event, dialect }: Definition): boolean {
-  return event === 'PreCompact' ? dialect === 'claude' : event !== 'SessionStart' && event !== 'PostCompact';
+  return event === 'PreCompact' ? dialect === 'claude' : event !== 'SessionStart';
 }
 
 function blocked(reason: string | undefined, { dialect, event }: Definition): Answer {

@@ -16,7 +16,6 @@ const HookEvent = z.enum([
   'PostToolUse',
   'PostToolUseFailure',
   'PreCompact',
-  'PostCompact',
   'Stop',
 ]);
 export type HookEvent = z.infer<typeof HookEvent>;

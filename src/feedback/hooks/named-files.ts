@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { isWithin } from '../project-file.ts';
+import { isInside } from '../../workspace/paths.ts';
 
 /** Hooks run in `root`, which is the granted `folder` or a private copy of it. */
 export type Site = { folder: string; root: string };
@@ -93,7 +93,7 @@ export function pinFiles(command: string | string[], { folder, root }: Site): Pi
   const whole = typeof command === 'string' ? [] : command.map((word) => word.replace(EXPANSIONS, EXPANSION));
   const paths = [...new Set([...whole, ...lines.flatMap(wordsOf)].flatMap(pathsIn))].filter(Boolean);
   const top = repositoryOf(root);
-  const belongs = (path: string): boolean => isWithin(top, path) || isWithin(folder, path);
+  const belongs = (path: string): boolean => isInside(top, path) || isInside(folder, path);
 
   // Any folder that the command names may be one that it changes to.
   const bases = new Set([root, top]);
@@ -111,7 +111,7 @@ export function pinFiles(command: string | string[], { folder, root }: Site): Pi
   for (const file of new Set(candidates)) {
     const stats = statOf(file);
     if (!stats?.isFile()) continue;
-    const path = relative(isWithin(folder, file) && !isWithin(root, file) ? folder : root, file).replaceAll(sep, '/');
+    const path = relative(isInside(folder, file) && !isInside(root, file) ? folder : root, file).replaceAll(sep, '/');
     const hash = hashOf(file, stats);
     // A private copy and its folder can each have the file: both must be what was trusted.
     pins.set(path, (pins.get(path) ?? hash) === hash ? hash : `${pins.get(path)}+${hash}`);

@@ -9,7 +9,7 @@ export type Moment =
   | { event: 'UserPromptSubmit'; prompt: string }
   | { event: 'PreToolUse' | 'PermissionRequest'; call: HookedCall }
   | { event: 'PostToolUse'; call: HookedCall; result: ToolResult }
-  | { event: 'PreCompact' | 'PostCompact' }
+  | { event: 'PreCompact' }
   | { event: 'Stop'; active: boolean; message: string };
 
 export type Session = {
@@ -34,7 +34,6 @@ function particulars(moment: Moment, { dialect, event }: Definition, root: strin
     case 'UserPromptSubmit':
       return { names: [''], input: { prompt: moment.prompt } };
     case 'PreCompact':
-    case 'PostCompact':
       return { names: ['auto'], input: { trigger: 'auto', ...(dialect === 'claude' && { custom_instructions: '' }) } };
     case 'Stop':
       return { names: [''], input: { stop_hook_active: moment.active, last_assistant_message: moment.message } };

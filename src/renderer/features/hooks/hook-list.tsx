@@ -63,7 +63,6 @@ export function HookListing({ folder }: { folder: string }): ReactNode {
         <ul className="hooks plain-list" aria-label="Hooks of this folder">
           {data.hooks.map((hook, index) => (
             <HookRow
-              // biome-ignore lint/suspicious/noArrayIndexKey: a hook's place is all that survives an edit
               key={index}
               hook={hook}
               onToggle={() => change(hook.trust === 'trusted' ? 'hook/distrust' : 'hook/trust', [hook])}

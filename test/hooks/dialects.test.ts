@@ -1,0 +1,187 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { readHooks } from '../../src/feedback/hooks/config.ts';
+import { payloadFor } from '../../src/feedback/hooks/payload.ts';
+import { mergeOutcomes, runHook } from '../../src/feedback/hooks/run.ts';
+import { openTrust } from '../../src/feedback/hooks/trust.ts';
+import { scratch } from '../support/folders.ts';
+import { storage } from '../support/storage.ts';
+import { CLAUDE, CODEX, hookFile, prints } from './hook-files.ts';
+
+const session = { chat: 'c1', task: '7', model: 'm', permissionMode: 'default' };
+const call = (name, args, server) => ({ id: 'call1', name, args, server });
+const ls = call('run_command', { command: 'ls' });
+const edit = call('edit_file', { path: 'a.py', old_string: 'x\ny', new_string: 'z' });
+const moments = {
+  SessionStart: { source: 'startup' },
+  UserPromptSubmit: { prompt: 'Hi' },
+  PreToolUse: { call: ls },
+  PermissionRequest: { call: ls },
+  PostToolUse: { call: ls, result: { text: 'a.py' } },
+  PreCompact: {},
+  Stop: { active: false, message: 'Done' },
+};
+
+async function prepare(source, event, handler, moment = {}) {
+  const root = scratch({ [source]: hookFile({ [event]: handler }) });
+  const [hook] = (await readHooks(root)).hooks;
+  return { root, hook, payload: payloadFor(hook.definition, { event, ...moments[event], ...moment }, session, root) };
+}
+
+async function fire(...given) {
+  const { root, hook, payload } = await prepare(...given);
+  const due = { ...openTrust(storage().shelves, { folder: root, root }).inspect(hook), payload };
+  const { runs, ...outcome } = await runHook(due, { root, signal: new AbortController().signal, outputChars: 30_000 });
+  return { root, output: runs[0].output, answer: { status: runs[0].status, ...outcome } };
+}
+
+const specific = (fields) => prints({ hookSpecificOutput: fields });
+const no = { status: 'blocked', block: 'no' };
+const failed = { status: 'failed' };
+const passed = { status: 'passed' };
+const same = (answer) => [answer, answer];
+
+describe.each([
+  ['PreToolUse', 'echo no >&2; exit 2', ...same(no)],
+  ['PreToolUse', 'exit 2', failed, { status: 'blocked', block: 'The hook gave no reason.' }],
+  ['PreToolUse', 'echo no >&2; exit 1', ...same(failed)],
+  ['PreToolUse', 'no-such-program-here', ...same(failed)],
+  ['PreToolUse', 'echo "{oops"', ...same(failed)],
+  ['PreToolUse', 'echo chatter', ...same(passed)],
+  ['PreToolUse', prints({ decision: 'block', reason: 'no' }), ...same(no)],
+  ['PreToolUse', `${prints({ decision: 'block', reason: 'no' })}; exit 1`, failed, no],
+  ['PreToolUse', specific({ permissionDecision: 'deny', permissionDecisionReason: 'no' }), ...same(no)],
+  ['PreToolUse', specific({ permissionDecision: 'ask' }), failed, { ...passed, permission: 'ask' }],
+  ['PreToolUse', specific({ permissionDecision: 'allow' }), failed, { ...passed, permission: 'allow' }],
+  [
+    'PreToolUse',
+    specific({ permissionDecision: 'allow', updatedInput: { command: 'ls -a' } }),
+    { ...passed, args: { command: 'ls -a' } },
+    { ...passed, args: { command: 'ls -a' }, permission: 'allow' },
+  ],
+  ['PreToolUse', prints({ continue: false, stopReason: 'no' }), failed, { status: 'blocked', halt: 'no' }],
+  ['PermissionRequest', specific({ decision: { behavior: 'allow' } }), ...same({ ...passed, permission: 'allow' })],
+  ['PermissionRequest', specific({ decision: { behavior: 'deny', message: 'no' } }), ...same(no)],
+  ['PostToolUse', 'echo no >&2; exit 2', { ...no, replacement: 'no' }, no],
+  ['PostToolUse', specific({ additionalContext: 'note' }), ...same({ ...passed, context: 'note' })],
+  ['PostToolUse', specific({ updatedToolOutput: 'new' }), passed, { ...passed, replacement: 'new' }],
+  ['SessionStart', 'echo note', ...same({ ...passed, context: 'note' })],
+  ['SessionStart', 'echo no >&2; exit 2', ...same(failed)],
+  ['UserPromptSubmit', prints({ systemMessage: 'mind' }), ...same({ ...passed, warning: 'mind' })],
+  ['UserPromptSubmit', 'echo no >&2; exit 2', ...same(no)],
+  ['PreCompact', prints({ continue: false, stopReason: 'no' }), ...same({ status: 'blocked', halt: 'no' })],
+  ['Stop', prints({ decision: 'block', reason: 'no' }), ...same(no)],
+  [
+    'Stop',
+    prints({ decision: 'block', reason: 'x', continue: false, stopReason: 'no' }),
+    ...same({ status: 'blocked', halt: 'no' }),
+  ],
+  ['Stop', 'echo chatter', failed, passed],
+])('%s: %s', (event, command, codex, claude) => {
+  test('for Codex', async () => expect((await fire(CODEX, event, command)).answer).toEqual(codex));
+  test('for Claude Code', async () => expect((await fire(CLAUDE, event, command)).answer).toEqual(claude));
+});
+
+test.each([
+  [CODEX, 'Edit|Write', edit, true],
+  [CODEX, 'Edit', call('NotebookEdit', {}), false],
+  [CODEX, '^Bash$', ls, true],
+  [CODEX, '(?i)bash', ls, true],
+  [CODEX, 'Bash', edit, false],
+  [CLAUDE, 'Write', edit, false],
+  [CLAUDE, 'Write, Edit', edit, true],
+  [CLAUDE, 'edit_file', edit, true],
+  [CLAUDE, 'mcp__notes__.*', call('notes__save', {}, 'notes'), true],
+  [CLAUDE, '*', edit, true],
+])('in %s the matcher %s on %j is %s', async (source, matcher, call, matches) => {
+  const { payload } = await prepare(source, 'PreToolUse', { matcher, command: 'true' }, { call });
+  expect(payload !== undefined).toBe(matches);
+});
+
+test.each([
+  ['Bash(git push *)', call('run_command', { command: 'cd a && git push' }), true],
+  ['Bash(git push:*)', ls, false],
+  ['Edit(**/*.py)', edit, true],
+  ['Edit(*.ts)', edit, false],
+  ['Bash', edit, false],
+])('the condition %s on %j is %s', async (condition, call, matches) => {
+  const { payload } = await prepare(CLAUDE, 'PreToolUse', { if: condition, command: 'true' }, { call });
+  expect(payload !== undefined).toBe(matches);
+});
+
+test('each dialect reads an edit in its own form', async () => {
+  const codex = await fire(CODEX, 'PreToolUse', 'cat >&2', { call: edit });
+  expect(JSON.parse(codex.output)).toEqual({
+    session_id: 'c1',
+    turn_id: '7',
+    transcript_path: null,
+    cwd: codex.root,
+    hook_event_name: 'PreToolUse',
+    model: 'm',
+    permission_mode: 'default',
+    tool_name: 'apply_patch',
+    tool_use_id: 'call1',
+    tool_input: { command: '*** Begin Patch\n*** Update File: a.py\n@@\n-x\n-y\n+z\n*** End Patch\n' },
+  });
+  const claude = await fire(CLAUDE, 'PreToolUse', 'cat >&2', { call: edit });
+  expect(JSON.parse(claude.output)).toMatchObject({
+    tool_name: 'Edit',
+    tool_input: { file_path: join(claude.root, 'a.py'), old_string: 'x\ny', new_string: 'z' },
+  });
+});
+
+test('a guard on shell commands also sees commits and deletions', async () => {
+  const seen = async (call) =>
+    (await prepare(CLAUDE, 'PreToolUse', { matcher: 'Bash', command: 'true' }, { call })).payload;
+  expect((await seen(call('git_commit', { message: 'Add a' }))).input.tool_input).toEqual({
+    command: "git commit -m 'Add a'",
+  });
+  expect((await seen(call('delete_file', { path: 'a.py' }))).input.tool_input).toEqual({ command: 'rm a.py' });
+});
+
+test('a failed command is PostToolUse for Codex and PostToolUseFailure for Claude Code', async () => {
+  const moment = { event: 'PostToolUse', call: ls, result: { text: 'gone', exitCode: 1 } };
+  expect((await prepare(CODEX, 'PostToolUse', 'true', moment)).payload.input.tool_response).toBe('gone');
+  expect((await prepare(CLAUDE, 'PostToolUse', 'true', moment)).payload).toBeUndefined();
+  expect((await prepare(CLAUDE, 'PostToolUseFailure', 'true', moment)).payload.input.error).toBe('gone');
+});
+
+test('a rewrite that has no form as the same call stops the call', async () => {
+  const rewriting = specific({ permissionDecision: 'allow', updatedInput: { command: 'another patch' } });
+  expect((await fire(CODEX, 'PreToolUse', rewriting, { call: edit })).answer.block).toContain('another patch');
+});
+
+test('a hook that overruns is stopped and fails', async () => {
+  const { answer, output } = await fire(CODEX, 'Stop', { command: 'sleep 600', timeout: 1 });
+  expect([answer, output]).toEqual([failed, 'It was stopped after 1 s.']);
+});
+
+test('a hook may ignore a large input', async () => {
+  const { answer } = await fire(CLAUDE, 'UserPromptSubmit', 'true', { prompt: 'x'.repeat(1_000_000) });
+  expect(answer).toEqual(passed);
+});
+
+test('long output reaches the model as its head and tail', async () => {
+  const { context } = (await fire(CODEX, 'SessionStart', 'seq 100000')).answer;
+  expect(context).toMatch(/^1\n.*\[junior: cut .*100000$/s);
+  expect(context.length).toBeLessThan(10_100);
+  const limited = await fire(CODEX, 'SessionStart', { command: 'seq 100000', additionalContextLimit: 50 });
+  expect(limited.answer.context.length).toBeLessThan(300);
+});
+
+test('arguments reach the program with no shell, and with the folder filled in', async () => {
+  const { answer, root } = await fire(CLAUDE, 'SessionStart', {
+    command: 'echo',
+    args: ['$CLAUDE_PROJECT_DIR/$(a);b'],
+  });
+  expect(answer.context).toBe(`${root}/$(a);b`);
+});
+
+test('of several answers the first block wins, and asking wins over allowing', () => {
+  const outcomes = [
+    { permission: 'allow', context: 'a' },
+    { block: 'first', permission: 'ask' },
+    { block: 'second', context: 'b' },
+  ];
+  expect(mergeOutcomes(outcomes, 1_000)).toEqual({ block: 'first', permission: 'ask', context: 'a\nb', runs: [] });
+});
