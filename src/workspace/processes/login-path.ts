@@ -11,7 +11,8 @@ export async function readLoginPath(env: NodeJS.ProcessEnv = process.env, second
   const fence = randomUUID();
   const script = `echo ${fence}; /usr/bin/printenv PATH; echo ${fence}`;
   const shell = env.SHELL || (process.platform === 'darwin' ? '/bin/zsh' : '/bin/sh');
-  const { stdout } = await runProcess({ command: [shell, '-i', '-l', '-c', script], cwd: '/', env, seconds });
+  const { stdout, timedOut } = await runProcess({ command: [shell, '-i', '-l', '-c', script], cwd: '/', env, seconds });
+  if (timedOut) return current;
   const login = new RegExp(`${fence}\\r?\\n(.*)\\r?\\n${fence}`).exec(stdout)?.[1] ?? '';
   return [...new Set([...login.split(delimiter), ...current.split(delimiter)])].filter(Boolean).join(delimiter);
 }

@@ -51,7 +51,7 @@ export async function runConfined(
   try {
     const wrapped = await runtime.wrap(script, accessFor(places));
     undo.push(wrapped.done);
-    wrapped.allow(allowed);
+    wrapped.allow(allowed.flatMap(spellings));
 
     const ran = await runProcess({
       ...running,
@@ -67,7 +67,7 @@ export async function runConfined(
         if (!serving) return void input.end();
         const allow = (meeting: number): void => {
           allowed.push(`localhost:${meeting}`);
-          wrapped.allow(allowed);
+          wrapped.allow(allowed.flatMap(spellings));
         };
         undo.push(publishPorts({ leader, input, relayed, allow, onPort, log: (text) => running.onOutput?.(text) }));
       },
@@ -80,8 +80,11 @@ export async function runConfined(
   }
 }
 
-/** One name for the loopback's several spellings. */
-function plainHost(host: string): string {
+function spellings(host: string): string[] {
   const port = localPortOf(host);
-  return port === undefined ? host : `localhost:${port}`;
+  return port === undefined ? [host] : [`localhost:${port}`, `127.0.0.1:${port}`, `[::1]:${port}`];
+}
+
+function plainHost(host: string): string {
+  return spellings(host)[0] ?? host;
 }

@@ -1,6 +1,8 @@
 /** The sandbox library has one manager per process. This shares it among chats, and stops it when none needs it. */
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
 import pLimit from 'p-limit';
 import { processTable } from '../table.ts';
@@ -32,7 +34,7 @@ const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 
 const inTurn = pLimit(1);
 let users = 0;
-let forgetBridge = (): void => {};
+let chores: (() => void)[] = [];
 
 export function leaseRuntime(): Promise<Runtime> {
   return inTurn(async () => {
@@ -45,7 +47,7 @@ export function leaseRuntime(): Promise<Runtime> {
         inTurn(async () => {
           if (--users > 0) return;
           await library.reset();
-          forgetBridge();
+          for (const forget of chores) forget();
         }),
     };
   });
@@ -60,8 +62,10 @@ async function start(library: Library): Promise<void> {
   }
   const socket = library.getLinuxHttpSocketPath();
   const bridge = socket && processTable().find((row) => row.parent === process.pid && mentions(row.pid, socket));
-  // socat removes its socket as it ends.
-  if (bridge) forgetBridge = onDeath('kill', String(bridge.pid));
+  const proxySockets = readdirSync(tmpdir()).filter((name) => name.startsWith(`srt-mux-${process.pid}-`));
+  chores = proxySockets.map((name) => onDeath('rm', '-f', join(tmpdir(), name)));
+  // socat removes its own socket as it ends.
+  if (bridge) chores.push(onDeath('kill', String(bridge.pid)));
 }
 
 function mentions(pid: number, text: string): boolean {
