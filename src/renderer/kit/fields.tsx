@@ -29,7 +29,7 @@ export function TextArea({ className = '', ...rest }: ComponentProps<'textarea'>
 type SelectProps<Value> = {
   value: Value;
   options: readonly { value: Value; label: string; disabled?: boolean }[];
-  onChange(value: Value): void;
+  onChange(value: NoInfer<Value>): void;
   /** Needed outside a `Field`. */
   label?: string;
   /** Small and borderless, for a toolbar. */

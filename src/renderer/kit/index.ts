@@ -1,9 +1,12 @@
 export { BlobLog } from './blob-log.tsx';
 export { Button, CopyButton, IconButton } from './button.tsx';
+export { Choices } from './choices.tsx';
 export { confirm, Dialog, openDialog } from './dialog.tsx';
 export { ChangeDiff, DiffStat, DiffView } from './diff/diff-view.tsx';
 export { Field, Input, Select, Switch, TextArea } from './fields.tsx';
+export { Form } from './form.tsx';
 export { baseName, formatCount, formatDuration, formatTime, plural } from './format.ts';
+export { isComposing, MODIFIER, submitOnEnter } from './keys.ts';
 export { Card, type Column, Disclosure, Log, Screen, Section, Table } from './layout.tsx';
 export { Menu, MenuItem, MenuSeparator } from './menu.tsx';
 export { Badge, Callout, Dot, Empty, ErrorNote, Loading, Progress, Spinner, type Tone } from './status.tsx';

@@ -1,33 +1,60 @@
 import './shell.css';
-import { lazy, type ReactNode, Suspense } from 'react';
+import { Unplug } from 'lucide-react';
+import { lazy, type ReactNode } from 'react';
+import { useConnection } from '../connection/index.ts';
+import { ChatScreen } from '../features/chat/chat-screen.tsx';
+import { NewChatScreen } from '../features/chat/new-chat-screen.tsx';
+import { useAttention } from '../features/chats/use-attention.ts';
+import { useSettingsSync } from '../features/settings/store.ts';
 import { DialogHost } from '../kit/dialog.tsx';
-import { Button, Loading } from '../kit/index.ts';
+import { Callout } from '../kit/index.ts';
 import { ToastHost } from '../kit/toasts.tsx';
-import { go, useNavigation } from './navigation.ts';
+import { desktop } from './desktop.ts';
+import { Guarded } from './guarded.tsx';
+import { type Route, useNavigation } from './navigation.ts';
+import { Sidebar } from './sidebar.tsx';
+import { StatusBar } from './status-bar.tsx';
 
 const SCREENS = {
   models: lazy(async () => ({ default: (await import('../features/models/models-screen.tsx')).ModelsScreen })),
   evals: lazy(async () => ({ default: (await import('../features/evals/evals-screen.tsx')).EvalsScreen })),
   harness: lazy(async () => ({ default: (await import('../features/harness/harness-screen.tsx')).HarnessScreen })),
+  settings: lazy(async () => ({ default: (await import('../features/settings/settings-screen.tsx')).SettingsScreen })),
 };
 
+function RouteView({ route }: { route: Route }): ReactNode {
+  if (route.screen === 'chat') return route.chat === null ? <NewChatScreen /> : <ChatScreen id={route.chat} />;
+  const Shown = SCREENS[route.screen];
+  return <Shown />;
+}
+
 export function App(): ReactNode {
-  const { screen } = useNavigation((state) => state.route);
-  const Shown = SCREENS[screen === 'chat' || screen === 'settings' ? 'models' : screen];
+  const route = useNavigation((state) => state.route);
+  const lost = useConnection(({ state }) => state === 'lost');
+  const ready = useSettingsSync();
+  useAttention();
   return (
     <div className="app">
-      <nav className="sidebar">
-        {(['models', 'evals', 'harness'] as const).map((name) => (
-          <Button key={name} onClick={() => go({ screen: name })}>
-            {name}
-          </Button>
-        ))}
-      </nav>
+      <Sidebar />
       <main className="app-main">
-        <Suspense fallback={<Loading />}>
-          <Shown />
-        </Suspense>
+        {lost && (
+          <div className="app-notice" role="status">
+            <Callout tone="warn" icon={Unplug}>
+              Reconnecting to Junior. Your work is saved.
+              {!desktop && (
+                <>
+                  {' '}
+                  If it has stopped, run <code>junior web</code> and open the address that it prints.
+                </>
+              )}
+            </Callout>
+          </div>
+        )}
+        <Guarded key={route.screen === 'chat' ? route.chat : route.screen}>
+          {ready && <RouteView route={route} />}
+        </Guarded>
       </main>
+      <StatusBar />
       <DialogHost />
       <ToastHost />
     </div>

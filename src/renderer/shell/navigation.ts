@@ -25,7 +25,11 @@ function readRoute(): Route {
   return screen ? { screen, section: rest } : { screen: 'chat', chat: rest || null };
 }
 
-export const useNavigation = create<Navigation>(() => ({ route: readRoute(), folder: undefined, panel: null }));
+export const useNavigation = create<Navigation>(() => ({
+  route: readRoute(),
+  folder: undefined,
+  panel: innerWidth >= 1_200 ? 'changes' : null,
+}));
 
 addEventListener('popstate', () => useNavigation.setState({ route: readRoute(), checkpoint: undefined }));
 

@@ -29,7 +29,7 @@ function Frame({
       <div className="diff-head row">
         <button type="button" className="disclosure-summary grow" aria-expanded={open} onClick={() => setOpen(!open)}>
           <ChevronRight />
-          <span className="diff-path mono truncate" title={file.path}>
+          <span className="plain-text mono truncate" title={file.path}>
             {file.path}
           </span>
           {!binary && file.before === null && <Badge tone="good">new</Badge>}

@@ -1,0 +1,117 @@
+import { ShieldCheck, ShieldOff } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { Approval } from '../../../protocol/approvals.ts';
+import type { ChatView } from '../../../protocol/chats.ts';
+import type { Rule } from '../../../protocol/rules.ts';
+import { Badge, Button, baseName, Callout, ChangeDiff, Form, Input, Log, Switch } from '../../kit/index.ts';
+import { describeCall } from '../timeline/calls.ts';
+import { Question } from './question.tsx';
+
+type CallApproval = Extract<Approval, { kind: 'call' }>;
+
+function coverOf({ on, match, folder }: Rule): string {
+  const what = {
+    tool: `every use of ${match}`,
+    command: `commands that start with “${match}”`,
+    host: `connections to ${match}`,
+  }[on];
+  return `${what} in ${folder ? baseName(folder) : 'any folder'}`;
+}
+
+function titleOf({ call, intent }: CallApproval): string {
+  if (intent.kind === 'command') return 'Run this command?';
+  if (intent.kind === 'commit') return 'Make this commit?';
+  if (intent.kind === 'remember') return 'Remember this?';
+  const { verb, subject } = describeCall(call, false);
+  return `${verb} ${subject}?`;
+}
+
+export function CallCard({ chat, approval }: { chat: ChatView; approval: CallApproval }): ReactNode {
+  const { intent, why, always } = approval;
+  const [reason, setReason] = useState('');
+  const [released, setReleased] = useState(false);
+  const sandboxed = intent.kind === 'command' && intent.sandboxed && !released;
+  return (
+    <Question
+      chat={chat}
+      title={titleOf(approval)}
+      aside={
+        intent.kind === 'command' &&
+        (sandboxed ? (
+          <Badge tone="good" icon={ShieldCheck}>
+            sandboxed
+          </Badge>
+        ) : (
+          <Badge tone="warn" icon={ShieldOff}>
+            not sandboxed
+          </Badge>
+        ))
+      }
+      primary={{ label: 'Allow', decision: { verdict: 'approve', unsandboxed: released || undefined } }}
+      actions={(answer) => (
+        <>
+          {always.length > 0 && !released && (
+            <Button onClick={() => answer({ verdict: 'approve', always: true })}>Always allow</Button>
+          )}
+          <Form
+            className="refusal row"
+            onSubmit={() => answer({ verdict: 'reject', reason: reason.trim() || undefined })}
+          >
+            <Input
+              aria-label="Reason to refuse"
+              placeholder="Reason to refuse (optional)"
+              value={reason}
+              onChange={({ target }) => setReason(target.value)}
+            />
+            <Button type="submit" variant="danger">
+              Refuse
+            </Button>
+          </Form>
+        </>
+      )}
+    >
+      <p className="muted">{why}</p>
+      <Effect approval={approval} />
+      {intent.kind === 'command' && intent.sandboxed && (
+        <Switch label="Run it outside the sandbox, this once" checked={released} onChange={setReleased} />
+      )}
+      {always.length > 0 && !released && (
+        <p className="small muted">“Always allow” covers {always.map(coverOf).join(', and ')}.</p>
+      )}
+    </Question>
+  );
+}
+
+/** Exactly what will happen. */
+function Effect({ approval: { call, intent } }: { approval: CallApproval }): ReactNode {
+  switch (intent.kind) {
+    case 'change':
+      return (
+        <>
+          {intent.warning && <Callout tone="warn">{intent.warning}</Callout>}
+          {intent.changes.map((change, index) => (
+            <ChangeDiff key={change.path} change={change} defaultOpen={index < 3} />
+          ))}
+        </>
+      );
+    case 'command':
+      return <Log label="Command" text={intent.command} />;
+    case 'commit':
+      return (
+        <Log
+          label="Commit"
+          text={[intent.message, '', ...(intent.branch ? [`On branch ${intent.branch}`] : []), ...intent.paths].join(
+            '\n',
+          )}
+        />
+      );
+    case 'read':
+      return <Log label="Files" text={intent.paths.join('\n')} />;
+    case 'outside':
+      return <Log label="Arguments" text={`${intent.server}: ${call.name} ${JSON.stringify(call.args, null, 2)}`} />;
+    case 'plan':
+      return <Log label="Steps" text={intent.steps.join('\n')} />;
+    case 'remember':
+      return <Log label="Fact" text={intent.fact} />;
+  }
+}

@@ -1,0 +1,142 @@
+import {
+  closestCenter,
+  DndContext,
+  type DragEndEvent,
+  KeyboardSensor,
+  PointerSensor,
+  useSensor,
+  useSensors,
+} from '@dnd-kit/core';
+import {
+  arrayMove,
+  SortableContext,
+  sortableKeyboardCoordinates,
+  useSortable,
+  verticalListSortingStrategy,
+} from '@dnd-kit/sortable';
+import { CSS } from '@dnd-kit/utilities';
+import { GripVertical, Plus, X } from 'lucide-react';
+import type { KeyboardEvent, ReactNode } from 'react';
+import type { Approval } from '../../../protocol/approvals.ts';
+import type { ChatView } from '../../../protocol/chats.ts';
+import { DiffBody } from '../../kit/diff/diff-body.tsx';
+import { Badge, Button, Disclosure, IconButton, isComposing } from '../../kit/index.ts';
+import { filledSteps, type PlanStep, usePlanEdits } from './decisions.ts';
+import { Question } from './question.tsx';
+
+type PlanProps = { chat: ChatView; id: number; plan: Extract<Approval, { kind: 'plan' }> };
+
+let lastAdded = 0;
+
+export function PlanCard({ chat, id, plan: { steps: proposed, previous } }: PlanProps): ReactNode {
+  const steps =
+    usePlanEdits((edits) => edits[id]) ?? proposed.map((text, index) => ({ id: `proposed-${index}`, text }));
+  const sensors = useSensors(
+    useSensor(PointerSensor),
+    useSensor(KeyboardSensor, { coordinateGetter: sortableKeyboardCoordinates }),
+  );
+  const edit = (edited: PlanStep[]): void => usePlanEdits.setState({ [id]: edited });
+  const insert = (index: number): void => edit(steps.toSpliced(index, 0, { id: `added-${++lastAdded}`, text: '' }));
+  const place = (step: string | number | undefined): number => steps.findIndex((other) => other.id === step);
+  const drop = ({ active, over }: DragEndEvent): void =>
+    void (over && edit(arrayMove(steps, place(active.id), place(over.id))));
+
+  return (
+    <Question
+      chat={chat}
+      title={previous ? 'Revised plan' : 'Plan'}
+      aside={<span className="small muted">Edit or drag any step</span>}
+      primary={{ label: 'Approve plan', disabled: filledSteps(steps).length === 0 }}
+      revisable
+      actions={(answer) => (
+        <Button variant="ghost" onClick={() => answer({ verdict: 'reject' })}>
+          Reject
+        </Button>
+      )}
+    >
+      <DndContext sensors={sensors} collisionDetection={closestCenter} onDragEnd={drop}>
+        <SortableContext items={steps} strategy={verticalListSortingStrategy}>
+          <ol className="plain-list">
+            {steps.map((step, index) => (
+              <EditableStep
+                key={step.id}
+                step={step}
+                number={index + 1}
+                revised={previous !== undefined && proposed.includes(step.text) && !previous.includes(step.text)}
+                onChange={(text) => edit(steps.with(index, { ...step, text }))}
+                onDelete={() => edit(steps.toSpliced(index, 1))}
+                onInsert={() => insert(index + 1)}
+              />
+            ))}
+          </ol>
+        </SortableContext>
+      </DndContext>
+      <div>
+        <Button small variant="ghost" icon={Plus} onClick={() => insert(steps.length)}>
+          Add a step
+        </Button>
+      </div>
+      {previous && previous.join('\n') !== proposed.join('\n') && (
+        <Disclosure summary="What the revision changed">
+          <div className="diff">
+            <DiffBody
+              diff={{ path: '', before: previous.join('\n'), after: proposed.join('\n'), added: 0, removed: 0 }}
+            />
+          </div>
+        </Disclosure>
+      )}
+    </Question>
+  );
+}
+
+type StepProps = {
+  step: PlanStep;
+  number: number;
+  revised: boolean;
+  onChange(text: string): void;
+  onDelete(): void;
+  onInsert(): void;
+};
+
+function EditableStep({ step, number, revised, onChange, onDelete, onInsert }: StepProps): ReactNode {
+  const { attributes, listeners, setNodeRef, setActivatorNodeRef, transform, transition, isDragging } = useSortable({
+    id: step.id,
+  });
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.key !== 'Enter' || event.shiftKey || event.ctrlKey || event.metaKey || isComposing(event)) return;
+    event.preventDefault();
+    onInsert();
+  }
+  return (
+    <li
+      ref={setNodeRef}
+      className="plan-step"
+      data-dragging={isDragging}
+      style={{ transform: CSS.Translate.toString(transform), transition }}
+    >
+      <IconButton
+        small
+        ref={setActivatorNodeRef}
+        className="plan-grip"
+        icon={GripVertical}
+        label={`Move step ${number}`}
+        {...attributes}
+        {...listeners}
+      />
+      <span className="muted">{number}</span>
+      <textarea
+        // biome-ignore lint/a11y/noAutofocus: the user has just added this step, to type in it
+
+        autoFocus={step.text === ''}
+        aria-label={`Step ${number}`}
+        placeholder="Describe the step"
+        spellCheck={false}
+        value={step.text}
+        onChange={({ target }) => onChange(target.value)}
+        onKeyDown={onKeyDown}
+      />
+      {revised && <Badge tone="accent">changed</Badge>}
+      <IconButton small icon={X} label={`Delete step ${number}`} onClick={onDelete} />
+    </li>
+  );
+}

@@ -1,0 +1,84 @@
+import { type ReactNode, useState } from 'react';
+import type { Decision } from '../../../protocol/approvals.ts';
+import type { ChatView } from '../../../protocol/chats.ts';
+import { useAction } from '../../connection/index.ts';
+import { Button, ErrorNote, Form, MODIFIER, plural, submitOnEnter, TextArea } from '../../kit/index.ts';
+import { useComments } from '../changes/comments.ts';
+import { decide } from './decisions.ts';
+
+export type Answer = (decision: Decision) => void;
+
+type QuestionProps = {
+  chat: ChatView;
+  title: string;
+  aside?: ReactNode;
+  /** The main button, which the keyboard shortcut presses. */
+  primary: { label: string; decision?: Decision; disabled?: boolean };
+  /** Offers "Ask for changes". */
+  revisable?: boolean;
+  actions(answer: Answer): ReactNode;
+  children?: ReactNode;
+};
+
+/** The frame of every approval. */
+export function Question({ chat, title, aside, primary, revisable, actions, children }: QuestionProps): ReactNode {
+  const { run, busy, error } = useAction();
+  const [feedback, setFeedback] = useState<string>();
+  const comments = useComments(chat.id).length;
+  const answer: Answer = (decision) => void (busy || run(() => decide(chat, decision)));
+  const sendable = feedback !== undefined && (feedback.trim() !== '' || comments > 0);
+  return (
+    <section className="dock" aria-label={title}>
+      <div className="dock-head row">
+        <h2 className="grow">{title}</h2>
+        {aside}
+      </div>
+      {children && (
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+
+        <div className="dock-body stack" tabIndex={0}>
+          {children}
+        </div>
+      )}
+      <div className="dock-foot stack">
+        <ErrorNote error={error} />
+        {feedback === undefined ? (
+          <div className="row wrap">
+            <Button
+              variant="primary"
+              data-dock-primary={primary.label}
+              disabled={primary.disabled}
+              onClick={() => answer(primary.decision ?? { verdict: 'approve' })}
+            >
+              {primary.label} <kbd aria-hidden>{MODIFIER} ↵</kbd>
+            </Button>
+            {revisable && (
+              <Button onClick={() => setFeedback('')}>Ask for changes{comments > 0 && ` (${comments})`}</Button>
+            )}
+            {actions(answer)}
+          </div>
+        ) : (
+          <Form className="stack" onSubmit={() => sendable && answer({ verdict: 'revise', feedback })}>
+            <TextArea
+              autoFocus
+              aria-label="What should change"
+              placeholder="What should change?"
+              value={feedback}
+              onChange={({ target }) => setFeedback(target.value)}
+              onKeyDown={submitOnEnter}
+            />
+            <div className="row wrap">
+              <Button type="submit" variant="primary" disabled={!sendable}>
+                Send changes
+              </Button>
+              <Button variant="ghost" onClick={() => setFeedback(undefined)}>
+                Cancel
+              </Button>
+              {comments > 0 && <span className="small muted">With {plural(comments, 'line comment')}</span>}
+            </div>
+          </Form>
+        )}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,85 @@
+import './chat.css';
+import { PanelRight } from 'lucide-react';
+import { type ReactNode, useEffect } from 'react';
+import type { ChatView } from '../../../protocol/chats.ts';
+import { call, useRequest } from '../../connection/index.ts';
+import { attempt, Button, ErrorNote, IconButton, Loading } from '../../kit/index.ts';
+import { newChat, useNavigation } from '../../shell/navigation.ts';
+import { SidePanel, shownTab, togglePanel } from '../../shell/side-panel.tsx';
+import { Dock } from '../approvals/dock.tsx';
+import { ChatMenu } from '../chats/chat-menu.tsx';
+import { Composer } from '../composer/composer.tsx';
+import { FolderMenu, FolderName } from '../grants/folder-menu.tsx';
+import { TrustBanner } from '../hooks/trust-banner.tsx';
+import { FileLinks } from '../markdown/file-link.tsx';
+import { ApplyBar } from '../rewind/apply-bar.tsx';
+import { JobsStrip } from '../servers/jobs-strip.tsx';
+import { SandboxNotice } from '../servers/sandbox-notice.tsx';
+import { Timeline } from '../timeline/timeline.tsx';
+import { useOpenChat, watchChat } from './open-chat.ts';
+
+export function ChatScreen({ id }: { id: string }): ReactNode {
+  useEffect(() => watchChat(id), [id]);
+  const { view, error } = useOpenChat();
+  if (view?.id === id) return <Chat chat={view} />;
+  if (!error) return <Loading />;
+  return (
+    <div className="chat-column chat-banners">
+      <ErrorNote error={error} actions={<Button onClick={() => newChat()}>Start a new chat</Button>} />
+    </div>
+  );
+}
+
+function Chat({ chat }: { chat: ChatView }): ReactNode {
+  const { events, seams } = useOpenChat();
+  const tab = useNavigation(({ panel }) => shownTab(panel, chat));
+  const title = useRequest('chat/list', {}, 'chats').data?.find(({ id }) => id === chat.id)?.title ?? chat.title;
+  const folder = chat.grant?.folder ?? null;
+  useEffect(() => useNavigation.setState({ folder }), [folder]);
+
+  return (
+    <FileLinks value={folder === null ? null : chat.id}>
+      <div className="chat-screen">
+        <div className="screen">
+          <header className="screen-bar row">
+            <h1 className="truncate">{title}</h1>
+            {folder === null ? (
+              <FolderMenu
+                folder={null}
+                onPick={(picked) => picked && attempt(call('chat/attach', { chat: chat.id, folder: picked }))}
+              />
+            ) : (
+              <FolderName folder={folder} />
+            )}
+            <span className="grow" />
+            <ChatMenu chat={{ ...chat, title }} label="Chat actions" />
+            <IconButton
+              icon={PanelRight}
+              label="Side panel"
+              aria-pressed={tab !== null}
+              onClick={() => togglePanel(chat)}
+            />
+          </header>
+          {folder !== null && (
+            <div className="chat-column chat-banners stack">
+              <TrustBanner folder={folder} />
+              <SandboxNotice chat={chat} />
+            </div>
+          )}
+          <Timeline chat={chat} events={events} seams={seams} />
+          <div className="chat-column chat-foot stack">
+            {chat.grant?.access === 'sandbox' && <ApplyBar chat={chat} />}
+            <JobsStrip chat={chat} />
+            <Dock chat={chat} events={events} />
+            <Composer
+              chat={chat}
+              folder={folder}
+              lastTask={events.findLast((event) => event.type === 'task.started')}
+            />
+          </div>
+        </div>
+        {tab && <SidePanel tab={tab} chat={chat} events={events} />}
+      </div>
+    </FileLinks>
+  );
+}

@@ -1,0 +1,127 @@
+import './chat.css';
+import { Check, FolderPlus } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Button, baseName } from '../../kit/index.ts';
+import { useNavigation } from '../../shell/navigation.ts';
+import { Composer } from '../composer/composer.tsx';
+import { editDraft, focusComposer } from '../composer/drafts.ts';
+import { useGrantInHand } from '../grants/folder-in-hand.tsx';
+import { FolderMenu } from '../grants/folder-menu.tsx';
+import { grantAndChat } from '../grants/grant-dialog.tsx';
+import { TrustBanner } from '../hooks/trust-banner.tsx';
+import { FirstRunModel, useModelChosen } from '../models/first-run-model.tsx';
+
+const SUGGESTIONS = [
+  'Explain how this project is organised',
+  'Analyse the files in this folder and write a README',
+  'Find code that has no tests, and add them',
+];
+
+export function NewChatScreen(): ReactNode {
+  const grant = useGrantInHand();
+  const modelChosen = useModelChosen();
+  const folder = useNavigation((state) => (state.folder === null ? null : (grant?.folder ?? null)));
+  const known = grant !== undefined && modelChosen !== undefined;
+  return (
+    <div className="screen">
+      <header className="screen-bar row">
+        <h1>New chat</h1>
+        <FolderMenu folder={folder} onPick={(picked) => useNavigation.setState({ folder: picked })} />
+      </header>
+      {folder !== null && (
+        <div className="chat-column chat-banners stack">
+          <TrustBanner folder={folder} />
+        </div>
+      )}
+      <div className="welcome">
+        {known &&
+          (modelChosen && grant ? (
+            <Prompt folder={folder} />
+          ) : (
+            <FirstRun modelChosen={modelChosen} folder={grant?.folder} />
+          ))}
+      </div>
+      <div className="chat-column chat-foot stack">
+        {grant !== undefined && <Composer chat={null} folder={folder} />}
+      </div>
+    </div>
+  );
+}
+
+function Prompt({ folder }: { folder: string | null }): ReactNode {
+  function suggest(text: string): void {
+    editDraft(null, { text });
+    focusComposer();
+  }
+  return (
+    <div className="stack">
+      <h2>{folder === null ? 'What would you like to know?' : `What should we do in ${baseName(folder)}?`}</h2>
+      <p className="muted">
+        {folder === null
+          ? 'This chat has no folder, so Junior sees only what you type. Pick a folder above to work on files.'
+          : 'Ask a question, or describe a change. Every edit can be undone.'}
+      </p>
+      {folder !== null &&
+        SUGGESTIONS.map((text) => (
+          <button key={text} type="button" className="suggestion" onClick={() => suggest(text)}>
+            {text}
+          </button>
+        ))}
+    </div>
+  );
+}
+
+function FirstRun({ modelChosen, folder }: { modelChosen: boolean; folder?: string }): ReactNode {
+  return (
+    <div className="stack">
+      <h2>Welcome to Junior</h2>
+      <p className="muted">A coding assistant that runs on your own model.</p>
+      <ol className="first-run plain-list">
+        <Move number={1} title="Pick a model" done={modelChosen}>
+          {modelChosen ? <p className="muted">Chosen. You can change it under Models.</p> : <FirstRunModel />}
+        </Move>
+        <Move number={2} title="Grant a folder" done={folder !== undefined}>
+          <p className="muted">
+            {folder ?? 'Junior works only in the folders that you open to it. A plain chat needs none.'}
+          </p>
+          {folder === undefined && (
+            <div>
+              <Button variant={modelChosen ? 'primary' : 'plain'} icon={FolderPlus} onClick={() => grantAndChat()}>
+                Grant a folder
+              </Button>
+            </div>
+          )}
+        </Move>
+        <Move number={3} title="Ask" done={false}>
+          <p className="muted">
+            Type a question, or a change that you want. You approve the plan before any file is touched.
+          </p>
+        </Move>
+      </ol>
+    </div>
+  );
+}
+
+function Move({
+  number,
+  title,
+  done,
+  children,
+}: {
+  number: number;
+  title: string;
+  done: boolean;
+  children: ReactNode;
+}): ReactNode {
+  return (
+    <li>
+      <span className="first-run-number" data-tone={done ? 'good' : 'neutral'}>
+        {done ? <Check aria-label="Done" role="img" /> : number}
+      </span>
+      <div className="stack grow">
+        <h3>{title}</h3>
+        {children}
+      </div>
+    </li>
+  );
+}

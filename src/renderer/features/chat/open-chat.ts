@@ -1,0 +1,102 @@
+import { create } from 'zustand';
+import type { Activity, ChatView } from '../../../protocol/chats.ts';
+import type { ChatEvent } from '../../../protocol/events.ts';
+import type { Notice } from '../../../protocol/wire.ts';
+import { call, onNotice, useConnection } from '../../connection/index.ts';
+
+type OpenChat = {
+  view: ChatView | null;
+  /** The pages loaded so far, oldest first. */
+  events: ChatEvent[];
+  /** The first event of each page that has had another put before it. */
+  seams: number[];
+  error?: unknown;
+};
+
+const CLOSED: OpenChat = { view: null, events: [], seams: [], error: undefined };
+const STREAM_FRAME_MS = 50;
+
+/** The chat on screen. */
+export const useOpenChat = create<OpenChat>(() => CLOSED);
+
+/** Kept apart from the chat, so that a streamed token redraws only what shows it. */
+export const useActivity = create<{ activity: Activity | null }>(() => ({ activity: null }));
+
+/** Keeps both stores true to a chat, across rewinds and reconnections, until the returned function is called. */
+export function watchChat(chat: string): () => void {
+  let watching = true;
+  /** Notices that arrive while the chat is being opened. */
+  let held: Notice[] | undefined;
+  let latest: Activity | null = null;
+  let frame: number | undefined;
+
+  async function open(after?: number): Promise<void> {
+    const backlog: Notice[] = [];
+    held = backlog;
+    try {
+      const { view, events, reset, activity } = await call('chat/open', { chat, after });
+      if (!watching) return;
+      const kept = after === undefined || reset ? CLOSED : useOpenChat.getState();
+      useOpenChat.setState({ view, events: [...kept.events, ...events], seams: kept.seams, error: undefined });
+      show(activity);
+    } catch (error) {
+      if (watching && useConnection.getState().state === 'open') useOpenChat.setState({ ...CLOSED, error });
+      return;
+    } finally {
+      held = undefined;
+    }
+    const last = useOpenChat.getState().events.at(-1)?.id ?? 0;
+    for (const notice of backlog)
+      if (notice.notice === 'chat' && notice.events.some(({ id }) => id > last)) hear(notice);
+  }
+
+  function show(activity: Activity | null): void {
+    const streaming = activity !== null && activity.doing === latest?.doing;
+    latest = activity;
+    if (!streaming) useActivity.setState({ activity });
+    else {
+      frame ??= window.setTimeout(() => {
+        frame = undefined;
+        useActivity.setState({ activity: latest });
+      }, STREAM_FRAME_MS);
+    }
+  }
+
+  function hear(notice: Notice): void {
+    if (notice.notice === 'changed' || notice.chat !== chat) return;
+    const { events } = useOpenChat.getState();
+    if (held) held.push(notice);
+    else if (notice.notice === 'activity') show(notice.activity);
+    else if (notice.events.length === 0) useOpenChat.setState({ view: notice.view });
+    else if (notice.events[0]?.parent !== events.at(-1)?.id) void open();
+    else useOpenChat.setState({ view: notice.view, events: [...events, ...notice.events] });
+  }
+
+  const stopHearing = onNotice(hear);
+  const stopReconnecting = useConnection.subscribe(({ state }, before) => {
+    if (state === 'open' && before.state === 'lost') void open(useOpenChat.getState().events.at(-1)?.id);
+    if (state === 'lost') show(null);
+  });
+  void open();
+  return () => {
+    watching = false;
+    stopHearing();
+    stopReconnecting();
+    clearTimeout(frame);
+    useOpenChat.setState(CLOSED);
+    useActivity.setState({ activity: null });
+  };
+}
+
+/** Puts the page before the loaded ones in front of them. */
+export async function loadEarlier(): Promise<void> {
+  const {
+    view,
+    events: [first],
+  } = useOpenChat.getState();
+  if (!view || !first || first.parent === null) return;
+  const page = await call('chat/earlier', { chat: view.id, before: first.id });
+  useOpenChat.setState(({ events, seams }) =>
+    events[0] === first ? { events: [...page, ...events], seams: [...seams, first.id] } : {},
+  );
+}

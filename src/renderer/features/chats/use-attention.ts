@@ -1,0 +1,37 @@
+import { useEffect, useRef } from 'react';
+import type { ChatStatus, ChatSummary } from '../../../protocol/chats.ts';
+import { useRequest } from '../../connection/index.ts';
+import { desktop } from '../../shell/desktop.ts';
+import { openChat } from '../../shell/navigation.ts';
+
+const NEWS: Partial<Record<ChatStatus, string>> = {
+  waiting: 'Junior is waiting for your approval.',
+  paused: 'The task has paused, and needs you.',
+  idle: 'The task is finished.',
+};
+
+function notify({ id, title }: ChatSummary, body: string): void {
+  if (desktop) desktop.notify({ chat: id, title, body });
+  else if (globalThis.Notification?.permission === 'granted') {
+    new Notification(title, { body, tag: id }).onclick = () => {
+      window.focus();
+      openChat(id);
+    };
+  }
+}
+
+/** Tells a user who is elsewhere that a task needs them, and counts the waiting chats in the window's title. */
+export function useAttention(): void {
+  const chats = useRequest('chat/list', {}, 'chats').data;
+  const before = useRef(new Map<string, ChatStatus>());
+  useEffect(() => {
+    if (!chats) return;
+    for (const chat of chats) {
+      const news = NEWS[chat.status];
+      if (news && before.current.get(chat.id) === 'running' && !document.hasFocus()) notify(chat, news);
+    }
+    before.current = new Map(chats.map(({ id, status }) => [id, status]));
+    const waiting = chats.filter(({ status }) => status === 'waiting').length;
+    document.title = waiting > 0 ? `(${waiting}) Junior` : 'Junior';
+  }, [chats]);
+}

@@ -1,0 +1,98 @@
+import { File } from 'lucide-react';
+import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useRef, useState } from 'react';
+import { flushSync } from 'react-dom';
+import { useRequest } from '../../connection/index.ts';
+import { isComposing, submitOnEnter } from '../../kit/index.ts';
+
+type MessageBoxProps = {
+  text: string;
+  folder: string | null;
+  placeholder: string;
+  onChange(text: string): void;
+  onPaste(event: ClipboardEvent): void;
+};
+
+// Chinese puts no space before a mention; a letter or digit before the sign makes it an address.
+const MENTION = /(?<![\w.])@([^\s@]*)$/u;
+
+/** The text area, which completes `@file`. */
+export function MessageBox({ text, folder, placeholder, onChange, onPaste }: MessageBoxProps): ReactNode {
+  const box = useRef<HTMLTextAreaElement>(null);
+  const [caret, setCaret] = useState<number | null>(null);
+  const [chosen, setChosen] = useState(0);
+  const query = caret === null ? undefined : MENTION.exec(text.slice(Math.max(0, caret - 200), caret))?.[1];
+  const files =
+    useRequest('file/complete', folder !== null && query !== undefined ? { folder, query } : null).data?.slice(0, 8) ??
+    [];
+  const active = Math.min(chosen, files.length - 1);
+
+  function complete(file: string): void {
+    if (caret === null || query === undefined) return;
+    const head = `${text.slice(0, caret - query.length)}${file} `;
+    flushSync(() => {
+      onChange(head + text.slice(caret));
+      setCaret(null);
+    });
+    box.current?.setSelectionRange(head.length, head.length);
+  }
+
+  function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>): void {
+    const file = files[active];
+    if (file === undefined || isComposing(event)) {
+      // With nothing typed, the shortcut is left to the waiting approval.
+      if (text.trim() !== '' || !(event.ctrlKey || event.metaKey)) submitOnEnter(event);
+      return;
+    }
+    if (event.key === 'ArrowDown') setChosen((active + 1) % files.length);
+    else if (event.key === 'ArrowUp') setChosen((active + files.length - 1) % files.length);
+    else if (event.key === 'Enter' || event.key === 'Tab') complete(file);
+    else if (event.key === 'Escape') setCaret(null);
+    else return;
+    event.preventDefault();
+  }
+
+  return (
+    <>
+      {files.length > 0 && (
+        <div id="mentions" className="menu mentions" role="listbox" aria-label="Files">
+          {files.map((file, index) => (
+            <div
+              key={file}
+              id={`mention-${index}`}
+              className="menu-item"
+              role="option"
+              tabIndex={-1}
+              aria-selected={index === active}
+              onMouseDown={(event) => {
+                event.preventDefault();
+                complete(file);
+              }}
+            >
+              <File />
+              <span className="truncate">{file}</span>
+            </div>
+          ))}
+        </div>
+      )}
+      <textarea
+        ref={box}
+        id="composer"
+        // biome-ignore lint/a11y/noAutofocus: a chat is opened to type in it
+        autoFocus
+        aria-label="Message"
+        aria-controls={files.length > 0 ? 'mentions' : undefined}
+        aria-activedescendant={files.length > 0 ? `mention-${active}` : undefined}
+        placeholder={placeholder}
+        value={text}
+        onChange={({ target }) => {
+          onChange(target.value);
+          setCaret(target.selectionStart);
+          setChosen(0);
+        }}
+        onKeyDown={onKeyDown}
+        onPaste={onPaste}
+        onBlur={() => setCaret(null)}
+      />
+    </>
+  );
+}

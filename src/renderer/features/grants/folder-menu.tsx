@@ -1,0 +1,54 @@
+import './grants.css';
+import { ChevronDown, Folder, FolderPlus, MessageSquare } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { useRequest } from '../../connection/index.ts';
+import { Button, baseName, Menu, MenuItem, MenuSeparator } from '../../kit/index.ts';
+import { askForGrant } from './grant-dialog.tsx';
+
+export function FolderName({ folder }: { folder: string }): ReactNode {
+  return (
+    <span className="folder-name row small muted" title={folder}>
+      <Folder />
+      <span className="truncate">{baseName(folder)}</span>
+    </span>
+  );
+}
+
+/** Picks a chat's folder among the grants, or grants another. */
+export function FolderMenu({
+  folder,
+  onPick,
+}: {
+  folder: string | null;
+  onPick(folder: string | null): void;
+}): ReactNode {
+  const grants = useRequest('grant/list', {}, 'grants').data ?? [];
+  const name = folder === null ? 'No folder' : baseName(folder);
+  const trigger = (
+    <Button small variant="ghost" icon={Folder} aria-label={`Folder: ${name}`} title={folder ?? undefined}>
+      {name}
+      <ChevronDown />
+    </Button>
+  );
+  return (
+    <Menu trigger={trigger}>
+      {grants.map((grant) => (
+        <MenuItem key={grant.folder} icon={Folder} onSelect={() => onPick(grant.folder)}>
+          <span className="grow truncate" title={grant.folder}>
+            {baseName(grant.folder)}
+          </span>
+          <span className="small muted">{grant.access}</span>
+        </MenuItem>
+      ))}
+      {folder !== null && (
+        <MenuItem icon={MessageSquare} onSelect={() => onPick(null)}>
+          No folder
+        </MenuItem>
+      )}
+      {grants.length > 0 && <MenuSeparator />}
+      <MenuItem icon={FolderPlus} onSelect={() => askForGrant().then((grant) => grant && onPick(grant.folder))}>
+        Grant a folder…
+      </MenuItem>
+    </Menu>
+  );
+}

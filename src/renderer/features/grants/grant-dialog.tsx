@@ -1,0 +1,74 @@
+import { type ReactNode, useState } from 'react';
+import type { Access, Grant } from '../../../protocol/files.ts';
+import { call, useAction } from '../../connection/index.ts';
+import { attempt, Button, Choices, Dialog, ErrorNote, openDialog } from '../../kit/index.ts';
+import { desktop } from '../../shell/desktop.ts';
+import { newChat } from '../../shell/navigation.ts';
+import { focusComposer } from '../composer/drafts.ts';
+import { ACCESS_LEVELS } from './access.ts';
+import { FolderBrowser, useFolderBrowser } from './folder-browser.tsx';
+
+type Done = (grant?: Grant) => void;
+
+/** Asks for a folder, unless one is named, and for its access level. Undefined if the user backs out. */
+export async function askForGrant(named?: string): Promise<Grant | undefined> {
+  const folder = named ?? (await desktop?.chooseFolder());
+  if (folder === null) return undefined;
+  return new Promise((resolve) =>
+    openDialog((close) => {
+      const done: Done = (grant) => {
+        close();
+        resolve(grant);
+      };
+      if (folder === undefined) return <BrowsingDialog done={done} />;
+      return (
+        <GrantDialog folder={folder} done={done}>
+          <code className="verbatim">{folder}</code>
+        </GrantDialog>
+      );
+    }),
+  );
+}
+
+/** Starts a chat in a folder, asking for a grant first where there is none. */
+export async function grantAndChat(folder?: string): Promise<void> {
+  const grants = folder === undefined ? [] : await attempt(call('grant/list', {}));
+  const grant = grants?.find((known) => known.folder === folder) ?? (await askForGrant(folder));
+  if (!grant) return;
+  newChat(grant.folder);
+  requestAnimationFrame(focusComposer);
+}
+
+function BrowsingDialog({ done }: { done: Done }): ReactNode {
+  const browser = useFolderBrowser();
+  return (
+    <GrantDialog folder={browser.typed ?? browser.listing?.path ?? ''} done={done}>
+      <FolderBrowser {...browser} />
+    </GrantDialog>
+  );
+}
+
+function GrantDialog({ folder, done, children }: { folder: string; done: Done; children: ReactNode }): ReactNode {
+  const [access, setAccess] = useState<Access>('write');
+  const { run, busy, error } = useAction();
+  const actions = (
+    <>
+      <Button onClick={() => done()}>Cancel</Button>
+      <Button
+        variant="primary"
+        busy={busy}
+        disabled={folder.trim() === ''}
+        onClick={() => run(async () => done(await call('grant/set', { folder, access })))}
+      >
+        Grant access
+      </Button>
+    </>
+  );
+  return (
+    <Dialog title="Grant a folder" onClose={() => done()} actions={actions}>
+      {children}
+      <Choices label="Access" value={access} options={ACCESS_LEVELS} onChange={setAccess} />
+      <ErrorNote error={error} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,104 @@
+// biome-ignore-all lint/suspicious/noArrayIndexKey: the blocks and lines of a text have no identity but their place
+import './markdown.css';
+import { createContext, memo, type ReactNode, use } from 'react';
+import ReactMarkdown, { type Components, defaultUrlTransform } from 'react-markdown';
+import remarkGfm from 'remark-gfm';
+import { Boundary } from '../../kit/boundary.tsx';
+import { LineText } from '../../kit/diff/line-text.tsx';
+import { highlightLines } from '../../kit/highlight.ts';
+import { CopyButton } from '../../kit/index.ts';
+import { FileLink } from './file-link.tsx';
+import { isFileLine, markFileLines, parsePlace, splitBlocks } from './text.ts';
+
+/** Longer texts would hold up the page while they are parsed. */
+const PARSE_LIMIT = 100_000;
+
+/** Whether the text is still being written. Its code is coloured once it is whole. */
+const Growing = createContext(false);
+
+function Link({ href = '', children }: { href?: string; children?: ReactNode }): ReactNode {
+  if (/^(https?|mailto):/i.test(href)) {
+    return (
+      <a href={href} title={href} target="_blank" rel="noreferrer noopener">
+        {children}
+      </a>
+    );
+  }
+  if (href === '' || href.startsWith('#') || href.startsWith('//')) return children;
+  return <FileLink {...parsePlace(href.replaceAll('%20', ' '))}>{children}</FileLink>;
+}
+
+function CodeBlock({ code, language }: { code: string; language: string }): ReactNode {
+  const growing = use(Growing);
+  return (
+    <div className="code-block">
+      <div className="code-block-head row small muted">
+        <span className="grow truncate">{language}</span>
+        <CopyButton text={code} label="Copy code" />
+      </div>
+      <pre>
+        {growing
+          ? code
+          : highlightLines(code, language).map((tokens, index) => (
+              <span key={index}>
+                <LineText tokens={tokens} />
+                {'\n'}
+              </span>
+            ))}
+      </pre>
+    </div>
+  );
+}
+
+const COMPONENTS: Components = {
+  a: ({ href, children }) => <Link href={href}>{children}</Link>,
+  // An image would be fetched unasked, and its address can carry whatever the model has read.
+  img: ({ src, alt }) => <Link href={src}>{alt || src}</Link>,
+  input: ({ checked }) => (checked ? '☑' : '☐'),
+  code: ({ children }) => {
+    const code = <code>{children}</code>;
+    return isFileLine(String(children)) ? <FileLink {...parsePlace(String(children))}>{code}</FileLink> : code;
+  },
+  pre: ({ node }) => {
+    const code = node?.children.find((child) => child.type === 'element');
+    const text = code?.children.find((child) => child.type === 'text')?.value ?? '';
+    return (
+      <CodeBlock
+        code={text.replace(/\n$/, '')}
+        language={String(code?.properties.className ?? '').replace('language-', '')}
+      />
+    );
+  },
+};
+
+const PLUGINS = [remarkGfm, markFileLines];
+
+const Block = memo(function Block({ text }: { text: string }): ReactNode {
+  const plain = <p className="verbatim">{text}</p>;
+  if (text.length > PARSE_LIMIT) return plain;
+  return (
+    <Boundary fallback={() => plain}>
+      <ReactMarkdown
+        remarkPlugins={PLUGINS}
+        components={COMPONENTS}
+        urlTransform={(url) => (isFileLine(url) ? url : defaultUrlTransform(url))}
+      >
+        {text}
+      </ReactMarkdown>
+    </Boundary>
+  );
+});
+
+/** A model's text. Raw HTML in it is shown as written, and nothing that it names is fetched. */
+export function Markdown({ text, streaming }: { text: string; streaming?: boolean }): ReactNode {
+  const blocks = streaming ? splitBlocks(text) : [text];
+  return (
+    <div className="markdown">
+      {blocks.map((block, index) => (
+        <Growing key={index} value={streaming === true && index === blocks.length - 1}>
+          <Block text={block} />
+        </Growing>
+      ))}
+    </div>
+  );
+}

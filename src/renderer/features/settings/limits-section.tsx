@@ -1,0 +1,44 @@
+import type { ReactNode } from 'react';
+import { Limits } from '../../../protocol/settings.ts';
+import { Button, Section } from '../../kit/index.ts';
+import { NumberSetting } from './setting.tsx';
+import { changeSettings, useSettings } from './store.ts';
+
+const WORDS: Record<keyof Limits, [label: string, hint: string]> = {
+  callsPerStep: ['Model calls per step', 'A step that needs more pauses.'],
+  callsPerTask: ['Model calls per task', 'A task that needs more pauses.'],
+  tokenBudget: ['Tokens per task', 'Prompt and output, summed over every model call.'],
+  outputTokens: ['Tokens per reply', 'The longest reply that the model may write.'],
+  thinkingTokens: ['Thinking tokens per reply', 'Longer thinking is cut short, and the model is asked to act.'],
+  prefillSeconds: ['Seconds to the first token', 'Covers loading the model, queueing and reading the prompt.'],
+  idleSeconds: ['Seconds of silence in a reply', 'After this, the server counts as dead.'],
+  toolSeconds: ['Seconds per tool call', 'The model is told when a tool runs out of time.'],
+  callsPerServer: ['Calls at once per MCP server', 'Further calls wait their turn.'],
+  reworkRounds: ['Rework rounds per step', 'How often failing checks send the model back.'],
+  checkLines: ['Lines of check output', 'How much of a failing check the model reads.'],
+};
+
+export function LimitsSection(): ReactNode {
+  const { limits } = useSettings();
+  const reset = <Button onClick={() => changeSettings(() => ({ limits: Limits.parse({}) }))}>Reset all</Button>;
+  return (
+    <Section
+      title="Limits"
+      description="A task that reaches a limit pauses, keeps its work, and can be resumed."
+      actions={reset}
+    >
+      <div className="settings-card">
+        {Limits.keyof().options.map((name) => (
+          <NumberSetting
+            key={name}
+            label={WORDS[name][0]}
+            hint={WORDS[name][1]}
+            value={limits[name]}
+            schema={Limits.shape[name]}
+            onSave={(value) => changeSettings((settings) => ({ limits: { ...settings.limits, [name]: value } }))}
+          />
+        ))}
+      </div>
+    </Section>
+  );
+}

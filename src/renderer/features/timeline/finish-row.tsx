@@ -1,0 +1,55 @@
+import { GitCommitHorizontal } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { EventOf } from '../../../protocol/events.ts';
+import { Button, DiffStat, plural } from '../../kit/index.ts';
+import { showPanel } from '../../shell/navigation.ts';
+import { FileLink } from '../markdown/file-link.tsx';
+import { Markdown } from '../markdown/markdown.tsx';
+import { CheckRuns } from './check-runs.tsx';
+
+const SHOWN_FILES = 12;
+const ENDINGS = { done: undefined, rejected: 'You ended this task.', replaced: 'This task was left unfinished.' };
+
+/** The final answer, over what the log says really happened. */
+export function FinishRow({
+  event: { outcome, answer, files, commits, checks },
+}: {
+  event: EventOf<'task.finished'>;
+}): ReactNode {
+  return (
+    <div className="stack">
+      {answer && <Markdown text={answer} />}
+      {ENDINGS[outcome] && <p className="muted">{ENDINGS[outcome]}</p>}
+      {files.length + commits.length + checks.length > 0 && (
+        <section className="card stack tight" aria-label="What happened">
+          <div className="row">
+            <strong className="grow">
+              {files.length > 0 ? `${plural(files.length, 'file')} changed` : 'No files changed'}
+            </strong>
+            {files.length > 0 && (
+              <Button small onClick={() => showPanel('changes')}>
+                Show changes
+              </Button>
+            )}
+          </div>
+          {files.slice(0, SHOWN_FILES).map((file) => (
+            <div key={file.path} className="row">
+              {file.after ? <FileLink path={file.path} /> : <del className="mono">{file.path}</del>}
+              <DiffStat added={file.added} removed={file.removed} />
+            </div>
+          ))}
+          {files.length > SHOWN_FILES && <p className="muted">And {files.length - SHOWN_FILES} more.</p>}
+          {commits.map(({ id, subject, branch }) => (
+            <div key={id} className="row">
+              <GitCommitHorizontal className="muted" />
+              <code className="muted">{id.slice(0, 7)}</code>
+              <span className="truncate">{subject}</span>
+              <span className="rigid muted">on {branch}</span>
+            </div>
+          ))}
+          <CheckRuns runs={checks} open={false} />
+        </section>
+      )}
+    </div>
+  );
+}

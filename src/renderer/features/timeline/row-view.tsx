@@ -1,0 +1,133 @@
+import {
+  BookOpen,
+  CirclePause,
+  FileDiff,
+  Folder,
+  Info,
+  Layers,
+  type LucideIcon,
+  Paperclip,
+  PlugZap,
+  Repeat,
+  ScanSearch,
+  Webhook,
+  Wrench,
+} from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { ChatView } from '../../../protocol/chats.ts';
+import type { EventOf } from '../../../protocol/events.ts';
+import { Disclosure, formatTime, Log, plural } from '../../kit/index.ts';
+import { Markdown } from '../markdown/markdown.tsx';
+import { CheckpointMenu } from '../rewind/checkpoint-menu.tsx';
+import { MessageActions } from '../rewind/message-actions.tsx';
+import { RewoundRow } from '../rewind/rewound-row.tsx';
+import { CheckRuns } from './check-runs.tsx';
+import { FinishRow } from './finish-row.tsx';
+import type { Note } from './notes.ts';
+import type { Row } from './rows.ts';
+import { StepRow } from './step-row.tsx';
+import { LooksRow, ToolRow } from './tool-row.tsx';
+
+const NOTE_ICONS: Record<Note['about'], LucideIcon> = {
+  folder: Folder,
+  model: PlugZap,
+  repair: Wrench,
+  nudge: Repeat,
+  pause: CirclePause,
+  context: Layers,
+  guide: BookOpen,
+  hook: Webhook,
+  review: ScanSearch,
+  files: FileDiff,
+  notice: Info,
+};
+
+type RowProps = { chat: ChatView; row: Row; onToggle(step: number, open: boolean): void };
+
+export function RowView(props: RowProps): ReactNode {
+  const { chat, row } = props;
+  const checkpoint = row.kind === 'request' ? row.event : row.kind === 'step' && row.step.event;
+  return (
+    <div className="timeline-row" data-kind={row.kind}>
+      <div className="timeline-gutter">{checkpoint && <CheckpointMenu chat={chat} event={checkpoint} />}</div>
+      <div className="timeline-body" data-within={row.within !== undefined}>
+        <RowBody {...props} />
+      </div>
+    </div>
+  );
+}
+
+function RowBody({ chat, row, onToggle }: RowProps): ReactNode {
+  switch (row.kind) {
+    case 'request':
+      return <Request chat={chat} event={row.event} />;
+    case 'feedback':
+      return <p className="message verbatim">{row.text}</p>;
+    case 'step':
+      return <StepRow step={row.step} open={row.open} onToggle={() => onToggle(row.step.event?.id ?? 0, !row.open)} />;
+    case 'text':
+      return <Markdown text={row.text} />;
+    case 'looks':
+      return <LooksRow items={row.items} />;
+    case 'tool':
+      return <ToolRow chat={chat} tool={row.tool} />;
+    case 'plan':
+      return (
+        <Disclosure summary={`Proposed a plan of ${plural(row.steps.length, 'step')}`}>
+          <p className="fold verbatim muted">{row.steps.map((step, index) => `${index + 1}. ${step}`).join('\n')}</p>
+        </Disclosure>
+      );
+    case 'checks':
+      return <CheckRuns runs={row.runs} />;
+    case 'note':
+      return <NoteLine note={row.note} />;
+    case 'rewound':
+      return <RewoundRow chat={chat} event={row.event} />;
+    case 'finish':
+      return <FinishRow event={row.event} />;
+  }
+}
+
+function Request({ chat, event }: { chat: ChatView; event: EventOf<'task.started'> }): ReactNode {
+  return (
+    <div className="message">
+      <div className="stack tight grow">
+        <p className="verbatim" title={formatTime(event.at)}>
+          {event.text}
+        </p>
+        {event.attachments.map(({ name, text }) => (
+          <Disclosure
+            key={name}
+            summary={
+              <>
+                <Paperclip />
+                <span className="truncate">{name}</span>
+              </>
+            }
+          >
+            <Log label={name} text={text} />
+          </Disclosure>
+        ))}
+      </div>
+      <div className="message-actions">
+        <MessageActions chat={chat} event={event} />
+      </div>
+    </div>
+  );
+}
+
+function NoteLine({ note: { about, text, detail, tone } }: { note: Note }): ReactNode {
+  const Icon = NOTE_ICONS[about];
+  const line = (
+    <span className={`note ${tone ?? 'muted'}`}>
+      <Icon />
+      {text}
+    </span>
+  );
+  if (!detail) return line;
+  return (
+    <Disclosure summary={line} defaultOpen={tone !== undefined && about === 'hook'}>
+      <Log label={text} text={detail} />
+    </Disclosure>
+  );
+}

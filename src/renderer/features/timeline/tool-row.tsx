@@ -1,0 +1,164 @@
+import { SquareArrowOutUpRight } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { ChatView } from '../../../protocol/chats.ts';
+import type { EventOf } from '../../../protocol/events.ts';
+import type { FileChange } from '../../../protocol/files.ts';
+import { call } from '../../connection/index.ts';
+import {
+  attempt,
+  Badge,
+  Button,
+  Callout,
+  ChangeDiff,
+  confirm,
+  Disclosure,
+  formatDuration,
+  IconButton,
+  Log,
+  plural,
+} from '../../kit/index.ts';
+import { openFile } from '../../shell/navigation.ts';
+import { describeCall, summariseLooks } from './calls.ts';
+import { CheckRuns, WholeOutput } from './check-runs.tsx';
+import type { Thought, Tool } from './rows.ts';
+
+/** Larger diffs start folded, and further files are left to the Changes tab. */
+const OPEN_LINES = 60;
+const SHOWN_FILES = 8;
+
+export function OpenInEditor({ chat, change }: { chat: string; change: FileChange }): ReactNode {
+  if (change.after === null) return null;
+  return (
+    <IconButton
+      small
+      icon={SquareArrowOutUpRight}
+      label={`Open ${change.path} in your editor`}
+      onClick={() => openFile(chat, change.path)}
+    />
+  );
+}
+
+export function LooksRow({ items }: { items: (Tool | Thought)[] }): ReactNode {
+  return (
+    <Disclosure summary={<span className="truncate">{summariseLooks(items)}</span>}>
+      <div className="fold stack tight">
+        {items.map((item) =>
+          'call' in item ? (
+            <CallLine key={item.call.id} tool={item} />
+          ) : (
+            <p key={item.id} className="verbatim muted">
+              {item.reasoning.trim()}
+            </p>
+          ),
+        )}
+      </div>
+    </Disclosure>
+  );
+}
+
+function Outcome({ end }: { end: EventOf<'tool.finished'> }): ReactNode {
+  const { outcome, result } = end;
+  if (outcome === 'refused') return <Badge tone="warn">refused</Badge>;
+  if (outcome === 'unknown') return <Badge tone="warn">outcome unknown</Badge>;
+  if (outcome === 'invalid') return <Badge tone="bad">invalid call</Badge>;
+  if (result.job) return <Badge tone="accent">in the background</Badge>;
+  if (result.failed) return <Badge tone="bad">{result.exitCode ? `exit ${result.exitCode}` : 'failed'}</Badge>;
+  return result.commit && <Badge tone="good">{result.commit.id.slice(0, 7)}</Badge>;
+}
+
+function CallLine({ tool: { call: asked, intent, end } }: { tool: Tool }): ReactNode {
+  const ran = end?.outcome === 'ran' || end?.outcome === 'cached';
+  const { verb, subject } = describeCall(asked, ran && (!end.result.failed || intent?.kind === 'command'));
+  const summary = (
+    <>
+      <span className="rigid">{verb}</span>
+      <code className="plain-text truncate">{subject}</code>
+      {intent?.kind === 'command' && !intent.sandboxed && <Badge tone="warn">not sandboxed</Badge>}
+      {end && <Outcome end={end} />}
+      {end && end.ms >= 1_000 && <span className="rigid small">{formatDuration(end.ms)}</span>}
+    </>
+  );
+  const showArguments = intent?.kind === 'outside' || end?.outcome === 'invalid';
+  return (
+    <Disclosure key={end?.id} summary={summary} defaultOpen={end !== undefined && (!ran || end.result.failed)}>
+      {intent?.kind === 'command' && subject.length > 60 && <Log label="Command" text={subject} />}
+      {showArguments && <Log label="Arguments" text={JSON.stringify(asked.args, null, 2)} />}
+      {end && <Log label={`Result of ${asked.name}`} text={end.result.text.trimEnd() || 'No output.'} />}
+      <WholeOutput hash={end?.result.full} />
+    </Disclosure>
+  );
+}
+
+export function ToolRow({ chat, tool }: { chat: ChatView; tool: Tool }): ReactNode {
+  const { intent, end, changes, uncovered, checks } = tool;
+  const edit = intent?.kind === 'change' && changes.length > 0 && !end?.result.failed;
+  return (
+    <div className="stack tight">
+      {!edit && <CallLine tool={tool} />}
+      {changes.slice(0, SHOWN_FILES).map((change) => (
+        <ChangeDiff
+          key={change.path}
+          change={change}
+          defaultOpen={edit && changes.length === 1 && change.added + change.removed <= OPEN_LINES}
+          actions={<OpenInEditor chat={chat.id} change={change} />}
+        />
+      ))}
+      {changes.length > SHOWN_FILES && (
+        <p className="muted">And {plural(changes.length - SHOWN_FILES, 'more file')}, in the Changes tab.</p>
+      )}
+      {uncovered.length > 0 && (
+        <Disclosure summary={<span className="warn">Rewind cannot undo {plural(uncovered.length, 'file')}</span>}>
+          <Log
+            label="Files that rewind cannot undo"
+            text={uncovered.map(({ path, why }) => `${path}: ${why}`).join('\n')}
+          />
+        </Disclosure>
+      )}
+      <CheckRuns runs={checks} />
+      {end && intent?.kind === 'command' && intent.sandboxed && (
+        <WayOut chat={chat.id} command={intent.command} end={end} />
+      )}
+    </div>
+  );
+}
+
+/** What the user can do about a command that the sandbox may have got in the way of. */
+function WayOut({ chat, command, end }: { chat: string; command: string; end: EventOf<'tool.finished'> }): ReactNode {
+  const retry = (allow: 'blocked' | 'unsandboxed'): Promise<unknown> =>
+    attempt(call('command/retry', { chat, event: end.id, allow }));
+  async function release(): Promise<void> {
+    const body = (
+      <div className="stack">
+        <p>
+          This once, the command gets all that you have: your files, your keys and the network. Rewind covers only the
+          granted folder.
+        </p>
+        <Log label="Command" text={command} />
+      </div>
+    );
+    if (await confirm({ title: 'Run outside the sandbox?', body, action: 'Run it', danger: true }))
+      await retry('unsandboxed');
+  }
+  const outside = (
+    <Button small variant="ghost" onClick={release}>
+      Run outside the sandbox
+    </Button>
+  );
+  const { blocked = [], failed } = end.result;
+  if (blocked.length === 0) return failed && <div>{outside}</div>;
+  return (
+    <Callout
+      tone="warn"
+      actions={
+        <>
+          <Button small onClick={() => retry('blocked')}>
+            Allow and retry
+          </Button>
+          {outside}
+        </>
+      }
+    >
+      The sandbox blocked <strong>{blocked.join(', ')}</strong>.
+    </Callout>
+  );
+}

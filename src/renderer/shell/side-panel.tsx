@@ -1,0 +1,57 @@
+import { Maximize2, Minimize2 } from 'lucide-react';
+import { lazy, type ReactNode, useState } from 'react';
+import type { ChatView } from '../../protocol/chats.ts';
+import type { ChatEvent } from '../../protocol/events.ts';
+import { ChangesTab } from '../features/changes/changes-tab.tsx';
+import { ContextTab } from '../features/context/context-tab.tsx';
+import { IconButton, Tabs } from '../kit/index.ts';
+import { Guarded } from './guarded.tsx';
+import { type PanelTab, showPanel, useNavigation } from './navigation.ts';
+
+const CONTENT = {
+  changes: ChangesTab,
+  checks: lazy(async () => ({ default: (await import('../features/harness/checks-tab.tsx')).ChecksTab })),
+  trace: lazy(async () => ({ default: (await import('../features/trace/trace-tab.tsx')).TraceTab })),
+  context: ContextTab,
+};
+
+const TABS: { value: PanelTab; label: string; needsFolder?: boolean }[] = [
+  { value: 'changes', label: 'Changes', needsFolder: true },
+  { value: 'checks', label: 'Checks', needsFolder: true },
+  { value: 'trace', label: 'Trace' },
+  { value: 'context', label: 'Context' },
+];
+
+export function panelTabs(chat: ChatView): typeof TABS {
+  return TABS.filter(({ needsFolder }) => !needsFolder || chat.grant !== null);
+}
+
+/** The chosen tab, if this chat has it. */
+export function shownTab(chosen: PanelTab | null, chat: ChatView): PanelTab | null {
+  return panelTabs(chat).some(({ value }) => value === chosen) ? chosen : null;
+}
+
+export function togglePanel(chat: ChatView): void {
+  showPanel(shownTab(useNavigation.getState().panel, chat) ? null : (panelTabs(chat)[0]?.value ?? null));
+}
+
+export function SidePanel({ tab, chat, events }: { tab: PanelTab; chat: ChatView; events: ChatEvent[] }): ReactNode {
+  const [wide, setWide] = useState(false);
+  const Content = CONTENT[tab];
+  const widen = (
+    <IconButton
+      icon={wide ? Minimize2 : Maximize2}
+      label={wide ? 'Narrow the panel' : 'Widen the panel'}
+      onClick={() => setWide(!wide)}
+    />
+  );
+  return (
+    <section className="side-panel" aria-label="Side panel" data-wide={wide}>
+      <Tabs label="Side panel" value={tab} tabs={panelTabs(chat)} onChange={showPanel} after={widen}>
+        <Guarded>
+          <Content chat={chat} events={events} />
+        </Guarded>
+      </Tabs>
+    </section>
+  );
+}

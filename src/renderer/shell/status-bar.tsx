@@ -1,0 +1,39 @@
+import type { ReactNode } from 'react';
+import { ActivityText } from '../features/chat/activity.tsx';
+import { useActivity, useOpenChat } from '../features/chat/open-chat.ts';
+import { ModelState } from '../features/models/model-state.tsx';
+import { openPalette } from '../features/palette/palette.tsx';
+import { formatCount, MODIFIER } from '../kit/index.ts';
+import { go, showPanel } from './navigation.ts';
+
+function Doing(): ReactNode {
+  const { activity } = useActivity();
+  return activity && <ActivityText activity={activity} brief />;
+}
+
+export function StatusBar(): ReactNode {
+  const chat = useOpenChat(({ view }) => view);
+  const { tokens = 0, cachedShare, tokensPerSecond } = chat?.usage ?? {};
+  return (
+    <footer className="status-bar row">
+      <ModelState chat={chat} />
+      {chat?.grant && (
+        <button type="button" onClick={() => go({ screen: 'settings', section: 'folders' })}>
+          {chat.grant.access} access
+        </button>
+      )}
+      {chat?.model && (
+        <button type="button" title="Tokens in the model’s window" onClick={() => showPanel('context')}>
+          {formatCount(tokens)} of {formatCount(chat.model.context)}
+        </button>
+      )}
+      {cachedShare !== undefined && <span>{Math.round(cachedShare * 100)}% cached</span>}
+      {tokensPerSecond !== undefined && <span>{formatCount(tokensPerSecond)} tokens/s</span>}
+      <Doing />
+      <span className="grow" />
+      <button type="button" onClick={openPalette}>
+        Commands <kbd>{MODIFIER} K</kbd>
+      </button>
+    </footer>
+  );
+}
