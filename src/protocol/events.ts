@@ -54,8 +54,8 @@ function event<const Type extends string, Shape extends z.ZodRawShape>(
 
 /** Everything that is stored about a chat. Streamed tokens and command output are transient, and not here. */
 export const EventBody = z.discriminatedUnion('type', [
-  /** The first event. A chat with no folder may be given one later, by a second. */
-  event('chat.opened', { grant: Grant.nullable() }),
+  /** The first event, and any later change of grant. An `own` grant is the chat's alone, and not a stored one. */
+  event('chat.opened', { grant: Grant.nullable(), own: z.boolean().optional() }),
   event('chat.configured', { setup: Setup }),
   /** The head moved to `to`, or the files did, or both. Rewinding to `undo` takes it back. */
   event('chat.rewound', { to: z.number(), undo: z.number(), files: z.boolean(), conversation: z.boolean() }),

@@ -8,8 +8,8 @@ export const MIGRATIONS: string[] = [
     updated INTEGER NOT NULL,
     -- Derived from the events, so that a long chat opens without reading them all.
     standing TEXT NOT NULL,
-    -- The process that drives the chat, if any.
-    lease TEXT
+    -- Zero for a chat that is reached only through something else, such as an eval's round.
+    listed INTEGER NOT NULL
   ) STRICT;
 
   CREATE TABLE events (

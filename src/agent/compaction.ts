@@ -1,0 +1,94 @@
+/**
+ * Folds old messages into one record. The goal, the user's corrections and the plan come word for word from the
+ * state, never from a summary. Finished steps are already recorded; only work in mid-step needs notes.
+ */
+import type { EventBody } from '../protocol/events.ts';
+import { clip, gist } from './clip.ts';
+import { sizeOf, windowOf } from './context.ts';
+import type { Message } from './messages.ts';
+import { numbered, type PromptName, word } from './prompts.ts';
+import type { Step, Working } from './state.ts';
+
+/** The shares of the window that the kept messages, the notes and a summary's input may take. */
+const KEPT_SHARE = 0.3;
+const NOTES_SHARE = 0.08;
+const DIGEST_SHARE = 0.4;
+const MOST_DIGEST_TOKENS = 6_000;
+const TASKS_RECALLED = 5;
+const FILES_NAMED = 40;
+
+export type Fold = {
+  kept: number;
+  /** The folded messages that no step's or task's record covers. */
+  loose: Message[];
+};
+
+export function planFold(state: Working): Fold {
+  const { messages, opening } = state;
+  // A second compaction in a row means that the first kept too much.
+  const room = state.compactions > 0 ? 0 : (Math.min(windowOf(state), sizeOf(state)) * KEPT_SHARE) / state.density;
+  let start = messages.length;
+  let size = 0;
+  for (let at = messages.length - 1; at > opening; at--) {
+    size += messages[at]?.tokens ?? 0;
+    // The last round is kept whatever its size, or the model would never see the results that it asked for.
+    if (size > room && (start < messages.length || state.compactions > 0)) break;
+    if (messages[at]?.role === 'assistant') start = at;
+  }
+  return { kept: messages.length - start, loose: messages.slice(opening + 1, start) };
+}
+
+/** What the model is given to summarise. It is small enough to fit whatever the window holds now. */
+export function digestOf(state: Working, loose: Message[]): string {
+  const tokens = Math.min(MOST_DIGEST_TOKENS, windowOf(state) * DIGEST_SHARE);
+  const each = Math.max(30, tokens / loose.length);
+  const lines = loose.map((message) => (message.role === 'tool' ? `${lineOf(message)}\n${clip(message.text, each)}` : gist(message.text, 300)));
+  return clip([gist(state.task.request.text, 600), state.task.notes, ...lines].filter(Boolean).join('\n'), tokens);
+}
+
+/** Notes that need no model: the calls that were made, newest last. */
+export function plainNotes(state: Working, loose: Message[]): string {
+  return [state.task.notes, ...loose.flatMap((message) => (message.role === 'tool' ? [lineOf(message)] : []))].filter(Boolean).join('\n');
+}
+
+function lineOf({ call, text }: Message & { role: 'tool' }): string {
+  const [subject] = Object.values(call.args);
+  return `- ${call.name} ${gist(typeof subject === 'string' ? subject : '', 80)}: ${gist(text, 50)}`;
+}
+
+export function compacted(state: Working, kept: number, allNotes: string): EventBody {
+  const { task, setup, finished } = state;
+  const notes = clip(allNotes, Math.min(1_500, windowOf(state) * NOTES_SHARE));
+  const part = (name: PromptName, key: string, value: string): string => value && word(setup.prompts, name, { [key]: value });
+  const earlier = finished.slice(-TASKS_RECALLED).map(({ request, outcome, answer }) => `- ${gist(request.text, 200)} (${outcome}) ${gist(answer, 200)}`);
+  const attached = task.request.attachments.map(({ name, text }) => word(setup.prompts, 'attachment', { name, text: clip(text, 200) }));
+  const paths = [...new Set(task.changes.map(({ path }) => path))];
+  const files = paths.slice(-FILES_NAMED).join(', ') + (paths.length > FILES_NAMED ? `, and ${paths.length - FILES_NAMED} before them` : '');
+  const text = [
+    word(setup.prompts, 'compacted'),
+    part('compacted-tasks', 'tasks', earlier.join('\n')),
+    part('compacted-goal', 'goal', [task.request.text, ...attached].join('\n\n')),
+    part('compacted-corrections', 'corrections', task.corrections.map((said) => `- ${said}`).join('\n')),
+    part('compacted-plan', 'steps', numbered(task.steps.map((step, at) => recordOf(step, at < task.step || task.role === 'finalizer')))),
+    part('compacted-files', 'files', files),
+    part('compacted-notes', 'notes', notes),
+    instruction(state),
+  ];
+  return { type: 'context.compacted', text: text.filter(Boolean).join('\n\n'), notes, kept, before: sizeOf(state) };
+}
+
+function recordOf({ text, summary = '' }: Step, done: boolean): string {
+  return done ? `${text} [done: ${gist(summary, 200)}]` : text;
+}
+
+function instruction({ task, setup }: Working): string {
+  const step = task.steps[task.step];
+  switch (task.role) {
+    case 'planner':
+      return [task.draft && numbered(task.draft), word(setup.prompts, 'planning')].filter(Boolean).join('\n');
+    case 'executor':
+      return step ? word(setup.prompts, 'step', { number: task.step + 1, count: task.steps.length, step: step.text }) : '';
+    case 'finalizer':
+      return word(setup.prompts, 'answer');
+  }
+}

@@ -1,0 +1,86 @@
+/** How full the model's window is, and how much of it a reply or a tool's output may take. */
+import type { ContextUse } from '../protocol/chats.ts';
+import type { Setup } from '../protocol/events.ts';
+import type { ModelSetup } from '../protocol/model.ts';
+import { estimateTokens } from '../protocol/tokens.ts';
+import { type Message, tokensOf } from './messages.ts';
+import type { State, Working } from './state.ts';
+
+type Sized = State & { setup: Setup; model: ModelSetup };
+
+/** A reply needs at least this much room to be worth asking for. */
+export const LEAST_REPLY = 256;
+const MOST_OUTPUT_CHARS = 30_000;
+const LEAST_OUTPUT_CHARS = 600;
+const CHARS_PER_TOKEN = 3;
+
+const toolTokens = new WeakMap<Setup, number>();
+
+function tokensOfTools(setup: Setup, model: ModelSetup): number {
+  if (setup.tools.length === 0) return 0;
+  if (model.calls === 'constrained') return estimateTokens(setup.prompts.constrained ?? '');
+  const tokens = toolTokens.get(setup) ?? estimateTokens(JSON.stringify(setup.tools));
+  toolTokens.set(setup, tokens);
+  return tokens;
+}
+
+export function windowOf(state: Sized): number {
+  return Math.min(state.model.context, state.overflowedAt ?? Number.POSITIVE_INFINITY);
+}
+
+/** The next request's size by Junior's own guess. */
+export function estimateOf({ setup, model, messages }: Sized): number {
+  return estimateTokens(setup.system) + tokensOfTools(setup, model) + tokensOf(messages);
+}
+
+/** The guess, corrected by how the server counted the last request. */
+export function sizeOf(state: Sized): number {
+  return Math.ceil(estimateOf(state) * state.density);
+}
+
+/** No tokenizer is this much leaner than the guess: the server dropped part of the prompt, or does not count. */
+export function isUndercounted(counted: number, estimate: number): boolean {
+  return counted < estimate * 0.45;
+}
+
+export function roomForReply(state: Sized): number {
+  const window = windowOf(state);
+  const margin = Math.ceil(window * 0.03);
+  return Math.min(state.limits.outputTokens, window - sizeOf(state) - margin);
+}
+
+export function isCrowded(state: Sized): boolean {
+  const window = windowOf(state);
+  return sizeOf(state) > window - Math.min(window / 4, state.limits.outputTokens);
+}
+
+export function nearsBudget({ task, limits }: Working): boolean {
+  return task.tally.tokens > limits.tokenBudget * 0.7;
+}
+
+/** The results of one reply's calls share a fifth of the window. */
+export function outputChars(state: Working): number {
+  const share = (windowOf(state) / 5 / Math.max(1, state.task.batch)) * CHARS_PER_TOKEN;
+  return Math.floor(Math.min(MOST_OUTPUT_CHARS, Math.max(LEAST_OUTPUT_CHARS, share)));
+}
+
+export function contextUse(state: State): ContextUse {
+  const { setup, model, messages } = state;
+  if (!setup || !model) return { limit: 0, parts: [] };
+  const total = (items: { tokens: number }[]): number => items.reduce((sum, { tokens }) => sum + tokens, 0);
+  const by = (role: Message['role']): number => total(messages.filter((message) => message.role === role));
+  const reasoning = estimateTokens(messages.map((message) => (message.role === 'assistant' ? message.reasoning : '')).join(''));
+  const parts = [
+    { label: 'System prompt and memory', tokens: estimateTokens(setup.system) - total(setup.guides) },
+    { label: 'Tools', tokens: tokensOfTools(setup, model) },
+    ...[...setup.guides, ...state.guides].map(({ path, tokens }) => ({ label: path, tokens })),
+    { label: 'Requests and instructions', tokens: by('user') },
+    { label: 'Replies and calls', tokens: by('assistant') - reasoning },
+    { label: 'Reasoning', tokens: reasoning },
+    { label: 'Tool results', tokens: by('tool') - total(state.guides) },
+  ];
+  return {
+    limit: windowOf({ ...state, setup, model }),
+    parts: parts.filter(({ tokens }) => tokens > 0).map(({ label, tokens }) => ({ label, tokens: Math.round(tokens * state.density) })),
+  };
+}

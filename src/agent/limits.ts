@@ -1,0 +1,64 @@
+/** Every reason for which the harness stops a task, in one place and outside the model's reach. */
+import type { Pause } from '../protocol/events.ts';
+import type { FailureKind } from '../protocol/model.ts';
+import { LEAST_REPLY, roomForReply, sizeOf, windowOf } from './context.ts';
+import { loopVerdict } from './progress.ts';
+import type { Working } from './state.ts';
+
+const CORRECTIONS = 2;
+export const MOST_COMPACTIONS = 2;
+
+/** How often a failed request is sent again. A silent server has had its time already. */
+const RETRIES: Record<FailureKind, number> = {
+  dropped: 4,
+  unreachable: 2,
+  loading: 8,
+  overflow: 3,
+  silent: 0,
+  unauthorized: 0,
+  'wrong-model': 0,
+  'no-tools': 0,
+  refused: 0,
+};
+
+export function backOffMs(failures: number): number {
+  return failures === 0 ? 0 : Math.min(15_000, 250 * 2 ** failures);
+}
+
+const figure = (count: number): string => count.toLocaleString('en-US');
+
+export function limitReached(state: Working): Pause | undefined {
+  const { limits, task } = state;
+  const { tally, failure } = task;
+  if (failure && tally.failures > RETRIES[failure.kind]) {
+    const reason = failure.kind === 'silent' ? 'stalled' : failure.kind === 'overflow' ? 'context' : 'model';
+    return { reason, message: failure.message, detail: failure.detail, failure: failure.kind };
+  }
+  if (task.fault === 'thinking-limit' && tally.faults > 1) {
+    return { reason: 'stalled', message: `The model stalled: it thought past the limit of ${figure(limits.thinkingTokens)} tokens again.` };
+  }
+  if (tally.faults > CORRECTIONS) {
+    return { reason: 'stalled', message: `The model stalled: ${tally.faults} replies in a row had no usable call or answer.` };
+  }
+  if (task.batchInvalid && tally.badReplies > CORRECTIONS) {
+    const detail = state.messages.at(-1)?.text;
+    return { reason: 'bad-calls', message: `The model made invalid calls ${tally.badReplies} times in a row.`, detail };
+  }
+  if (loopVerdict(tally.progress) === 'pause') {
+    return { reason: 'loop', message: 'The model is in a loop: it repeats the same calls and gets nothing new.' };
+  }
+  if (tally.stepCalls >= limits.callsPerStep) {
+    return { reason: 'step-limit', message: `This step reached its limit of ${figure(limits.callsPerStep)} model calls.` };
+  }
+  if (tally.taskCalls >= limits.callsPerTask) {
+    return { reason: 'task-limit', message: `This task reached its limit of ${figure(limits.callsPerTask)} model calls.` };
+  }
+  if (tally.tokens >= limits.tokenBudget && tally.compactedForBudget) {
+    return { reason: 'over-budget', message: `This task is over its budget of ${figure(limits.tokenBudget)} tokens.` };
+  }
+  if (state.compactions >= MOST_COMPACTIONS && roomForReply(state) < Math.min(LEAST_REPLY, limits.outputTokens)) {
+    const sizes = `about ${figure(sizeOf(state))} tokens, and the model's context holds ${figure(windowOf(state))}`;
+    return { reason: 'context', message: `The request and the tools alone take ${sizes}. Shorten the request, or use a larger context.` };
+  }
+  return undefined;
+}

@@ -1,0 +1,49 @@
+import { estimateTokens } from '../protocol/tokens.ts';
+import type { Call } from '../protocol/tools.ts';
+
+type Content =
+  | { role: 'user'; text: string }
+  | { role: 'assistant'; text: string; reasoning: string; calls: Call[] }
+  | { role: 'tool'; call: Call; text: string };
+
+/** A message of working memory. It becomes a wire message only when a request is rendered. */
+export type Message = Content & { tokens: number };
+
+type Memory = { messages: Message[]; sent: number };
+
+/** What a chat template puts around a message or a call. */
+const FRAME_TOKENS = 12;
+
+export function message(content: Content): Message {
+  const calls = content.role === 'assistant' ? content.calls : [];
+  const callTokens = calls.reduce((sum, call) => sum + FRAME_TOKENS + estimateTokens(call.name + JSON.stringify(call.args)), 0);
+  const reasoning = content.role === 'assistant' ? content.reasoning : '';
+  return { ...content, tokens: FRAME_TOKENS + estimateTokens(content.text + reasoning) + callTokens };
+}
+
+export function push<M extends Memory>(memory: M, content: Content): M {
+  return { ...memory, messages: [...memory.messages, message(content)] };
+}
+
+/**
+ * Adds the harness's words. They ride on a tool result that is still unsent, because a new user message makes some
+ * templates drop the reasoning before it, and the server's cache with it.
+ */
+export function tell<M extends Memory>(memory: M, text: string): M {
+  return join(memory, text, ['tool', 'user']);
+}
+
+/** Adds the user's words, which must not look like a tool's output. */
+export function quote<M extends Memory>(memory: M, text: string): M {
+  return join(memory, text, ['user']);
+}
+
+function join<M extends Memory>(memory: M, text: string, roles: Message['role'][]): M {
+  const last = memory.messages.at(-1);
+  if (!last || memory.messages.length <= memory.sent || !roles.includes(last.role)) return push(memory, { role: 'user', text });
+  return { ...memory, messages: memory.messages.with(-1, message({ ...last, text: `${last.text}\n\n${text}` })) };
+}
+
+export function tokensOf(messages: Message[]): number {
+  return messages.reduce((sum, { tokens }) => sum + tokens, 0);
+}

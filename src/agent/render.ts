@@ -1,0 +1,130 @@
+/** Turns the state into the request that is sent. The two ways to call differ here and in the reply reader alone. */
+import { hash } from 'node:crypto';
+import type { CallStyle, ModelSetup, WireMessage, WireRequest } from '../protocol/model.ts';
+import type { JsonObject, ToolSpec } from '../protocol/tools.ts';
+import { roomForReply } from './context.ts';
+import type { Message } from './messages.ts';
+import { word } from './prompts.ts';
+import { replySchema, spellReply } from './reply/constrained.ts';
+import type { Working } from './state.ts';
+
+export type Conversation = {
+  model: ModelSetup;
+  system: string;
+  /** A setup's prompts: `constrained` must already list `tools`. */
+  prompts: Record<string, string>;
+  tools: ToolSpec[];
+  messages: Message[];
+  maxTokens: number;
+  /** The tools that a constrained reply may call now; all by default. */
+  allowed?: ToolSpec[];
+  /** A schema for the whole reply, in place of calls. */
+  schema?: JsonObject;
+};
+
+export function renderRequest(state: Working): WireRequest {
+  const { model, setup, task, messages } = state;
+  return renderConversation({
+    model,
+    ...setup,
+    messages,
+    maxTokens: roomForReply(state),
+    allowed: setup.tools.filter((tool) => isAllowed(state, tool)),
+    schema: task.planForced ? setup.tools.find(({ name }) => name === 'plan')?.parameters : undefined,
+  });
+}
+
+export function hashRequest(request: WireRequest): string {
+  return hash('sha256', JSON.stringify(request), 'base64url');
+}
+
+/** With no tools there is nothing to constrain, and the model just talks. */
+export function styleOf(model: ModelSetup, tools: ToolSpec[]): CallStyle {
+  return tools.length > 0 ? model.calls : 'native';
+}
+
+function isAllowed({ task }: Working, tool: ToolSpec): boolean {
+  switch (task.role) {
+    case 'planner':
+      return tool.readOnly || tool.name === 'plan';
+    case 'executor':
+      return task.request.planning || tool.name !== 'plan';
+    case 'finalizer':
+      return false;
+  }
+}
+
+export function renderConversation(conversation: Conversation): WireRequest {
+  const { model, tools, prompts } = conversation;
+  const constrained = styleOf(model, tools) === 'constrained';
+  const system = constrained ? `${conversation.system}\n\n${prompts.constrained}` : conversation.system;
+  const schema = conversation.schema ?? (constrained ? replySchema(conversation.allowed ?? tools, { message: true }) : undefined);
+  return {
+    ...model.options,
+    model: model.name,
+    messages: [{ role: 'system', content: system }, ...wireMessages(conversation, constrained)],
+    ...(!constrained &&
+      tools.length > 0 && {
+        tools: tools.map(({ name, description, parameters }) => ({ type: 'function', function: { name, description, parameters } })),
+        // The tools stay in the prompt, and so does the server's cache.
+        ...(schema && { tool_choice: 'none' }),
+      }),
+    ...(schema && { response_format: { type: 'json_schema', json_schema: { name: 'reply', schema } } }),
+    max_tokens: conversation.maxTokens,
+    stream: true,
+    stream_options: { include_usage: true },
+  };
+}
+
+function wireMessages({ model, prompts, messages }: Conversation, constrained: boolean): WireMessage[] {
+  const wire: WireMessage[] = [];
+  let previous: Message | undefined;
+  for (const message of messages) {
+    const last = wire.at(-1);
+    const next = constrained ? asConstrained(message, prompts) : asNative(message);
+    if (constrained && last && message.role === 'tool' && previous?.role === 'tool') {
+      last.content += `\n\n${next.content}`;
+    } else if (next.role === 'user' && (last?.role === 'user' || (last?.role === 'tool' && model.strictTurns))) {
+      // Many templates insist that turns alternate.
+      const text = word(prompts, 'acknowledge');
+      wire.push({ role: 'assistant', content: constrained ? spellReply(text, []) : text }, next);
+    } else {
+      wire.push(next);
+    }
+    previous = message;
+  }
+  return wire;
+}
+
+function asNative(message: Message): WireMessage {
+  switch (message.role) {
+    case 'user':
+      return { role: 'user', content: message.text };
+    case 'tool':
+      return { role: 'tool', tool_call_id: message.call.id, content: message.text };
+    case 'assistant': {
+      const calls = message.calls.map(({ id, name, args }) => ({
+        id,
+        type: 'function' as const,
+        function: { name, arguments: JSON.stringify(args) },
+      }));
+      return { role: 'assistant', content: message.text, ...thought(message.reasoning), ...(calls.length > 0 && { tool_calls: calls }) };
+    }
+  }
+}
+
+function asConstrained(message: Message, prompts: Record<string, string>): WireMessage {
+  switch (message.role) {
+    case 'user':
+      return { role: 'user', content: message.text };
+    case 'tool':
+      return { role: 'user', content: word(prompts, 'result', { tool: message.call.name, text: message.text }) };
+    case 'assistant':
+      return { role: 'assistant', content: spellReply(message.text, message.calls), ...thought(message.reasoning) };
+  }
+}
+
+/** Each server reads only one of the two names. */
+function thought(reasoning: string): { reasoning?: string; reasoning_content?: string } {
+  return reasoning ? { reasoning, reasoning_content: reasoning } : {};
+}

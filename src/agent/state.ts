@@ -1,0 +1,184 @@
+import type { Approval, Decision } from '../protocol/approvals.ts';
+import type { CheckRun } from '../protocol/checks.ts';
+import type { EventOf, Pause, Setup } from '../protocol/events.ts';
+import type { Commit, FileChange, Grant } from '../protocol/files.ts';
+import type { Guide } from '../protocol/hooks.ts';
+import type { Failure, ModelSetup, Reply, Timing, Usage } from '../protocol/model.ts';
+import { Limits } from '../protocol/settings.ts';
+import type { Call } from '../protocol/tools.ts';
+import type { Message } from './messages.ts';
+import { NO_PROGRESS, type Progress } from './progress.ts';
+
+/** Where the task is in the graph. */
+export type Node = 'brief' | 'model' | 'next-step' | 'check-step' | 'review-step' | 'check-task' | 'review' | 'answer' | 'finish';
+
+/** What the model is asked for when it is its turn. */
+export type Role = 'planner' | 'executor' | 'finalizer';
+
+export type Step = { text: string; summary?: string; failing?: boolean; changes: FileChange[] };
+
+/** What the limits count. A resume starts it afresh. */
+export type Tally = {
+  stepCalls: number;
+  taskCalls: number;
+  tokens: number;
+  compactedForBudget: boolean;
+  /** Replies in a row that had a fault, or an invalid call. */
+  faults: number;
+  badReplies: number;
+  /** Requests in a row that failed. */
+  failures: number;
+  progress: Progress;
+};
+
+export const NO_TALLY: Tally = {
+  stepCalls: 0,
+  taskCalls: 0,
+  tokens: 0,
+  compactedForBudget: false,
+  faults: 0,
+  badReplies: 0,
+  failures: 0,
+  progress: NO_PROGRESS,
+};
+
+export type Task = {
+  request: EventOf<'task.started'>;
+  /** What the user said since, word for word. */
+  corrections: string[];
+  node: Node;
+  role: Role;
+  /** Empty until a plan is approved, and with planning off. */
+  steps: Step[];
+  step: number;
+  /** The last plan that was sent back for revision. */
+  draft?: string[];
+  /** Writes tried before a plan, and `plan` calls that were invalid. */
+  planMisses: number;
+  planForced: boolean;
+
+  /** The last reply's calls that have no result yet, and how many it had. */
+  calls: Call[];
+  batch: number;
+  batchInvalid: boolean;
+  /** A call that started and has no result: after a crash, it needs recovery. */
+  running?: EventOf<'tool.started'>;
+  /** Calls whose outcome is unknown, by `callKey`. */
+  unknown: string[];
+  fault?: Reply['fault'];
+  failure?: Failure;
+  /** The model's latest words without a call. */
+  closing: string;
+
+  waiting?: EventOf<'approval.requested'>;
+  /** The latest decision, until the model next replies or the decided call ends. */
+  decided?: { approval: Approval; decision: Decision };
+  pause?: Pause;
+  rejected: boolean;
+  reviewed: boolean;
+  /** How often checks and Stop hooks sent the agent back since the step began or the user last spoke. */
+  sentBack: { checks: number; hook: number };
+
+  changes: FileChange[];
+  commits: Commit[];
+  /** The latest run of each check. */
+  checks: CheckRun[];
+  /** What compaction kept of the folded work. */
+  notes: string;
+  tally: Tally;
+};
+
+export type FinishedTask = { request: EventOf<'task.started'>; outcome: EventOf<'task.finished'>['outcome']; answer: string };
+
+export type State = {
+  grant: Grant | null;
+  ownGrant: boolean;
+  setup?: Setup;
+  model?: ModelSetup;
+  limits: Limits;
+
+  /** Working memory. The first `sent` messages have reached the server, and never change. */
+  messages: Message[];
+  sent: number;
+  /** The index of the message that began the step or task in hand, or of a compaction's record. */
+  opening: number;
+  /** Replies so far. */
+  turn: number;
+  /** The size that was guessed for the last request, and the server's count ÷ such guesses. */
+  estimate: number;
+  density: number;
+  /** A smaller window than the model's setup says, learned from an overflow. */
+  overflowedAt?: number;
+  /** Compactions since the last reply. */
+  compactions: number;
+  last?: { usage?: Usage; timing: Timing };
+
+  /** The hash of each file as the model last saw it. */
+  seen: Record<string, string>;
+  /** Guides and skills loaded since the last compaction. */
+  guides: Guide[];
+  /** Files were rewound, and the model has not been told. */
+  rewound: boolean;
+  /** A command that the user let out of the sandbox, for one run. */
+  released?: string;
+
+  queued: string[];
+  task?: Task;
+  /** The latest ones. */
+  finished: FinishedTask[];
+};
+
+export const INITIAL: State = {
+  grant: null,
+  ownGrant: false,
+  limits: Limits.parse({}),
+  messages: [],
+  sent: 0,
+  opening: 0,
+  turn: 0,
+  estimate: 0,
+  density: 1,
+  compactions: 0,
+  seen: {},
+  guides: [],
+  rewound: false,
+  queued: [],
+  finished: [],
+};
+
+/** A chat in the middle of a task, with its model and prompts settled. */
+export type Working = State & { task: Task; setup: Setup; model: ModelSetup };
+
+export function isWorking(state: State): state is Working {
+  return state.task !== undefined && state.setup !== undefined && state.model !== undefined;
+}
+
+export function newTask(request: EventOf<'task.started'>): Task {
+  return {
+    request,
+    corrections: [],
+    node: 'brief',
+    role: request.planning ? 'planner' : 'executor',
+    steps: [],
+    step: 0,
+    planMisses: 0,
+    planForced: false,
+    calls: [],
+    batch: 0,
+    batchInvalid: false,
+    unknown: [],
+    closing: '',
+    rejected: false,
+    reviewed: false,
+    sentBack: { checks: 0, hook: 0 },
+    changes: [],
+    commits: [],
+    checks: [],
+    notes: '',
+    tally: NO_TALLY,
+  };
+}
+
+export function withTask<S extends State & { task: Task }>(state: S, change: Partial<Task>, tally?: Partial<Tally>): S {
+  return { ...state, task: { ...state.task, ...change, tally: { ...state.task.tally, ...tally } } };
+}

@@ -1,0 +1,50 @@
+import type { Database } from 'better-sqlite3';
+import type { ChatView } from '../protocol/chats.ts';
+
+/** The part of a chat's view that follows from its events. */
+export type Standing = Omit<ChatView, 'id' | 'title' | 'updated'>;
+export type ChatRow = { id: string; title: string; head: number | null; updated: number; standing: Standing };
+
+export type ChatTable = {
+  add(row: ChatRow, listed: boolean): void;
+  get(id: string): ChatRow | undefined;
+  /** Newest first. */
+  list(query?: string): ChatRow[];
+  move(id: string, head: number, standing: Standing): void;
+  rename(id: string, title: string): void;
+  remove(id: string): void;
+};
+
+type Stored = Omit<ChatRow, 'standing'> & { standing: string };
+
+const fold = (text: string): string => text.normalize('NFKC').toLowerCase();
+
+export function openChatTable(db: Database): ChatTable {
+  // SQLite's own LIKE ignores case in ASCII alone.
+  db.function('mentions', { deterministic: true }, (text, query) => Number(fold(String(text ?? '')).includes(String(query))));
+  const columns = 'SELECT id, title, head, updated, standing FROM chats';
+  const add = db.prepare('INSERT INTO chats VALUES (?, ?, ?, ?, ?, ?)');
+  const one = db.prepare<[string], Stored>(`${columns} WHERE id = ?`);
+  const list = db.prepare<{ query: string }, Stored>(`
+    ${columns} WHERE listed AND (mentions(title, :query) OR EXISTS (
+      SELECT 1 FROM events WHERE chat = chats.id AND type IN ('task.started', 'message.queued', 'task.finished')
+      AND mentions(coalesce(body ->> 'text', body ->> 'answer'), :query)
+    )) ORDER BY updated DESC, head DESC`);
+  const move = db.prepare('UPDATE chats SET head = ?, standing = ?, updated = ? WHERE id = ?');
+  const rename = db.prepare('UPDATE chats SET title = ? WHERE id = ?');
+  const remove = db.prepare('DELETE FROM chats WHERE id = ?');
+
+  const rowOf = (stored: Stored): ChatRow => ({ ...stored, standing: JSON.parse(stored.standing) });
+
+  return {
+    add: (row, listed) => void add.run(row.id, row.title, row.head, row.updated, JSON.stringify(row.standing), Number(listed)),
+    get(id) {
+      const stored = one.get(id);
+      return stored && rowOf(stored);
+    },
+    list: (query = '') => list.all({ query: fold(query.trim()) }).map(rowOf),
+    move: (id, head, standing) => void move.run(head, JSON.stringify(standing), Date.now(), id),
+    rename: (id, title) => void rename.run(title, id),
+    remove: (id) => void remove.run(id),
+  };
+}

@@ -1,0 +1,54 @@
+import { join } from 'node:path';
+import { Memory } from '../protocol/chats.ts';
+import { Grant } from '../protocol/files.ts';
+import type { Problem } from '../protocol/problem.ts';
+import { Settings } from '../protocol/settings.ts';
+import type { Blobs, Shelf, Shelves } from '../protocol/storage.ts';
+import { collectBlobs, openBlobs } from './blobs.ts';
+import { type ChatTable, openChatTable } from './chats.ts';
+import { explainStorage, openDatabase } from './database.ts';
+import { type Leases, openLeases } from './leases.ts';
+import { type Log, openLog } from './log.ts';
+import { openShelves } from './shelves.ts';
+
+/** Everything that Junior keeps in its data folder's database. */
+export type Store = {
+  home: string;
+  chats: ChatTable;
+  log: Log;
+  blobs: Blobs;
+  shelves: Shelves;
+  leases: Leases;
+  /** By folder. */
+  grants: Shelf<Grant>;
+  memory: Shelf<Memory>;
+  settings: { get(): Settings; set(settings: Settings): void };
+  transaction<Result>(work: () => Result): Result;
+  /** The plain cause of a storage failure, if `error` is one. */
+  explain(error: unknown): Problem | undefined;
+  collectBlobs(): void;
+  close(): void;
+};
+
+export function openStore(home: string): Store {
+  const file = join(home, 'junior.db');
+  const db = openDatabase(file);
+  const shelves = openShelves(db);
+  const settings = shelves('settings', Settings);
+  const transaction = db.transaction((work: () => unknown) => work());
+  return {
+    home,
+    chats: openChatTable(db),
+    log: openLog(db),
+    blobs: openBlobs(db),
+    shelves,
+    leases: openLeases(join(home, 'leases')),
+    grants: shelves('grant', Grant),
+    memory: shelves('memory', Memory),
+    settings: { get: () => settings.get('user') ?? Settings.parse({}), set: (value) => settings.put('user', value) },
+    transaction: <Result>(work: () => Result) => transaction.immediate(work) as Result,
+    explain: (error) => explainStorage(error, file),
+    collectBlobs: () => collectBlobs(db),
+    close: () => void db.close(),
+  };
+}
