@@ -12,6 +12,9 @@ export function clip(text: string, tokens: number, advice = ''): string {
 
 /** The start of a text, on one line. */
 export function gist(text: string, chars: number): string {
-  const line = text.slice(0, chars * 4).replace(/\s+/g, ' ').trim();
+  const line = text
+    .slice(0, chars * 4)
+    .replace(/\s+/g, ' ')
+    .trim();
   return line.length <= chars ? line : `${line.slice(0, chars - 1).toWellFormed()}…`;
 }

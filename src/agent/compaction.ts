@@ -42,13 +42,17 @@ export function planFold(state: Working): Fold {
 export function digestOf(state: Working, loose: Message[]): string {
   const tokens = Math.min(MOST_DIGEST_TOKENS, windowOf(state) * DIGEST_SHARE);
   const each = Math.max(30, tokens / loose.length);
-  const lines = loose.map((message) => (message.role === 'tool' ? `${lineOf(message)}\n${clip(message.text, each)}` : gist(message.text, 300)));
+  const lines = loose.map((message) =>
+    message.role === 'tool' ? `${lineOf(message)}\n${clip(message.text, each)}` : gist(message.text, 300),
+  );
   return clip([gist(state.task.request.text, 600), state.task.notes, ...lines].filter(Boolean).join('\n'), tokens);
 }
 
 /** Notes that need no model: the calls that were made, newest last. */
 export function plainNotes(state: Working, loose: Message[]): string {
-  return [state.task.notes, ...loose.flatMap((message) => (message.role === 'tool' ? [lineOf(message)] : []))].filter(Boolean).join('\n');
+  return [state.task.notes, ...loose.flatMap((message) => (message.role === 'tool' ? [lineOf(message)] : []))]
+    .filter(Boolean)
+    .join('\n');
 }
 
 function lineOf({ call, text }: Message & { role: 'tool' }): string {
@@ -59,17 +63,28 @@ function lineOf({ call, text }: Message & { role: 'tool' }): string {
 export function compacted(state: Working, kept: number, allNotes: string): EventBody {
   const { task, setup, finished } = state;
   const notes = clip(allNotes, Math.min(1_500, windowOf(state) * NOTES_SHARE));
-  const part = (name: PromptName, key: string, value: string): string => value && word(setup.prompts, name, { [key]: value });
-  const earlier = finished.slice(-TASKS_RECALLED).map(({ request, outcome, answer }) => `- ${gist(request.text, 200)} (${outcome}) ${gist(answer, 200)}`);
-  const attached = task.request.attachments.map(({ name, text }) => word(setup.prompts, 'attachment', { name, text: clip(text, 200) }));
+  const part = (name: PromptName, key: string, value: string): string =>
+    value && word(setup.prompts, name, { [key]: value });
+  const earlier = finished
+    .slice(-TASKS_RECALLED)
+    .map(({ request, outcome, answer }) => `- ${gist(request.text, 200)} (${outcome}) ${gist(answer, 200)}`);
+  const attached = task.request.attachments.map(({ name, text }) =>
+    word(setup.prompts, 'attachment', { name, text: clip(text, 200) }),
+  );
   const paths = [...new Set(task.changes.map(({ path }) => path))];
-  const files = paths.slice(-FILES_NAMED).join(', ') + (paths.length > FILES_NAMED ? `, and ${paths.length - FILES_NAMED} before them` : '');
+  const files =
+    paths.slice(-FILES_NAMED).join(', ') +
+    (paths.length > FILES_NAMED ? `, and ${paths.length - FILES_NAMED} before them` : '');
   const text = [
     word(setup.prompts, 'compacted'),
     part('compacted-tasks', 'tasks', earlier.join('\n')),
     part('compacted-goal', 'goal', [task.request.text, ...attached].join('\n\n')),
     part('compacted-corrections', 'corrections', task.corrections.map((said) => `- ${said}`).join('\n')),
-    part('compacted-plan', 'steps', numbered(task.steps.map((step, at) => recordOf(step, at < task.step || task.role === 'finalizer')))),
+    part(
+      'compacted-plan',
+      'steps',
+      numbered(task.steps.map((step, at) => recordOf(step, at < task.step || task.role === 'finalizer'))),
+    ),
     part('compacted-files', 'files', files),
     part('compacted-notes', 'notes', notes),
     instruction(state),
@@ -87,7 +102,9 @@ function instruction({ task, setup }: Working): string {
     case 'planner':
       return [task.draft && numbered(task.draft), word(setup.prompts, 'planning')].filter(Boolean).join('\n');
     case 'executor':
-      return step ? word(setup.prompts, 'step', { number: task.step + 1, count: task.steps.length, step: step.text }) : '';
+      return step
+        ? word(setup.prompts, 'step', { number: task.step + 1, count: task.steps.length, step: step.text })
+        : '';
     case 'finalizer':
       return word(setup.prompts, 'answer');
   }

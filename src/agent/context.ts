@@ -69,7 +69,9 @@ export function contextUse(state: State): ContextUse {
   if (!setup || !model) return { limit: 0, parts: [] };
   const total = (items: { tokens: number }[]): number => items.reduce((sum, { tokens }) => sum + tokens, 0);
   const by = (role: Message['role']): number => total(messages.filter((message) => message.role === role));
-  const reasoning = estimateTokens(messages.map((message) => (message.role === 'assistant' ? message.reasoning : '')).join(''));
+  const reasoning = estimateTokens(
+    messages.map((message) => (message.role === 'assistant' ? message.reasoning : '')).join(''),
+  );
   const parts = [
     { label: 'System prompt and memory', tokens: estimateTokens(setup.system) - total(setup.guides) },
     { label: 'Tools', tokens: tokensOfTools(setup, model) },
@@ -81,6 +83,8 @@ export function contextUse(state: State): ContextUse {
   ];
   return {
     limit: windowOf({ ...state, setup, model }),
-    parts: parts.filter(({ tokens }) => tokens > 0).map(({ label, tokens }) => ({ label, tokens: Math.round(tokens * state.density) })),
+    parts: parts
+      .filter(({ tokens }) => tokens > 0)
+      .map(({ label, tokens }) => ({ label, tokens: Math.round(tokens * state.density) })),
   };
 }

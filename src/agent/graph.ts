@@ -41,7 +41,10 @@ export function decide(state: State): Move {
       return deliver(state) ?? { do: 'check-step' };
     case 'review-step': {
       const failing = task.steps[task.step]?.failing === true;
-      return record({ type: 'approval.requested', approval: { kind: 'step', index: task.step, summary: task.closing, failing } });
+      return record({
+        type: 'approval.requested',
+        approval: { kind: 'step', index: task.step, summary: task.closing, failing },
+      });
     }
     case 'answer':
       return nudge(state, 'answer', 'answer');
@@ -72,7 +75,9 @@ function needsRoom(state: Working): boolean {
 
 /** Messages typed during a run go in between turns. Once only the answer is left, they make the next task. */
 function deliver(state: Working): Move | undefined {
-  return state.queued.length > 0 && state.task.role !== 'finalizer' ? record({ type: 'messages.delivered' }) : undefined;
+  return state.queued.length > 0 && state.task.role !== 'finalizer'
+    ? record({ type: 'messages.delivered' })
+    : undefined;
 }
 
 function nudge(state: Working, why: EventOf<'model.nudged'>['why'], prompt: PromptName): Move {

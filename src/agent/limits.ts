@@ -35,10 +35,16 @@ export function limitReached(state: Working): Pause | undefined {
     return { reason, message: failure.message, detail: failure.detail, failure: failure.kind };
   }
   if (task.fault === 'thinking-limit' && tally.faults > 1) {
-    return { reason: 'stalled', message: `The model stalled: it thought past the limit of ${figure(limits.thinkingTokens)} tokens again.` };
+    return {
+      reason: 'stalled',
+      message: `The model stalled: it thought past the limit of ${figure(limits.thinkingTokens)} tokens again.`,
+    };
   }
   if (tally.faults > CORRECTIONS) {
-    return { reason: 'stalled', message: `The model stalled: ${tally.faults} replies in a row had no usable call or answer.` };
+    return {
+      reason: 'stalled',
+      message: `The model stalled: ${tally.faults} replies in a row had no usable call or answer.`,
+    };
   }
   if (task.batchInvalid && tally.badReplies > CORRECTIONS) {
     const detail = state.messages.at(-1)?.text;
@@ -48,17 +54,26 @@ export function limitReached(state: Working): Pause | undefined {
     return { reason: 'loop', message: 'The model is in a loop: it repeats the same calls and gets nothing new.' };
   }
   if (tally.stepCalls >= limits.callsPerStep) {
-    return { reason: 'step-limit', message: `This step reached its limit of ${figure(limits.callsPerStep)} model calls.` };
+    return {
+      reason: 'step-limit',
+      message: `This step reached its limit of ${figure(limits.callsPerStep)} model calls.`,
+    };
   }
   if (tally.taskCalls >= limits.callsPerTask) {
-    return { reason: 'task-limit', message: `This task reached its limit of ${figure(limits.callsPerTask)} model calls.` };
+    return {
+      reason: 'task-limit',
+      message: `This task reached its limit of ${figure(limits.callsPerTask)} model calls.`,
+    };
   }
   if (tally.tokens >= limits.tokenBudget && tally.compactedForBudget) {
     return { reason: 'over-budget', message: `This task is over its budget of ${figure(limits.tokenBudget)} tokens.` };
   }
   if (state.compactions >= MOST_COMPACTIONS && roomForReply(state) < Math.min(LEAST_REPLY, limits.outputTokens)) {
     const sizes = `about ${figure(sizeOf(state))} tokens, and the model's context holds ${figure(windowOf(state))}`;
-    return { reason: 'context', message: `The request and the tools alone take ${sizes}. Shorten the request, or use a larger context.` };
+    return {
+      reason: 'context',
+      message: `The request and the tools alone take ${sizes}. Shorten the request, or use a larger context.`,
+    };
   }
   return undefined;
 }

@@ -16,7 +16,10 @@ const FRAME_TOKENS = 12;
 
 export function message(content: Content): Message {
   const calls = content.role === 'assistant' ? content.calls : [];
-  const callTokens = calls.reduce((sum, call) => sum + FRAME_TOKENS + estimateTokens(call.name + JSON.stringify(call.args)), 0);
+  const callTokens = calls.reduce(
+    (sum, call) => sum + FRAME_TOKENS + estimateTokens(call.name + JSON.stringify(call.args)),
+    0,
+  );
   const reasoning = content.role === 'assistant' ? content.reasoning : '';
   return { ...content, tokens: FRAME_TOKENS + estimateTokens(content.text + reasoning) + callTokens };
 }
@@ -40,7 +43,8 @@ export function quote<M extends Memory>(memory: M, text: string): M {
 
 function join<M extends Memory>(memory: M, text: string, roles: Message['role'][]): M {
   const last = memory.messages.at(-1);
-  if (!last || memory.messages.length <= memory.sent || !roles.includes(last.role)) return push(memory, { role: 'user', text });
+  if (!last || memory.messages.length <= memory.sent || !roles.includes(last.role))
+    return push(memory, { role: 'user', text });
   return { ...memory, messages: memory.messages.with(-1, message({ ...last, text: `${last.text}\n\n${text}` })) };
 }
 

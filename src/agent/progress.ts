@@ -20,7 +20,15 @@ const NUDGE_AT_ROUND = 3;
 const PAUSE_AT_ROUND = 5;
 
 /** Their second answer differs from their first ("already applied"), and is no news. */
-const ANSWER_IS_NO_NEWS = new Set(['edit_file', 'write_file', 'move_file', 'delete_file', 'git_commit', 'remember', 'plan']);
+const ANSWER_IS_NO_NEWS = new Set([
+  'edit_file',
+  'write_file',
+  'move_file',
+  'delete_file',
+  'git_commit',
+  'remember',
+  'plan',
+]);
 const CLOCK_READINGS = /\d+(?:\.\d+)?\s?(?:ms|s|sec|seconds)\b|\d\d:\d\d:\d\d(?:\.\d+)?/g;
 
 const digest = (text: string): string => hash('sha1', text, 'base64url').slice(0, 12);
@@ -31,14 +39,18 @@ export function callKey(call: Call): string {
 }
 
 export function noteChanges(progress: Progress, changes: FileChange[]): Progress {
-  const fresh = unknownOf(progress, changes.map(({ path, after }) => digest(`${path}\0${after?.hash}`)));
+  const fresh = unknownOf(
+    progress,
+    changes.map(({ path, after }) => digest(`${path}\0${after?.hash}`)),
+  );
   return fresh.length === 0 ? progress : { ...progress, known: learn(progress, fresh), changed: true };
 }
 
 /** `found` is the call's result, or undefined where it only repeats an earlier one. */
 export function noteCall(progress: Progress, call: Call, found: string | undefined): Progress {
   const key = callKey(call);
-  const news = found === undefined || ANSWER_IS_NO_NEWS.has(call.name) ? [] : [digest(key + found.replace(CLOCK_READINGS, ''))];
+  const news =
+    found === undefined || ANSWER_IS_NO_NEWS.has(call.name) ? [] : [digest(key + found.replace(CLOCK_READINGS, ''))];
   const fresh = unknownOf(progress, [key, ...news]);
   if (fresh.length > 0 || progress.changed) return { ...NO_PROGRESS, known: learn(progress, fresh) };
   return { ...progress, repeats: { ...progress.repeats, [key]: (progress.repeats[key] ?? 0) + 1 } };

@@ -64,9 +64,15 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
 export type PromptName = keyof typeof PROMPTS;
 
 /** Fills a prompt in one pass, so that braces in a value stay text. */
-export function word(prompts: Record<string, string>, name: PromptName, values: Record<string, string | number> = {}): string {
+export function word(
+  prompts: Record<string, string>,
+  name: PromptName,
+  values: Record<string, string | number> = {},
+): string {
   const template = prompts[name] ?? PROMPTS[name];
-  return template.replace(/\{(\w+)\}/g, (whole, key: string) => (Object.hasOwn(values, key) ? String(values[key]) : whole)).trim();
+  return template
+    .replace(/\{(\w+)\}/g, (whole, key: string) => (Object.hasOwn(values, key) ? String(values[key]) : whole))
+    .trim();
 }
 
 export function numbered(lines: string[]): string {

@@ -61,13 +61,24 @@ function decidePlan(state: Working, proposed: string[], decision: Decision): Wor
       const edited = numbered(texts) !== numbered(proposed);
       // A new plan replaces the step in hand and those after it. What that step changed stays on its successor.
       const carried = task.steps[task.step]?.changes ?? [];
-      const steps = [...task.steps.slice(0, task.step), ...texts.map((text, at) => ({ text, changes: at === 0 ? carried : [] }))];
-      const approved = answer(word(setup.prompts, edited ? 'plan-edited' : 'plan-approved', { steps: numbered(texts) }));
+      const steps = [
+        ...task.steps.slice(0, task.step),
+        ...texts.map((text, at) => ({ text, changes: at === 0 ? carried : [] })),
+      ];
+      const approved = answer(
+        word(setup.prompts, edited ? 'plan-edited' : 'plan-approved', { steps: numbered(texts) }),
+      );
       return withTask(approved, { steps, draft: undefined, role: 'executor', node: 'next-step' });
     }
     case 'revise':
-      return withTask(answer(word(setup.prompts, 'plan-revise', { feedback: decision.feedback })), { draft: proposed, role: 'planner' });
+      return withTask(answer(word(setup.prompts, 'plan-revise', { feedback: decision.feedback })), {
+        draft: proposed,
+        role: 'planner',
+      });
     case 'reject':
-      return withTask(answer(word(setup.prompts, 'plan-rejected', { reason: saidIn(decision) })), { node: 'finish', rejected: true });
+      return withTask(answer(word(setup.prompts, 'plan-rejected', { reason: saidIn(decision) })), {
+        node: 'finish',
+        rejected: true,
+      });
   }
 }

@@ -63,7 +63,10 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
       decided: undefined,
       planMisses: task.planMisses + Number(missedPlan),
       commits: result.commit ? [...task.commits, result.commit] : task.commits,
-      unknown: outcome === 'unknown' ? [...task.unknown, key] : task.unknown.filter((other) => outcome !== 'ran' || other !== key),
+      unknown:
+        outcome === 'unknown'
+          ? [...task.unknown, key]
+          : task.unknown.filter((other) => outcome !== 'ran' || other !== key),
     },
     {
       badReplies: task.tally.badReplies + Number(invalid && !task.batchInvalid),

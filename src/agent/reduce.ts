@@ -23,11 +23,19 @@ export function reduce(state: State, event: ChatEvent): State {
     case 'chat.rewound': {
       const rewound = { ...state, rewound: state.rewound || event.files !== event.conversation };
       if (!task || task.waiting) return rewound;
-      return withTask({ ...rewound, task }, { pause: { reason: 'stopped', message: 'The task was rewound to this point.' } });
+      return withTask(
+        { ...rewound, task },
+        { pause: { reason: 'stopped', message: 'The task was rewound to this point.' } },
+      );
     }
     case 'model.chosen': {
       const same = event.model.name === state.model?.name && event.model.context === state.model.context;
-      return { ...state, model: event.model, limits: event.limits, ...(!same && { density: 1, overflowedAt: undefined }) };
+      return {
+        ...state,
+        model: event.model,
+        limits: event.limits,
+        ...(!same && { density: 1, overflowedAt: undefined }),
+      };
     }
     case 'task.started':
       return { ...state, task: newTask(event), queued: [] };
@@ -56,7 +64,11 @@ function advance(state: Working, event: ChatEvent): State {
       return withTask(opened(quote(state, event.text)), { node: 'model' });
     case 'messages.delivered': {
       const told = { ...quote(state, state.queued.join('\n\n')), queued: [] };
-      return withTask(told, { node: 'model', corrections: [...task.corrections, ...state.queued] }, { progress: NO_TALLY.progress });
+      return withTask(
+        told,
+        { node: 'model', corrections: [...task.corrections, ...state.queued] },
+        { progress: NO_TALLY.progress },
+      );
     }
     case 'model.requested':
       return { ...state, sent: state.messages.length, estimate: event.estimate };
@@ -67,7 +79,11 @@ function advance(state: Working, event: ChatEvent): State {
     case 'model.nudged':
       return applyNudge(state, event);
     case 'model.consulted':
-      return withTask(state, {}, { tokens: task.tally.tokens + (event.usage?.prompt ?? 0) + (event.usage?.output ?? 0) });
+      return withTask(
+        state,
+        {},
+        { tokens: task.tally.tokens + (event.usage?.prompt ?? 0) + (event.usage?.output ?? 0) },
+      );
     case 'context.compacted':
       return applyCompaction(state, event);
     case 'approval.requested':
@@ -116,7 +132,9 @@ function opened(state: Working): Working {
 
 function applyChanges(state: Working, { by, changes }: EventOf<'files.changed'>): State {
   const { task } = state;
-  const steps = task.steps.map((step, at) => (at === task.step ? { ...step, changes: [...step.changes, ...changes] } : step));
+  const steps = task.steps.map((step, at) =>
+    at === task.step ? { ...step, changes: [...step.changes, ...changes] } : step,
+  );
   // A formatter's rewrite of what the model just wrote must not make the model's next edit stale.
   const seen = { ...state.seen };
   for (const { path, before, after } of by === 'check' || by === 'hook' ? changes : []) {

@@ -58,14 +58,18 @@ export function renderConversation(conversation: Conversation): WireRequest {
   const { model, tools, prompts } = conversation;
   const constrained = styleOf(model, tools) === 'constrained';
   const system = constrained ? `${conversation.system}\n\n${prompts.constrained}` : conversation.system;
-  const schema = conversation.schema ?? (constrained ? replySchema(conversation.allowed ?? tools, { message: true }) : undefined);
+  const schema =
+    conversation.schema ?? (constrained ? replySchema(conversation.allowed ?? tools, { message: true }) : undefined);
   return {
     ...model.options,
     model: model.name,
     messages: [{ role: 'system', content: system }, ...wireMessages(conversation, constrained)],
     ...(!constrained &&
       tools.length > 0 && {
-        tools: tools.map(({ name, description, parameters }) => ({ type: 'function', function: { name, description, parameters } })),
+        tools: tools.map(({ name, description, parameters }) => ({
+          type: 'function',
+          function: { name, description, parameters },
+        })),
         // The tools stay in the prompt, and so does the server's cache.
         ...(schema && { tool_choice: 'none' }),
       }),
@@ -108,7 +112,12 @@ function asNative(message: Message): WireMessage {
         type: 'function' as const,
         function: { name, arguments: JSON.stringify(args) },
       }));
-      return { role: 'assistant', content: message.text, ...thought(message.reasoning), ...(calls.length > 0 && { tool_calls: calls }) };
+      return {
+        role: 'assistant',
+        content: message.text,
+        ...thought(message.reasoning),
+        ...(calls.length > 0 && { tool_calls: calls }),
+      };
     }
   }
 }

@@ -17,14 +17,16 @@ export function standingOf(state: State): Omit<ChatView, 'id' | 'title' | 'updat
     model: sized ? { name: model.name, context: windowOf(sized), calls: model.calls } : null,
     usage: {
       tokens: sized ? sizeOf(sized) : 0,
-      cachedShare: last?.usage?.cached !== undefined && last.usage.prompt > 0 ? last.usage.cached / last.usage.prompt : undefined,
+      cachedShare:
+        last?.usage?.cached !== undefined && last.usage.prompt > 0 ? last.usage.cached / last.usage.prompt : undefined,
       tokensPerSecond: last?.usage && writingMs ? (last.usage.output / writingMs) * 1000 : undefined,
     },
   };
 }
 
 function viewOf(task: Task, step: Step, index: number): StepView {
-  const inHand = index === task.step && task.role === 'executor' && (task.node === 'model' || task.node === 'check-step');
+  const inHand =
+    index === task.step && task.role === 'executor' && (task.node === 'model' || task.node === 'check-step');
   return {
     text: step.text,
     status: inHand ? 'running' : step.summary === undefined ? 'todo' : step.failing ? 'failing' : 'done',

@@ -10,7 +10,8 @@ import type { Message } from './messages.ts';
 import { NO_PROGRESS, type Progress } from './progress.ts';
 
 /** Where the task is in the graph. */
-export type Node = 'brief' | 'model' | 'next-step' | 'check-step' | 'review-step' | 'check-task' | 'review' | 'answer' | 'finish';
+export type Node =
+  'brief' | 'model' | 'next-step' | 'check-step' | 'review-step' | 'check-task' | 'review' | 'answer' | 'finish';
 
 /** What the model is asked for when it is its turn. */
 export type Role = 'planner' | 'executor' | 'finalizer';
@@ -88,7 +89,11 @@ export type Task = {
   tally: Tally;
 };
 
-export type FinishedTask = { request: EventOf<'task.started'>; outcome: EventOf<'task.finished'>['outcome']; answer: string };
+export type FinishedTask = {
+  request: EventOf<'task.started'>;
+  outcome: EventOf<'task.finished'>['outcome'];
+  answer: string;
+};
 
 export type State = {
   grant: Grant | null;

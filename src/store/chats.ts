@@ -21,7 +21,9 @@ const fold = (text: string): string => text.normalize('NFKC').toLowerCase();
 
 export function openChatTable(db: Database): ChatTable {
   // SQLite's own LIKE ignores case in ASCII alone.
-  db.function('mentions', { deterministic: true }, (text, query) => Number(fold(String(text ?? '')).includes(String(query))));
+  db.function('mentions', { deterministic: true }, (text, query) =>
+    Number(fold(String(text ?? '')).includes(String(query))),
+  );
   const columns = 'SELECT id, title, head, updated, standing FROM chats';
   const add = db.prepare('INSERT INTO chats VALUES (?, ?, ?, ?, ?, ?)');
   const one = db.prepare<[string], Stored>(`${columns} WHERE id = ?`);
@@ -37,7 +39,8 @@ export function openChatTable(db: Database): ChatTable {
   const rowOf = (stored: Stored): ChatRow => ({ ...stored, standing: JSON.parse(stored.standing) });
 
   return {
-    add: (row, listed) => void add.run(row.id, row.title, row.head, row.updated, JSON.stringify(row.standing), Number(listed)),
+    add: (row, listed) =>
+      void add.run(row.id, row.title, row.head, row.updated, JSON.stringify(row.standing), Number(listed)),
     get(id) {
       const stored = one.get(id);
       return stored && rowOf(stored);
