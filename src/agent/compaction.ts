@@ -49,8 +49,8 @@ export function digestOf(state: Working, loose: Message[]): string {
 }
 
 /** Notes that need no model: the calls that were made, newest last. */
-export function plainNotes(state: Working, loose: Message[]): string {
-  return [state.task.notes, ...loose.flatMap((message) => (message.role === 'tool' ? [lineOf(message)] : []))]
+export function plainNotes(earlier: string, loose: Message[]): string {
+  return [earlier, ...loose.flatMap((message) => (message.role === 'tool' ? [lineOf(message)] : []))]
     .filter(Boolean)
     .join('\n');
 }
@@ -78,7 +78,7 @@ export function compacted(state: Working, kept: number, allNotes: string): Event
   const text = [
     word(setup.prompts, 'compacted'),
     part('compacted-tasks', 'tasks', earlier.join('\n')),
-    part('compacted-goal', 'goal', [task.request.text, ...attached].join('\n\n')),
+    part('compacted-goal', 'goal', (state.compactions === 0 && task.brief) || [task.request.text, ...attached].join('\n\n')),
     part('compacted-corrections', 'corrections', task.corrections.map((said) => `- ${said}`).join('\n')),
     part(
       'compacted-plan',

@@ -38,6 +38,10 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   'answer-only': 'Not run: the work is finished. Give the final answer.',
 
   refused: 'The user refused this call. {reason}',
+  stale: 'Not run: the files changed while the user was deciding. Read them again.',
+  landed: 'Done.',
+  'retry-blocked': 'I allowed {hosts}. Run this again: {command}',
+  'retry-unsandboxed': 'I let this command out of the sandbox, once. Run it again exactly: {command}',
   skipped: 'Not run: the user stepped in first.',
   unchanged: 'Unchanged since you last made this call; use the result above.',
   unknown: 'Junior was interrupted during this call, so its outcome is unknown. Check its effect before you repeat it.',

@@ -28,6 +28,7 @@ export function applyReply(state: Working, { reply, usage, timing }: EventOf<'mo
     },
     {
       node: closes ? AFTER_CLOSING[task.role] : 'model',
+      brief: undefined,
       closing: closes ? text : task.closing,
       calls,
       batch: calls.length,
@@ -52,7 +53,7 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
   const { task } = state;
   const invalid = outcome === 'invalid';
   const missedPlan = task.role === 'planner' && (outcome === 'refused' || (invalid && call.name === 'plan'));
-  const seen = result.seen ? { ...state.seen, ...result.seen } : state.seen;
+  const seen = result.seen && !task.journalled ? { ...state.seen, ...result.seen } : state.seen;
   const key = callKey(call);
   return withTask(
     { ...push(state, { role: 'tool', call, text: result.text }), seen },
@@ -60,6 +61,7 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
       calls: task.calls.filter(({ id }) => id !== call.id),
       batchInvalid: task.batchInvalid || invalid,
       running: undefined,
+      journalled: false,
       decided: undefined,
       planMisses: task.planMisses + Number(missedPlan),
       commits: result.commit ? [...task.commits, result.commit] : task.commits,

@@ -61,7 +61,7 @@ function advance(state: Working, event: ChatEvent): State {
   const { task, setup } = state;
   switch (event.type) {
     case 'task.briefed':
-      return withTask(opened(quote(state, event.text)), { node: 'model' });
+      return withTask(opened(quote(state, event.text)), { node: 'model', brief: event.text });
     case 'messages.delivered': {
       const told = { ...quote(state, state.queued.join('\n\n')), queued: [] };
       return withTask(
@@ -110,7 +110,7 @@ function advance(state: Working, event: ChatEvent): State {
       return task.node === 'review' ? withTask(state, { node: 'answer', reviewed: true }) : state;
     case 'tool.started': {
       const spent = event.intent.kind === 'command' && event.intent.command === state.released;
-      return withTask(spent ? { ...state, released: undefined } : state, { running: event });
+      return withTask(spent ? { ...state, released: undefined } : state, { running: event, journalled: false });
     }
     case 'tool.finished':
       return applyResult(state, event);
@@ -135,13 +135,16 @@ function applyChanges(state: Working, { by, changes }: EventOf<'files.changed'>)
   const steps = task.steps.map((step, at) =>
     at === task.step ? { ...step, changes: [...step.changes, ...changes] } : step,
   );
-  // A formatter's rewrite of what the model just wrote must not make the model's next edit stale.
   const seen = { ...state.seen };
-  for (const { path, before, after } of by === 'check' || by === 'hook' ? changes : []) {
-    if (after && seen[path] === before?.hash) seen[path] = after.hash;
+  for (const { path, before, after } of changes) {
+    // A formatter's rewrite of what the model just wrote must not make the model's next edit stale.
+    const tidied = (by === 'check' || by === 'hook') && seen[path] === before?.hash;
+    if (after && (by === 'tool' || tidied)) seen[path] = after.hash;
+    else if (by === 'tool') delete seen[path];
   }
+  const journalled = task.journalled || by === 'tool' || by === 'command';
   const progress = noteChanges(task.tally.progress, changes);
-  return withTask({ ...state, seen }, { steps, changes: [...task.changes, ...changes] }, { progress });
+  return withTask({ ...state, seen }, { steps, journalled, changes: [...task.changes, ...changes] }, { progress });
 }
 
 /** A user who resumes with new words has stepped in, so the calls that were about to run are dropped. */

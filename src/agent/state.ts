@@ -45,6 +45,8 @@ export const NO_TALLY: Tally = {
 
 export type Task = {
   request: EventOf<'task.started'>;
+  /** The request as it was worded for the model, until the model has replied to it. */
+  brief?: string;
   /** What the user said since, word for word. */
   corrections: string[];
   node: Node;
@@ -64,6 +66,8 @@ export type Task = {
   batchInvalid: boolean;
   /** A call that started and has no result: after a crash, it needs recovery. */
   running?: EventOf<'tool.started'>;
+  /** What it changed is in the journal already. */
+  journalled: boolean;
   /** Calls whose outcome is unknown, by `callKey`. */
   unknown: string[];
   fault?: Reply['fault'];
@@ -171,6 +175,7 @@ export function newTask(request: EventOf<'task.started'>): Task {
     calls: [],
     batch: 0,
     batchInvalid: false,
+    journalled: false,
     unknown: [],
     closing: '',
     rejected: false,

@@ -107,7 +107,9 @@ export const chatRequests = {
 
   'change/diff': request(z.object({ change: FileChange })).returns<FileDiff>(),
   'blob/text': request(z.object({ hash: z.string() })).returns<string>(),
+};
 
+export const folderRequests = {
   'grant/list': request(none).returns<Grant[]>(),
   'grant/set': request(z.object({ folder: z.string(), access: Access })).returns<Grant>(),
   'grant/revoke': request(z.object({ folder: z.string() })).returns<void>(),
@@ -115,7 +117,9 @@ export const chatRequests = {
   'folder/browse': request(z.object({ path: z.string().optional() })).returns<FolderListing>(),
   'file/complete': request(z.object({ folder: z.string(), query: z.string() })).returns<string[]>(),
   'file/open': request(chat.extend({ path: z.string(), line: z.number().int().optional() })).returns<void>(),
+};
 
+export const settingsRequests = {
   'settings/get': request(none).returns<Settings>(),
   'settings/set': request(Settings).returns<Settings>(),
   /** The built-in wording, by name. */

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { type Activity, type ChatView, chatRequests } from './chats.ts';
+import { type Activity, type ChatView, chatRequests, folderRequests, settingsRequests } from './chats.ts';
 import { evalRequests } from './evals.ts';
 import type { ChatEvent } from './events.ts';
 import { harnessRequests } from './harness.ts';
@@ -13,6 +13,8 @@ import { traceRequests } from './traces.ts';
 /** The one protocol between the window and the engine: JSON over a WebSocket at `/ws?token=…`. */
 export const requests = {
   ...chatRequests,
+  ...folderRequests,
+  ...settingsRequests,
   ...rewindRequests,
   ...servingRequests,
   ...outsideServerRequests,

@@ -11,6 +11,8 @@ export type Log = {
   line(head: number | null, limit?: number): ChatEvent[];
   /** A chat's events of one type in time order, including those on branches that a rewind left. */
   recorded<Type extends EventBody['type']>(chat: string, type: Type): EventOf<Type>[];
+  /** The change journal: a chat's own `files.changed` events and those that it inherits as a fork, in time order. */
+  journal(chat: string): EventOf<'files.changed'>[];
   /** Removes a chat's events, except those that a fork descends from: the fork inherits them. */
   remove(chat: string): void;
 };
@@ -27,6 +29,14 @@ export function openLog(db: Database): Log {
   const recorded = db.prepare<[string, string], Row>(
     'SELECT id, parent, at, body FROM events WHERE chat = ? AND type = ? ORDER BY id',
   );
+  const journal = db.prepare<{ chat: string }, Row>(`
+    WITH RECURSIVE inherited (id) AS (
+      SELECT parent FROM events WHERE id = (SELECT min(id) FROM events WHERE chat = :chat)
+      UNION ALL SELECT e.parent FROM events e JOIN inherited USING (id)
+    )
+    SELECT id, parent, at, body FROM events WHERE chat = :chat AND type = 'files.changed'
+    UNION ALL SELECT id, parent, at, body FROM events JOIN inherited USING (id) WHERE type = 'files.changed'
+    ORDER BY id`);
   const bequeath = db.prepare<{ chat: string }>(`
     WITH RECURSIVE kept (id, heir) AS (
       SELECT parent, chat FROM events WHERE chat != :chat AND parent IN (SELECT id FROM events WHERE chat = :chat)
@@ -47,6 +57,7 @@ export function openLog(db: Database): Log {
     },
     line: (head, limit = -1) => line.all(head, limit).reverse().map(eventOf),
     recorded: (chat, type) => recorded.all(chat, type).map(eventOf) as EventOf<typeof type>[],
+    journal: (chat) => journal.all({ chat }).map(eventOf) as EventOf<'files.changed'>[],
     remove(chat) {
       bequeath.run({ chat });
       remove.run(chat);

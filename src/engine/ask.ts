@@ -1,0 +1,81 @@
+/** Calls to the model: the chat's own turns, and consultations outside its conversation. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { estimateOf, isUndercounted } from '../agent/context.ts';
+import { hashRequest, renderRequest, styleOf } from '../agent/render.ts';
+import { liveText } from '../agent/reply/live.ts';
+import { readReply } from '../agent/reply/read.ts';
+import type { Working } from '../agent/state.ts';
+import { streamReply } from '../model/client.ts';
+import { ModelFailure } from '../model/failure.ts';
+import type { EventOf } from '../protocol/events.ts';
+import type { CallStyle, RawReply, Reply, WireRequest } from '../protocol/model.ts';
+import type { Doing } from './activity.ts';
+import type { Run } from './run.ts';
+import { chooseModel } from './setup.ts';
+
+/** Below this, a low count says more about the guess than about the server. */
+const LEAST_TRIMMED = 2_500;
+
+export async function askModel(run: Run, afterMs: number): Promise<void> {
+  const { chat, signal } = run;
+  if (afterMs > 0) {
+    run.show({ doing: 'retrying', label: chat.working.task.failure?.message });
+    await sleep(afterMs, undefined, { signal });
+  }
+  const state = chat.working;
+  const request = renderRequest(state);
+  const estimate = estimateOf(state);
+  const style = styleOf(state.model, state.setup.tools);
+  chat.append({ type: 'model.requested', hash: hashRequest(request), estimate });
+  run.show({ doing: 'reading' });
+  let raw: RawReply;
+  try {
+    raw = await streamReply(await run.endpoint(), request, {
+      signal,
+      limits: state.limits,
+      onProgress: (soFar) => run.show(() => activityOf(soFar, style)),
+    });
+  } catch (error) {
+    if (!(error instanceof ModelFailure) || signal.aborted) throw error;
+    chat.append({ type: 'model.failed', failure: error.failure });
+    return;
+  } finally {
+    run.show(null);
+  }
+  const { usage, timing } = raw;
+  const reply = read(state, raw, request.max_tokens);
+  chat.append({ type: 'model.replied', reply, raw: run.services.store.blobs.put(JSON.stringify(raw)), usage, timing });
+
+  const wasTrimmed = state.last?.usage && state.estimate > LEAST_TRIMMED && isUndercounted(state.last.usage.prompt, state.estimate);
+  if (usage && usage.prompt > 0 && estimate > LEAST_TRIMMED && isUndercounted(usage.prompt, estimate) && !wasTrimmed) {
+    const text = `The server counted ${usage.prompt} prompt tokens in a request of about ${estimate}, so it probably dropped part of the conversation. Give the server a larger context, or tell Junior its real size.`;
+    chat.append({ type: 'notice.raised', text });
+    await chooseModel(run, state.task.request.effort);
+  } else if (state.turn === 0 && state.model.server === 'ollama') {
+    // Ollama tells its real context only once the model is loaded.
+    await chooseModel(run, state.task.request.effort);
+  }
+}
+
+function read({ setup, model, task, turn }: Working, raw: RawReply, maxTokens: number): Reply {
+  const options = { tools: setup.tools, calls: styleOf(model, setup.tools), maxTokens, turn };
+  const reply = readReply(raw, options);
+  if (!task.planForced || reply.calls.length > 0) return reply;
+  // Asked under the plan's schema, the whole reply is the call's arguments.
+  return readReply({ ...raw, content: '', calls: [{ name: 'plan', arguments: raw.content }] }, { ...options, calls: 'native' });
+}
+
+function activityOf(soFar: { content: string; reasoning: string; call?: string }, style: CallStyle): Doing {
+  const live = liveText(soFar.content, style);
+  const reasoning = soFar.reasoning + live.reasoning;
+  return { doing: reasoning && !live.text && !soFar.call ? 'thinking' : 'writing', label: soFar.call, text: live.text, reasoning };
+}
+
+/** One model call outside the chat's conversation, recorded whole. A failure throws `ModelFailure`. */
+export async function consult(run: Run, purpose: EventOf<'model.consulted'>['purpose'], request: WireRequest): Promise<RawReply> {
+  const { blobs } = run.services.store;
+  const raw = await streamReply(await run.endpoint(), request, { signal: run.signal, limits: run.chat.state.limits });
+  const stored = { request: blobs.put(JSON.stringify(request)), raw: blobs.put(JSON.stringify(raw)) };
+  run.chat.append({ type: 'model.consulted', purpose, ...stored, usage: raw.usage, timing: raw.timing });
+  return raw;
+}

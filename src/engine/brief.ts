@@ -1,0 +1,37 @@
+import { readdirSync } from 'node:fs';
+import { clip } from '../agent/clip.ts';
+import { windowOf } from '../agent/context.ts';
+import { word } from '../agent/prompts.ts';
+import { observe } from './observers.ts';
+import type { Run } from './run.ts';
+
+const ENTRIES_NAMED = 40;
+const ATTACHMENTS_SHARE = 0.3;
+
+/** Words the user's request for the model. */
+export async function brief(run: Run): Promise<void> {
+  const added = await observe(run, (observer) => observer.briefing?.(run));
+  if (!added) return;
+  const state = run.chat.working;
+  const { prompts } = state.setup;
+  const { text, attachments, planning } = state.task.request;
+  const room = (windowOf(state) * ATTACHMENTS_SHARE) / attachments.length;
+  const parts = [
+    run.project && state.messages.length === 0 && glance(run.project.workspace.root, prompts),
+    ...added,
+    text,
+    ...attachments.map(({ name, text }) => word(prompts, 'attachment', { name, text: clip(text, room) })),
+    planning && word(prompts, 'planning'),
+  ];
+  run.chat.append({ type: 'task.briefed', text: parts.filter(Boolean).join('\n\n') });
+}
+
+/** The folder's top level. It saves a call, and a small model that sees real paths invents fewer. */
+function glance(root: string, prompts: Record<string, string>): string {
+  const names = readdirSync(root, { withFileTypes: true })
+    .filter(({ name }) => !name.startsWith('.') && name !== 'node_modules')
+    .map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name))
+    .sort();
+  const more = names.length > ENTRIES_NAMED ? [`and ${names.length - ENTRIES_NAMED} more`] : [];
+  return word(prompts, names.length > 0 ? 'files' : 'files-none', { files: [...names.slice(0, ENTRIES_NAMED), ...more].join(', ') });
+}

@@ -1,0 +1,77 @@
+/** Makes the moves that the graph names, until the task ends or needs a person. */
+import { statSync } from 'node:fs';
+import { decide, type Move } from '../agent/graph.ts';
+import type { Task } from '../agent/state.ts';
+import type { EventBody, EventOf } from '../protocol/events.ts';
+import type { Blobs } from '../protocol/storage.ts';
+import { netChanges } from '../workspace/journal.ts';
+import { askModel } from './ask.ts';
+import { brief } from './brief.ts';
+import { compact } from './compact.ts';
+import { passGate } from './gate.ts';
+import { Halt } from './halt.ts';
+import { observe } from './observers.ts';
+import { settleInterrupted } from './recovery.ts';
+import type { Run } from './run.ts';
+import { review } from './sensors/reviewer.ts';
+import { chooseModel, configure } from './setup.ts';
+
+export async function drive(run: Run, task: Task): Promise<void> {
+  await configure(run, await chooseModel(run, task.request.effort));
+  for (let move = decide(run.chat.state); move.do !== 'rest'; move = decide(run.chat.state)) {
+    run.signal.throwIfAborted();
+    await make(run, move);
+  }
+}
+
+async function make(run: Run, move: Exclude<Move, { do: 'rest' }>): Promise<void> {
+  const { chat } = run;
+  switch (move.do) {
+    case 'record':
+      return void chat.append(move.event);
+    case 'brief':
+      return brief(run);
+    case 'ask':
+      return askModel(run, move.afterMs);
+    case 'compact':
+      return compact(run);
+    case 'call':
+      checkFolder(run);
+      return passGate(run, move.call);
+    case 'recover':
+      if (!(await settleInterrupted(run, move.started))) await passGate(run, move.started.call);
+      return;
+    case 'check-step': {
+      const verdicts = await observe(run, (observer) => observer.stepEnding?.(run));
+      if (!verdicts) return;
+      const { step, closing } = chat.working.task;
+      return void chat.append({ type: 'step.ended', index: step, summary: closing, failing: verdicts.some(({ failing }) => failing) });
+    }
+    case 'check-task':
+      if (await observe(run, (observer) => observer.taskEnding?.(run))) chat.append({ type: 'task.checked' });
+      return;
+    case 'review':
+      return review(run);
+    case 'finish': {
+      const { task } = chat.working;
+      return void chat.append(ending(run.services.store.blobs, task, task.rejected ? 'rejected' : 'done'));
+    }
+  }
+}
+
+export function ending(blobs: Blobs, task: Task, outcome: EventOf<'task.finished'>['outcome']): EventBody {
+  const { commits, checks } = task;
+  return { type: 'task.finished', outcome, answer: outcome === 'done' ? task.closing : '', files: netChanges(blobs, task.changes), commits, checks };
+}
+
+/** The folder can vanish, or its grant change in another process, at any time. */
+function checkFolder({ project, chat, services }: Run): void {
+  if (!project) return;
+  const { folder, access } = project.grant;
+  if (!statSync(project.workspace.root, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new Halt({ reason: 'folder', message: `The folder ${project.workspace.root} no longer exists. Put it back, then resume.` });
+  }
+  if (!chat.state.ownGrant && services.store.grants.get(folder)?.access !== access) {
+    throw new Halt({ reason: 'folder', message: `Junior's access to ${folder} was changed or revoked.` });
+  }
+}

@@ -1,0 +1,184 @@
+/** The engine's face: all that the window, the terminal and evals can ask of a chat. */
+import { gist } from '../agent/clip.ts';
+import { word } from '../agent/prompts.ts';
+import type { Decision } from '../protocol/approvals.ts';
+import type { ChatView } from '../protocol/chats.ts';
+import { Problem } from '../protocol/problem.ts';
+import { removeCopy } from '../workspace/copy.ts';
+import { applyChanges, netChanges } from '../workspace/journal.ts';
+import { type Activities, openActivities } from './activity.ts';
+import type { Chat } from './chat.ts';
+import { type Chats, openChats, UNTITLED } from './chats.ts';
+import { ending } from './drive.ts';
+import { STOPPED } from './halt.ts';
+import { addRules, checkSize, interjection, taskFrom, type UserMessage } from './requests.ts';
+import type { Run } from './run.ts';
+import { openRunner, type Runner } from './runner.ts';
+import type { Services } from './services.ts';
+import { warmUp } from './warm-up.ts';
+
+export type Engine = {
+  services: Services;
+  chats: Chats;
+  runner: Runner;
+  activities: Activities;
+  /** Starts a task; or is queued during one, corrects a paused one, or answers a waiting approval. */
+  send(id: string, message: UserMessage): void;
+  /** `approval` is the id of the `approval.requested` event, so that a late answer cannot land on the next question. */
+  decide(id: string, approval: number, decision: Decision): Promise<void>;
+  stop(id: string): Promise<void>;
+  resume(id: string): void;
+  /** Ends an unfinished task for good. */
+  drop(id: string): Promise<void>;
+  retryCommand(id: string, event: number, allow: 'blocked' | 'unsandboxed'): void;
+  /** Resolves when the task has ended or needs a person. */
+  settled(id: string): Promise<ChatView>;
+  remove(id: string): Promise<void>;
+  warm(folder: string | null): void;
+  /** Running tasks are stored as interrupted. The store stays open. */
+  close(): Promise<void>;
+};
+
+const TITLE_CHARS = 80;
+
+export function openEngine(services: Services): Engine {
+  const { store } = services;
+  const chats = openChats(services);
+  const activities = openActivities(services.publish);
+  const runner = openRunner(services, chats, activities, resumeWhenServerIsBack);
+  const closing = new AbortController();
+  let warming: AbortController | undefined;
+
+  function advance(id: string, change: (chat: Chat) => void): void {
+    warming?.abort();
+    runner.advance(id, change);
+  }
+
+  function send(id: string, message: UserMessage): void {
+    checkSize(message);
+    const { title, pause } = chats.view(id);
+    advance(id, (chat) => {
+      // A task that a crash cut short has no pause on record yet.
+      if (pause && chat.state.task && !chat.state.task.pause) chat.append({ type: 'task.paused', pause });
+      chat.append(...(chat.state.task ? interjection(chat, message) : [taskFrom(services, chat, message)]));
+    });
+    if (title === UNTITLED) chats.rename(id, gist(message.text, TITLE_CHARS));
+  }
+
+  function resume(id: string): void {
+    const paused = chats.view(id).status === 'paused';
+    advance(id, (chat) => paused && chat.append({ type: 'task.resumed' }));
+  }
+
+  function resumeWhenServerIsBack(chat: Chat): void {
+    const { head, state } = chat;
+    const lost = state.task?.pause?.failure === 'unreachable' || state.task?.pause?.failure === 'loading';
+    if (!lost || !state.task?.failure || !services.models.whenBack) return;
+    services.models
+      .whenBack(closing.signal)
+      .then(() => !closing.signal.aborted && store.chats.get(chat.id)?.head === head && resume(chat.id))
+      // The task stays paused, with its cause on show.
+      .catch(() => undefined);
+  }
+
+  async function decide(id: string, approval: number, decision: Decision): Promise<void> {
+    const current = (chat: Chat): NonNullable<NonNullable<Chat['state']['task']>['waiting']> => {
+      const waiting = chat.state.task?.waiting;
+      if (waiting?.id !== approval) throw new Problem('That question has been answered already.');
+      return waiting;
+    };
+    const asked = current(chats.get(id)).approval;
+    if (asked.kind === 'step' && decision.verdict === 'reject') {
+      await runner.settled(id);
+      await runner.exclusively(id, undoStep);
+    }
+    advance(id, (chat) => {
+      current(chat);
+      if (asked.kind === 'call' && decision.verdict === 'approve' && decision.always) addRules(services, asked.always);
+      chat.append(...(chat.state.task?.pause ? [{ type: 'task.resumed' } as const] : []), { type: 'approval.decided', decision });
+    });
+  }
+
+  async function stop(id: string): Promise<void> {
+    if (await runner.halt(id, STOPPED)) return;
+    runner.advance(id, (chat) => chat.state.task && chat.append({ type: 'task.paused', pause: STOPPED }));
+  }
+
+  async function drop(id: string): Promise<void> {
+    await runner.halt(id, STOPPED);
+    if (chats.get(id).state.task?.running) await runner.exclusively(id, () => undefined);
+    runner.advance(id, (chat) => chat.state.task && chat.append(ending(store.blobs, chat.state.task, 'replaced')));
+    await runner.release(id);
+  }
+
+  function retryCommand(id: string, event: number, allow: 'blocked' | 'unsandboxed'): void {
+    const finished = store.log.get(event);
+    const command = finished?.type === 'tool.finished' ? finished.call.args.command : undefined;
+    if (finished?.type !== 'tool.finished' || typeof command !== 'string') throw new Problem('That is not a command.');
+    const { grant, setup } = chats.get(id).state;
+    const hosts = finished.result.blocked ?? [];
+    if (allow === 'blocked') addRules(services, hosts.map((match) => ({ on: 'host', match, verdict: 'allow', folder: grant?.folder })));
+    const text = word(setup?.prompts ?? {}, allow === 'blocked' ? 'retry-blocked' : 'retry-unsandboxed', { command, hosts: hosts.join(', ') });
+    const { task } = chats.get(id).state;
+    if (allow === 'unsandboxed') advance(id, (chat) => chat.append({ type: 'command.released', command }));
+    send(id, task ? { text } : { text, planning: false });
+  }
+
+  return {
+    services,
+    chats,
+    runner,
+    activities,
+    send,
+    decide,
+    stop,
+    resume,
+    drop,
+    retryCommand,
+    async settled(id) {
+      await runner.settled(id);
+      return chats.view(id);
+    },
+    async remove(id) {
+      await runner.halt(id, STOPPED);
+      await runner.release(id);
+      const unhold = chats.hold(id);
+      try {
+        chats.remove(id);
+      } finally {
+        unhold();
+      }
+      store.leases.forget(id);
+      await removeCopy(store.home, id);
+      store.collectBlobs();
+    },
+    warm(folder) {
+      // It would only take the server from a task, and push that task out of the cache.
+      if (chats.list().some(({ status }) => status === 'running')) return;
+      warming?.abort();
+      warming = new AbortController();
+      // Whatever went wrong, the real request will meet it and report it.
+      warmUp(services, folder, warming.signal).catch(() => undefined);
+    },
+    async close() {
+      closing.abort();
+      warming?.abort();
+      await runner.close();
+    },
+  };
+}
+
+function undoStep({ chat, project }: Run): void {
+  const { steps, step } = chat.working.task;
+  if (!project) return;
+  const { workspace } = project;
+  const changes = netChanges(workspace.blobs, steps[step]?.changes ?? []).map(({ path, before, after, added, removed }) => ({
+    path,
+    before: after,
+    after: before,
+    added: removed,
+    removed: added,
+  }));
+  applyChanges(workspace, changes);
+  if (changes.length > 0) chat.append({ type: 'files.changed', by: 'rewind', changes });
+}

@@ -1,0 +1,157 @@
+/** The one way from a call to its effect: schema check, preparation, permission, the intent on record, the act. */
+import { hash } from 'node:crypto';
+import { clip } from '../agent/clip.ts';
+import { outputChars, windowOf } from '../agent/context.ts';
+import { type PromptName, word } from '../agent/prompts.ts';
+import { saidIn } from '../agent/reduce-decision.ts';
+import type { Working } from '../agent/state.ts';
+import type { EventBody, EventOf } from '../protocol/events.ts';
+import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
+import { OBSERVERS } from './observers.ts';
+import { opinionsOn, permit, rulesFor } from './permission.ts';
+import { landedChanges } from './recovery.ts';
+import { changedSince, type Run, takeSnapshot } from './run.ts';
+
+type Ending = Pick<EventOf<'tool.finished'>, 'outcome' | 'result'>;
+type Ready = { call: Call; intent: Intent; context: CallContext };
+
+const STREAMED_CHARS = 8_000;
+/** A shorter result costs no more than the line that would stand for it. */
+const WORTH_CACHING = 200;
+
+const failure = (outcome: Ending['outcome'], text: string): Ending => ({ outcome, result: { text, failed: true } });
+const hashOf = (call: Call, intent: Intent): string => hash('sha256', JSON.stringify([call.name, call.args, intent]), 'base64url');
+
+export async function passGate(run: Run, call: Call): Promise<void> {
+  const began = performance.now();
+  const { decided } = run.chat.working.task;
+  const answered = decided?.approval.kind === 'call' && decided.approval.call.id === call.id;
+  const admitted = answered ? await admitDecided(run) : await admit(run, call);
+  if (!admitted) return;
+  const ending = 'outcome' in admitted ? admitted : await act(run, admitted);
+  run.chat.append({ type: 'tool.finished', call, ...ending, ms: Math.round(performance.now() - began) });
+}
+
+function contextFor(run: Run, call: Call): CallContext {
+  const state = run.chat.working;
+  return {
+    seen: state.seen,
+    changed: [...new Set(state.task.changes.map(({ path }) => path))],
+    outputChars: outputChars(state),
+    seconds: state.limits.toolSeconds,
+    hosts: rulesFor(run).flatMap((rule) => (rule.on === 'host' && rule.verdict === 'allow' ? [rule.match] : [])),
+    unsandboxed: call.name === 'run_command' && state.released !== undefined && state.released === call.args.command,
+  };
+}
+
+async function prepare(run: Run, call: Call, context: CallContext = contextFor(run, call)): Promise<Ready | Ending> {
+  const problem = call.problem ?? run.hub.check(call);
+  if (problem) return failure('invalid', problem);
+  const prepared = await run.hub.prepare(call, context, run.signal);
+  run.signal.throwIfAborted();
+  return 'intent' in prepared ? { call, intent: prepared.intent, context } : { outcome: 'ran', result: prepared.result };
+}
+
+/** Undefined when the call now waits for the user. */
+async function admit(run: Run, proposed: Call): Promise<Ready | Ending | undefined> {
+  const state = run.chat.working;
+  const early = outOfTurn(state, proposed);
+  if (early) return failure('refused', word(state.setup.prompts, early));
+  let ready = await prepare(run, proposed);
+  if ('outcome' in ready) return ready;
+  if (ready.intent.kind === 'plan') {
+    const { draft, steps, step } = state.task;
+    const previous = draft ?? (steps.length > 0 ? steps.slice(step).map(({ text }) => text) : undefined);
+    run.chat.append({ type: 'approval.requested', approval: { kind: 'plan', steps: ready.intent.steps, previous } });
+    return undefined;
+  }
+
+  const opinion = await opinionsOn(run, 'beforeCall', ready.call, ready.intent);
+  if (opinion.args && !opinion.deny) ready = await prepare(run, { ...proposed, args: opinion.args });
+  if ('outcome' in ready) return ready;
+  const { call, intent } = ready;
+  const permission = await permit(run, call, intent, opinion, ready.context.unsandboxed);
+  if (permission.verdict === 'allow') return ready;
+  if (permission.verdict === 'deny') return failure('refused', permission.why);
+  const { why, always, personal } = permission;
+  run.chat.append({ type: 'approval.requested', approval: { kind: 'call', call, intent, hash: hashOf(call, intent), why, always, personal } });
+  return undefined;
+}
+
+/** Why a call does not belong to this part of the graph, if it does not. */
+function outOfTurn({ task, setup }: Working, call: Call): PromptName | undefined {
+  const tool = setup.tools.find(({ name }) => name === call.name);
+  if (!tool || tool.readOnly || (tool.name === 'remember' && !tool.server)) return undefined;
+  if (tool.name === 'plan') return !task.request.planning ? 'plan-off' : task.role === 'finalizer' ? 'answer-only' : undefined;
+  if (task.role === 'executor') return undefined;
+  return task.role === 'planner' ? 'plan-first' : 'answer-only';
+}
+
+/** What was approved is what lands: the call is prepared again, and must come out the same. */
+async function admitDecided(run: Run): Promise<Ready | Ending> {
+  const { task, setup } = run.chat.working;
+  if (task.decided?.approval.kind !== 'call') throw new Error('No call was decided.');
+  const { approval, decision } = task.decided;
+  if (decision.verdict !== 'approve') return failure('refused', word(setup.prompts, 'refused', { reason: saidIn(decision) }));
+  const ready = await prepare(run, approval.call);
+  if ('outcome' in ready) return ready;
+  if (hashOf(ready.call, ready.intent) !== approval.hash) return failure('refused', word(setup.prompts, 'stale'));
+  const permission = await permit(run, ready.call, ready.intent, {}, true);
+  if (permission.verdict === 'deny') return failure('refused', permission.why);
+  return decision.unsandboxed ? prepare(run, ready.call, { ...ready.context, unsandboxed: true }) : ready;
+}
+
+async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> {
+  const { chat, project, signal } = run;
+  const opaque = intent.kind === 'command' || (intent.kind === 'outside' && !intent.readOnly);
+  const snapshot = opaque && project ? await takeSnapshot(run, project) : undefined;
+  signal.throwIfAborted();
+  chat.append({ type: 'tool.started', call, intent, snapshot });
+
+  const label = intent.kind === 'command' ? intent.command : call.name;
+  let output = '';
+  run.show({ doing: 'tool', label });
+  let result = await run.hub.call(call, intent, context, {
+    signal,
+    onOutput(text) {
+      output = (output + text).slice(-STREAMED_CHARS);
+      run.show({ doing: 'tool', label, output });
+    },
+  });
+
+  let journal: EventBody[] = [];
+  if (project && snapshot) journal = await changedSince(project, snapshot, 'command');
+  if (project && intent.kind === 'change') {
+    const changes = result.failed ? landedChanges(project, intent.changes) : intent.changes;
+    if (changes.length > 0) journal = [{ type: 'files.changed', by: 'tool', changes }];
+  }
+  const changes = journal.flatMap((event) => (event.type === 'files.changed' ? event.changes : []));
+  if (journal.length > 0) chat.append(...journal);
+
+  const cached = (intent.kind === 'read' || (intent.kind === 'outside' && intent.readOnly)) && isInContext(chat.working, call, result);
+  result = cached ? { ...result, text: word(chat.working.setup.prompts, 'unchanged') } : fit(chat.working, result);
+  try {
+    for (const observer of signal.aborted ? [] : OBSERVERS) result = (await observer.afterCall?.(run, { call, intent, changes }, result)) ?? result;
+  } catch (error) {
+    // The call's result is known, and must be recorded even though its checks were stopped.
+    if (!signal.aborted) throw error;
+  }
+  run.show(null);
+  return { outcome: cached ? 'cached' : 'ran', result };
+}
+
+/** The conversation is the cache: a read is made again, which proves it current, and its result is not sent twice. */
+function isInContext({ messages }: Working, call: Call, { text, failed }: ToolResult): boolean {
+  if (failed || text.length < WORTH_CACHING) return false;
+  const args = JSON.stringify(call.args);
+  const earlier = messages.findLast(
+    (message) =>
+      message.role === 'tool' && message.call.name === call.name && message.text.length >= WORTH_CACHING && JSON.stringify(message.call.args) === args,
+  );
+  return earlier?.text === text;
+}
+
+/** Tools cap their output in characters. This catches text that is unusually dense in tokens, such as Chinese. */
+function fit(state: Working, result: ToolResult): ToolResult {
+  return { ...result, text: clip(result.text, windowOf(state) / 3 / Math.max(1, state.density), 'ask for less at a time') };
+}

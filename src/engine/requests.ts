@@ -1,0 +1,61 @@
+/** What the user's actions add to a chat. Each function only appends; the runner then drives the task. */
+import { decisionFromText } from '../protocol/approvals.ts';
+import { MESSAGE_LIMIT } from '../protocol/chats.ts';
+import type { Attachment, EventBody } from '../protocol/events.ts';
+import type { Effort } from '../protocol/model.ts';
+import { Problem } from '../protocol/problem.ts';
+import type { ApprovalMode, Rule } from '../protocol/rules.ts';
+import type { Chat } from './chat.ts';
+import type { Services } from './services.ts';
+
+/** What is left out comes from the settings. */
+export type UserMessage = { text: string; attachments?: Attachment[]; planning?: boolean; approvals?: ApprovalMode; effort?: Effort };
+
+export function checkSize({ text, attachments = [] }: UserMessage): void {
+  const size = attachments.reduce((sum, attachment) => sum + attachment.text.length, text.length);
+  if (size > MESSAGE_LIMIT) {
+    const [has, limit] = [size, MESSAGE_LIMIT].map((count) => count.toLocaleString('en-US'));
+    throw new Problem(`This message has ${has} characters, and the limit is ${limit}. Put the text in a file and name the file.`);
+  }
+}
+
+export function taskFrom(services: Services, chat: Chat, message: UserMessage): EventBody {
+  const settings = services.settings();
+  const { grant } = chat.state;
+  return {
+    type: 'task.started',
+    text: message.text,
+    attachments: message.attachments ?? [],
+    // With nothing that could be changed, there is nothing to plan.
+    planning: (message.planning ?? settings.planning) && grant !== null && grant.access !== 'read',
+    approvals: message.approvals ?? settings.approvals,
+    effort: message.effort ?? settings.effort,
+  };
+}
+
+/** A message to a task that has not ended: an answer to its question, or else a correction. */
+export function interjection(chat: Chat, { text, attachments = [] }: UserMessage): EventBody[] {
+  const { waiting, pause } = chat.state.task ?? {};
+  const whole = [text, ...attachments.map((attachment) => `${attachment.name}:\n${attachment.text}`)].join('\n\n');
+  const decision = decisionFromText(whole);
+  const resumed: EventBody[] = pause ? [{ type: 'task.resumed' }] : [];
+  const queued: EventBody = { type: 'message.queued', text: whole };
+  switch (waiting?.approval.kind) {
+    case undefined:
+      return pause && decision.verdict === 'approve' ? resumed : [queued, ...resumed];
+    case 'sensors':
+      return [queued, ...resumed];
+    case 'call':
+      // A word in a message never approves a call.
+      return [...resumed, { type: 'approval.decided', decision: { verdict: 'revise', feedback: whole } }];
+    default:
+      return [...resumed, { type: 'approval.decided', decision }];
+  }
+}
+
+export function addRules({ store, publish }: Services, rules: Rule[]): void {
+  const settings = store.settings.get();
+  const others = settings.rules.filter((old) => !rules.some((rule) => rule.on === old.on && rule.match === old.match && rule.folder === old.folder));
+  store.settings.set({ ...settings, rules: [...others, ...rules] });
+  publish({ notice: 'changed', topic: 'settings' });
+}

@@ -1,0 +1,168 @@
+/** Holds a chat's lease for as long as something works on it, and keeps its tools open for as long as its task is. */
+import { isDeepStrictEqual } from 'node:util';
+import type { Pause } from '../protocol/events.ts';
+import type { Endpoint } from '../protocol/model.ts';
+import type { Activities } from './activity.ts';
+import type { Chat } from './chat.ts';
+import type { Chats } from './chats.ts';
+import { drive } from './drive.ts';
+import { Halt, INTERRUPTED, pauseFor } from './halt.ts';
+import { settleInterrupted } from './recovery.ts';
+import type { Run } from './run.ts';
+import type { Services } from './services.ts';
+import { openProject, openWorkbench, type Workbench } from './workbench.ts';
+
+export type Runner = {
+  /** Applies `change` to the chat, then drives its task in the background if it can move. */
+  advance(id: string, change: (chat: Chat) => void): void;
+  /** Works on a chat that is not running. A call that a crash left open is settled first. Stop aborts the work. */
+  exclusively<Result>(id: string, work: (run: Run) => Promise<Result> | Result): Promise<Result>;
+  /** Resolves once the chat is at rest. */
+  settled(id: string): Promise<void>;
+  /** Resolves to whether there was anything to stop. */
+  halt(id: string, pause: Pause): Promise<boolean>;
+  /** The open tools of a chat that has a task. */
+  workbenchOf(id: string): Workbench | undefined;
+  release(id: string): Promise<void>;
+  close(): Promise<void>;
+};
+
+type Active = { controller: AbortController; done: Promise<unknown>; driving: boolean };
+
+export function openRunner(services: Services, chats: Chats, activities: Activities, onRest: (chat: Chat) => void): Runner {
+  const { store } = services;
+  const active = new Map<string, Active>();
+  const benches = new Map<string, Workbench>();
+
+  async function release(id: string): Promise<void> {
+    const bench = benches.get(id);
+    benches.delete(id);
+    await bench?.close();
+  }
+
+  async function openRun(chat: Chat, signal: AbortSignal): Promise<Run> {
+    const show: Run['show'] = (doing) => activities.show(chat.id, doing);
+    const grant = currentGrant(services, chat);
+    if (!isDeepStrictEqual(benches.get(chat.id)?.project?.grant ?? null, grant)) await release(chat.id);
+    let bench = benches.get(chat.id);
+    if (!bench) {
+      show({ doing: 'connecting' });
+      const waiting = { signal, onProgress: (label: string): void => show({ doing: 'snapshot', label }) };
+      const project = grant ? await openProject(services, grant, chat.id, waiting).catch(haltAs('folder')) : undefined;
+      bench = await openWorkbench(services, project, signal);
+      benches.set(chat.id, bench);
+    }
+    let endpoint: Promise<Endpoint> | undefined;
+    const connect = (): Promise<Endpoint> => services.models.endpoint(signal, (label) => show({ doing: 'loading', label })).catch(haltAs('model'));
+    return { ...bench, services, chat, signal, show, endpoint: () => (endpoint ??= connect()) };
+  }
+
+  function haltAs(reason: Pause['reason']): (error: unknown) => never {
+    return (error) => {
+      throw new Halt(pauseFor(error, store, reason));
+    };
+  }
+
+  /** The lease is released in the same tick as `work` ends, so that no change can slip in unseen between the two. */
+  function occupy<Result>(chat: Chat, unhold: () => void, driving: boolean, work: (signal: AbortSignal, leave: () => void) => Promise<Result>): Promise<Result> {
+    const entry: Active = { controller: new AbortController(), done: Promise.resolve(), driving };
+    active.set(chat.id, entry);
+    const result = work(entry.controller.signal, () => {
+      active.delete(chat.id);
+      unhold();
+      activities.show(chat.id, null);
+    });
+    entry.done = result.catch(() => undefined);
+    return result;
+  }
+
+  async function driveOn(chat: Chat, signal: AbortSignal, leave: () => void): Promise<void> {
+    let unstored: Pause | undefined;
+    try {
+      for (let task = movable(chat); task; task = movable(chat)) {
+        await drive(await openRun(chat, signal), task);
+        if (!chat.state.task) await release(chat.id);
+      }
+    } catch (error) {
+      const pause = pauseFor(signal.aborted ? signal.reason : error, store);
+      try {
+        chat.append({ type: 'task.paused', pause });
+      } catch (failure) {
+        unstored = pauseFor(failure, store);
+      }
+    }
+    leave();
+    if (unstored) chats.showUnstored(chat.id, unstored);
+    onRest(chat);
+  }
+
+  async function settled(id: string): Promise<void> {
+    while (active.has(id)) await active.get(id)?.done;
+  }
+
+  async function halt(id: string, pause: Pause): Promise<boolean> {
+    const entry = active.get(id);
+    entry?.controller.abort(new Halt(pause));
+    await entry?.done;
+    return entry !== undefined;
+  }
+
+  return {
+    settled,
+    halt,
+    release,
+    workbenchOf: (id) => benches.get(id),
+    advance(id, change) {
+      if (active.get(id)?.driving) return change(chats.get(id));
+      const unhold = chats.hold(id);
+      try {
+        change(chats.get(id));
+      } catch (error) {
+        unhold();
+        throw error;
+      }
+      const chat = chats.get(id);
+      void occupy(chat, unhold, true, (signal, leave) => driveOn(chat, signal, leave));
+    },
+    async exclusively(id, work) {
+      const unhold = chats.hold(id);
+      const chat = chats.get(id);
+      return occupy(chat, unhold, false, async (signal, leave) => {
+        try {
+          const run = await openRun(chat, signal);
+          if (chat.state.task?.running) await settleInterrupted(run, chat.state.task.running);
+          return await work(run);
+        } finally {
+          if (!chat.state.task) await release(id);
+          leave();
+        }
+      });
+    },
+    async close() {
+      await Promise.all([...active.keys()].map((id) => halt(id, INTERRUPTED)));
+      await Promise.all([...benches.keys()].map(release));
+    },
+  };
+}
+
+/** The task, if it can move. Messages that came too late for the last task start the next one. */
+function movable(chat: Chat): Chat['state']['task'] {
+  const { queued, finished } = chat.state;
+  const last = finished.at(-1)?.request;
+  if (!chat.state.task && queued.length > 0 && last) {
+    const { planning, approvals, effort } = last;
+    chat.append({ type: 'task.started', text: queued.join('\n\n'), attachments: [], planning, approvals, effort });
+  }
+  const { task } = chat.state;
+  return task && !task.pause && !task.waiting ? task : undefined;
+}
+
+/** A chat that was opened on a stored grant follows that grant. */
+function currentGrant({ store }: Services, chat: Chat): Chat['state']['grant'] {
+  const { grant, ownGrant } = chat.state;
+  if (!grant || ownGrant) return grant;
+  const stored = store.grants.get(grant.folder);
+  if (!stored) throw new Halt({ reason: 'folder', message: `Junior's access to ${grant.folder} was revoked. Grant the folder again to go on.` });
+  if (stored.access !== grant.access) chat.append({ type: 'chat.opened', grant: stored });
+  return stored;
+}

@@ -1,0 +1,3 @@
+import type { Observer } from '../observer.ts';
+
+export const sensorObserver: Observer = {};

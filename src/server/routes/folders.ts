@@ -1,0 +1,97 @@
+import { readdirSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import type { App } from '../../engine/app.ts';
+import { realFolder } from '../../engine/grants.ts';
+import { openProject } from '../../engine/workbench.ts';
+import type { Grant } from '../../protocol/files.ts';
+import type { folderRequests } from '../../protocol/chats.ts';
+import { messageOf, Problem } from '../../protocol/problem.ts';
+import type { Handlers } from '../../protocol/request.ts';
+import { listFiles } from '../../workspace/listing.ts';
+import { resolveInside } from '../../workspace/paths.ts';
+
+const COMPLETIONS = 20;
+const FILES_SEARCHED = 50_000;
+
+export function grantOf({ store }: App, folder: string): Grant {
+  const grant = store.grants.get(folder);
+  if (!grant) throw new Problem(`Junior has no access to ${folder}. Grant the folder first.`);
+  return grant;
+}
+
+export function folderRoutes(app: App): Handlers<typeof folderRequests> {
+  const { store, engine } = app;
+  return {
+    'grant/list': () => store.grants.list(),
+    'grant/set': ({ folder, access }) => {
+      const grant = { folder: realFolder(expand(folder)), access };
+      store.grants.put(grant.folder, grant);
+      app.changed('grants');
+      return grant;
+    },
+    'grant/revoke': async ({ folder }) => {
+      store.grants.delete(folder);
+      app.changed('grants');
+      const message = `Junior's access to ${folder} was revoked. Grant the folder again to go on.`;
+      for (const { id, grant, status } of engine.chats.list()) {
+        if (grant?.folder !== folder || status === 'idle' || engine.chats.get(id).state.ownGrant) continue;
+        await engine.runner.halt(id, { reason: 'folder', message });
+        await engine.runner.release(id);
+      }
+    },
+    'folder/browse': ({ path = app.userHome }) => {
+      const folder = realFolder(expand(path));
+      return { path: folder, parent: dirname(folder) === folder ? null : dirname(folder), folders: foldersIn(folder) };
+    },
+    'file/complete': async ({ folder, query }) => {
+      const wanted = query.toLowerCase();
+      const files = await listFiles(grantOf(app, folder).folder, { limit: FILES_SEARCHED });
+      const rank = (path: string): number => (basename(path).toLowerCase().startsWith(wanted) ? 0 : 1_000) + path.length;
+      return files
+        .filter((path) => path.toLowerCase().includes(wanted))
+        .sort((a, b) => rank(a) - rank(b))
+        .slice(0, COMPLETIONS);
+    },
+    'file/open': async ({ chat, path, line }) => {
+      const { grant } = engine.chats.view(chat);
+      if (!grant) throw new Problem('This chat has no folder.');
+      const { workspace } = await openProject(engine.services, grant, chat, { signal: new AbortController().signal });
+      await openInEditor(resolveInside(workspace.root, path).absolute, line, store.settings.get().editor);
+    },
+  };
+
+  function expand(path: string): string {
+    return resolve(app.userHome, path.replace(/^~(?=$|[\\/])/, '.'));
+  }
+}
+
+function foldersIn(folder: string): string[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true })
+      .filter((entry) => !entry.name.startsWith('.') && (entry.isDirectory() || (entry.isSymbolicLink() && isFolder(join(folder, entry.name)))))
+      .map(({ name }) => name)
+      .sort((a, b) => a.localeCompare(b));
+  } catch (error) {
+    throw new Problem(`Junior may not list ${folder}.`, messageOf(error));
+  }
+}
+
+function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** The editor reports a failure only later, if at all, so a short silence counts as success. */
+async function openInEditor(file: string, line: number | undefined, editor: string): Promise<void> {
+  if (!statSync(file, { throwIfNoEntry: false })) throw new Problem(`${file} does not exist.`);
+  const { default: launch } = await import('launch-editor');
+  await new Promise<void>((done, fail) => {
+    launch(line ? `${file}:${line}` : file, editor || undefined, (_, why) =>
+      fail(new Problem('No editor could be opened. Name yours in Settings.', why ?? undefined)),
+    );
+    setTimeout(done, 300);
+  });
+}

@@ -1,0 +1,28 @@
+import type { App } from '../../engine/app.ts';
+import type { Handlers } from '../../protocol/request.ts';
+import type { requests } from '../../protocol/wire.ts';
+import { chatRoutes } from './chats.ts';
+import { evalRoutes } from './evals.ts';
+import { folderRoutes } from './folders.ts';
+import { harnessRoutes } from './harness.ts';
+import { hookRoutes } from './hooks.ts';
+import { outsideServerRoutes } from './outside-servers.ts';
+import { rewindRoutes } from './rewind.ts';
+import { servingRoutes } from './serving.ts';
+import { settingsRoutes } from './settings.ts';
+import { traceRoutes } from './traces.ts';
+
+export function routes(app: App): Handlers<typeof requests> {
+  return {
+    ...chatRoutes(app),
+    ...folderRoutes(app),
+    ...settingsRoutes(app),
+    ...rewindRoutes(app),
+    ...servingRoutes(app),
+    ...outsideServerRoutes(app),
+    ...hookRoutes(app),
+    ...harnessRoutes(app),
+    ...traceRoutes(app),
+    ...evalRoutes(app),
+  };
+}

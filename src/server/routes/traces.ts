@@ -1,0 +1,7 @@
+import type { App } from '../../engine/app.ts';
+import type { traceRequests } from '../../protocol/traces.ts';
+import type { Handlers } from '../../protocol/request.ts';
+
+export function traceRoutes(_app: App): Handlers<typeof traceRequests> {
+  return {};
+}

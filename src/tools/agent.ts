@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { Problem } from '../protocol/problem.ts';
+import { defineTool, type Tool } from './server.ts';
+
+const MOST_STEPS = 50;
+const MOST_FACT_CHARS = 1_000;
+
+export const planTool = defineTool({
+  name: 'plan',
+  description: 'Propose the steps of a change for the user to approve.',
+  readOnly: false,
+  args: z.object({ steps: z.array(z.string()).min(1) }),
+  prepare(args) {
+    // The window numbers the steps, and the user may reorder them.
+    const steps = args.steps.map((step) => step.replace(/^\s*(?:step\s*)?\d+[.):]\s+/i, '').trim()).filter(Boolean);
+    if (steps.length === 0 || steps.length > MOST_STEPS) throw new Problem(`A plan needs from 1 to ${MOST_STEPS} steps, none empty.`);
+    // A plan takes effect through its approval.
+    return { intent: { kind: 'plan', steps }, apply: () => ({ text: 'Proposed.' }) };
+  },
+});
+
+export function rememberTool(keep: (fact: string, everywhere: boolean) => void): Tool {
+  return defineTool({
+    name: 'remember',
+    description: 'Keep a lasting fact for later chats.',
+    readOnly: false,
+    args: z.object({ fact: z.string().trim().min(1).max(MOST_FACT_CHARS), scope: z.enum(['project', 'user']).optional() }),
+    prepare: ({ fact, scope }) => ({
+      intent: { kind: 'remember', fact },
+      apply() {
+        keep(fact, scope === 'user');
+        return { text: 'Remembered.' };
+      },
+    }),
+  });
+}
