@@ -78,7 +78,11 @@ export function compacted(state: Working, kept: number, allNotes: string): Event
   const text = [
     word(setup.prompts, 'compacted'),
     part('compacted-tasks', 'tasks', earlier.join('\n')),
-    part('compacted-goal', 'goal', (state.compactions === 0 && task.brief) || [task.request.text, ...attached].join('\n\n')),
+    part(
+      'compacted-goal',
+      'goal',
+      (state.compactions === 0 && task.brief) || [task.request.text, ...attached].join('\n\n'),
+    ),
     part('compacted-corrections', 'corrections', task.corrections.map((said) => `- ${said}`).join('\n')),
     part(
       'compacted-plan',

@@ -38,7 +38,15 @@ export function openApp(places: Places, adjust: (services: Services) => Partial<
   const secrets = openSecrets(home);
   const serving = openServing({ home, shelves, secrets, changed: () => changed('models') });
   const outside = openOutsideServers({ shelves, secrets, changed: () => changed('servers') });
-  const services: Services = { store, userHome, models: serving, outside, settings: store.settings.get, unattended: false, publish };
+  const services: Services = {
+    store,
+    userHome,
+    models: serving,
+    outside,
+    settings: store.settings.get,
+    unattended: false,
+    publish,
+  };
   const engine = openEngine({ ...services, ...adjust(services) });
 
   return {

@@ -46,7 +46,8 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
   const reply = read(state, raw, request.max_tokens);
   chat.append({ type: 'model.replied', reply, raw: run.services.store.blobs.put(JSON.stringify(raw)), usage, timing });
 
-  const wasTrimmed = state.last?.usage && state.estimate > LEAST_TRIMMED && isUndercounted(state.last.usage.prompt, state.estimate);
+  const wasTrimmed =
+    state.last?.usage && state.estimate > LEAST_TRIMMED && isUndercounted(state.last.usage.prompt, state.estimate);
   if (usage && usage.prompt > 0 && estimate > LEAST_TRIMMED && isUndercounted(usage.prompt, estimate) && !wasTrimmed) {
     const text = `The server counted ${usage.prompt} prompt tokens in a request of about ${estimate}, so it probably dropped part of the conversation. Give the server a larger context, or tell Junior its real size.`;
     chat.append({ type: 'notice.raised', text });
@@ -62,17 +63,29 @@ function read({ setup, model, task, turn }: Working, raw: RawReply, maxTokens: n
   const reply = readReply(raw, options);
   if (!task.planForced || reply.calls.length > 0) return reply;
   // Asked under the plan's schema, the whole reply is the call's arguments.
-  return readReply({ ...raw, content: '', calls: [{ name: 'plan', arguments: raw.content }] }, { ...options, calls: 'native' });
+  return readReply(
+    { ...raw, content: '', calls: [{ name: 'plan', arguments: raw.content }] },
+    { ...options, calls: 'native' },
+  );
 }
 
 function activityOf(soFar: { content: string; reasoning: string; call?: string }, style: CallStyle): Doing {
   const live = liveText(soFar.content, style);
   const reasoning = soFar.reasoning + live.reasoning;
-  return { doing: reasoning && !live.text && !soFar.call ? 'thinking' : 'writing', label: soFar.call, text: live.text, reasoning };
+  return {
+    doing: reasoning && !live.text && !soFar.call ? 'thinking' : 'writing',
+    label: soFar.call,
+    text: live.text,
+    reasoning,
+  };
 }
 
 /** One model call outside the chat's conversation, recorded whole. A failure throws `ModelFailure`. */
-export async function consult(run: Run, purpose: EventOf<'model.consulted'>['purpose'], request: WireRequest): Promise<RawReply> {
+export async function consult(
+  run: Run,
+  purpose: EventOf<'model.consulted'>['purpose'],
+  request: WireRequest,
+): Promise<RawReply> {
   const { blobs } = run.services.store;
   const raw = await streamReply(await run.endpoint(), request, { signal: run.signal, limits: run.chat.state.limits });
   const stored = { request: blobs.put(JSON.stringify(request)), raw: blobs.put(JSON.stringify(raw)) };

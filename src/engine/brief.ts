@@ -33,5 +33,7 @@ function glance(root: string, prompts: Record<string, string>): string {
     .map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name))
     .sort();
   const more = names.length > ENTRIES_NAMED ? [`and ${names.length - ENTRIES_NAMED} more`] : [];
-  return word(prompts, names.length > 0 ? 'files' : 'files-none', { files: [...names.slice(0, ENTRIES_NAMED), ...more].join(', ') });
+  return word(prompts, names.length > 0 ? 'files' : 'files-none', {
+    files: [...names.slice(0, ENTRIES_NAMED), ...more].join(', '),
+  });
 }

@@ -17,7 +17,12 @@ export type Chat = {
   branch(from: number, ...bodies: EventBody[]): ChatEvent[];
 };
 
-export function loadChat(store: Store, id: string, start: number | null, onEvents: (events: ChatEvent[], before: State) => void): Chat {
+export function loadChat(
+  store: Store,
+  id: string,
+  start: number | null,
+  onEvents: (events: ChatEvent[], before: State) => void,
+): Chat {
   let head = start;
   let state = start === null ? INITIAL : replayState(store.log.line(start));
 

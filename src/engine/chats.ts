@@ -44,7 +44,13 @@ export function openChats({ store, publish }: Services): Chats {
 
   function viewOf({ id, title, updated, standing }: ChatRow): ChatView {
     const abandoned = standing.status === 'running' && !held.has(id) && !store.leases.isHeld(id);
-    return { id, title, updated, ...standing, ...(abandoned && { status: 'paused', pause: unstored.get(id) ?? INTERRUPTED }) };
+    return {
+      id,
+      title,
+      updated,
+      ...standing,
+      ...(abandoned && { status: 'paused', pause: unstored.get(id) ?? INTERRUPTED }),
+    };
   }
 
   function get(id: string): Chat {
@@ -55,7 +61,8 @@ export function openChats({ store, publish }: Services): Chats {
       const view = viewOf(rowOf(id));
       unstored.delete(id);
       publish({ notice: 'chat', chat: id, events, view });
-      if (view.status !== standingOf(before).status || events[0]?.parent === null) publish({ notice: 'changed', topic: 'chats' });
+      if (view.status !== standingOf(before).status || events[0]?.parent === null)
+        publish({ notice: 'changed', topic: 'chats' });
     });
     const idle = [...loaded.keys()].find((other) => !held.has(other));
     if (idle && loaded.size >= CHATS_IN_MEMORY) loaded.delete(idle);

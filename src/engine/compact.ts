@@ -19,7 +19,9 @@ export async function compact(run: Run): Promise<void> {
   const { kept, loose } = planFold(state);
   const summary = loose.length >= WORTH_SUMMARISING && state.compactions === 0 ? await summarise(run, loose) : '';
   // A small model's summary may miss where the work has got to, so the latest calls follow it.
-  const notes = summary ? plainNotes(summary, loose.slice(-2 * CALLS_AFTER_SUMMARY)) : plainNotes(state.task.notes, loose);
+  const notes = summary
+    ? plainNotes(summary, loose.slice(-2 * CALLS_AFTER_SUMMARY))
+    : plainNotes(state.task.notes, loose);
   run.chat.append(compacted(state, kept, notes));
 }
 

@@ -45,7 +45,12 @@ async function make(run: Run, move: Exclude<Move, { do: 'rest' }>): Promise<void
       const verdicts = await observe(run, (observer) => observer.stepEnding?.(run));
       if (!verdicts) return;
       const { step, closing } = chat.working.task;
-      return void chat.append({ type: 'step.ended', index: step, summary: closing, failing: verdicts.some(({ failing }) => failing) });
+      return void chat.append({
+        type: 'step.ended',
+        index: step,
+        summary: closing,
+        failing: verdicts.some(({ failing }) => failing),
+      });
     }
     case 'check-task':
       if (await observe(run, (observer) => observer.taskEnding?.(run))) chat.append({ type: 'task.checked' });
@@ -61,7 +66,14 @@ async function make(run: Run, move: Exclude<Move, { do: 'rest' }>): Promise<void
 
 export function ending(blobs: Blobs, task: Task, outcome: EventOf<'task.finished'>['outcome']): EventBody {
   const { commits, checks } = task;
-  return { type: 'task.finished', outcome, answer: outcome === 'done' ? task.closing : '', files: netChanges(blobs, task.changes), commits, checks };
+  return {
+    type: 'task.finished',
+    outcome,
+    answer: outcome === 'done' ? task.closing : '',
+    files: netChanges(blobs, task.changes),
+    commits,
+    checks,
+  };
 }
 
 /** The folder can vanish, or its grant change in another process, at any time. */
@@ -69,7 +81,10 @@ function checkFolder({ project, chat, services }: Run): void {
   if (!project) return;
   const { folder, access } = project.grant;
   if (!statSync(project.workspace.root, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new Halt({ reason: 'folder', message: `The folder ${project.workspace.root} no longer exists. Put it back, then resume.` });
+    throw new Halt({
+      reason: 'folder',
+      message: `The folder ${project.workspace.root} no longer exists. Put it back, then resume.`,
+    });
   }
   if (!chat.state.ownGrant && services.store.grants.get(folder)?.access !== access) {
     throw new Halt({ reason: 'folder', message: `Junior's access to ${folder} was changed or revoked.` });

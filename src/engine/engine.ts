@@ -95,7 +95,10 @@ export function openEngine(services: Services): Engine {
     advance(id, (chat) => {
       current(chat);
       if (asked.kind === 'call' && decision.verdict === 'approve' && decision.always) addRules(services, asked.always);
-      chat.append(...(chat.state.task?.pause ? [{ type: 'task.resumed' } as const] : []), { type: 'approval.decided', decision });
+      chat.append(...(chat.state.task?.pause ? [{ type: 'task.resumed' } as const] : []), {
+        type: 'approval.decided',
+        decision,
+      });
     });
   }
 
@@ -117,8 +120,15 @@ export function openEngine(services: Services): Engine {
     if (finished?.type !== 'tool.finished' || typeof command !== 'string') throw new Problem('That is not a command.');
     const { grant, setup } = chats.get(id).state;
     const hosts = finished.result.blocked ?? [];
-    if (allow === 'blocked') addRules(services, hosts.map((match) => ({ on: 'host', match, verdict: 'allow', folder: grant?.folder })));
-    const text = word(setup?.prompts ?? {}, allow === 'blocked' ? 'retry-blocked' : 'retry-unsandboxed', { command, hosts: hosts.join(', ') });
+    if (allow === 'blocked')
+      addRules(
+        services,
+        hosts.map((match) => ({ on: 'host', match, verdict: 'allow', folder: grant?.folder })),
+      );
+    const text = word(setup?.prompts ?? {}, allow === 'blocked' ? 'retry-blocked' : 'retry-unsandboxed', {
+      command,
+      hosts: hosts.join(', '),
+    });
     const { task } = chats.get(id).state;
     if (allow === 'unsandboxed') advance(id, (chat) => chat.append({ type: 'command.released', command }));
     send(id, task ? { text } : { text, planning: false });
@@ -172,13 +182,15 @@ function undoStep({ chat, project }: Run): void {
   const { steps, step } = chat.working.task;
   if (!project) return;
   const { workspace } = project;
-  const changes = netChanges(workspace.blobs, steps[step]?.changes ?? []).map(({ path, before, after, added, removed }) => ({
-    path,
-    before: after,
-    after: before,
-    added: removed,
-    removed: added,
-  }));
+  const changes = netChanges(workspace.blobs, steps[step]?.changes ?? []).map(
+    ({ path, before, after, added, removed }) => ({
+      path,
+      before: after,
+      after: before,
+      added: removed,
+      removed: added,
+    }),
+  );
   applyChanges(workspace, changes);
   if (changes.length > 0) chat.append({ type: 'files.changed', by: 'rewind', changes });
 }

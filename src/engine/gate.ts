@@ -20,7 +20,8 @@ const STREAMED_CHARS = 8_000;
 const WORTH_CACHING = 200;
 
 const failure = (outcome: Ending['outcome'], text: string): Ending => ({ outcome, result: { text, failed: true } });
-const hashOf = (call: Call, intent: Intent): string => hash('sha256', JSON.stringify([call.name, call.args, intent]), 'base64url');
+const hashOf = (call: Call, intent: Intent): string =>
+  hash('sha256', JSON.stringify([call.name, call.args, intent]), 'base64url');
 
 export async function passGate(run: Run, call: Call): Promise<void> {
   const began = performance.now();
@@ -49,7 +50,9 @@ async function prepare(run: Run, call: Call, context: CallContext = contextFor(r
   if (problem) return failure('invalid', problem);
   const prepared = await run.hub.prepare(call, context, run.signal);
   run.signal.throwIfAborted();
-  return 'intent' in prepared ? { call, intent: prepared.intent, context } : { outcome: 'ran', result: prepared.result };
+  return 'intent' in prepared
+    ? { call, intent: prepared.intent, context }
+    : { outcome: 'ran', result: prepared.result };
 }
 
 /** Undefined when the call now waits for the user. */
@@ -74,7 +77,10 @@ async function admit(run: Run, proposed: Call): Promise<Ready | Ending | undefin
   if (permission.verdict === 'allow') return ready;
   if (permission.verdict === 'deny') return failure('refused', permission.why);
   const { why, always, personal } = permission;
-  run.chat.append({ type: 'approval.requested', approval: { kind: 'call', call, intent, hash: hashOf(call, intent), why, always, personal } });
+  run.chat.append({
+    type: 'approval.requested',
+    approval: { kind: 'call', call, intent, hash: hashOf(call, intent), why, always, personal },
+  });
   return undefined;
 }
 
@@ -82,7 +88,8 @@ async function admit(run: Run, proposed: Call): Promise<Ready | Ending | undefin
 function outOfTurn({ task, setup }: Working, call: Call): PromptName | undefined {
   const tool = setup.tools.find(({ name }) => name === call.name);
   if (!tool || tool.readOnly || (tool.name === 'remember' && !tool.server)) return undefined;
-  if (tool.name === 'plan') return !task.request.planning ? 'plan-off' : task.role === 'finalizer' ? 'answer-only' : undefined;
+  if (tool.name === 'plan')
+    return !task.request.planning ? 'plan-off' : task.role === 'finalizer' ? 'answer-only' : undefined;
   if (task.role === 'executor') return undefined;
   return task.role === 'planner' ? 'plan-first' : 'answer-only';
 }
@@ -92,7 +99,8 @@ async function admitDecided(run: Run): Promise<Ready | Ending> {
   const { task, setup } = run.chat.working;
   if (task.decided?.approval.kind !== 'call') throw new Error('No call was decided.');
   const { approval, decision } = task.decided;
-  if (decision.verdict !== 'approve') return failure('refused', word(setup.prompts, 'refused', { reason: saidIn(decision) }));
+  if (decision.verdict !== 'approve')
+    return failure('refused', word(setup.prompts, 'refused', { reason: saidIn(decision) }));
   const ready = await prepare(run, approval.call);
   if ('outcome' in ready) return ready;
   if (hashOf(ready.call, ready.intent) !== approval.hash) return failure('refused', word(setup.prompts, 'stale'));
@@ -128,10 +136,13 @@ async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> 
   const changes = journal.flatMap((event) => (event.type === 'files.changed' ? event.changes : []));
   if (journal.length > 0) chat.append(...journal);
 
-  const cached = (intent.kind === 'read' || (intent.kind === 'outside' && intent.readOnly)) && isInContext(chat.working, call, result);
+  const cached =
+    (intent.kind === 'read' || (intent.kind === 'outside' && intent.readOnly)) &&
+    isInContext(chat.working, call, result);
   result = cached ? { ...result, text: word(chat.working.setup.prompts, 'unchanged') } : fit(chat.working, result);
   try {
-    for (const observer of signal.aborted ? [] : OBSERVERS) result = (await observer.afterCall?.(run, { call, intent, changes }, result)) ?? result;
+    for (const observer of signal.aborted ? [] : OBSERVERS)
+      result = (await observer.afterCall?.(run, { call, intent, changes }, result)) ?? result;
   } catch (error) {
     // The call's result is known, and must be recorded even though its checks were stopped.
     if (!signal.aborted) throw error;
@@ -146,12 +157,18 @@ function isInContext({ messages }: Working, call: Call, { text, failed }: ToolRe
   const args = JSON.stringify(call.args);
   const earlier = messages.findLast(
     (message) =>
-      message.role === 'tool' && message.call.name === call.name && message.text.length >= WORTH_CACHING && JSON.stringify(message.call.args) === args,
+      message.role === 'tool' &&
+      message.call.name === call.name &&
+      message.text.length >= WORTH_CACHING &&
+      JSON.stringify(message.call.args) === args,
   );
   return earlier?.text === text;
 }
 
 /** Tools cap their output in characters. This catches text that is unusually dense in tokens, such as Chinese. */
 function fit(state: Working, result: ToolResult): ToolResult {
-  return { ...result, text: clip(result.text, windowOf(state) / 3 / Math.max(1, state.density), 'ask for less at a time') };
+  return {
+    ...result,
+    text: clip(result.text, windowOf(state) / 3 / Math.max(1, state.density), 'ask for less at a time'),
+  };
 }

@@ -24,5 +24,9 @@ export function pauseFor(error: unknown, store: Store, reason: Pause['reason'] =
   }
   const problem = error instanceof Problem ? error : store.explain(error);
   if (problem) return { reason, message: problem.message, detail: problem.detail };
-  return { reason, message: `Junior hit an unexpected error: ${messageOf(error)}`, detail: error instanceof Error ? error.stack : undefined };
+  return {
+    reason,
+    message: `Junior hit an unexpected error: ${messageOf(error)}`,
+    detail: error instanceof Error ? error.stack : undefined,
+  };
 }

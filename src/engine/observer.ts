@@ -25,7 +25,11 @@ export type Observer = {
   /** The user is about to be asked. Only `deny` and `allow` count. */
   asking?(run: Run, call: Call, intent: Intent): Promise<Opinion | undefined>;
   /** The call ran, and its changes are in the journal. Returns the result for the model. */
-  afterCall?(run: Run, made: { call: Call; intent: Intent; changes: FileChange[] }, result: ToolResult): Promise<ToolResult>;
+  afterCall?(
+    run: Run,
+    made: { call: Call; intent: Intent; changes: FileChange[] },
+    result: ToolResult,
+  ): Promise<ToolResult>;
   /** The model ended a step, or a task with no plan. `failing` shows the step as such. */
   stepEnding?(run: Run): Promise<{ failing: boolean } | undefined>;
   taskEnding?(run: Run): Promise<void>;

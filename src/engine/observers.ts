@@ -8,7 +8,10 @@ import { sensorObserver } from './sensors/observer.ts';
 export const OBSERVERS: Observer[] = [sensorObserver, hookObserver, guideObserver];
 
 /** Asks each observer in turn. Undefined means that one of them took the turn. */
-export async function observe<Answer>(run: Run, ask: (observer: Observer) => Promise<Answer> | undefined): Promise<NonNullable<Answer>[] | undefined> {
+export async function observe<Answer>(
+  run: Run,
+  ask: (observer: Observer) => Promise<Answer> | undefined,
+): Promise<NonNullable<Answer>[] | undefined> {
   const { node } = run.chat.working.task;
   const answers: NonNullable<Answer>[] = [];
   for (const observer of OBSERVERS) {

@@ -13,7 +13,12 @@ export function rulesFor({ services, project }: Run): Rule[] {
   return services.settings().rules.filter(({ folder }) => folder === undefined || folder === project?.grant.folder);
 }
 
-export async function opinionsOn(run: Run, moment: 'beforeCall' | 'asking', call: Call, intent: Intent): Promise<Opinion> {
+export async function opinionsOn(
+  run: Run,
+  moment: 'beforeCall' | 'asking',
+  call: Call,
+  intent: Intent,
+): Promise<Opinion> {
   const joined: Opinion = {};
   for (const observer of OBSERVERS) {
     const opinion = await observer[moment]?.(run, call, intent);
@@ -26,14 +31,30 @@ export async function opinionsOn(run: Run, moment: 'beforeCall' | 'asking', call
 }
 
 /** A call that the user has `approved` can still be denied, but is not asked about again. */
-export async function permit(run: Run, call: Call, intent: Intent, opinion: Opinion, approved: boolean): Promise<Permission> {
+export async function permit(
+  run: Run,
+  call: Call,
+  intent: Intent,
+  opinion: Opinion,
+  approved: boolean,
+): Promise<Permission> {
   const { task, grant } = run.chat.working;
-  const policy = judge(call, intent, { grant, approvals: task.request.approvals, planned: task.steps.length > 0, rules: rulesFor(run) });
+  const policy = judge(call, intent, {
+    grant,
+    approvals: task.request.approvals,
+    planned: task.steps.length > 0,
+    rules: rulesFor(run),
+  });
   if (policy.verdict === 'deny') return policy;
   if (opinion.deny) return { verdict: 'deny', why: opinion.deny };
   if (approved) return { verdict: 'allow' };
   if (task.unknown.includes(callKey(call))) {
-    return { verdict: 'ask', why: 'This call was interrupted before, and may already have had its effect.', always: [], personal: true };
+    return {
+      verdict: 'ask',
+      why: 'This call was interrupted before, and may already have had its effect.',
+      always: [],
+      personal: true,
+    };
   }
   if (opinion.ask) return { verdict: 'ask', why: opinion.ask, always: [], personal: true };
   if (policy.verdict === 'allow') return policy;

@@ -9,13 +9,21 @@ import type { Chat } from './chat.ts';
 import type { Services } from './services.ts';
 
 /** What is left out comes from the settings. */
-export type UserMessage = { text: string; attachments?: Attachment[]; planning?: boolean; approvals?: ApprovalMode; effort?: Effort };
+export type UserMessage = {
+  text: string;
+  attachments?: Attachment[];
+  planning?: boolean;
+  approvals?: ApprovalMode;
+  effort?: Effort;
+};
 
 export function checkSize({ text, attachments = [] }: UserMessage): void {
   const size = attachments.reduce((sum, attachment) => sum + attachment.text.length, text.length);
   if (size > MESSAGE_LIMIT) {
     const [has, limit] = [size, MESSAGE_LIMIT].map((count) => count.toLocaleString('en-US'));
-    throw new Problem(`This message has ${has} characters, and the limit is ${limit}. Put the text in a file and name the file.`);
+    throw new Problem(
+      `This message has ${has} characters, and the limit is ${limit}. Put the text in a file and name the file.`,
+    );
   }
 }
 
@@ -55,7 +63,9 @@ export function interjection(chat: Chat, { text, attachments = [] }: UserMessage
 
 export function addRules({ store, publish }: Services, rules: Rule[]): void {
   const settings = store.settings.get();
-  const others = settings.rules.filter((old) => !rules.some((rule) => rule.on === old.on && rule.match === old.match && rule.folder === old.folder));
+  const others = settings.rules.filter(
+    (old) => !rules.some((rule) => rule.on === old.on && rule.match === old.match && rule.folder === old.folder),
+  );
   store.settings.set({ ...settings, rules: [...others, ...rules] });
   publish({ notice: 'changed', topic: 'settings' });
 }

@@ -22,7 +22,11 @@ export function takeSnapshot(run: Run, { snapshots }: Project): Promise<string> 
 }
 
 /** The journal entry for all that has changed since a snapshot; none if nothing has. */
-export async function changedSince({ snapshots }: Project, snapshot: string, by: EventOf<'files.changed'>['by']): Promise<EventBody[]> {
+export async function changedSince(
+  { snapshots }: Project,
+  snapshot: string,
+  by: EventOf<'files.changed'>['by'],
+): Promise<EventBody[]> {
   const { changes, uncovered } = await snapshots.changesSince(snapshot);
   return changes.length + uncovered.length > 0 ? [{ type: 'files.changed', by, changes, uncovered }] : [];
 }

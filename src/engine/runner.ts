@@ -29,7 +29,12 @@ export type Runner = {
 
 type Active = { controller: AbortController; done: Promise<unknown>; driving: boolean };
 
-export function openRunner(services: Services, chats: Chats, activities: Activities, onRest: (chat: Chat) => void): Runner {
+export function openRunner(
+  services: Services,
+  chats: Chats,
+  activities: Activities,
+  onRest: (chat: Chat) => void,
+): Runner {
   const { store } = services;
   const active = new Map<string, Active>();
   const benches = new Map<string, Workbench>();
@@ -53,7 +58,8 @@ export function openRunner(services: Services, chats: Chats, activities: Activit
       benches.set(chat.id, bench);
     }
     let endpoint: Promise<Endpoint> | undefined;
-    const connect = (): Promise<Endpoint> => services.models.endpoint(signal, (label) => show({ doing: 'loading', label })).catch(haltAs('model'));
+    const connect = (): Promise<Endpoint> =>
+      services.models.endpoint(signal, (label) => show({ doing: 'loading', label })).catch(haltAs('model'));
     return { ...bench, services, chat, signal, show, endpoint: () => (endpoint ??= connect()) };
   }
 
@@ -64,7 +70,12 @@ export function openRunner(services: Services, chats: Chats, activities: Activit
   }
 
   /** The lease is released in the same tick as `work` ends, so that no change can slip in unseen between the two. */
-  function occupy<Result>(chat: Chat, unhold: () => void, driving: boolean, work: (signal: AbortSignal, leave: () => void) => Promise<Result>): Promise<Result> {
+  function occupy<Result>(
+    chat: Chat,
+    unhold: () => void,
+    driving: boolean,
+    work: (signal: AbortSignal, leave: () => void) => Promise<Result>,
+  ): Promise<Result> {
     const entry: Active = { controller: new AbortController(), done: Promise.resolve(), driving };
     active.set(chat.id, entry);
     const result = work(entry.controller.signal, () => {
@@ -162,7 +173,11 @@ function currentGrant({ store }: Services, chat: Chat): Chat['state']['grant'] {
   const { grant, ownGrant } = chat.state;
   if (!grant || ownGrant) return grant;
   const stored = store.grants.get(grant.folder);
-  if (!stored) throw new Halt({ reason: 'folder', message: `Junior's access to ${grant.folder} was revoked. Grant the folder again to go on.` });
+  if (!stored)
+    throw new Halt({
+      reason: 'folder',
+      message: `Junior's access to ${grant.folder} was revoked. Grant the folder again to go on.`,
+    });
   if (stored.access !== grant.access) chat.append({ type: 'chat.opened', grant: stored });
   return stored;
 }

@@ -13,13 +13,22 @@ import type { Workbench } from './workbench.ts';
 
 const MEMORY_SHARE = 0.05;
 
-export async function composeSetup(services: Services, { project, hub }: Workbench, model: ModelSetup): Promise<{ setup: Setup; notices: string[] }> {
+export async function composeSetup(
+  services: Services,
+  { project, hub }: Workbench,
+  model: ModelSetup,
+): Promise<{ setup: Setup; notices: string[] }> {
   const overrides = services.settings().prompts;
   const wording = { ...PROMPTS, ...overrides };
   const tools = hub.tools();
   const facts = recall(services, project?.grant.folder ?? null, model.context * MEMORY_SHARE);
   const { home } = services.store;
-  const guidance = await startingGuides({ root: project?.workspace.root ?? null, home, userHome: services.userHome, context: model.context });
+  const guidance = await startingGuides({
+    root: project?.workspace.root ?? null,
+    home,
+    userHome: services.userHome,
+    context: model.context,
+  });
   const system = [
     word(wording, project ? 'system' : 'system-no-folder'),
     guidance.text,
@@ -40,7 +49,10 @@ export async function chooseModel(run: Run, effort: Effort): Promise<ModelSetup>
   const endpoint = await run.endpoint();
   const found = await setUpModel(endpoint, effort, run.signal);
   const before = run.chat.state;
-  const model = { ...found, calls: endpoint.calls ?? (before.model?.name === found.name ? before.model.calls : found.calls) };
+  const model = {
+    ...found,
+    calls: endpoint.calls ?? (before.model?.name === found.name ? before.model.calls : found.calls),
+  };
   const { limits } = run.services.settings();
   const same = JSON.stringify([model, limits]) === JSON.stringify([before.model, before.limits]);
   if (!same) run.chat.append({ type: 'model.chosen', model, limits });

@@ -16,7 +16,12 @@ export async function warmUp(services: Services, folder: string | null, signal: 
   const bench = await openWorkbench(services, project, signal);
   try {
     const { setup } = await composeSetup(services, bench, model);
-    const request = renderConversation({ model, ...setup, messages: [message({ role: 'user', text: '.' })], maxTokens: 1 });
+    const request = renderConversation({
+      model,
+      ...setup,
+      messages: [message({ role: 'user', text: '.' })],
+      maxTokens: 1,
+    });
     await streamReply(endpoint, request, { signal, limits });
   } finally {
     await bench.close();

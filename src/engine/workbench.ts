@@ -26,17 +26,36 @@ export async function openProject(services: Services, grant: Grant, chat: string
   const { home, blobs } = services.store;
   const quota = services.settings().journalQuotaMb * 2 ** 20;
   const granted = openWorkspace(grant.folder, blobs, quota);
-  const workspace = grant.access === 'sandbox' ? openWorkspace(await openCopy(granted.root, home, chat, waiting), blobs, quota) : granted;
+  const workspace =
+    grant.access === 'sandbox'
+      ? openWorkspace(await openCopy(granted.root, home, chat, waiting), blobs, quota)
+      : granted;
   const alsoReadable = userSkillFolders({ home, userHome: services.userHome });
-  return { grant, workspace, shell: openShell({ root: workspace.root, home, alsoReadable }), snapshots: openSnapshots(workspace, home) };
+  return {
+    grant,
+    workspace,
+    shell: openShell({ root: workspace.root, home, alsoReadable }),
+    snapshots: openSnapshots(workspace, home),
+  };
 }
 
-export async function openWorkbench(services: Services, project: Project | undefined, signal: AbortSignal): Promise<Workbench> {
+export async function openWorkbench(
+  services: Services,
+  project: Project | undefined,
+  signal: AbortSignal,
+): Promise<Workbench> {
   const { store, outside, extraTools } = services;
   const own = project ? ownServers(services, project) : [];
   if (extraTools?.length) own.push(createToolServer('extra', extraTools));
   const { callsPerServer } = services.settings().limits;
-  const hub = await openHub({ own, outside, folder: project?.grant.folder ?? null, callsPerServer, blobs: store.blobs, signal });
+  const hub = await openHub({
+    own,
+    outside,
+    folder: project?.grant.folder ?? null,
+    callsPerServer,
+    blobs: store.blobs,
+    signal,
+  });
   return { project, hub, close: async () => void (await Promise.all([hub.close(), project?.shell.close()])) };
 }
 

@@ -36,7 +36,13 @@ const HEADERS = {
   'cross-origin-resource-policy': 'same-origin',
 };
 
-export async function startApp({ places = placesOf(), port = 0 }: { places?: Places; port?: number } = {}): Promise<RunningApp> {
+export async function startApp({
+  places = placesOf(),
+  port = 0,
+}: {
+  places?: Places;
+  port?: number;
+} = {}): Promise<RunningApp> {
   const app = openApp(places);
   const guard = createGuard();
   const handlers = routes(app);
@@ -45,7 +51,8 @@ export async function startApp({ places = placesOf(), port = 0 }: { places?: Pla
 
   const server = createServer((request, response) => {
     for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);
-    const refuse = (status: number, text: string): void => void response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8' }).end(text);
+    const refuse = (status: number, text: string): void =>
+      void response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8' }).end(text);
     const refusal = guard.page(request);
     if (refusal) return refuse(refusal.status, refusal.text);
     if (!files) return refuse(404, 'The window is not built. Run "npm run build".');

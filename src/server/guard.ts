@@ -14,15 +14,20 @@ export type Guard = {
 
 /** Any port, since a tunnel may end on another. A rebound DNS name is what this keeps out. */
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
-const NO_TOKEN: Refusal = { status: 401, text: 'This address lacks its token. Open the whole address that Junior printed.' };
+const NO_TOKEN: Refusal = {
+  status: 401,
+  text: 'This address lacks its token. Open the whole address that Junior printed.',
+};
 
 export function createGuard(): Guard {
   const token = randomBytes(24).toString('base64url');
   // Browsers share cookies between ports, so the cookie is not the token, and its name is this launch's own.
   const pass = `junior-${randomBytes(4).toString('hex')}=${randomBytes(24).toString('base64url')}`;
 
-  const hasToken = ({ url = '' }: IncomingMessage): boolean => same(URL.parse(url, 'http://localhost')?.searchParams.get('token') ?? '', token);
-  const hasCookie = ({ headers }: IncomingMessage): boolean => (headers.cookie ?? '').split(/;\s*/).some((cookie) => same(cookie, pass));
+  const hasToken = ({ url = '' }: IncomingMessage): boolean =>
+    same(URL.parse(url, 'http://localhost')?.searchParams.get('token') ?? '', token);
+  const hasCookie = ({ headers }: IncomingMessage): boolean =>
+    (headers.cookie ?? '').split(/;\s*/).some((cookie) => same(cookie, pass));
 
   return {
     token,
@@ -34,7 +39,8 @@ export function createGuard(): Guard {
 
 function foreign({ headers: { host = '', origin } }: IncomingMessage): Refusal | undefined {
   if (!LOOPBACK.test(host)) return { status: 403, text: 'Junior answers only on this machine’s own address.' };
-  if (origin !== undefined && origin !== `http://${host}`) return { status: 403, text: 'Junior answers only its own window.' };
+  if (origin !== undefined && origin !== `http://${host}`)
+    return { status: 403, text: 'Junior answers only its own window.' };
   return undefined;
 }
 

@@ -13,7 +13,8 @@ export const planTool = defineTool({
   prepare(args) {
     // The window numbers the steps, and the user may reorder them.
     const steps = args.steps.map((step) => step.replace(/^\s*(?:step\s*)?\d+[.):]\s+/i, '').trim()).filter(Boolean);
-    if (steps.length === 0 || steps.length > MOST_STEPS) throw new Problem(`A plan needs from 1 to ${MOST_STEPS} steps, none empty.`);
+    if (steps.length === 0 || steps.length > MOST_STEPS)
+      throw new Problem(`A plan needs from 1 to ${MOST_STEPS} steps, none empty.`);
     // A plan takes effect through its approval.
     return { intent: { kind: 'plan', steps }, apply: () => ({ text: 'Proposed.' }) };
   },
@@ -24,7 +25,10 @@ export function rememberTool(keep: (fact: string, everywhere: boolean) => void):
     name: 'remember',
     description: 'Keep a lasting fact for later chats.',
     readOnly: false,
-    args: z.object({ fact: z.string().trim().min(1).max(MOST_FACT_CHARS), scope: z.enum(['project', 'user']).optional() }),
+    args: z.object({
+      fact: z.string().trim().min(1).max(MOST_FACT_CHARS),
+      scope: z.enum(['project', 'user']).optional(),
+    }),
     prepare: ({ fact, scope }) => ({
       intent: { kind: 'remember', fact },
       apply() {

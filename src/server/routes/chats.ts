@@ -15,7 +15,8 @@ export function chatRoutes(app: App): Handlers<typeof chatRequests> {
   const { chats } = engine;
   const headOf = (chat: string): number | null => store.chats.get(chat)?.head ?? null;
   return {
-    'chat/list': ({ query }) => chats.list(query).map(({ id, title, grant, status, updated }) => ({ id, title, grant, status, updated })),
+    'chat/list': ({ query }) =>
+      chats.list(query).map(({ id, title, grant, status, updated }) => ({ id, title, grant, status, updated })),
     'chat/create': ({ folder }) => chats.view(chats.create(folder === null ? null : grantOf(app, folder)).id),
     'chat/open': ({ chat, after }) => {
       const view = chats.view(chat);
@@ -36,7 +37,8 @@ export function chatRoutes(app: App): Handlers<typeof chatRequests> {
     'chat/warm': ({ folder }) => engine.warm(folder === null ? null : grantOf(app, folder).folder),
     'chat/context': ({ chat }) => contextUse(chats.get(chat).state),
     'chat/changes': ({ chat, checkpoint }) => {
-      const events = checkpoint === undefined ? store.log.journal(chat) : within(store.log.line(headOf(chat)), checkpoint);
+      const events =
+        checkpoint === undefined ? store.log.journal(chat) : within(store.log.line(headOf(chat)), checkpoint);
       return netChanges(store.blobs, events.flatMap(changesIn));
     },
 
@@ -62,6 +64,8 @@ function changesIn(event: ChatEvent): FileChange[] {
 /** The events of the task or step that a checkpoint starts. */
 function within(line: ChatEvent[], checkpoint: number): ChatEvent[] {
   const [start, ...rest] = line.filter(({ id }) => id >= checkpoint);
-  const end = rest.findIndex((event) => event.type === 'task.finished' || (start?.type === 'step.started' && isCheckpoint(event)));
+  const end = rest.findIndex(
+    (event) => event.type === 'task.finished' || (start?.type === 'step.started' && isCheckpoint(event)),
+  );
   return end < 0 ? rest : rest.slice(0, end);
 }

@@ -3,8 +3,8 @@ import { basename, dirname, join, resolve } from 'node:path';
 import type { App } from '../../engine/app.ts';
 import { realFolder } from '../../engine/grants.ts';
 import { openProject } from '../../engine/workbench.ts';
-import type { Grant } from '../../protocol/files.ts';
 import type { folderRequests } from '../../protocol/chats.ts';
+import type { Grant } from '../../protocol/files.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import { listFiles } from '../../workspace/listing.ts';
@@ -46,7 +46,8 @@ export function folderRoutes(app: App): Handlers<typeof folderRequests> {
     'file/complete': async ({ folder, query }) => {
       const wanted = query.toLowerCase();
       const files = await listFiles(grantOf(app, folder).folder, { limit: FILES_SEARCHED });
-      const rank = (path: string): number => (basename(path).toLowerCase().startsWith(wanted) ? 0 : 1_000) + path.length;
+      const rank = (path: string): number =>
+        (basename(path).toLowerCase().startsWith(wanted) ? 0 : 1_000) + path.length;
       return files
         .filter((path) => path.toLowerCase().includes(wanted))
         .sort((a, b) => rank(a) - rank(b))
@@ -68,7 +69,11 @@ export function folderRoutes(app: App): Handlers<typeof folderRequests> {
 function foldersIn(folder: string): string[] {
   try {
     return readdirSync(folder, { withFileTypes: true })
-      .filter((entry) => !entry.name.startsWith('.') && (entry.isDirectory() || (entry.isSymbolicLink() && isFolder(join(folder, entry.name)))))
+      .filter(
+        (entry) =>
+          !entry.name.startsWith('.') &&
+          (entry.isDirectory() || (entry.isSymbolicLink() && isFolder(join(folder, entry.name)))),
+      )
       .map(({ name }) => name)
       .sort((a, b) => a.localeCompare(b));
   } catch (error) {

@@ -1,0 +1,41 @@
+import { hash } from 'node:crypto';
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import type { Command } from 'commander';
+import { realFolder } from '../../engine/grants.ts';
+import type { Blobs } from '../../protocol/storage.ts';
+import { fileTools } from '../../tools/files/index.ts';
+import { gitTools } from '../../tools/git/index.ts';
+import { createToolServer } from '../../tools/server.ts';
+import { openWorkspace } from '../../workspace/workspace.ts';
+
+export function register(program: Command): void {
+  program
+    .command('mcp')
+    .description('serve the file and git tools over stdio, for any MCP client')
+    .argument('<folder>', 'the only folder that the tools may touch')
+    .action(async (folder: string) => {
+      const workspace = openWorkspace(realFolder(folder), recentBlobs(), Number.POSITIVE_INFINITY);
+      await createToolServer('junior', [...fileTools(workspace), ...gitTools(workspace)]).connect(
+        new StdioServerTransport(),
+      );
+    });
+}
+
+const BLOBS_KEPT = 200;
+
+/** With no chat there is nothing to rewind, so bytes are kept only between preparing a change and applying it. */
+function recentBlobs(): Blobs {
+  const kept = new Map<string, Uint8Array>();
+  return {
+    put(content) {
+      const bytes = typeof content === 'string' ? Buffer.from(content) : content;
+      const key = hash('sha256', bytes);
+      kept.delete(key);
+      kept.set(key, bytes);
+      for (const old of [...kept.keys()].slice(0, -BLOBS_KEPT)) kept.delete(old);
+      return key;
+    },
+    get: (key) => kept.get(key),
+    size: () => 0,
+  };
+}

@@ -1,0 +1,39 @@
+import type { Command } from 'commander';
+import { realFolder } from '../../engine/grants.ts';
+import { remember } from '../../engine/memory.ts';
+import { Memory } from '../../protocol/chats.ts';
+import { Problem } from '../../protocol/problem.ts';
+import { withApp } from '../session.ts';
+import { print, printJson } from '../terminal.ts';
+
+export function register(program: Command): void {
+  const memory = program.command('memory').description('see and change what Junior remembers');
+  memory
+    .command('list', { isDefault: true })
+    .option('--json', 'print one JSON object per line')
+    .action((flags: { json?: boolean }) =>
+      withApp(({ store }) => {
+        for (const one of store.memory.list()) {
+          if (flags.json) printJson(one);
+          else print(`${one.id}  ${one.fact}  (${one.folder ?? 'everywhere'})`);
+        }
+      }),
+    );
+  memory
+    .command('add')
+    .argument('<fact>')
+    .option('--dir <folder>', 'for this project alone')
+    .action((text: string, { dir }: { dir?: string }) => {
+      const fact = Memory.shape.fact.safeParse(text).data ?? memory.error('A fact has from 1 to 1,000 characters.');
+      return withApp(({ engine }) => remember(engine.services, fact, dir ? realFolder(dir) : null));
+    });
+  memory
+    .command('delete')
+    .argument('<id>')
+    .action((id: string) =>
+      withApp(({ store }) => {
+        if (!store.memory.get(id)) throw new Problem(`There is no memory ${id}. "junior memory" lists them.`);
+        store.memory.delete(id);
+      }),
+    );
+}

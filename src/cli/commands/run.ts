@@ -1,0 +1,80 @@
+import { type Command, Option } from 'commander';
+import type { App } from '../../engine/app.ts';
+import type { Chat } from '../../engine/chat.ts';
+import { realFolder } from '../../engine/grants.ts';
+import { checkSize } from '../../engine/requests.ts';
+import { Access } from '../../protocol/files.ts';
+import { Effort } from '../../protocol/model.ts';
+import { ApprovalMode } from '../../protocol/rules.ts';
+import { addModelFlags, addSettingFlags } from '../flags.ts';
+import { follow, recallFlags, servicesFor, type TaskFlags } from '../follow.ts';
+import { chatId, withApp } from '../session.ts';
+
+type Flags = TaskFlags & {
+  dir?: string;
+  chat?: string;
+  access?: Access;
+  plan: boolean;
+  approvals?: ApprovalMode;
+  effort?: Effort;
+};
+
+export function register(program: Command): void {
+  const command = program
+    .command('run')
+    .description('do a task in a folder')
+    .argument('<task>', 'what to ask for')
+    .option('--dir <folder>', 'the folder to work in (default: the current one)')
+    .option('--chat <id>', 'follow up in this chat')
+    .addOption(
+      new Option('--access <level>', "the chat's access to the folder (default: write)").choices(Access.options),
+    )
+    .option('--no-plan', 'work at once, with no plan')
+    .addOption(
+      new Option('--approvals <mode>', 'ask at the plan and each step, also at writes, or at the plan only').choices(
+        ApprovalMode.options,
+      ),
+    )
+    .addOption(new Option('--effort <level>', 'how hard the model thinks').choices(Effort.options))
+    .option('-y, --yes', 'approve plans, steps, edits, deletions and sandboxed commands')
+    .option('--json', 'print one JSON object per line');
+  addSettingFlags(addModelFlags(command)).action(async (text: string, flags: Flags) => {
+    if (text.trim() === '') command.error('The task is empty. Say what you want done.');
+    checkSize({ text });
+    await withApp(async (app) => {
+      const { id } = flags.chat ? earlierChat(app, flags.chat, flags, command) : newChat(app, flags);
+      recallFlags(app, id, flags);
+      await follow(app, id, flags, async () => {
+        if (app.engine.chats.view(id).status !== 'idle') await app.engine.drop(id);
+        await regrant(app, id, flags);
+        app.engine.send(id, { text, planning: flags.plan, approvals: flags.approvals, effort: flags.effort });
+      });
+    }, servicesFor(flags));
+  });
+}
+
+function newChat({ engine }: App, flags: Flags): Chat {
+  return engine.chats.create(
+    { folder: realFolder(flags.dir ?? process.cwd()), access: flags.access ?? 'write' },
+    { own: true },
+  );
+}
+
+function earlierChat(app: App, given: string, flags: Flags, command: Command): Chat {
+  const chat = app.engine.chats.get(chatId(app, given));
+  const folder = chat.state.grant?.folder;
+  if (folder && flags.dir && realFolder(flags.dir) !== folder)
+    command.error(`Chat ${chat.id} works in ${folder}. Leave out --dir, or start a new chat.`);
+  return chat;
+}
+
+/** A chat that is followed up keeps its folder and its access, unless the flags name them. */
+async function regrant({ engine }: App, id: string, flags: Flags): Promise<void> {
+  const { grant } = engine.chats.view(id);
+  if (!flags.chat || !(flags.access || (flags.dir && !grant))) return;
+  const folder = grant?.folder ?? realFolder(flags.dir ?? process.cwd());
+  engine.runner.advance(id, (chat) =>
+    chat.append({ type: 'chat.opened', grant: { folder, access: flags.access ?? 'write' }, own: true }),
+  );
+  await engine.settled(id);
+}

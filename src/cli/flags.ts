@@ -1,0 +1,89 @@
+/** The flags that several commands share. */
+import { readFileSync } from 'node:fs';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { z } from 'zod';
+import type { ModelSource } from '../engine/services.ts';
+import { CallStyle } from '../protocol/model.ts';
+import { messageOf } from '../protocol/problem.ts';
+import { Limits, Settings } from '../protocol/settings.ts';
+import { decodeText } from '../workspace/text.ts';
+
+export const ModelFlags = z.object({
+  baseUrl: z.string().optional(),
+  model: z.string().optional(),
+  context: z.number().optional(),
+  calls: CallStyle.optional(),
+});
+export type ModelFlags = z.infer<typeof ModelFlags>;
+
+export type SettingFlags = { limit?: Partial<Limits>; prompts?: Record<string, string> };
+
+export function wholeNumber(text: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError('It must be a whole number above zero.');
+  return Number(text);
+}
+
+function url(text: string): string {
+  const parsed = URL.parse(text.includes('://') ? text : `http://${text}`);
+  if (!parsed || !/^https?:$/.test(parsed.protocol))
+    throw new InvalidArgumentError('It must be an address such as http://localhost:8000/v1.');
+  return text;
+}
+
+function limit(text: string, earlier: Partial<Limits> = {}): Partial<Limits> {
+  const [name = '', value] = text.split('=');
+  if (!Object.hasOwn(Limits.shape, name))
+    throw new InvalidArgumentError(`The limits are ${Object.keys(Limits.shape).join(', ')}.`);
+  const parsed = Limits.shape[name as keyof Limits].safeParse(Number(value));
+  if (!parsed.success) throw new InvalidArgumentError(z.prettifyError(parsed.error));
+  return { ...earlier, [name]: parsed.data };
+}
+
+function promptsIn(file: string): Record<string, string> {
+  try {
+    return Settings.shape.prompts.parse(JSON.parse(decodeText(readFileSync(file))?.text ?? ''));
+  } catch (error) {
+    throw new InvalidArgumentError(
+      `It must be a JSON file of prompt names and texts. ${error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error)}`,
+    );
+  }
+}
+
+export function addServerFlags(command: Command): Command {
+  return command
+    .option('--base-url <url>', 'use this OpenAI-compatible server, and start none (key: JUNIOR_API_KEY)', url)
+    .option('--model <name>', "the model's name on the server (default: its first)");
+}
+
+export function addModelFlags(command: Command): Command {
+  return addServerFlags(command)
+    .option('--context <tokens>', 'cap the context window', wholeNumber)
+    .addOption(new Option('--calls <way>', 'how the model calls tools').choices(CallStyle.options));
+}
+
+export function addSettingFlags(command: Command): Command {
+  return command
+    .option('--limit <name=value>', 'change a limit for this command (repeatable)', limit)
+    .option('--prompts <file>', 'reword prompts from a JSON file', promptsIn);
+}
+
+/** The flags' server, or else the chosen one with the flags laid over it. A command never waits for a lost server. */
+export function modelSource(flags: ModelFlags, chosen: ModelSource): ModelSource {
+  const { baseUrl, ...rest } = ModelFlags.parse(flags);
+  const given = Object.fromEntries(Object.entries(rest).filter(([, value]) => value !== undefined));
+  const apiKey = process.env.JUNIOR_API_KEY || undefined;
+  return {
+    async endpoint(signal, onProgress) {
+      const endpoint = baseUrl ? { baseUrl } : await chosen.endpoint(signal, onProgress);
+      return { apiKey, ...endpoint, ...given };
+    },
+  };
+}
+
+export function withFlags(settings: Settings, flags: SettingFlags): Settings {
+  return {
+    ...settings,
+    limits: { ...settings.limits, ...flags.limit },
+    prompts: { ...settings.prompts, ...flags.prompts },
+  };
+}

@@ -1,0 +1,51 @@
+import { Command, CommanderError } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import { messageOf, Problem } from '../protocol/problem.ts';
+import { EXIT } from './exit.ts';
+
+type Registers = { register(program: Command): void };
+
+/** Only the command that is asked for is loaded. */
+const COMMANDS: Record<string, () => Promise<Registers>> = {
+  web: () => import('./commands/web.ts'),
+  run: () => import('./commands/run.ts'),
+  resume: () => import('./commands/resume.ts'),
+  list: () => import('./commands/list.ts'),
+  chat: () => import('./commands/chat.ts'),
+  rewind: () => import('./commands/rewind.ts'),
+  apply: () => import('./commands/apply.ts'),
+  replay: () => import('./commands/replay.ts'),
+  eval: () => import('./commands/eval.ts'),
+  check: () => import('./commands/check.ts'),
+  trust: () => import('./commands/trust.ts'),
+  model: () => import('./commands/model.ts'),
+  doctor: () => import('./commands/doctor.ts'),
+  servers: () => import('./commands/servers.ts'),
+  memory: () => import('./commands/memory.ts'),
+  config: () => import('./commands/config.ts'),
+  mcp: () => import('./commands/mcp.ts'),
+};
+
+const program = new Command('junior')
+  .description(manifest.description)
+  .version(manifest.version)
+  .showHelpAfterError('Run with --help to see how it is used.')
+  .exitOverride();
+
+// A reader that has seen enough, such as `head`, is no failure.
+process.stdout.on('error', () => undefined);
+
+try {
+  const [, , name = ''] = process.argv;
+  const asked = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  const loaders = asked ? [asked] : [() => import('./commands/desktop.ts'), ...Object.values(COMMANDS)];
+  for (const load of loaders) (await load()).register(program);
+  await program.parseAsync(process.argv, { from: 'node' });
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
+  } else {
+    console.error(error instanceof Problem || !(error instanceof Error) ? messageOf(error) : error.stack);
+    process.exitCode = EXIT.failed;
+  }
+}

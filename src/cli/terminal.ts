@@ -1,0 +1,43 @@
+import { createInterface } from 'node:readline/promises';
+import { stripVTControlCharacters } from 'node:util';
+
+export function hasTerminal(): boolean {
+  return process.stdin.isTTY === true && process.stderr.isTTY === true;
+}
+
+/** Text from the model or a file must not be able to move the cursor, or hide part of what is being approved. */
+export function plain(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, '');
+}
+
+/** Results go to standard output. */
+export function print(text: string): void {
+  process.stdout.write(`${plain(text)}\n`);
+}
+
+/** Progress and questions go to standard error. */
+export function tell(text: string): void {
+  process.stderr.write(`${plain(text)}\n`);
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value)}\n`);
+}
+
+/** Undefined when the user presses Ctrl+C or Ctrl+D instead. */
+export async function ask(question: string): Promise<string | undefined> {
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new AbortController();
+  lines.once('close', () => closed.abort());
+  try {
+    return (await lines.question(`${question} `, { signal: closed.signal })).trim();
+  } catch {
+    return undefined;
+  } finally {
+    lines.close();
+  }
+}
+
+export async function confirm(question: string): Promise<boolean> {
+  return /^y(es)?$/i.test((await ask(`${question} [y/N]`)) ?? '');
+}
