@@ -31,10 +31,11 @@ export async function openProject(services: Services, grant: Grant, chat: string
       ? openWorkspace(await openCopy(granted.root, home, chat, waiting), blobs, quota)
       : granted;
   const alsoReadable = userSkillFolders({ home, userHome: services.userHome });
+  const onJobs = (): void => services.publish({ notice: 'changed', topic: 'jobs' });
   return {
     grant,
     workspace,
-    shell: openShell({ root: workspace.root, home, alsoReadable }),
+    shell: openShell({ root: workspace.root, home, alsoReadable, onJobs }),
     snapshots: openSnapshots(workspace, home),
   };
 }
