@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { openApp } from '../../src/engine/app.ts';
 import { catalogue } from '../../src/serving/catalogue.ts';
 import { openVllm } from '../../src/serving/vllm/backend.ts';
 import { planFor } from '../../src/serving/vllm/plan.ts';
-import { scratch } from '../support/folders.ts';
+import { read, scratch } from '../support/folders.ts';
 import { servicesOf, whyNoCompose } from '../vllm/support/compose.ts';
 import { type Podman, startPodman, whyNoPodman } from '../vllm/support/podman.ts';
 import { choiceOf, failureOf, gpu, launchOf } from '../vllm/support/stand-in.ts';
@@ -66,4 +67,51 @@ test("a context above the model's limit is explained, with a restart at that lim
     cause: 'The context is longer than this model was made for.',
     fixes: [{ label: 'Restart with a context of 8,192', choice: { context: 8192 } }],
   });
+});
+
+test('Junior starts vLLM in a container, does a task through it, and stops it on quitting', async ({ annotate }) => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv('DOCKER_HOST', `unix://${podman.socket}`);
+  vi.stubEnv('HF_HUB_CACHE', scratch());
+  vi.stubEnv('VLLM_CPU_OMP_THREADS_BIND', 'nobind');
+  const app = openApp({ home: scratch(), userHome: scratch() });
+  const { serving, engine } = app;
+  const phases = new Set<string>();
+  app.subscribe(() => {
+    const now = serving.now();
+    if (now.state === 'starting') phases.add(now.progress.phase);
+  });
+
+  try {
+    // On a processor, bfloat16 reads several times slower, and compiling takes longer than the task.
+    const flags = ['--dtype', 'float32', '--enforce-eager'];
+    await serving.start(
+      choiceOf({ model: await realSafetensors(), image: VLLM_IMAGE, flags, port: await podman.bridge() }),
+    );
+    const { selfTest } = await serving.requests['models/status']({});
+    await annotate(`Self-test: ${JSON.stringify(selfTest)}`);
+    expect([...phases]).toEqual(expect.arrayContaining(['loading', 'compiling', 'testing']));
+    expect(selfTest).toMatchObject({ model: 'SmolLM2-1.7B-Instruct', context: 8192, calls: 'constrained' });
+    const { baseUrl, apiKey } = await serving.endpoint(new AbortController().signal);
+    expect((await fetch(`${baseUrl}/models`)).status).toBe(401);
+
+    const folder = scratch();
+    const { id } = engine.chats.create({ folder, access: 'write' }, { own: true });
+    engine.send(id, { text: 'Create hello.txt containing the word hello', planning: false, approvals: 'plan' });
+    const { status, pause, usage } = await engine.settled(id);
+    await annotate(`Task: ${JSON.stringify({ status, pause, usage })}`);
+    expect(read(folder, 'hello.txt')).toMatch(/hello/i);
+
+    expect(await serving.requests['models/figures']({})).toMatchObject({
+      memoryBytes: expect.any(Number),
+      cacheUse: expect.any(Number),
+      waiting: 0,
+    });
+    const log = await serving.requests['models/logs']({});
+    expect(log).toContain('Application startup complete');
+    expect(log).not.toContain(apiKey);
+  } finally {
+    await app.close();
+  }
+  expect(await podman.run('podman', 'ps', '--quiet')).toBe('');
 });
