@@ -22,9 +22,9 @@ const CALLS = fc.array(
 const LABEL = fc.constantFrom('own', 'same', 'none');
 const split = (text: string, size: number) => text.match(new RegExp(`.{1,${size}}`, 'gs')) ?? [];
 
-test('calls come out right however a server labels and splits them', () => {
+test('calls come out right however a server labels and splits them', async () => {
   const habits = fc.record({ id: LABEL, index: LABEL, repeatsId: fc.boolean(), repeatsName: fc.boolean() });
-  fc.assert(
+  await fc.assert(
     fc.property(CALLS, habits, fc.constantFrom(1, 3, 20, 9_999), fc.boolean(), (calls, habit, size, headAlone) => {
       const pieces = calls.flatMap(([name, text], at) =>
         [...(headAlone ? [''] : []), ...split(text, size)].map((part, nth) => ({
@@ -39,8 +39,8 @@ test('calls come out right however a server labels and splits them', () => {
   );
 });
 
-test('interleaved calls are told apart by index, or else by id', () => {
-  fc.assert(
+test('interleaved calls are told apart by index, or else by id', async () => {
+  await fc.assert(
     fc.property(CALLS, fc.boolean(), (calls, byIndex) => {
       const streams = calls.map(([name, text], at) =>
         [{ name }, ...split(text, 2).map((part) => ({ arguments: part }))].map((part) =>

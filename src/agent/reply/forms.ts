@@ -27,9 +27,9 @@ export const OPENERS = [
 ];
 
 const WRAPPER =
-  /(?:\s*(?:<(?:tool|function)_calls?>|\[TOOL_(?:CALLS|REQUEST)\]|<\|python_(?:tag|start)\|>|<\|tool_call>|<start_function_call>|```\w*))*\s*/y;
+  /(?:\s*(?:<(?:tool|function)_calls?>|<tools>|\[TOOL_(?:CALLS|REQUEST)\]|<\|python_(?:tag|start)\|>|<\|tool_call>|<start_function_call>|```\w*))*\s*/y;
 const CLOSER =
-  /(?:\s*(?:<\/(?:tool|function)(?:_calls?)?>|\[END_TOOL_REQUEST\]|<\|(?:python_end|call|eom_id|eom)\|>|<tool_call\|>|<end_function_call>|```(?=\s*<\/)|[};]))*/y;
+  /(?:\s*(?:<\/(?:tool|function)(?:_calls?|s)?>|\[END_TOOL_REQUEST\]|<\|(?:python_end|call|eom_id|eom)\|>|<tool_call\|>|<end_function_call>|```(?=\s*<\/)|[};]))*/y;
 
 type Form = { head: RegExp; body(text: string, at: number): Read<ObjectLiteral> | Flaw };
 
@@ -89,7 +89,7 @@ function readJson(text: string, at: number): Found | undefined {
   if ('flaw' in read) return { flawed: flawedCall(matchAt(JSON_NAME, text, at)?.[1] ?? '', text, read) };
   const calls = callsIn(read.literal)?.map((call) => (read.unclosed ? { ...call, unclosed: true } : call));
   // A quote or bracket straight after the value means that an unescaped quote ended a string early.
-  if (calls?.[0] && matchAt(/\}*["')]/y, text, read.end)) {
+  if (calls?.[0] && matchAt(/\}*["')]|<\/\w+>"\}/y, text, read.end)) {
     const flaw = { flaw: 'a quote inside a string must be written as \\"', at: read.end, cut: false };
     return { flawed: flawedCall(calls[0].name, text, flaw) };
   }

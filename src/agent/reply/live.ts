@@ -13,8 +13,8 @@ export function liveText(content: string, calls: CallStyle): { text: string; rea
   const segments = segmentsOf(withoutHalfMark(content), false);
   const reasoning = joined(segments.filter(({ kind }) => kind === 'thought')).trim();
   const text = joined(segments.filter(({ kind }) => kind === 'text'))
-    .trim()
-    .replace(/\s*(<\/?[\w|]*|\[[A-Z_]+)$/, '');
+    .replace(/(<\/?[\w|]*|\[[A-Z_]+)$/, '')
+    .trim();
   if (calls === 'constrained' && text.startsWith('{')) return { text: messageSoFar(text) ?? '', reasoning };
   return { text: UNANNOUNCED_CALL.test(text) ? '' : text, reasoning };
 }

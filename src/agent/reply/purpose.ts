@@ -13,7 +13,8 @@ const INTRODUCES_EXAMPLE = [
 const ANNOUNCES_ACTION = /\b(let me|let's|I'll|I will|I need to|I'm going to)\b/i;
 const TAKES_BACK =
   /\b(won't|will not|not going to|(have|did|do|should)(n't| not)|never)( \w+)? (run|call|do|execute)( it| this| that|[.:!])/i;
-const LEFTOVER_MARKUP = /<\/(parameter|function|tool_call|arg_value)>/;
+const INDENTED_BLOCK = /\S\n\n( {4,}|\t)$/;
+const LEFTOVER_MARKUP = /<\/(parameter|function|tool_call|arg_value)>|\[END_TOOL_REQUEST\]|"\s*\}[\s}\]]*$/;
 
 /** `harmless`: every call only reads. */
 export function purposeOfCalls(segments: Segment[], harmless: boolean): Purpose {
@@ -26,6 +27,7 @@ export function purposeOfCalls(segments: Segment[], harmless: boolean): Purpose 
   if (LEFTOVER_MARKUP.test(after)) return 'unclear';
   const startsMidLine = /\S[ \t]*$/.test(before.slice(-200));
   if ((startsMidLine ? /^[ \t]*\S/ : /^[ \t]+\p{Ll}/u).test(after)) return 'shown';
+  if (INDENTED_BLOCK.test(before.slice(-200))) return 'shown';
   if ([...leadIns, after].some((words) => TAKES_BACK.test(words))) return 'shown';
   const example = leadIns.find((sentence) => INTRODUCES_EXAMPLE.some((cue) => cue.test(sentence)));
   if (example) return ANNOUNCES_ACTION.test(example) && !after.trim() ? 'unclear' : 'shown';

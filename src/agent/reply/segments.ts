@@ -49,7 +49,7 @@ export function segmentsOf(whole: string, thoughtApart: boolean): Segment[] {
       const close = indexOrEnd(content, closer, at);
       take(start, close + closer.length, { kind: 'thought', source: content.slice(at, close) });
       thought = true;
-    } else if (mark === '</think>' && !thought && !content.slice(0, start).includes('<think>')) {
+    } else if (mark === '</think>' && !thought && !isMentioned(content, start, at)) {
       // The template opened the thought in the prompt, so all that came before was thinking.
       segments = [{ kind: 'thought', source: content.slice(0, start) }];
       taken = at;
@@ -81,8 +81,13 @@ function endOfFence(content: string, from: number, fence: string): number {
   return close ? close.index + close[0].length : indexOrEnd(content, '\n</think>', from);
 }
 
+/** A closing tag in the middle of a sentence, or after its opening tag, is being talked about. */
+function isMentioned(content: string, start: number, end: number): boolean {
+  return (content[start - 1] === ' ' && /[ .,]/.test(content[end] ?? '')) || content.lastIndexOf('<think>', start) >= 0;
+}
+
 function startsLine(content: string, at: number): boolean {
-  return !content.slice(content.lastIndexOf('\n', at) + 1, at).trim();
+  return /(^|\n)[ \t]*$/.test(content.slice(Math.max(0, at - 80), at));
 }
 
 function indexOrEnd(content: string, wanted: string, from: number): number {

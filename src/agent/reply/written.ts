@@ -24,7 +24,7 @@ export function flawedCall(name: string, text: string, { flaw, at, cut, tagged }
 
 /** Reads a call's argument text. A server that merged two calls to one tool leaves two objects in it. */
 export function readArguments(name: string, text: string): WrittenCall[] {
-  if (/^\s*(null|\[\]|"")?\s*$/.test(text)) return [{ name, args: NO_ARGUMENTS }];
+  if (['', 'null', '[]', '""'].includes(text.trim())) return [{ name, args: NO_ARGUMENTS }];
   const calls = new Map<string, WrittenCall>();
   let at = LEADING_JUNK.exec(text)?.[0].length ?? 0;
   do {

@@ -130,8 +130,8 @@ test('ids are nine letters and digits, unique across a chat, and the same on rep
   expect(idsOf(1)).toEqual(idsOf(1));
 });
 
-test('valid JSON comes through unchanged', () => {
-  fc.assert(
+test('valid JSON comes through unchanged', async () => {
+  await fc.assert(
     fc.property(fc.dictionary(fc.string(), fc.jsonValue({ stringUnit: 'binary' })), fc.nat(2), (args, indent) => {
       const text = JSON.stringify(args, null, indent);
       const reply = readCall('anything', text);
@@ -144,25 +144,23 @@ test('valid JSON comes through unchanged', () => {
 
 const CODE = fc.string({ unit: fc.constantFrom(...'ab1 \n\t"\'\\{}[],:/é😀'), minLength: 1, maxLength: 30 });
 
-test('a repair never changes the content', () => {
+test('a repair never changes the content', async () => {
   const slips = [
-    (text: string) => text.replace(/\}$/, ',}'),
-    (text: string) => text.replace(/\}$/, ''),
     (text: string) => text.replace('"path"', 'path'),
     (text: string) => text.replace(/\\./g, (pair) => (pair === '\\n' ? '\n' : pair === '\\t' ? '\t' : pair)),
     (text: string) => JSON.stringify(text),
   ];
-  fc.assert(
-    fc.property(CODE, fc.subarray(slips), (content, chosen) => {
-      const text = chosen.reduce((so, slip) => slip(so), JSON.stringify({ path: 'a', content }));
+  await fc.assert(
+    fc.property(CODE, fc.constantFrom('}', ',}', '', '}}'), fc.subarray(slips), (content, ending, chosen) => {
+      const text = chosen.reduce((so, slip) => slip(so), JSON.stringify({ path: 'a', content }).slice(0, -1) + ending);
       expect(made(readCall('write_file', text))).toEqual([['write_file', { path: 'a', content }]]);
     }),
     { seed: 4, numRuns: 600 },
   );
 });
 
-test('arguments that end inside a string are cut off', () => {
-  fc.assert(
+test('arguments that end inside a string are cut off', async () => {
+  await fc.assert(
     fc.property(CODE, fc.nat(), (content, at) => {
       const inside = JSON.stringify(content).slice(1, -1);
       const text = `{"path":"a","content":"${inside.slice(0, at % (inside.length + 1))}`;

@@ -37,8 +37,8 @@ test('tools are listed one to a line', () => {
   ]);
 });
 
-test('a reply is written back as it was read', () => {
-  fc.assert(
+test('a reply is written back as it was read', async () => {
+  await fc.assert(
     fc.property(fc.string({ unit: 'binary' }), (text) => {
       const call = { name: 'write_file', arguments: { path: 'a', content: text } };
       for (const content of [call, { message: `A${text}` }].map((reply) => JSON.stringify(reply))) {

@@ -81,6 +81,7 @@ test('calls with no marker come several at a time', () => {
     '{"name":"read_file","parameters":{"path":"a"}}; {"name":"list_files","parameters":{}}',
     '[{"name":"read_file","arguments":{"path":"a"}}, {"name":"list_files"}]',
     "[read_file(path='a'), list_files()]",
+    '<tools>{"name":"read_file","arguments":{"path":"a"}}</tools>\n<tools>{"name":"list_files"}</tools>',
   ]) {
     expect(made(read({ content }))).toEqual(both);
   }
@@ -95,6 +96,8 @@ test.each([
   `Use \`${DELETE.replaceAll('\n', '')}\``,
   `> ${DELETE.replaceAll('\n', '')}`,
   '[1, 2, 3]',
+  'Thinking ends at the </think> tag.',
+  `Вот так.\n\n    ${DELETE.replaceAll('\n', '')}`,
 ])('%j is an answer', (content) => {
   expect(read({ content })).toEqual({ text: content, reasoning: '', calls: [], repairs: [] });
 });
@@ -118,6 +121,15 @@ test('an announced call that cannot be read never passes for an answer', () => {
     content: '<tool_call>{"name":"write_file","arguments":{"content":"say("hi")"}}</tool_call>',
   });
   expect(calls).toMatchObject([{ name: 'write_file', args: {}, problem: expect.stringContaining('\\"') }]);
+});
+
+test('an unescaped quote never shortens a file', () => {
+  for (const text of ['x = "</b>', 'x = "}}', 'x = "}} + y']) {
+    const call = `{"name":"write_file","arguments":{"path":"a","content":"${text}"}}`;
+    for (const content of [call, `<tool_call>${call}</tool_call>`, `[TOOL_REQUEST]${call}[END_TOOL_REQUEST]`]) {
+      expect(read({ content }).calls.filter(({ problem }) => !problem)).toEqual([]);
+    }
+  }
 });
 
 test('an announced call to an unknown tool is kept, so that the model can be told', () => {
@@ -144,8 +156,8 @@ test("gpt-oss's channels become thinking and answer", () => {
   expect(read({ content })).toMatchObject({ text: 'Four.', reasoning: 'Hm.' });
 });
 
-test('any text survives every form', () => {
-  fc.assert(
+test('any text survives every form', async () => {
+  await fc.assert(
     fc.property(fc.constantFrom(...FORMS), fc.string({ unit: 'grapheme' }), fc.string(), ([, spell], wide, ascii) => {
       const args = { path: 'a', content: `${ascii}\n${wide}` };
       expect(made(read({ content: spell('write_file', args) }))).toEqual([['write_file', args]]);
@@ -154,9 +166,9 @@ test('any text survives every form', () => {
   );
 });
 
-test('no jumble of markup throws, and a reply with a fault has no calls', () => {
+test('no jumble of markup throws, and a reply with a fault has no calls', async () => {
   const pieces = FORMS.flatMap(([, spell]) => spell('write_file', FILE).split(/(?=[<[{"])/));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.constantFrom(...pieces, '<think>', '</think>', '```\n'), { maxLength: 25 }), (parts) => {
       const reply = read({ content: parts.join('') });
       liveText(parts.join(''), 'native');
