@@ -1,3 +1,59 @@
 import type { Command } from 'commander';
+import type { App } from '../../engine/app.ts';
+import { realFolder } from '../../engine/grants.ts';
+import { listHooks, setTrust } from '../../feedback/hooks/list.ts';
+import { type HookList, type HookView, showHidden, TRUST_WARNING } from '../../protocol/hooks.ts';
+import { EXIT } from '../exit.ts';
+import { withApp } from '../session.ts';
+import { confirm, hasTerminal, print, printJson, tell } from '../terminal.ts';
 
-export function register(_program: Command): void {}
+type Flags = { dir: string; yes?: boolean; revoke?: boolean; json?: boolean };
+
+function describe({ event, matcher, source, trust, command, files }: HookView): string {
+  const covered = files.map(({ path, changed }) => (changed ? `${path} (changed)` : path));
+  const lines = [
+    `${event}${matcher && ` on ${matcher}`}, in ${source}: ${trust}`,
+    `  $ ${command.replaceAll('\n', '\n    ')}`,
+    ...(covered.length > 0 ? [`  also covers ${covered.join(', ')}`] : []),
+  ];
+  return showHidden(lines.join('\n'));
+}
+
+function show({ hooks, leftOut }: HookList, json: boolean | undefined): void {
+  for (const hook of hooks) {
+    if (json) printJson(hook);
+    else print(describe(hook));
+  }
+  for (const { source, why } of leftOut) tell(`Not run, in ${source}: ${why}`);
+}
+
+async function trust({ store }: App, flags: Flags): Promise<void> {
+  const project = { folder: realFolder(flags.dir), shelves: store.shelves };
+  const list = await listHooks(project);
+  const prints = (hooks: HookView[]): string[] => hooks.map((hook) => hook.fingerprint);
+  if (flags.revoke) return show(await setTrust(project, prints(list.hooks), false), flags.json);
+
+  const waiting = list.hooks.filter((hook) => hook.trust !== 'trusted');
+  show(flags.yes ? await setTrust(project, prints(waiting), true) : list, flags.json);
+  if (list.hooks.length === 0) tell(`There are no hooks to run in ${project.folder}.`);
+  if (flags.yes || waiting.length === 0) return;
+  tell(TRUST_WARNING);
+  if (!hasTerminal()) {
+    tell('Run this again in a terminal, or with --yes, to trust them.');
+    process.exitCode = EXIT.needsPerson;
+  } else if (await confirm(`Trust ${waiting.length === 1 ? 'this hook' : `these ${waiting.length} hooks`}?`)) {
+    await setTrust(project, prints(waiting), true);
+    tell('Trusted.');
+  }
+}
+
+export function register(program: Command): void {
+  program
+    .command('trust')
+    .description("list a folder's hooks, and ask whether to trust them")
+    .option('--dir <folder>', 'the project', '.')
+    .option('-y, --yes', 'trust them without asking')
+    .option('--revoke', 'stop trusting them')
+    .option('--json', 'print one JSON object per hook')
+    .action((flags: Flags) => withApp((app) => trust(app, flags)));
+}

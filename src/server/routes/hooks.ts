@@ -1,7 +1,19 @@
 import type { App } from '../../engine/app.ts';
-import type { hookRequests } from '../../protocol/hooks.ts';
+import { listHooks, setTrust } from '../../feedback/hooks/list.ts';
+import type { HookList, hookRequests } from '../../protocol/hooks.ts';
 import type { Handlers } from '../../protocol/request.ts';
+import { grantOf } from './folders.ts';
 
-export function hookRoutes(_app: App): Handlers<typeof hookRequests> {
-  return {};
+export function hookRoutes(app: App): Handlers<typeof hookRequests> {
+  const { shelves } = app.store;
+  async function change(folder: string, fingerprints: string[], trusted: boolean): Promise<HookList> {
+    const list = await setTrust({ folder: grantOf(app, folder).folder, shelves }, fingerprints, trusted);
+    app.changed('harness');
+    return list;
+  }
+  return {
+    'hook/list': ({ folder }) => listHooks({ folder: grantOf(app, folder).folder, shelves }),
+    'hook/trust': ({ folder, fingerprints }) => change(folder, fingerprints, true),
+    'hook/distrust': ({ folder, fingerprints }) => change(folder, fingerprints, false),
+  };
 }

@@ -1,0 +1,112 @@
+/** Runs the trusted hooks of one moment, and puts their runs and what they did to the folder on record. */
+import { outputChars } from '../../agent/context.ts';
+import { type Hook, type HookConfig, readHooks } from '../../feedback/hooks/config.ts';
+import { type Moment, payloadFor, type Session } from '../../feedback/hooks/payload.ts';
+import { mergeOutcomes, type Outcome, runHook } from '../../feedback/hooks/run.ts';
+import { type Inspected, openTrust, type Trust } from '../../feedback/hooks/trust.ts';
+import type { EventBody } from '../../protocol/events.ts';
+import { isFirstTime } from '../first-time.ts';
+import { bracket, type Run } from '../run.ts';
+import { startInBackground, takeFinished } from './background.ts';
+
+type Hooks = HookConfig & { trust: Trust; root: string };
+
+const hooksByRun = new WeakMap<Run, Hooks>();
+
+/**
+ * The files are read from the granted folder, again each time that a person has acted. So the agent cannot switch a
+ * guard off by removing it, in the folder or in a private copy.
+ */
+async function hooksOf(run: Run): Promise<Hooks | undefined> {
+  if (!run.project) return undefined;
+  const { folder } = run.project.grant;
+  const { root } = run.project.workspace;
+  const hooks = hooksByRun.get(run) ?? {
+    ...(await readHooks(folder)),
+    trust: openTrust(run.services.store.shelves, { folder, root }),
+    root,
+  };
+  hooksByRun.set(run, hooks);
+  return hooks;
+}
+
+export function notice(run: Run, text: string): void {
+  run.chat.append({ type: 'notice.raised', text });
+}
+
+function trustedOf(run: Run, trust: Trust, hooks: Hook[]): Inspected[] {
+  const inspected = hooks.map(trust.inspect);
+  const skipped = inspected
+    .filter(({ hook, view }) => view.trust !== 'trusted' && isFirstTime(run, hook.slot))
+    .map(({ view }) => {
+      const changed = view.files.filter((file) => file.changed).map((file) => file.path);
+      const why = view.trust === 'untrusted' ? 'not trusted' : `${changed.join(', ') || 'it'} changed`;
+      return `${view.event} in ${view.source} (${why})`;
+    });
+  if (skipped.length > 0) {
+    notice(run, `Skipped hooks: ${skipped.join('; ')}. Trust them under Harness, or with "junior trust".`);
+  }
+  return inspected.filter(({ view }) => view.trust === 'trusted');
+}
+
+/** Says at a task's start, in one notice, which hooks will not run. What Junior never runs is said once in a chat. */
+export async function announceSkipped(run: Run): Promise<void> {
+  const found = await hooksOf(run);
+  if (!found) return;
+  trustedOf(run, found.trust, found.hooks);
+  const lines = new Set(found.leftOut.map(({ source, why }) => `${source}: ${why}`));
+  if (lines.size > 0 && run.chat.state.finished.length === 0) notice(run, ['Hooks not run:', ...lines].join('\n'));
+}
+
+function sessionOf({ chat }: Run): Session {
+  const { task, model } = chat.working;
+  const editing = task.request.approvals === 'writes' ? 'default' : 'acceptEdits';
+  return {
+    chat: chat.id,
+    task: String(task.request.id),
+    model: model.name,
+    permissionMode: task.role === 'planner' ? 'plan' : editing,
+  };
+}
+
+async function runDue(run: Run, { hooks, trust, root }: Hooks, moment: Moment): Promise<Outcome[]> {
+  const session = sessionOf(run);
+  const payloads = new Map(hooks.map((hook) => [hook, payloadFor(hook.definition, moment, session, root)]));
+  const due = hooks.filter((hook) => payloads.get(hook));
+  if (trustedOf(run, trust, due).length === 0) return [];
+
+  async function start(inspected: Inspected, signal: AbortSignal): Promise<Outcome> {
+    const payload = payloads.get(inspected.hook);
+    if (!payload) throw new Error('The hook is not due.');
+    return runHook({ ...inspected, payload }, { root, signal, outputChars: outputChars(run.chat.working) });
+  }
+
+  return bracket(run, 'hook', async () => {
+    // Asked again, because the snapshot took time in which a script could change.
+    const trusted = trustedOf(run, trust, due);
+    const awaited = trusted.filter(({ hook }) => !hook.definition.background);
+    run.show({
+      doing: 'checking',
+      label: awaited.find(({ hook }) => hook.label)?.hook.label ?? `${moment.event} hook`,
+    });
+    for (const inspected of trusted.filter((it) => !awaited.includes(it))) {
+      await startInBackground(run, (signal) => start(inspected, signal));
+    }
+    // All must have ended, also after Stop, before the closing snapshot.
+    const running = awaited.map((inspected) => start(inspected, run.signal));
+    await Promise.allSettled(running);
+    for (const inspected of awaited) trust.acceptRecords(inspected);
+    return Promise.all(running);
+  });
+}
+
+/** Without a moment, it only collects what background hooks have answered. */
+export async function fire(run: Run, moment?: Moment): Promise<Outcome> {
+  const hooks = await hooksOf(run);
+  if (!hooks?.hooks.length) return { runs: [] };
+  const outcomes = moment ? await runDue(run, hooks, moment) : [];
+  const outcome = mergeOutcomes([...outcomes, ...takeFinished(run)], outputChars(run.chat.working));
+  if (outcome.runs.length > 0) run.chat.append(...outcome.runs.map((it): EventBody => ({ type: 'hook.ran', run: it })));
+  if (outcome.warning) notice(run, `A hook says: ${outcome.warning}`);
+  return outcome;
+}
