@@ -81,6 +81,7 @@ const howToRaise: Record<ServerKind, string> = {
 
 export function contextWarning(server: ServerKind, context: number | undefined): string | undefined {
   if (context === undefined || context >= comfortableContext) return undefined;
-  const verdict = context < workableContext ? 'is too small to work in' : 'holds only small tasks';
-  return `A context of ${countOf(context)} tokens ${verdict}. ${howToRaise[server]}`;
+  const size = `A context of ${countOf(context)} tokens`;
+  if (context < workableContext) return `${size} is too small to work in. ${howToRaise[server]}`;
+  return `${size} holds only small tasks. Give the model a larger one, if it allows that.`;
 }

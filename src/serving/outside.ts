@@ -6,14 +6,9 @@ import { contextWarning } from './fit.ts';
 /** vLLM, llama.cpp before and since 1.0, Ollama and LM Studio. */
 const usualPorts = '8000,8080,9931,11434,1234';
 
-/** An address as people type it, as the base of the API: `gpu-box:8000` is `http://gpu-box:8000/v1`. */
-export function baseUrlOf(typed: string): string {
-  const url = URL.parse(typed.includes('://') ? typed : `http://${typed}`);
-  if (!url || !/^https?:$/.test(url.protocol)) {
-    throw new Problem('That is not the address of a server. It looks like http://localhost:8000/v1.');
-  }
-  if (url.username || url.password) throw new Problem('Leave the password out of the address, and give it as the key.');
-  return url.origin + (url.pathname.replace(/(\/chat\/completions|\/models)?\/*$/, '') || '/v1');
+/** The address is stored and shown, so it must hold no secret. */
+export function checkAddress(typed: string): void {
+  if (/^([a-z]+:\/\/)?[^/]*@/i.test(typed)) throw new Problem('Leave the password out of the address, and give it as the key.');
 }
 
 export function checkKey(key: string): void {
@@ -22,10 +17,18 @@ export function checkKey(key: string): void {
 
 export async function probeServer(endpoint: Endpoint, signal = AbortSignal.timeout(20_000)): Promise<FoundServer> {
   const { describeServer } = await import('../model/describe.ts');
-  const { server, models, model, context } = await describeServer(endpoint, signal).catch((error: unknown) => {
+  const { baseUrl, server, models, model, context } = await describeServer(endpoint, signal).catch((error: unknown) => {
     throw signal.aborted ? new Problem(`${endpoint.baseUrl} did not answer in time. Check the address.`) : error;
   });
-  return { baseUrl: endpoint.baseUrl, server, models, model, context, warning: contextWarning(server, context) };
+  return { baseUrl, server, models, model, context, warning: contextWarning(server, context) };
+}
+
+/** Ollama tells a model's context only while the model is loaded. */
+export async function probeLoaded(endpoint: Endpoint): Promise<FoundServer> {
+  const found = await probeServer(endpoint);
+  if (found.server !== 'ollama' || found.context) return found;
+  const context = await (await import('../model/own-apis.ts')).loadInOllama(endpoint, found.model);
+  return { ...found, context, warning: contextWarning('ollama', context) };
 }
 
 /** The model servers on this machine that answer without a key. */

@@ -1,13 +1,14 @@
+import { apiRoots } from '../model/address.ts';
 import type { Endpoint } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Handlers } from '../protocol/request.ts';
-import type { FoundServer, Hardware, ManagedChoice, SelfTest, servingRequests } from '../protocol/serving.ts';
+import type { Hardware, ManagedChoice, SelfTest, servingRequests } from '../protocol/serving.ts';
 import { cautionOf } from '../protocol/serving-words.ts';
 import { type Backend, failureOf } from './backend.ts';
 import { catalogue, hubIdOf, rowOf, sourceOf, titleOf } from './catalogue.ts';
 import { openFigures } from './figures.ts';
 import { fitOf, recommend } from './fit.ts';
-import { baseUrlOf, checkKey, discoverServers, probeServer } from './outside.ts';
+import { checkAddress, checkKey, discoverServers, probeLoaded, probeServer } from './outside.ts';
 import type { Records } from './records.ts';
 import { deleteStored, storedFile, storedModels } from './stored.ts';
 import type { Supervisor } from './supervisor.ts';
@@ -37,11 +38,10 @@ export function servingHandlers(parts: Parts): Handlers<typeof servingRequests> 
     return choice && choice.kind !== 'server' ? choice : undefined;
   }
 
-  async function probe(typed: { baseUrl: string; apiKey?: string; model?: string }): Promise<FoundServer> {
-    const baseUrl = baseUrlOf(typed.baseUrl);
-    const apiKey = (typed.apiKey ?? (await records.keyOf({ kind: 'server', baseUrl }))) || undefined;
-    checkKey(apiKey ?? '');
-    return probeServer({ baseUrl, apiKey, model: typed.model });
+  async function endpointOf(typed: Pick<Endpoint, 'baseUrl' | 'apiKey' | 'model'>): Promise<Endpoint> {
+    checkAddress(typed.baseUrl);
+    const stored = (): Promise<string | undefined> => records.keyOf({ kind: 'server', baseUrl: apiRoots(typed.baseUrl)[0] });
+    return { ...typed, apiKey: (typed.apiKey ?? (await stored())) || undefined };
   }
 
   return {
@@ -70,9 +70,9 @@ export function servingHandlers(parts: Parts): Handlers<typeof servingRequests> 
       return { hardware: machine, offers };
     },
     'models/discover': () => discoverServers(env.JUNIOR_DISCOVER_PORTS),
-    'models/probe': probe,
+    'models/probe': async (typed) => probeServer(await endpointOf(typed)),
     async 'models/connect'({ apiKey, ...choice }) {
-      const found = await probe({ ...choice, apiKey });
+      const found = await probeLoaded(await endpointOf({ ...choice, apiKey }));
       if (apiKey !== undefined) await records.setKey(found.baseUrl, apiKey);
       const next = { kind: 'server', ...choice, baseUrl: found.baseUrl, model: found.model } as const;
       await supervisor.stop({ choice: next });

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { streamReply } from '../model/client.ts';
+import { describeServer } from '../model/describe.ts';
 import { ModelFailure } from '../model/failure.ts';
 import { setUpModel } from '../model/setup.ts';
 import type { Endpoint, ModelSetup, RawReply, WireRequest } from '../protocol/model.ts';
@@ -84,6 +85,9 @@ export async function selfTest(endpoint: Endpoint, signal: AbortSignal): Promise
     return cacheFinding(cached, prompt, setup);
   });
   await check('context', async () => {
+    if (!endpoint.context && !(await describeServer(endpoint, signal)).context) {
+      return { outcome: 'unknown', note: `The server does not tell. Junior assumes ${countOf(setup.context)} tokens.` };
+    }
     const warning = contextWarning(setup.server, setup.context);
     if (!warning) return passed(`${countOf(setup.context)} tokens.`);
     return { outcome: 'warning', note: warning };

@@ -39,7 +39,7 @@ function ConnectDialog({ earlier, onClose }: { earlier?: ServerChoice; onClose()
       <div className="model-pair">
         <ContextField value={earlier?.context} fallback="As the server reports" />
         <Field label="Tool calls">
-          <Select value={calls} options={CALLS} onChange={setCalls} />
+          <Select<CallStyle | ''> value={calls} options={CALLS} onChange={setCalls} />
         </Field>
       </div>
     </FormDialog>

@@ -51,7 +51,7 @@ function CustomDialog({ earlier, onClose }: { earlier?: ManagedChoice; onClose()
       </Field>
       <div className="model-pair">
         <Field label="Run with">
-          <Select value={kind} options={RUNNERS} onChange={setKind} />
+          <Select<Runner> value={kind} options={RUNNERS} onChange={setKind} />
         </Field>
         <ContextField value={earlier?.context} fallback="As much as fits" />
       </div>

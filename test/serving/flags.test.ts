@@ -1,0 +1,14 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { joinFlags, splitFlags } from '../../src/renderer/features/models/flags.ts';
+
+test('typed flags split at spaces outside quotes, and keep backslashes', () => {
+  expect(splitFlags(String.raw` -t 4 --file "C:\My Models\t.jinja" --kwargs '{"a": 1}'`)).toEqual([
+    ...['-t', '4', '--file', String.raw`C:\My Models\t.jinja`, '--kwargs', '{"a": 1}'],
+  ]);
+});
+
+test('flags that are shown for editing come back unchanged', () => {
+  const flags = fc.array(fc.string({ unit: fc.constantFrom(...`a '"\\$-`) }));
+  fc.assert(fc.property(flags, (each) => void expect(splitFlags(joinFlags(each))).toEqual(each)), { seed: 1 });
+});

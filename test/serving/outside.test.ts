@@ -1,0 +1,85 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { openFigures } from '../../src/serving/figures.ts';
+import { scriptedModel } from '../support/model.ts';
+import { fileServer } from './support/hub.ts';
+import { machineWith, never, servingOn } from './support/machine.ts';
+
+test('with no model chosen, the error says how to choose one', async () => {
+  await expect(servingOn(machineWith()).serving.endpoint(never)).rejects.toThrow('No model is chosen');
+});
+
+test('a server is chosen by its address, and its key stays with the secrets', async () => {
+  const server = await scriptedModel([], { apiKey: 'sesame-42' });
+  const { serving, ask, home } = servingOn(machineWith());
+  await ask['models/connect']({ baseUrl: `127.0.0.1:${server.port}`, apiKey: 'sesame-42' });
+  await ask['models/connect']({ baseUrl: `${server.baseUrl}/`, context: 9_000 });
+
+  expect(await serving.endpoint(never)).toEqual({ baseUrl: server.baseUrl, apiKey: 'sesame-42', model: 'scripted', context: 9_000 });
+  expect(server.requests).toEqual([]);
+  expect(JSON.stringify(await ask['models/status']({}))).not.toContain('sesame');
+  const holders = () => readdirSync(home).filter((name) => readFileSync(join(home, name)).includes('sesame'));
+  expect(holders()).toEqual(['secrets.json']);
+  await ask['models/forget']({});
+  expect(holders()).toEqual([]);
+});
+
+test('a refused connection leaves the earlier choice, and one server’s key never goes to another', async () => {
+  const first = await scriptedModel([], { apiKey: 'same' });
+  const second = await scriptedModel([], { apiKey: 'same' });
+  const { serving, ask } = servingOn(machineWith());
+  await ask['models/connect']({ baseUrl: first.baseUrl, apiKey: 'same' });
+
+  await expect(ask['models/connect']({ baseUrl: second.baseUrl })).rejects.toThrow('valid API key');
+  await expect(ask['models/connect']({ baseUrl: first.baseUrl, model: 'typo' })).rejects.toThrow('scripted');
+  await expect(ask['models/connect']({ baseUrl: `me:same@127.0.0.1:${second.port}` })).rejects.toThrow('Leave the password out');
+  expect((await serving.endpoint(never)).baseUrl).toBe(first.baseUrl);
+});
+
+test('running servers are found, with a warning for a context too small to work in', async () => {
+  const [roomy, cramped, gone] = await Promise.all([scriptedModel(), scriptedModel([], { context: 4_096 }), scriptedModel()]);
+  const website = await fileServer({ '/v1/models': '<html>' });
+  await gone.close();
+  const ports = [roomy.port, gone.port, new URL(website.url).port, cramped.port].join(',');
+  const found = await servingOn(machineWith({}, { JUNIOR_DISCOVER_PORTS: ports })).ask['models/discover']({});
+
+  expect(found.map(({ baseUrl, context, warning }) => [baseUrl, context, warning])).toEqual([
+    [roomy.baseUrl, 131_072, undefined],
+    [cramped.baseUrl, 4_096, 'A context of 4,096 tokens is too small to work in. Start vLLM with a larger --max-model-len.'],
+  ]);
+});
+
+test('a wait for the server ends when it is back, or when it is called off', async () => {
+  const server = await scriptedModel();
+  const { serving, ask } = servingOn(machineWith());
+  await ask['models/connect']({ baseUrl: server.baseUrl });
+  await server.close();
+
+  await expect(serving.whenBack(AbortSignal.timeout(100))).rejects.toThrow('timeout');
+  const back = serving.whenBack(never);
+  await server.restart();
+  await expect(back).resolves.toBeUndefined();
+});
+
+test('live figures come from the server’s metrics, and speed from the latest stretch of writing', async () => {
+  const metrics = (tokens: number, seconds: number) =>
+    [
+      '# HELP vllm:num_requests_running Number of requests.',
+      'vllm:num_requests_running{engine="0",model_name="a b}"} 1.0',
+      'vllm:num_requests_running{engine="1"} 2.0',
+      'vllm:num_requests_waiting{engine="0"} 4.0',
+      'vllm:kv_cache_usage_perc{engine="0"} 0.25',
+      `vllm:generation_tokens_total{engine="0"} ${tokens}`,
+      `vllm:inter_token_latency_seconds_sum{engine="0"} ${seconds}`,
+    ].join('\n');
+  const site = await fileServer({ '/metrics': metrics(1_000, 10) });
+  const figures = openFigures();
+  const read = () => figures({ baseUrl: `${site.url}/v1` });
+
+  expect(await read()).toEqual({ cacheUse: 0.25, tokensPerSecond: 100, running: 3, waiting: 4 });
+  site.files['/metrics'] = metrics(1_100, 12);
+  expect([(await read()).tokensPerSecond, (await read()).tokensPerSecond]).toEqual([50, 50]);
+  site.files = {};
+  expect(await read()).toEqual({});
+});

@@ -1,0 +1,81 @@
+import { chmodSync, existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { zipSync } from 'fflate';
+import { create } from 'tar';
+import { describe, expect, test } from 'vitest';
+import { findArchives, installArchives, targetsFor } from '../../src/serving/llama/release.ts';
+import { scratch } from '../support/folders.ts';
+import { fileServer, sha256 } from './support/hub.ts';
+import { machineWith, noShell, servingOn, standInLlama } from './support/machine.ts';
+import { quiet, tinyGguf } from './support/tiny-model.ts';
+
+/** The makers' releases: the latest only points at the one that holds `archives`. */
+async function releases(archives: Record<string, Uint8Array>) {
+  const site = await fileServer({ '/nightly-tag.txt': 'b9\n' });
+  const asset = (name: string, content: Uint8Array | string) => {
+    site.files[`/${name}`] = content;
+    return { name, size: content.length, digest: `sha256:${sha256(content)}`, browser_download_url: `${site.url}/${name}` };
+  };
+  site.files['/latest'] = JSON.stringify({ assets: [asset('nightly-tag.txt', 'b9\n')] });
+  site.files['/tags/b9'] = JSON.stringify({ assets: Object.entries(archives).map((entry) => asset(...entry)) });
+  return site;
+}
+
+async function releaseOf(program: string) {
+  const cwd = scratch({ 'llama-b9/llama-server': program, 'llama-b9/libggml.so.1': '' });
+  chmodSync(join(cwd, 'llama-b9/llama-server'), 0o755);
+  symlinkSync('libggml.so.1', join(cwd, 'llama-b9/libggml.so'));
+  const archive = await create({ cwd, gzip: true }, ['llama-b9']).concat();
+  return releases({ [`llama-b9-bin-${targetsFor(process.platform, process.arch, false)[0]}.tar.gz`]: archive });
+}
+
+const local = async () => ({ kind: 'llama.cpp' as const, model: await tinyGguf(), flags: [] });
+
+test('a Windows machine with an NVIDIA card gets the CUDA build, and its runtime beside it', async () => {
+  const zip = (name: string) => zipSync({ [name]: new Uint8Array(1) });
+  const site = await releases({
+    'llama-b9-bin-win-cpu-x64.zip': zip('cpu.exe'),
+    'cudart-llama-bin-win-cuda-12.4-x64.zip': zip('bin/cudart.dll'),
+    'llama-b9-bin-win-cuda-12.4-x64.zip': zip('llama-server.exe'),
+  });
+  const folder = join(scratch(), 'release');
+  await installArchives(await findArchives(site.url, targetsFor('win32', 'x64', true)), folder, quiet);
+  expect(readdirSync(folder)).toEqual(['cudart.dll', 'llama-server.exe']);
+});
+
+describe.skipIf(noShell)('finding llama-server, as a stand-in that needs a shell', () => {
+  test('the makers’ archive is announced, then installed once', async () => {
+    const site = await releaseOf(standInLlama);
+    const { serving, ask, home } = servingOn(machineWith({}, { JUNIOR_LLAMA_RELEASES: site.url }));
+    const choice = await local();
+    expect(await ask['models/outlook']({ choice })).toMatchObject({ downloads: [{ what: 'llama-server' }] });
+
+    await serving.start(choice);
+    expect(existsSync(join(home, 'llama/release/libggml.so'))).toBe(true);
+    expect(await ask['models/outlook']({ choice })).toMatchObject({ downloads: [] });
+  });
+
+  test('when that build does not run here, conda-forge’s is installed', async () => {
+    const site = await releaseOf('#!/bin/sh\nexit 127\n');
+    const program = join(machineWith().PATH, 'llama-server');
+    const micromamba = `#!/bin/sh\n/bin/mkdir -p "$4/bin" && /bin/cp '${program}' "$4/bin"\n`;
+    const { serving } = servingOn(machineWith({ micromamba }, { JUNIOR_LLAMA_RELEASES: site.url }));
+    await serving.start(await local());
+    expect(serving.now().state).toBe('ready');
+  });
+
+  test('with no way to get it, the fix is to give its path, as a file or a folder', async () => {
+    const { ask } = servingOn(machineWith({}, { JUNIOR_LLAMA_RELEASES: (await fileServer()).url }));
+    const choice = await local();
+    const outlookWith = async (llamaServer: string) => {
+      await ask['models/prefer']({ keepRunning: false, llamaServer });
+      return ask['models/outlook']({ choice });
+    };
+    const folder = machineWith().PATH;
+
+    expect(await outlookWith('')).toMatchObject({ failure: { fixes: [{ action: 'program' }, { action: 'link' }] } });
+    expect(await outlookWith(join(folder, 'typo'))).toMatchObject({ failure: { cause: expect.stringContaining('typo') } });
+    expect(await outlookWith(folder)).toMatchObject({ downloads: [] });
+    expect(await outlookWith(join(folder, 'llama-server'))).toMatchObject({ downloads: [] });
+  });
+});

@@ -1,0 +1,28 @@
+/** Stands in for `llama-server`: its flags, its key, its pages and its words when it fails. */
+import { startScriptedServer } from '../../support/scripted-server.ts';
+import { ableModel } from './able-model.ts';
+
+const args = process.argv.slice(2);
+const flag = (name: string) => (args.includes(name) ? args[args.lastIndexOf(name) + 1] : undefined);
+
+function fail(words: string): never {
+  console.error(words);
+  process.exit(1);
+}
+
+if (args.includes('--version')) process.exit(0);
+console.log(`arguments: ${args.join(' ')}`);
+if (args.includes('--no-such-flag')) fail('error: invalid argument: --no-such-flag');
+const context = Number(flag('--ctx-size'));
+if (context > 100_000) fail('alloc_tensor_range: failed to allocate CPU buffer\nmain: failed to load model');
+if (args.includes('--never-ready')) await new Promise(() => setInterval(() => {}, 1_000));
+
+const model = flag('--alias');
+const server = await startScriptedServer(ableModel, {
+  port: Number(flag('--port')),
+  apiKey: process.env.LLAMA_API_KEY,
+  model,
+  context,
+  routes: { '/v1/models': { data: [{ id: model, owned_by: 'llamacpp', meta: { n_ctx: context } }] } },
+});
+console.log(`main: server is listening on ${server.baseUrl}`);
