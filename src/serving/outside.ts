@@ -8,7 +8,8 @@ const usualPorts = '8000,8080,9931,11434,1234';
 
 /** The address is stored and shown, so it must hold no secret. */
 export function checkAddress(typed: string): void {
-  if (/^([a-z]+:\/\/)?[^/]*@/i.test(typed)) throw new Problem('Leave the password out of the address, and give it as the key.');
+  if (/^([a-z]+:\/\/)?[^/]*@/i.test(typed))
+    throw new Problem('Leave the password out of the address, and give it as the key.');
 }
 
 export function checkKey(key: string): void {

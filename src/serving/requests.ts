@@ -40,7 +40,8 @@ export function servingHandlers(parts: Parts): Handlers<typeof servingRequests> 
 
   async function endpointOf(typed: Pick<Endpoint, 'baseUrl' | 'apiKey' | 'model'>): Promise<Endpoint> {
     checkAddress(typed.baseUrl);
-    const stored = (): Promise<string | undefined> => records.keyOf({ kind: 'server', baseUrl: apiRoots(typed.baseUrl)[0] });
+    const stored = (): Promise<string | undefined> =>
+      records.keyOf({ kind: 'server', baseUrl: apiRoots(typed.baseUrl)[0] });
     return { ...typed, apiKey: (typed.apiKey ?? (await stored())) || undefined };
   }
 

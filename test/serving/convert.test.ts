@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { gguf } from '@huggingface/gguf';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Problem } from '../../src/protocol/problem.ts';
 import { fromHalf, toHalf, toQ8 } from '../../src/serving/gguf/numbers.ts';
@@ -51,9 +51,12 @@ test('a config saved with a byte order mark, CRLF or as UTF-16 converts alike', 
   }
 });
 
-test.each([{ model_type: 'qwen3' }, { rope_scaling: { factor: 8 } }, { attention_bias: true }])('a model with %o is refused', async (config) => {
-  await expect(tinyGguf(tinyModel(config))).rejects.toThrow('Choose a GGUF version of it');
-});
+test.each([{ model_type: 'qwen3' }, { rope_scaling: { factor: 8 } }, { attention_bias: true }])(
+  'a model with %o is refused',
+  async (config) => {
+    await expect(tinyGguf(tinyModel(config))).rejects.toThrow('Choose a GGUF version of it');
+  },
+);
 
 test('weights that are cut off anywhere are refused', async () => {
   const model = tinyModel();
@@ -67,7 +70,9 @@ test('weights that are cut off anywhere are refused', async () => {
 test('every half-precision number survives the round trip, and ties go to the even one', () => {
   const all = Array.from({ length: 0x7c00 }, (_, bits) => bits);
   expect(all.filter((bits) => toHalf(fromHalf(bits)) !== bits)).toEqual([]);
-  expect(all.slice(0, -1).filter((bits) => toHalf((fromHalf(bits) + fromHalf(bits + 1)) / 2) !== bits + (bits % 2))).toEqual([]);
+  expect(
+    all.slice(0, -1).filter((bits) => toHalf((fromHalf(bits) + fromHalf(bits + 1)) / 2) !== bits + (bits % 2)),
+  ).toEqual([]);
 });
 
 test('a quantised value is within about half a step of its original', () => {

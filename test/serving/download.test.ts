@@ -11,15 +11,20 @@ import { quiet } from './support/tiny-model.ts';
 async function oneFile() {
   const content = randomBytes(30_000);
   const site = await fileServer({ '/a': content });
-  const file = { url: `${site.url}/a`, name: 'a', bytes: 30_000, hash: { kind: 'sha256', hex: sha256(content) } } as const;
+  const file = {
+    url: `${site.url}/a`,
+    name: 'a',
+    bytes: 30_000,
+    hash: { kind: 'sha256', hex: sha256(content) },
+  } as const;
   const folder = scratch();
   return { content, site, file, folder, path: join(folder, 'a') };
 }
 
 test('a download goes on from where the connection broke', async () => {
   const { content, site, file, path } = await oneFile();
-  site.longest = 12_000;
-  await download(file, path, quiet);
+  Object.assign(site, { longest: 12_000, stalls: true });
+  await download(file, path, { ...quiet, onBytes: (done) => done % 12_000 === 0 && site.breakConnections() });
 
   expect(readFileSync(path).equals(content)).toBe(true);
   expect(site.requests.map(({ range }) => range)).toEqual([undefined, 'bytes=12000-', 'bytes=24000-']);
@@ -60,7 +65,13 @@ test('a download that gets nowhere is given up', async () => {
 });
 
 test('a quantisation is found by its name, with all its parts and no projector', async () => {
-  const paths = ['mmproj-Q4_K_M.gguf', 'm-UD-Q4_K_M.gguf', 'm-Q4_K_M.gguf', 'Q8_0/m-Q8_0-00002-of-00002.gguf', 'Q8_0/m-Q8_0-00001-of-00002.gguf'];
+  const paths = [
+    'mmproj-Q4_K_M.gguf',
+    'm-UD-Q4_K_M.gguf',
+    'm-Q4_K_M.gguf',
+    'Q8_0/m-Q8_0-00002-of-00002.gguf',
+    'Q8_0/m-Q8_0-00001-of-00002.gguf',
+  ];
   const hub = await hubServer({ 'a/b': Object.fromEntries(paths.map((path) => [path, 'x'])) });
   const files = await listRepo({ endpoint: hub.url, token: undefined }, 'a/b');
   const names = (quant?: string) => ggufFiles(files, quant).map(({ name }) => name);

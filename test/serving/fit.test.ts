@@ -25,7 +25,11 @@ test.each([
   ['a 48 GB card', machine(64, { gpus: [card(45)] }), 'qwen3.8-27b-fp8'],
   ['two 24 GB cards', machine(64, { gpus: [card(24), card(24)] }), 'qwen3.8-27b-fp8'],
   ['a 32 GB card', machine(64, { gpus: [card(31.8)] }), 'qwen3.8-27b-int4'],
-  ['a 48 GB card and no Docker', machine(64, { gpus: [card(48)], engine: { available: false, why: '' } }), 'qwen3.8-27b-q4'],
+  [
+    'a 48 GB card and no Docker',
+    machine(64, { gpus: [card(48)], engine: { available: false, why: '' } }),
+    'qwen3.8-27b-q4',
+  ],
   ['a 24 GB card', machine(32, { gpus: [card(24)] }), 'qwen3.8-27b-q4'],
   ['a 24 GB card that is half taken', machine(32, { gpus: [card(24, 11)] }), 'qwen3.5-9b-q4'],
   ['a 16 GB card', machine(32, { gpus: [card(16)] }), 'qwen3.8-27b-q3'],
@@ -58,7 +62,9 @@ test.skipIf(noShell)('cards are read from nvidia-smi', async () => {
   const line = '0, NVIDIA GeForce RTX 4090, 24564, 19000, 8.9, 580.65.06';
   const { ask } = servingOn(machineWith({ 'nvidia-smi': `#!/bin/sh\nprintf '${line}\\r\\n'\n` }));
   expect((await ask['models/offers']({})).hardware).toMatchObject({
-    gpus: [{ name: 'NVIDIA GeForce RTX 4090', totalBytes: 24_564 * 2 ** 20, freeBytes: 19_000 * 2 ** 20, compute: 8.9 }],
+    gpus: [
+      { name: 'NVIDIA GeForce RTX 4090', totalBytes: 24_564 * 2 ** 20, freeBytes: 19_000 * 2 ** 20, compute: 8.9 },
+    ],
     driver: '580.65.06',
     engine: { available: false },
   });

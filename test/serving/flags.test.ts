@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { joinFlags, splitFlags } from '../../src/renderer/features/models/flags.ts';
 
@@ -10,5 +10,8 @@ test('typed flags split at spaces outside quotes, and keep backslashes', () => {
 
 test('flags that are shown for editing come back unchanged', () => {
   const flags = fc.array(fc.string({ unit: fc.constantFrom(...`a '"\\$-`) }));
-  fc.assert(fc.property(flags, (each) => void expect(splitFlags(joinFlags(each))).toEqual(each)), { seed: 1 });
+  fc.assert(
+    fc.property(flags, (each) => void expect(splitFlags(joinFlags(each))).toEqual(each)),
+    { seed: 1 },
+  );
 });

@@ -8,7 +8,12 @@ import { hubServer } from './support/hub.ts';
 import { llamaPid, machineWith, never, noShell, servingOn } from './support/machine.ts';
 import { tinyGguf, tinyModel } from './support/tiny-model.ts';
 
-const llama = (model: string, more: Partial<LlamaChoice> = {}): LlamaChoice => ({ kind: 'llama.cpp', model, flags: [], ...more });
+const llama = (model: string, more: Partial<LlamaChoice> = {}): LlamaChoice => ({
+  kind: 'llama.cpp',
+  model,
+  flags: [],
+  ...more,
+});
 const starter = 'HuggingFaceTB/SmolLM2-1.7B-Instruct';
 
 async function started(more: Partial<LlamaChoice> = {}) {
@@ -32,7 +37,10 @@ describe.skipIf(noShell)('llama-server, as a stand-in that needs a shell', () =>
     expect(hub.requests.filter(({ path }) => path.includes('resolve'))).toEqual([]);
 
     await serving.start(choice);
-    expect(await ask['models/status']({})).toMatchObject({ now: { state: 'ready' }, selfTest: { model: starter, context: 8_192 } });
+    expect(await ask['models/status']({})).toMatchObject({
+      now: { state: 'ready' },
+      selfTest: { model: starter, context: 8_192 },
+    });
     const [folder = ''] = readdirSync(join(home, 'models'));
     expect(readdirSync(join(home, 'models', folder))).toEqual(['label.json', 'model-Q8_0.gguf']);
     expect(await ask['models/outlook']({ choice })).toMatchObject({ downloads: [] });
@@ -66,7 +74,9 @@ describe.skipIf(noShell)('llama-server, as a stand-in that needs a shell', () =>
     const { hub, serving, ask } = await withHub({ 'a/b': { 'b.gguf': Buffer.alloc(9_000) } });
     Object.assign(hub, { longest: 4_000, stalls: true });
     await ask['models/start']({ choice: llama('a/b') });
-    await expect.poll(serving.now).toMatchObject({ progress: { phase: 'weights', bytes: { done: 4_000, total: 9_000 } } });
+    await expect
+      .poll(serving.now)
+      .toMatchObject({ progress: { phase: 'weights', bytes: { done: 4_000, total: 9_000 } } });
 
     await ask['models/stop']({});
     expect(serving.now()).toEqual({ state: 'stopped' });
@@ -80,7 +90,9 @@ describe.skipIf(noShell)('llama-server, as a stand-in that needs a shell', () =>
       await serving.start(llama(folder));
       expect([serving.now().state, readdirSync(folder)]).toEqual(['ready', before]);
     }
-    await expect(serving.start(llama(join(scratch({ 'x.gguf': 'text' }), 'x.gguf')))).rejects.toThrow('not a GGUF model');
+    await expect(serving.start(llama(join(scratch({ 'x.gguf': 'text' }), 'x.gguf')))).rejects.toThrow(
+      'not a GGUF model',
+    );
     await expect(serving.start(llama(join(scratch(), 'gone')))).rejects.toThrow('does not exist');
   });
 

@@ -16,7 +16,12 @@ test('a server is chosen by its address, and its key stays with the secrets', as
   await ask['models/connect']({ baseUrl: `127.0.0.1:${server.port}`, apiKey: 'sesame-42' });
   await ask['models/connect']({ baseUrl: `${server.baseUrl}/`, context: 9_000 });
 
-  expect(await serving.endpoint(never)).toEqual({ baseUrl: server.baseUrl, apiKey: 'sesame-42', model: 'scripted', context: 9_000 });
+  expect(await serving.endpoint(never)).toEqual({
+    baseUrl: server.baseUrl,
+    apiKey: 'sesame-42',
+    model: 'scripted',
+    context: 9_000,
+  });
   expect(server.requests).toEqual([]);
   expect(JSON.stringify(await ask['models/status']({}))).not.toContain('sesame');
   const holders = () => readdirSync(home).filter((name) => readFileSync(join(home, name)).includes('sesame'));
@@ -33,12 +38,18 @@ test('a refused connection leaves the earlier choice, and one server’s key nev
 
   await expect(ask['models/connect']({ baseUrl: second.baseUrl })).rejects.toThrow('valid API key');
   await expect(ask['models/connect']({ baseUrl: first.baseUrl, model: 'typo' })).rejects.toThrow('scripted');
-  await expect(ask['models/connect']({ baseUrl: `me:same@127.0.0.1:${second.port}` })).rejects.toThrow('Leave the password out');
+  await expect(ask['models/connect']({ baseUrl: `me:same@127.0.0.1:${second.port}` })).rejects.toThrow(
+    'Leave the password out',
+  );
   expect((await serving.endpoint(never)).baseUrl).toBe(first.baseUrl);
 });
 
 test('running servers are found, with a warning for a context too small to work in', async () => {
-  const [roomy, cramped, gone] = await Promise.all([scriptedModel(), scriptedModel([], { context: 4_096 }), scriptedModel()]);
+  const [roomy, cramped, gone] = await Promise.all([
+    scriptedModel(),
+    scriptedModel([], { context: 4_096 }),
+    scriptedModel(),
+  ]);
   const website = await fileServer({ '/v1/models': '<html>' });
   await gone.close();
   const ports = [roomy.port, gone.port, new URL(website.url).port, cramped.port].join(',');
@@ -46,7 +57,11 @@ test('running servers are found, with a warning for a context too small to work 
 
   expect(found.map(({ baseUrl, context, warning }) => [baseUrl, context, warning])).toEqual([
     [roomy.baseUrl, 131_072, undefined],
-    [cramped.baseUrl, 4_096, 'A context of 4,096 tokens is too small to work in. Start vLLM with a larger --max-model-len.'],
+    [
+      cramped.baseUrl,
+      4_096,
+      'A context of 4,096 tokens is too small to work in. Start vLLM with a larger --max-model-len.',
+    ],
   ]);
 });
 

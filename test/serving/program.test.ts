@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { zipSync } from 'fflate';
 import { create } from 'tar';
@@ -14,7 +14,12 @@ async function releases(archives: Record<string, Uint8Array>) {
   const site = await fileServer({ '/nightly-tag.txt': 'b9\n' });
   const asset = (name: string, content: Uint8Array | string) => {
     site.files[`/${name}`] = content;
-    return { name, size: content.length, digest: `sha256:${sha256(content)}`, browser_download_url: `${site.url}/${name}` };
+    return {
+      name,
+      size: content.length,
+      digest: `sha256:${sha256(content)}`,
+      browser_download_url: `${site.url}/${name}`,
+    };
   };
   site.files['/latest'] = JSON.stringify({ assets: [asset('nightly-tag.txt', 'b9\n')] });
   site.files['/tags/b9'] = JSON.stringify({ assets: Object.entries(archives).map((entry) => asset(...entry)) });
@@ -25,7 +30,8 @@ async function releaseOf(program: string) {
   const cwd = scratch({ 'llama-b9/llama-server': program, 'llama-b9/libggml.so.1': '' });
   chmodSync(join(cwd, 'llama-b9/llama-server'), 0o755);
   symlinkSync('libggml.so.1', join(cwd, 'llama-b9/libggml.so'));
-  const archive = await create({ cwd, gzip: true }, ['llama-b9']).concat();
+  await create({ cwd, gzip: true, file: join(cwd, 'archive') }, ['llama-b9']);
+  const archive = readFileSync(join(cwd, 'archive'));
   return releases({ [`llama-b9-bin-${targetsFor(process.platform, process.arch, false)[0]}.tar.gz`]: archive });
 }
 
@@ -74,7 +80,9 @@ describe.skipIf(noShell)('finding llama-server, as a stand-in that needs a shell
     const folder = machineWith().PATH;
 
     expect(await outlookWith('')).toMatchObject({ failure: { fixes: [{ action: 'program' }, { action: 'link' }] } });
-    expect(await outlookWith(join(folder, 'typo'))).toMatchObject({ failure: { cause: expect.stringContaining('typo') } });
+    expect(await outlookWith(join(folder, 'typo'))).toMatchObject({
+      failure: { cause: expect.stringContaining('typo') },
+    });
     expect(await outlookWith(folder)).toMatchObject({ downloads: [] });
     expect(await outlookWith(join(folder, 'llama-server'))).toMatchObject({ downloads: [] });
   });

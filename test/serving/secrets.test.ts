@@ -34,7 +34,9 @@ test('with a keychain, the file holds only the name', async () => {
 
 test('a damaged file is named, and neither quoted nor overwritten', async () => {
   const home = scratch({ 'secrets.json': '{"key":"hunter2' });
-  const error = await openSecrets(home, null).set('other', 'x').catch((thrown) => thrown);
+  const error = await openSecrets(home, null)
+    .set('other', 'x')
+    .catch((thrown) => thrown);
 
   expect(error.message).toContain('secrets.json cannot be read');
   expect(`${error.message} ${error.detail}`).not.toContain('hunter2');

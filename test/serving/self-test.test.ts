@@ -25,7 +25,10 @@ test('a template that drops tools is noticed, and calls become constrained', asy
 });
 
 test.each([
-  ['refuses tools', refuse(400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set')],
+  [
+    'refuses tools',
+    refuse(400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'),
+  ],
   ['returns the call as text', say('<tool_call>{"name":"get_weather","arguments":{"city":"Paris"}}</tool_call>')],
 ])('the missing flag is named when the server %s', async (_, reply) => {
   const { notes, calls } = await tested((request) => request.tools && reply);

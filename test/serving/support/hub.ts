@@ -21,6 +21,7 @@ export async function fileServer(files: Record<string, Content> = {}) {
     /** A longer reply breaks after so many bytes; with `stalls` it hangs there. */
     longest: Number.POSITIVE_INFINITY,
     stalls: false,
+    breakConnections: (): void => server.closeAllConnections(),
   };
   const server = createServer((request, response) => {
     const path = decodeURIComponent(new URL(request.url ?? '', site.url).pathname);

@@ -15,7 +15,10 @@ export const noShell = process.platform === 'win32';
 export const standInLlama = `#!/bin/sh\nexec '${process.execPath}' '${join(import.meta.dirname, 'llama-server.ts')}' "$@"\n`;
 
 /** An environment whose PATH holds only `programs`, and in which nothing outside the test is looked for. */
-export function machineWith(programs: Record<string, string> = { 'llama-server': standInLlama }, env: NodeJS.ProcessEnv = {}) {
+export function machineWith(
+  programs: Record<string, string> = { 'llama-server': standInLlama },
+  env: NodeJS.ProcessEnv = {},
+) {
   const bin = scratch(programs);
   for (const name of Object.keys(programs)) chmodSync(join(bin, name), 0o755);
   return {
