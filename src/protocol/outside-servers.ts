@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { request } from './request.ts';
 
 /** A server list, in characters. */
 export const SERVER_LIST_LIMIT = 1_000_000;
@@ -58,7 +59,28 @@ export type Job = { id: string; command: string; running: boolean; ports: number
 export const ServerId = z.object({ name: z.string(), folder: z.string().nullable().default(null) });
 export type ServerId = z.infer<typeof ServerId>;
 
-export const outsideServerRequests = {};
+const job = z.object({ chat: z.string(), job: z.string() });
+
+export const outsideServerRequests = {
+  /** The user's own servers, and those of each granted folder. */
+  'server/list': request(z.object({})).returns<ServerListing>(),
+  /** Adds or replaces a server, and starts it. A blank secret value keeps the stored one. */
+  'server/save': request(z.object({ name: ServerName, launch: Launch })).returns<void>(),
+  'server/import': request(z.object({ text: z.string() })).returns<{ added: string[]; problems: string[] }>(),
+  'server/remove': request(z.object({ name: z.string() })).returns<void>(),
+  'server/switch': request(ServerId.extend({ on: z.boolean() })).returns<void>(),
+  'server/switch-tool': request(ServerId.extend({ tool: z.string(), on: z.boolean() })).returns<void>(),
+  'server/restart': request(ServerId).returns<void>(),
+  'server/log': request(ServerId).returns<string>(),
+  /** A null `hash` takes the trust back. */
+  'server/trust': request(z.object({ folder: z.string(), hash: z.string().nullable() })).returns<void>(),
+
+  'sandbox/status': request(z.object({})).returns<SandboxStatus>(),
+
+  'job/list': request(z.object({ chat: z.string() })).returns<Job[]>(),
+  'job/log': request(job).returns<string>(),
+  'job/stop': request(job).returns<void>(),
+};
 
 /** A typed command line as words. Quotes group; a backslash is plain, as Windows paths need. */
 export function splitCommand(line: string): string[] {
@@ -74,3 +96,19 @@ export function joinCommand(words: string[]): string {
 export function targetOf(launch: Launch): string {
   return launch.transport === 'http' ? launch.url : joinCommand([launch.command, ...launch.args]);
 }
+
+/** The variables or headers of a launch. */
+export function secretsOf(launch: Launch): Record<string, string> {
+  return launch.transport === 'stdio' ? launch.env : launch.headers;
+}
+
+/** All that a project's server would be started with, a line each, for the person who is asked to trust it. */
+export function launchLines(launch: Launch): string[] {
+  const pairs = Object.entries(secretsOf(launch)).map(([name, value]) => `  ${name}=${value}`);
+  const folder = launch.transport === 'stdio' && launch.cwd ? [`  in ${launch.cwd}`] : [];
+  // A control character could hide the rest of a line.
+  const visible = (line: string): string => line.replace(/[\p{Cc}\p{Cf}]/gu, (char) => encodeURIComponent(char));
+  return [targetOf(launch), ...folder, ...pairs].map(visible);
+}
+
+export const SERVER_TRUST_WARNING = 'A server runs outside the sandbox, with all your rights.';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { onTestFinished, type TestContext } from 'vitest';
-import { obtainSandbox } from '../../src/workspace/processes/sandbox/probe.ts';
+import { sandboxStatus } from '../../src/workspace/processes/sandbox/probe.ts';
 import { processTable } from '../../src/workspace/processes/table.ts';
 
 function read(pid: number, file: string) {
@@ -48,11 +48,8 @@ export async function localServer(answer: string, address = '127.0.0.1') {
   return { port: (server.address() as { port: number }).port, visits };
 }
 
-let whyNoSandbox: Promise<string | undefined> | undefined;
-
 /** Skips the test, with the reason, on a machine that has no sandbox. */
 export async function needSandbox({ skip }: TestContext) {
-  whyNoSandbox ??= obtainSandbox().then(async (got) => ('why' in got ? got.why : void (await got.runtime.release())));
-  const why = await whyNoSandbox;
-  if (why) skip(why);
+  const { available, why } = await sandboxStatus();
+  skip(!available, why);
 }

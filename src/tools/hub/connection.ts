@@ -9,10 +9,10 @@ import {
   ToolListChangedNotificationSchema,
 } from '@modelcontextprotocol/sdk/types.js';
 import pLimit from 'p-limit';
-import type { Launch } from '../../protocol/outside-servers.ts';
+import { type Launch, secretsOf } from '../../protocol/outside-servers.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
 import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
-import { secretsOf, transportFor } from './launch.ts';
+import { transportFor } from './launch.ts';
 import { type Calling, CLIENT, callTool, listTools, unlessStopped } from './request.ts';
 import { openServerLog } from './server-log.ts';
 

@@ -3,17 +3,13 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
-import { type Launch, splitCommand } from '../../protocol/outside-servers.ts';
+import { type Launch, secretsOf, splitCommand } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { stdioTransport } from './stdio.ts';
 
 /** What a program needs to run and to reach the network. The rest of Junior's environment is not a server's business. */
 const INHERITED =
   /^(PATH(EXT)?|HOME\w*|USER\w*|LOGNAME|SHELL|LANG|LC_\w+|TZ|TE?MP(DIR)?|XDG_\w+|(WAYLAND_)?DISPLAY|\w*_PROXY|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|(LOCAL)?APPDATA|COMSPEC|SYSTEM(ROOT|DRIVE)|PROGRAM\w+|WINDIR)$/i;
-
-export function secretsOf(launch: Launch): Record<string, string> {
-  return launch.transport === 'stdio' ? launch.env : launch.headers;
-}
 
 export function withSecrets(launch: Launch, values: Record<string, string>): Launch {
   return launch.transport === 'stdio' ? { ...launch, env: values } : { ...launch, headers: values };

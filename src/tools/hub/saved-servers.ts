@@ -1,9 +1,9 @@
 /** The user's own servers. The database has the names of their variables and headers; the values are in `Secrets`. */
 import { z } from 'zod';
-import { Launch } from '../../protocol/outside-servers.ts';
+import { Launch, secretsOf } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Secrets, Shelves } from '../../protocol/storage.ts';
-import { secretsOf, withSecrets } from './launch.ts';
+import { withSecrets } from './launch.ts';
 import type { Listed } from './server-list.ts';
 
 const Saved = z.object({ name: z.string(), launch: Launch, enabled: z.boolean() });

@@ -1,4 +1,5 @@
 import { tmpdir } from 'node:os';
+import type { SandboxStatus } from '../../../protocol/outside-servers.ts';
 import { messageOf } from '../../../protocol/problem.ts';
 import { runProcess } from '../run.ts';
 import { leaseRuntime, type Runtime } from './runtime.ts';
@@ -18,6 +19,14 @@ export async function obtainSandbox(): Promise<{ runtime: Runtime } | { why: str
     await runtime?.release();
     return { why: explain(messageOf(error).trim()) };
   }
+}
+
+export async function sandboxStatus(): Promise<SandboxStatus> {
+  if (proven) return { available: true };
+  const sandbox = await obtainSandbox();
+  if ('why' in sandbox) return { available: false, why: sandbox.why };
+  await sandbox.runtime.release();
+  return { available: true };
 }
 
 async function tryOut(runtime: Runtime): Promise<void> {
