@@ -116,7 +116,7 @@ test('long output is cut with a mark, and kept whole for the window', async () =
   expect(String(blobs.get(full ?? ''))).toBe(whole);
 });
 
-test('capped text fits its limit and splits no character', () => {
+test('capped text fits its limit and splits no character', async () => {
   const unit = fc.constantFrom('a', '\n', '😀', 'я');
   const property = fc.property(
     fc.string({ unit, maxLength: 400, size: 'max' }),
@@ -124,9 +124,9 @@ test('capped text fits its limit and splits no character', () => {
     (whole, limit) => {
       const { text } = capOutput(whole, limit, 'More.');
       expect(text.length).toBeLessThanOrEqual(limit);
-      expect(text).not.toContain('\ufffd');
+      expect(text).toBe(text.toWellFormed().replaceAll('\ufffd', ''));
       expect(text).toContain(whole.length > limit ? CUT_MARK : whole);
     },
   );
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });

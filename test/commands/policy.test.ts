@@ -160,7 +160,7 @@ describe('command rules', () => {
     expect([startsOf('bash -c ls'), startsOf('sudo ls'), startsOf('ls $(pwd)')]).toEqual([[], [], []]);
   });
 
-  test('read quoted words exactly, and an offered rule allows its line', () => {
+  test('read quoted words exactly, and an offered rule allows its line', async () => {
     const text = fc.string({ unit: fc.constantFrom(...'ab -\'"$`\\\n;&|#>(*') });
     const exact = fc.property(fc.array(text, { minLength: 1 }), (words) => {
       expect(readShellLine(quote(...words))).toEqual({ commands: [words], plain: true });
@@ -169,7 +169,7 @@ describe('command rules', () => {
       const rules = startsOf(line).map((start) => rule('allow', 'command', start));
       expect(allowsLine(rules, line)).toBe(rules.length > 0);
     });
-    fc.assert(exact, { seed: 1, numRuns: 500 });
-    fc.assert(offered, { seed: 1, numRuns: 2_000 });
+    await fc.assert(exact, { seed: 1, numRuns: 500 });
+    await fc.assert(offered, { seed: 1, numRuns: 2_000 });
   });
 });

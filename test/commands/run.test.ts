@@ -86,11 +86,11 @@ describe('a process', () => {
 });
 
 test('quoted words reach a program unchanged', async () => {
-  const words = fc.sample(fc.string({ unit: fc.constantFrom(...'a \'"$`\\\n;*!é') }), { seed: 1, numRuns: 200 });
+  const words = await fc.sample(fc.string({ unit: fc.constantFrom(...'a \'"$`\\\n;*!é') }), { seed: 1, numRuns: 200 });
   expect((await run(`printf '%s\\0' ${quote(...words)}`)).stdout.split('\0')).toEqual([...words, '']);
 });
 
-test('a capture is the same however its stream was chunked, and whole when it fits', () => {
+test('a capture is the same however its stream was chunked, and whole when it fits', async () => {
   const property = fc.property(fc.array(fc.string()), (chunks) => {
     const [pieces, whole] = [capture(20), capture(20)];
     for (const chunk of chunks) pieces.add(chunk);
@@ -98,7 +98,7 @@ test('a capture is the same however its stream was chunked, and whole when it fi
     expect(pieces.text()).toBe(whole.text());
     expect(pieces.text()).toContain(chunks.join('').length > 20 ? CUT_MARK : chunks.join(''));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 describe('the login PATH', () => {

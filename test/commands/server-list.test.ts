@@ -56,7 +56,7 @@ test('a refusal does not quote the text', () => {
   expect(() => readServerList('{"a": hush}')).toThrow(/^(?!.*hush)/s);
 });
 
-test('any value survives reading, and any JSON is read or refused in words', () => {
+test('any value survives reading, and any JSON is read or refused in words', async () => {
   const survives = fc.property(fc.array(fc.string({ unit: fc.constantFrom(...'a"\\/*,]}`\n\u00a0я') })), (args) => {
     expect(readServerList(listOf({ a: { command: 'x', args } })).servers[0]?.launch).toMatchObject({ args });
     expect(splitCommand(joinCommand(args))).toEqual(args);
@@ -68,6 +68,6 @@ test('any value survives reading, and any JSON is read or refused in words', () 
       expect(error).toBeInstanceOf(Problem);
     }
   });
-  fc.assert(survives, { seed: 1 });
-  fc.assert(total, { seed: 1 });
+  await fc.assert(survives, { seed: 1 });
+  await fc.assert(total, { seed: 1 });
 });

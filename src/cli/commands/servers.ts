@@ -1,3 +1,99 @@
+import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import type { App } from '../../engine/app.ts';
+import { realFolder } from '../../engine/grants.ts';
+import { launchLines, SERVER_TRUST_WARNING, type ServerView, targetOf } from '../../protocol/outside-servers.ts';
+import { Problem } from '../../protocol/problem.ts';
+import { readText } from '../../workspace/text.ts';
+import { EXIT } from '../exit.ts';
+import { withApp } from '../session.ts';
+import { confirm, hasTerminal, print, printJson, tell } from '../terminal.ts';
 
-export function register(_program: Command): void {}
+type Flags = { dir: string; json?: boolean; start?: boolean; tool?: string; yes?: boolean; revoke?: boolean };
+
+export function register(program: Command): void {
+  const servers = program.command('servers').description('see and change the outside MCP servers');
+  const inProject = (command: Command): Command => command.option('--dir <folder>', 'the project', '.');
+
+  inProject(servers.command('list', { isDefault: true }))
+    .description("your own servers and the project's")
+    .option('--start', 'start them, to see their tools and token cost')
+    .option('--json', 'print one JSON object per line')
+    .action((flags: Flags) => withApp((app) => list(app, flags)));
+  servers
+    .command('import')
+    .description('add the servers of an mcpServers JSON file')
+    .argument('<file>')
+    .action((file: string) => withApp((app) => importFile(app, resolve(file))));
+  servers
+    .command('remove')
+    .description('delete a server and its stored keys')
+    .argument('<name>')
+    .action((name: string) => withApp(({ outside }) => outside.remove(name)));
+  for (const state of ['on', 'off']) {
+    inProject(servers.command(state))
+      .description(`switch a server ${state}`)
+      .argument('<name>')
+      .option('--tool <name>', 'switch only this tool')
+      .action((name: string, flags: Flags) => withApp((app) => turn(app, name, state === 'on', flags)));
+  }
+  inProject(servers.command('trust'))
+    .description("show the project's own servers and ask whether they may start")
+    .option('--yes', 'trust them without asking')
+    .option('--revoke', 'take the trust back')
+    .action((flags: Flags) => withApp((app) => trust(app, flags)));
+}
+
+async function list({ outside }: App, { dir, start, json }: Flags): Promise<void> {
+  const folder = realFolder(dir);
+  if (start) await outside.start(folder);
+  const { servers, projects } = outside.list([folder]);
+  for (const server of servers) json ? printJson(server) : print(describe(server));
+  const problems = projects.flatMap((project) => project.problems);
+  for (const problem of problems) tell(problem);
+  if (problems.length > 0 || servers.some((server) => server.failure)) process.exitCode = EXIT.failed;
+}
+
+function describe({ name, folder, status, launch, failure, tools, tokens }: ServerView): string {
+  const cost = tools.length > 0 ? `, about ${tokens} tokens` : '';
+  const details = [...(failure?.split('\n') ?? []), ...tools.map((tool) => `${tool.name}${tool.on ? '' : ' (off)'}`)];
+  return [`${name} (${folder ? 'project, ' : ''}${status}${cost})  ${targetOf(launch)}`, ...details].join('\n  ');
+}
+
+async function importFile({ outside }: App, file: string): Promise<void> {
+  const text = readText(file);
+  if (text === undefined) throw new Problem(`${file} does not exist, or is not a text file.`);
+  const { added, problems } = await outside.import(text);
+  for (const name of added) print(`Added ${name}.`);
+  for (const problem of problems) tell(`Left out ${problem}`);
+  if (problems.length > 0) process.exitCode = EXIT.failed;
+}
+
+async function turn({ outside }: App, name: string, on: boolean, { dir, tool }: Flags): Promise<void> {
+  const id = outside.list([realFolder(dir)]).servers.findLast((server) => server.name === name) ?? {
+    name,
+    folder: null,
+  };
+  if (tool) outside.switchTool(id, tool, on);
+  else await outside.switchServer(id, on);
+}
+
+async function trust({ outside }: App, { dir, yes, revoke }: Flags): Promise<void> {
+  const folder = realFolder(dir);
+  if (revoke) return outside.trust(folder, null);
+  const {
+    servers,
+    projects: [project],
+  } = outside.list([folder]);
+  const asked = servers.filter((server) => server.folder === folder);
+  if (!project || asked.length === 0)
+    throw new Problem([`${folder} lists no MCP servers.`, ...(project?.problems ?? [])].join('\n'));
+  for (const { name, launch } of asked) print(`${name}: ${launchLines(launch).join('\n')}`);
+  if (project.trusted || yes || (hasTerminal() && (await confirm(`${SERVER_TRUST_WARNING} Trust these?`)))) {
+    await outside.trust(folder, project.hash);
+    print('They are trusted until the list changes.');
+  } else {
+    tell('They are not trusted. To trust them, answer yes in a terminal, or add --yes.');
+    process.exitCode = EXIT.needsPerson;
+  }
+}

@@ -1,7 +1,45 @@
 import type { App } from '../../engine/app.ts';
-import type { outsideServerRequests } from '../../protocol/outside-servers.ts';
+import type { outsideServerRequests, ServerId } from '../../protocol/outside-servers.ts';
 import type { Handlers } from '../../protocol/request.ts';
+import { sandboxStatus } from '../../workspace/processes/sandbox/probe.ts';
+import type { Shell } from '../../workspace/processes/shell.ts';
+import { grantOf } from './folders.ts';
 
-export function outsideServerRoutes(_app: App): Handlers<typeof outsideServerRequests> {
-  return {};
+export function outsideServerRoutes(app: App): Handlers<typeof outsideServerRequests> {
+  const { outside, store, engine } = app;
+  const shellOf = (chat: string): Shell | undefined => engine.runner.workbenchOf(chat)?.project?.shell;
+  const granted = ({ name, folder }: ServerId): ServerId => ({
+    name,
+    folder: folder === null ? null : grantOf(app, folder).folder,
+  });
+  // The window follows a start by its notices. The only refusals are that the server was removed, or Junior is closing.
+  const startBehind = (id: ServerId): void => void outside.restart(id).catch(() => undefined);
+
+  return {
+    'server/list': () => outside.list(store.grants.list().map((grant) => grant.folder)),
+    'server/save': async ({ name, launch }) => {
+      await outside.save(name, launch);
+      startBehind({ name, folder: null });
+    },
+    'server/import': async ({ text }) => {
+      const imported = await outside.import(text);
+      for (const name of imported.added) startBehind({ name, folder: null });
+      return imported;
+    },
+    'server/remove': ({ name }) => outside.remove(name),
+    'server/switch': async ({ on, ...id }) => {
+      await outside.switchServer(granted(id), on);
+      if (on) startBehind(id);
+    },
+    'server/switch-tool': ({ tool, on, ...id }) => outside.switchTool(granted(id), tool, on),
+    'server/restart': (id) => outside.restart(granted(id)),
+    'server/log': (id) => outside.log(id),
+    'server/trust': ({ folder, hash }) => outside.trust(grantOf(app, folder).folder, hash),
+
+    'sandbox/status': sandboxStatus,
+
+    'job/list': ({ chat }) => shellOf(chat)?.jobs() ?? [],
+    'job/log': ({ chat, job }) => shellOf(chat)?.jobLog(job) ?? '',
+    'job/stop': ({ chat, job }) => shellOf(chat)?.stopJob(job),
+  };
 }

@@ -12,7 +12,8 @@ export function ImportDialog({ close }: { close(): void }): ReactNode {
 
   async function add(): Promise<void> {
     const { added, problems } = await call('server/import', { text });
-    if (problems.length > 0) throw new Problem(`Imported ${plural(added.length, 'server')}. Left out: ${problems.join(' ')}`);
+    if (problems.length > 0)
+      throw new Problem(`Imported ${plural(added.length, 'server')}. Left out: ${problems.join(' ')}`);
     close();
   }
 
@@ -26,8 +27,17 @@ export function ImportDialog({ close }: { close(): void }): ReactNode {
   );
   return (
     <Dialog title="Import MCP servers" onClose={close} actions={actions}>
-      <Field label="Server list" hint={`Paste it from a README or another tool’s settings. It replaces servers of the same name. ${SERVER_TRUST_WARNING}`}>
-        <TextArea className="mono" rows={8} placeholder={EXAMPLE} value={text} onChange={(event) => setText(event.target.value)} />
+      <Field
+        label="Server list"
+        hint={`Paste it from a README or another tool’s settings. It replaces servers of the same name. ${SERVER_TRUST_WARNING}`}
+      >
+        <TextArea
+          className="mono"
+          rows={8}
+          placeholder={EXAMPLE}
+          value={text}
+          onChange={(event) => setText(event.target.value)}
+        />
       </Field>
       <ErrorNote error={error} />
     </Dialog>

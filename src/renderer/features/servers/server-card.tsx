@@ -2,7 +2,20 @@ import { Pencil, Play, RotateCw, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { launchLines, type ServerStatus, type ServerView, targetOf } from '../../../protocol/outside-servers.ts';
 import { call } from '../../connection/index.ts';
-import { attempt, Badge, Callout, Card, confirm, Disclosure, formatCount, IconButton, Log, plural, Switch, type Tone } from '../../kit/index.ts';
+import {
+  attempt,
+  Badge,
+  Callout,
+  Card,
+  confirm,
+  Disclosure,
+  formatCount,
+  IconButton,
+  Log,
+  plural,
+  Switch,
+  type Tone,
+} from '../../kit/index.ts';
 import { LiveLog } from './live-log.tsx';
 import { editServer } from './server-dialog.tsx';
 
@@ -29,12 +42,22 @@ export function ServerCard({ server }: { server: ServerView }): ReactNode {
   return (
     <Card role="group" aria-label={name}>
       <div className="row">
-        <Switch hideLabel label={`Use ${name}`} checked={status !== 'off'} onChange={(on) => attempt(call('server/switch', { ...id, on }))} />
+        <Switch
+          hideLabel
+          label={`Use ${name}`}
+          checked={status !== 'off'}
+          onChange={(on) => attempt(call('server/switch', { ...id, on }))}
+        />
         <strong className="truncate">{name}</strong>
         <Badge tone={STATUSES[status].tone}>{STATUSES[status].label}</Badge>
         <span className="grow" />
         {(started || status === 'idle') && (
-          <IconButton small icon={started ? RotateCw : Play} label={started ? 'Restart' : 'Start'} onClick={() => attempt(call('server/restart', id))} />
+          <IconButton
+            small
+            icon={started ? RotateCw : Play}
+            label={started ? 'Restart' : 'Start'}
+            onClick={() => attempt(call('server/restart', id))}
+          />
         )}
         {folder === null && <IconButton small icon={Pencil} label="Edit" onClick={() => editServer(server)} />}
         {folder === null && !about && <IconButton small icon={Trash2} label="Remove" onClick={() => remove(name)} />}
@@ -65,11 +88,17 @@ export function ServerCard({ server }: { server: ServerView }): ReactNode {
 function ToolList({ server: { name, folder, tools, tokens } }: { server: ServerView }): ReactNode {
   const on = tools.filter((tool) => tool.on).length;
   return (
-    <Disclosure summary={`${on} of ${plural(tools.length, 'tool')} · about ${formatCount(tokens)} tokens in every request`}>
+    <Disclosure
+      summary={`${on} of ${plural(tools.length, 'tool')} · about ${formatCount(tokens)} tokens in every request`}
+    >
       <ul className="plain-list">
         {tools.map((tool) => (
           <li key={tool.name} className="server-tool row">
-            <Switch label={tool.name} checked={tool.on} onChange={(on) => attempt(call('server/switch-tool', { name, folder, tool: tool.name, on }))} />
+            <Switch
+              label={tool.name}
+              checked={tool.on}
+              onChange={(on) => attempt(call('server/switch-tool', { name, folder, tool: tool.name, on }))}
+            />
             <span className="grow truncate small muted" title={tool.description}>
               {tool.description}
             </span>

@@ -58,7 +58,12 @@ function ServerDialog({ server, close }: { server: ServerView | undefined; close
           label={web ? 'Headers' : 'Environment variables'}
           hint={`One a line. The values are kept with your keys and never shown again.${server ? ' Leave one blank to keep it.' : ''}`}
         >
-          <TextArea className="mono" rows={3} placeholder={web ? 'Authorization: Bearer …' : 'API_KEY=…'} {...field('secrets')} />
+          <TextArea
+            className="mono"
+            rows={3}
+            placeholder={web ? 'Authorization: Bearer …' : 'API_KEY=…'}
+            {...field('secrets')}
+          />
         </Field>
         <ErrorNote error={error} />
       </form>

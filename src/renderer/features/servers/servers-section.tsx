@@ -24,7 +24,11 @@ export function ServersSection(): ReactNode {
   );
   return (
     <>
-      <Section title="MCP servers" description="More tools for the model. Each one takes room in its context." actions={actions}>
+      <Section
+        title="MCP servers"
+        description="More tools for the model. Each one takes room in its context."
+        actions={actions}
+      >
         <ErrorNote error={error} />
         {!data && !error && <Loading />}
         {of(null).map((server) => (
@@ -46,7 +50,11 @@ function ProjectSection({ project, servers }: { project: ProjectServers; servers
     </Button>
   );
   return (
-    <Section title={`Servers of ${baseName(folder)}`} description={`From ${files.join(' and ')} in ${folder}`} actions={trusted && toggle}>
+    <Section
+      title={`Servers of ${baseName(folder)}`}
+      description={`From ${files.join(' and ')} in ${folder}`}
+      actions={trusted && toggle}
+    >
       {!trusted && servers.length > 0 && (
         <Callout tone="warn" icon={ShieldAlert} aside={toggle}>
           <p>These start only once you trust them. {SERVER_TRUST_WARNING}</p>
