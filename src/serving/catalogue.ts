@@ -34,7 +34,7 @@ export function familyOf(model: string): Family | undefined {
 
 /** The hub id or path that a choice's weights come from. */
 export function sourceOf(choice: ManagedChoice): string {
-  const row = rowOf(choice.model, choice.kind);
+  const row = rowOf(choice.model);
   return row ? hubIdOf(row) : choice.model;
 }
 

@@ -119,13 +119,15 @@ export function openSupervisor({ home, records, backendOf, hardware, test, chang
       if (server && !held) hold(choice, server);
       if (server) return server.baseUrl;
     }
-    const machine = { hardware: await hardware(), hubToken: await records.hubToken() };
-    const [missing] = options.unasked ? await backend.downloads(choice, machine) : [];
+    const hubToken = await records.hubToken();
+    const [missing] = options.unasked ? await backend.downloads(choice, { hardware: await hardware(), hubToken }) : [];
     if (missing) {
       const cause = `${missing.what} has to be downloaded first. Start the model under Models, or with “junior model start”.`;
       throw new StartFailure(cause, [{ label: 'Download and start', action: 'start', choice }]);
     }
     await halt(choice);
+    // Read only now, when the earlier server has given its memory back.
+    const machine = { hardware: await hardware(), hubToken };
     const keep = options.keep || records.read().preferences.keepRunning;
     const server = await backend.start(choice, { ...machine, key: await records.ownKey(), keep, signal, onProgress });
     hold(choice, server);

@@ -61,9 +61,9 @@ test.each([{ model_type: 'qwen3' }, { rope_scaling: { factor: 8 } }, { attention
 test('weights that are cut off anywhere are refused', async () => {
   const model = tinyModel();
   const whole = model['model.safetensors'];
-  const cutAt = fc.asyncProperty(fc.nat(whole.length - 1), (length) =>
-    expect(tinyGguf({ ...model, 'model.safetensors': whole.subarray(0, length) })).rejects.toThrow(Problem),
-  );
+  const cutAt = fc.asyncProperty(fc.nat(whole.length - 1), async (length) => {
+    await expect(tinyGguf({ ...model, 'model.safetensors': whole.subarray(0, length) })).rejects.toThrow(Problem);
+  });
   await fc.assert(cutAt, { seed: 1, numRuns: 20 });
 });
 
@@ -75,11 +75,11 @@ test('every half-precision number survives the round trip, and ties go to the ev
   ).toEqual([]);
 });
 
-test('a quantised value is within about half a step of its original', () => {
+test('a quantised value is within about half a step of its original', async () => {
   const blocks = fc.float32Array({ minLength: 32, maxLength: 32, min: -64, max: 64, noNaN: true });
   const near = fc.property(blocks, (values) => {
     const step = Math.max(...values.map(Math.abs)) / 127;
     return fromQ8(toQ8(values)).every((value, index) => Math.abs(value - (values[index] ?? 0)) <= step * 0.57 + 1e-5);
   });
-  fc.assert(near, { seed: 1 });
+  await fc.assert(near, { seed: 1 });
 });

@@ -8,9 +8,9 @@ test('typed flags split at spaces outside quotes, and keep backslashes', () => {
   ]);
 });
 
-test('flags that are shown for editing come back unchanged', () => {
+test('flags that are shown for editing come back unchanged', async () => {
   const flags = fc.array(fc.string({ unit: fc.constantFrom(...`a '"\\$-`) }));
-  fc.assert(
+  await fc.assert(
     fc.property(flags, (each) => void expect(splitFlags(joinFlags(each))).toEqual(each)),
     { seed: 1 },
   );

@@ -28,12 +28,12 @@ function CustomDialog({ earlier, onClose }: { earlier?: ManagedChoice; onClose()
     if (kind === 'llama.cpp') return startModel({ kind, ...shared });
     const host = text('host');
     return startModel({
-      ...before,
       kind,
       ...shared,
       tensorParallel: count('tensor'),
       pipelineParallel: count('pipeline'),
       image: text('image'),
+      port: count('port'),
       host,
       hostKey: host === before?.host ? before?.hostKey : undefined,
     });
@@ -81,6 +81,9 @@ function VllmFields({ before }: { before: VllmChoice | undefined }): ReactNode {
       </Field>
       <Field label="Remote Docker host">
         <Input name="host" defaultValue={before?.host} placeholder="ssh://user@host" />
+      </Field>
+      <Field label="Port on loopback">
+        <Input name="port" type="number" min={1} max={65_535} defaultValue={before?.port} placeholder="A free one" />
       </Field>
       <Field label="Image">
         <Input name="image" defaultValue={before?.image} placeholder="The catalogue’s" />

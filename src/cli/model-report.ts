@@ -1,0 +1,74 @@
+/** What is known of a model, as lines for a person. */
+import type { Fix, Offer, SelfTest, ServingFailure, ServingStatus } from '../protocol/serving.ts';
+import { checkTitles, type Fact, fitText, verdictOf } from '../protocol/serving-words.ts';
+import { sizeOf } from '../protocol/sizes.ts';
+
+const MARKS = { passed: '✓', warning: '!', failed: '✗', unknown: '?' };
+
+const VALUE_FLAGS = {
+  context: '--context',
+  tensorParallel: '--tensor-parallel',
+  pipelineParallel: '--pipeline-parallel',
+  image: '--image',
+  port: '--port',
+  host: '--host',
+  hostKey: '--host-key',
+};
+
+export function selfTestText(test: SelfTest): string {
+  const lines = test.checks.map(
+    ({ name, outcome, note }) => `${MARKS[outcome]} ${checkTitles[name].padEnd(13)} ${note}`,
+  );
+  return [...lines, verdictOf(test)].join('\n');
+}
+
+export function factsText(facts: Fact[]): string {
+  return facts.map(({ name, value }) => `${name.padEnd(15)} ${value}`).join('\n');
+}
+
+export function stateText({ choice, title, now }: ServingStatus): string {
+  if (!choice) return 'No model is chosen. “junior model list” shows the catalogue.';
+  if (choice.kind === 'server') return `${title}, on your own server at ${choice.baseUrl}`;
+  const where = now.state === 'ready' ? ` at ${now.baseUrl}` : '';
+  return `${title}, with ${choice.kind}: ${now.state}${where}`;
+}
+
+export function offerText({ row, fit, recommended, downloaded }: Offer): string {
+  const size = downloaded ? 'downloaded' : sizeOf(row.downloadGb * 1e9);
+  const head = `${recommended ? '*' : ' '} ${row.name.padEnd(18)} ${row.runner.padEnd(9)} ${size.padStart(10)}`;
+  return `${head}  ${fitText(fit)}${row.starter ? ` ${row.note}` : ''}`;
+}
+
+export function failureText({ cause, detail, fixes }: ServingFailure): string {
+  const tail = detail?.split('\n').slice(-12).join('\n');
+  return [tail && `${tail}\n`, cause, ...fixes.map((fix) => `  ${fix.label}: ${howTo(fix)}`)]
+    .filter(Boolean)
+    .join('\n');
+}
+
+function howTo(fix: Fix): string {
+  switch (fix.action) {
+    case 'link':
+      return fix.url;
+    case 'token':
+      return 'set HF_TOKEN';
+    case 'program':
+      return 'junior model start --llama-server PATH';
+    case 'choose':
+      return 'junior model list';
+    case 'start': {
+      const { kind, model, flags } = fix.choice;
+      const values: Record<string, unknown> = fix.choice;
+      const given = Object.entries(VALUE_FLAGS).flatMap(([key, flag]) =>
+        values[key] ? [flag, String(values[key])] : [],
+      );
+      const words = [model, '--runner', kind, ...given, ...(flags.length > 0 ? ['--', ...flags] : [])];
+      return `junior model start ${words.map(quoted).join(' ')}`;
+    }
+  }
+}
+
+function quoted(word: string): string {
+  if (/^[\w@+=:,./-]+$/.test(word)) return word;
+  return process.platform === 'win32' ? `"${word.replaceAll('"', '\\"')}"` : `'${word.replaceAll("'", `'\\''`)}'`;
+}
