@@ -1,4 +1,5 @@
 import {
+  type Announcements,
   closestCenter,
   DndContext,
   type DragEndEvent,
@@ -41,6 +42,13 @@ export function PlanCard({ chat, id, plan: { steps: proposed, previous } }: Plan
   const drop = ({ active, over }: DragEndEvent): void =>
     void (over && edit(arrayMove(steps, place(active.id), place(over.id))));
 
+  const announcements: Announcements = {
+    onDragStart: ({ active }) => `Picked up step ${place(active.id) + 1}.`,
+    onDragOver: ({ over }) => (over ? `The step is at position ${place(over.id) + 1}.` : undefined),
+    onDragEnd: () => 'Dropped the step.',
+    onDragCancel: () => 'The step stays where it was.',
+  };
+
   return (
     <Question
       chat={chat}
@@ -54,7 +62,12 @@ export function PlanCard({ chat, id, plan: { steps: proposed, previous } }: Plan
         </Button>
       )}
     >
-      <DndContext sensors={sensors} collisionDetection={closestCenter} onDragEnd={drop}>
+      <DndContext
+        accessibility={{ announcements }}
+        sensors={sensors}
+        collisionDetection={closestCenter}
+        onDragEnd={drop}
+      >
         <SortableContext items={steps} strategy={verticalListSortingStrategy}>
           <ol className="plain-list">
             {steps.map((step, index) => (
@@ -126,7 +139,6 @@ function EditableStep({ step, number, revised, onChange, onDelete, onInsert }: S
       <span className="muted">{number}</span>
       <textarea
         // biome-ignore lint/a11y/noAutofocus: the user has just added this step, to type in it
-
         autoFocus={step.text === ''}
         aria-label={`Step ${number}`}
         placeholder="Describe the step"

@@ -35,7 +35,6 @@ export function Question({ chat, title, aside, primary, revisable, actions, chil
       </div>
       {children && (
         // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
-
         <div className="dock-body stack" tabIndex={0}>
           {children}
         </div>
