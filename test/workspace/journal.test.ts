@@ -20,7 +20,7 @@ function edited(bytes: Buffer, old: string, replacement: string) {
   return file && spliceBytes(file, findSplices(file.text, { old, replacement, all: false }));
 }
 
-test('bytes outside an edit never change, in any encoding and with any line endings', () => {
+test('bytes outside an edit never change, in any encoding and with any line endings', async () => {
   const piece = fc.constantFrom('a', ' ', '\t', '\n', '\r\n', 'ü', 'привет', '漢字', '表', '😀', '\u0a0d');
   const side = fc.array(piece, { maxLength: 30 }).map((pieces) => pieces.join(''));
   const encoding = fc.constantFrom(
@@ -52,10 +52,10 @@ test('bytes outside an edit never change, in any encoding and with any line endi
       expect(spelled).toContainEqual(edited(before, '<OLD>', replacement));
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 1_000 });
+  await fc.assert(property, { seed: 1, numRuns: 1_000 });
 });
 
-test('any bytes around an edit survive it', () => {
+test('any bytes around an edit survive it', async () => {
   const side = fc.array(fc.integer({ min: 0x20, max: 0xfd }), { maxLength: 40 }).map((bytes) => Buffer.from(bytes));
   const around = (head: Buffer, middle: string, tail: Buffer) =>
     Buffer.concat([head, Buffer.from(`\n${middle}\n`), tail]);
@@ -64,10 +64,10 @@ test('any bytes around an edit survive it', () => {
       around(head, 'count = 22', tail),
     );
   });
-  fc.assert(property, { seed: 2, numRuns: 1_000 });
+  await fc.assert(property, { seed: 2, numRuns: 1_000 });
 });
 
-test('a rewritten file reads back as what was written', () => {
+test('a rewritten file reads back as what was written', async () => {
   const lines = (...endings: string[]) =>
     fc
       .array(fc.constantFrom('a', 'b', 'я', '😀', '😁', ...endings), { maxLength: 25 })
@@ -76,7 +76,7 @@ test('a rewritten file reads back as what was written', () => {
     const file = decodeText(Buffer.from(before));
     expect(file && decodeText(spliceBytes(file, [{ start: 0, end: file.text.length, text }]))?.text).toBe(text);
   });
-  fc.assert(property, { seed: 3, numRuns: 2_000 });
+  await fc.assert(property, { seed: 3, numRuns: 2_000 });
 });
 
 test('changes land together or not at all', () => {

@@ -1,22 +1,22 @@
 import { z } from 'zod';
-import type { Commit } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
-import { CUT_MARK, type ToolResult } from '../../protocol/tools.ts';
+import type { CallContext, ToolResult } from '../../protocol/tools.ts';
 import { askGit, git, joinNul, tryGit } from '../../workspace/git.ts';
 import { entryAt, resolveEntry } from '../../workspace/paths.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { defineTool, type Tool } from '../server.ts';
+import { capOutput } from '../cap.ts';
+import { defineTool, type Running, type Tool } from '../server.ts';
 import {
   commitNamed,
   currentBranch,
   dirtyFiles,
   failureOf,
+  lastCommit,
   openRepository,
+  pathspecInput,
   type Repository,
   requireIdentity,
 } from './repository.ts';
-
-const PATHS_FROM_INPUT = ['--pathspec-from-file=-', '--pathspec-file-nul'];
 
 export function gitCommit(ws: Workspace): Tool {
   return defineTool({
@@ -28,50 +28,50 @@ export function gitCommit(ws: Workspace): Tool {
       paths: z.array(z.string()).optional(),
       branch: z.string().trim().max(200).optional(),
     }),
-    async prepare({ message, paths: named = [], branch: asked }, { changed, seconds, outputChars }) {
+    async prepare({ message, paths: named = [], branch: asked }, context) {
       if (message.includes('\0')) throw new Problem('A commit message cannot hold a NUL character.');
       const repo = await openRepository(ws.root);
       const dirty = await dirtyFiles(repo);
-      const paths = choose(ws.root, named, changed, [...dirty.keys()]);
+      const paths = choose(ws.root, named, context.changed, [...dirty.keys()]);
+      const untracked = paths.filter((path) => dirty.get(path) === '??');
       await requireIdentity(repo);
       const branch = asked && asked !== (await currentBranch(repo)) ? await checkBranch(repo, asked) : undefined;
       return {
         intent: { kind: 'commit', message, paths, ...(branch && { branch }) },
-        async apply({ signal, report }): Promise<ToolResult> {
-          const untracked = paths.filter((path) => dirty.get(path) === '??');
-          const before = await commitNamed(repo, 'HEAD');
-          const undo: (() => Promise<unknown>)[] = [];
-          try {
-            if (branch) undo.push(await moveTo(repo, branch));
-            if (untracked.length > 0) undo.push(await announce(repo, untracked));
-            // `--only` builds the commit in an index of its own, so that what the user staged stays staged.
-            const args = [
-              'commit',
-              '--quiet',
-              '--only',
-              '--cleanup=whitespace',
-              `--message=${message}`,
-              ...PATHS_FROM_INPUT,
-            ];
-            const failure = await failureOf({ ...repo, signal, stdin: pathspecs(paths) }, args, {
-              seconds,
-              onOutput: report,
-            });
-            if (failure && before === (await commitNamed(repo, 'HEAD'))) {
-              return {
-                text: `Git or one of its hooks refused the commit:\n${tail(failure, outputChars)}`,
-                failed: true,
-              };
-            }
-            const commit = await lastCommit(repo);
-            return { text: `Committed ${commit.id.slice(0, 7)} on ${commit.branch}.`, commit };
-          } finally {
-            if (before === (await commitNamed(repo, 'HEAD'))) for (const step of undo.reverse()) await step();
-          }
-        },
+        apply: (running) => commit(repo, { message, paths, branch, untracked }, context, running),
       };
     },
   });
+}
+
+type Order = { message: string; paths: string[]; untracked: string[]; branch: string | undefined };
+
+/** A commit that fails or is stopped leaves the index and the branches as they were. */
+async function commit(
+  repo: Repository,
+  order: Order,
+  context: CallContext,
+  { signal, report }: Running,
+): Promise<ToolResult> {
+  const before = await commitNamed(repo, 'HEAD');
+  const landed = async (): Promise<boolean> => before !== (await commitNamed(repo, 'HEAD'));
+  const undo: (() => Promise<unknown>)[] = [];
+  try {
+    if (order.branch) undo.push(await moveTo(repo, order.branch));
+    if (order.untracked.length > 0) undo.push(await announce(repo, order.untracked));
+    const { flags, stdin } = pathspecInput(order.paths);
+    // `--only` builds the commit in an index of its own, so that what the user staged stays staged.
+    const args = ['commit', '--quiet', '--only', '--cleanup=whitespace', `--message=${order.message}`, ...flags];
+    const failure = await failureOf({ ...repo, signal, stdin }, args, { seconds: context.seconds, onOutput: report });
+    if (failure && !(await landed())) {
+      const text = `Git or one of its hooks refused the commit:\n${failure}`;
+      return { ...capOutput(text, context.outputChars, 'Fix what is shown first.'), failed: true };
+    }
+    const made = await lastCommit(repo);
+    return { text: `Committed ${made.id.slice(0, 7)} on ${made.branch}.`, commit: made };
+  } finally {
+    if (!(await landed())) for (const step of undo.reverse()) await step();
+  }
 }
 
 /** A file that is named is taken. A folder, like the default, stands only for the task's own files in it. */
@@ -119,20 +119,7 @@ async function moveTo(repo: Repository, branch: string): Promise<() => Promise<v
 
 /** `commit --only` takes just the files that the index knows of. Returns the way back. */
 async function announce(repo: Repository, paths: string[]): Promise<() => Promise<unknown>> {
-  await git(['add', '--intent-to-add', ...PATHS_FROM_INPUT], { ...repo, stdin: pathspecs(paths) });
+  const { flags, stdin } = pathspecInput(paths);
+  await git(['add', '--intent-to-add', ...flags], { ...repo, stdin });
   return () => git(['update-index', '--force-remove', '-z', '--stdin'], { ...repo, stdin: joinNul(paths) });
-}
-
-export async function lastCommit(repo: Repository): Promise<Commit> {
-  const [id = '', subject = ''] = (await git(['log', '-1', '--no-show-signature', '--format=%H%n%s'], repo)).split(
-    '\n',
-  );
-  return { id, subject, branch: (await currentBranch(repo)) ?? 'HEAD' };
-}
-
-const pathspecs = (paths: string[]): string => joinNul(paths.map((path) => `:(literal)${path}`));
-
-function tail(output: string, chars: number): string {
-  const room = Math.max(chars - 100, 100);
-  return output.length <= room ? output : `${CUT_MARK} the start]\n${output.slice(-room).toWellFormed()}`;
 }

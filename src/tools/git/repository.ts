@@ -1,5 +1,6 @@
+import type { Commit } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
-import { askGit, type GitOptions, git, splitNul, tryGit, userGitEnv } from '../../workspace/git.ts';
+import { askGit, type GitOptions, git, joinNul, splitNul, tryGit, userGitEnv } from '../../workspace/git.ts';
 import { runProcess } from '../../workspace/processes/run.ts';
 
 /** `prefix` leads from the top of the repository to the grant, and is empty when they are the same. */
@@ -28,6 +29,21 @@ export async function commitNamed(repo: Repository, name: string): Promise<strin
   return askGit(['rev-parse', '--verify', '--quiet', `${name}^{commit}`], repo);
 }
 
+export async function lastCommit(repo: Repository): Promise<Commit> {
+  const [id = '', subject = ''] = (await git(['log', '-1', '--no-show-signature', '--format=%H%n%s'], repo)).split(
+    '\n',
+  );
+  return { id, subject, branch: (await currentBranch(repo)) ?? 'HEAD' };
+}
+
+/** Passes any number of paths, each taken literally. */
+export function pathspecInput(paths: string[]): { flags: string[]; stdin: string } {
+  return {
+    flags: ['--pathspec-from-file=-', '--pathspec-file-nul'],
+    stdin: joinNul(paths.map((path) => `:(literal)${path}`)),
+  };
+}
+
 export async function requireIdentity(repo: Repository): Promise<void> {
   if ((await askGit(['var', 'GIT_AUTHOR_IDENT'], repo)) && (await askGit(['var', 'GIT_COMMITTER_IDENT'], repo))) return;
   throw new Problem(
@@ -43,7 +59,7 @@ export async function failureOf(
 ): Promise<string | undefined> {
   const cleared = Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined]));
   const { cwd, signal, stdin } = repo;
-  const env = { ...cleared, ...userGitEnv(), GIT_EDITOR: 'false' };
+  const env = { ...cleared, ...(repo.env ?? userGitEnv()), GIT_EDITOR: 'false' };
   const ran = await runProcess({ command: ['git', ...args], cwd, env, signal, stdin: stdin?.toString(), ...options });
   if (ran.timedOut) return `It was stopped after ${options.seconds} seconds.\n${ran.output}`.trim();
   return ran.exitCode === 0 ? undefined : ran.output.trim() || `Git exited with status ${ran.exitCode}.`;

@@ -1,0 +1,61 @@
+/** With `sandbox` access the real folder changes only here, when the user applies what was done in the private copy. */
+import type { FilePlan, OnConflict } from '../../protocol/rewind.ts';
+import { openCopy } from '../../workspace/copy.ts';
+import { applyChanges, changeOf, netChanges, versionOnDisk } from '../../workspace/journal.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import type { Chat } from '../chat.ts';
+import type { Engine } from '../engine.ts';
+import type { Services } from '../services.ts';
+import { journalOf } from './history.ts';
+import { byPath, carryOut, type Plan, planMoves, shown, uncoveredIn, within } from './plan.ts';
+import { atRest } from './rest.ts';
+import { workspaceOf } from './sides.ts';
+
+export function previewApply({ services, chats }: Engine, id: string, paths?: string[]): FilePlan {
+  const pending = planApply(services, chats.get(id), paths);
+  return pending ? shown(pending.plan) : { changes: [], conflicts: [], uncovered: [] };
+}
+
+export function applyCopy(
+  engine: Engine,
+  request: { chat: string; paths?: string[]; conflicts: OnConflict },
+): Promise<void> {
+  return atRest(engine, request.chat, (chat) => {
+    const pending = planApply(engine.services, chat, request.paths);
+    if (pending) carryOut(chat, pending.ws, pending.plan, { by: 'applied', conflicts: request.conflicts, since: 0 });
+  });
+}
+
+/** The folder should hold what was last applied to it, or else what the copy started with. */
+function planApply(
+  services: Services,
+  chat: Chat,
+  paths: string[] | undefined,
+): { ws: Workspace; plan: Plan } | undefined {
+  const inCopy = journalOf(services.store, chat, 'copy');
+  if (inCopy.length === 0) return undefined;
+  const applied = byPath(journalOf(services.store, chat, 'folder').filter(({ by }) => by === 'applied'));
+  const moves = [...byPath(inCopy)].map(([path, steps]) => {
+    const last = applied.get(path)?.at(-1);
+    return { path, expected: last ? last.after : (steps[0]?.before ?? null), wanted: steps.at(-1)?.after ?? null };
+  });
+  const ws = workspaceOf(services, chat, 'folder');
+  const chosen = within(paths);
+  const why = (): string => 'It has changed in your folder too.';
+  return { ws, plan: planMoves(ws, moves.filter(chosen), uncoveredIn(inCopy).filter(chosen), why) };
+}
+
+/** Gives a fork a copy of its own, with the changes that it inherits. */
+export async function seedCopy(services: Services, chat: Chat): Promise<void> {
+  const { store } = services;
+  await openCopy(workspaceOf(services, chat, 'folder').root, store.home, chat.id, {});
+  const copy = workspaceOf(services, chat, 'copy');
+  const inherited = netChanges(
+    store.blobs,
+    journalOf(store, chat, 'copy').flatMap(({ changes }) => changes),
+  );
+  applyChanges(
+    copy,
+    inherited.map(({ path, after }) => changeOf(copy, path, versionOnDisk(copy, path), after)),
+  );
+}

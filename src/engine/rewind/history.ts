@@ -1,0 +1,68 @@
+/** Reads a chat's past: where it can go back to, and which journal entries lie between there and now. */
+import { gist } from '../../agent/clip.ts';
+import { reduce } from '../../agent/reduce.ts';
+import { INITIAL } from '../../agent/state.ts';
+import { type ChatEvent, type EventOf, isCheckpoint } from '../../protocol/events.ts';
+import { Problem } from '../../protocol/problem.ts';
+import type { Checkpoint } from '../../protocol/rewind.ts';
+import type { Store } from '../../store/store.ts';
+import type { Chat } from '../chat.ts';
+
+export type Entry = EventOf<'files.changed'>;
+export type Side = 'folder' | 'copy';
+
+const LABEL_CHARS = 70;
+
+/** Oldest first. */
+export function checkpointsOf(store: Store, chat: Chat): Checkpoint[] {
+  const undoable = undoableRewinds(store, chat);
+  let state = INITIAL;
+  return store.log.line(chat.head).flatMap((event): Checkpoint[] => {
+    state = reduce(state, event);
+    const { id, at } = event;
+    if (event.type === 'task.started') return [{ id, at, kind: 'task', label: gist(event.text, LABEL_CHARS) }];
+    if (event.type === 'step.started') {
+      const label = gist(`${event.index + 1}. ${state.task?.steps[event.index]?.text ?? ''}`, LABEL_CHARS);
+      return [{ id, at, kind: 'step', label }];
+    }
+    return undoable.has(id) ? [{ id, at, kind: 'rewind', label: 'Rewinding to here undoes this rewind' }] : [];
+  });
+}
+
+/** Not those that a fork inherits, nor the one that starts it. */
+function undoableRewinds(store: Store, chat: Chat): Set<number> {
+  return new Set(store.log.recorded(chat.id, 'chat.rewound').flatMap(({ id, to, undo }) => (to === undo ? [] : [id])));
+}
+
+/** `last` is the chat's latest event before the checkpoint, and `end` the first that is no part of its work. */
+export type Position = { last: ChatEvent; end: number };
+
+export function positionOf(store: Store, chat: Chat, to: number | undefined): Position {
+  const line = store.log.line(chat.head);
+  const event = line.find((candidate) => (to === undefined ? isCheckpoint(candidate) : candidate.id === to));
+  const isRewind = event?.type === 'chat.rewound' && undoableRewinds(store, chat).has(event.id);
+  const lastId = isRewind ? event.undo : event && isCheckpoint(event) ? event.parent : null;
+  const last = lastId === null ? undefined : store.log.get(lastId);
+  if (!event || !last) {
+    throw new Problem(
+      `This chat has no checkpoint${to === undefined ? 's' : ` ${to}`}. "junior rewind ${chat.id} --list" shows them.`,
+    );
+  }
+  if (isRewind) return { last, end: event.id };
+  const ends = (later: ChatEvent): boolean =>
+    later.type === 'task.finished' || (event.type === 'step.started' && isCheckpoint(later));
+  return { last, end: line.find((later) => later.id > event.id && ends(later))?.id ?? Number.POSITIVE_INFINITY };
+}
+
+/**
+ * The journal of the real folder or of the private copy, in time order and whatever branch each entry is on. A chat's
+ * access can change, so each entry belongs to the side that was in use at its time.
+ */
+export function journalOf(store: Store, chat: Chat, side: Side): Entry[] {
+  const inherited = store.log.line(chat.head).filter((event) => event.type === 'chat.opened');
+  const openings = [...inherited, ...store.log.recorded(chat.id, 'chat.opened')].sort((a, b) => a.id - b.id);
+  return store.log.journal(chat.id).filter(({ id, by }) => {
+    const inCopy = by !== 'applied' && openings.findLast((opened) => opened.id < id)?.grant?.access === 'sandbox';
+    return inCopy === (side === 'copy');
+  });
+}

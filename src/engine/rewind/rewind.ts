@@ -1,0 +1,113 @@
+/**
+ * Files go back by the journal, and the conversation by moving the chat's head. Nothing is erased and the rewind is
+ * journalled too, so undoing it is one more rewind.
+ */
+import { isDeepStrictEqual } from 'node:util';
+import type { FileVersion } from '../../protocol/files.ts';
+import { Problem } from '../../protocol/problem.ts';
+import type { Rewind, RewindPreview } from '../../protocol/rewind.ts';
+import { holds, sameVersion } from '../../workspace/journal.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import type { Chat } from '../chat.ts';
+import type { Engine } from '../engine.ts';
+import type { Services } from '../services.ts';
+import { commitsHolding } from './commits.ts';
+import { seedCopy } from './copy.ts';
+import { journalOf, type Position, positionOf } from './history.ts';
+import { byPath, carryOut, movesBack, type Plan, planMoves, shown, uncoveredIn, within } from './plan.ts';
+import { atRest } from './rest.ts';
+import { sideInUse, workspaceOf } from './sides.ts';
+
+export async function previewRewind({ services, chats }: Engine, request: Rewind): Promise<RewindPreview> {
+  const chat = chats.get(request.chat);
+  const position = positionOf(services.store, chat, request.to);
+  const files = planFiles(services, chat, request, position);
+  if (!files) return { changes: [], conflicts: [], uncovered: [], commits: [] };
+  const paths = [...files.plan.changes, ...files.plan.conflicts].map(({ path }) => path);
+  return { ...shown(files.plan), commits: await commitsHolding(services, chat, position.last.id, paths) };
+}
+
+export async function rewind(engine: Engine, request: Rewind): Promise<void> {
+  if (request.conversation && (request.alone || request.paths)) {
+    throw new Problem('One step or one file can be taken back only in the files, not in the conversation.');
+  }
+  await atRest(engine, request.chat, async (chat) => {
+    const position = positionOf(engine.services.store, chat, request.to);
+    // The task's background jobs belong to the work that is being left.
+    if (request.conversation) await engine.runner.release(chat.id);
+    goBack(engine.services, chat, request, position);
+  });
+}
+
+/** Returns the new chat's id. The old chat keeps its conversation. */
+export async function fork(engine: Engine, request: Rewind): Promise<string> {
+  const { services, chats } = engine;
+  const source = chats.get(request.chat);
+  const position = positionOf(services.store, source, request.to);
+  const ownCopy = sideInUse(source) === 'copy';
+  if (request.files && !ownCopy) await rewind(engine, { ...request, conversation: false });
+
+  const chat = chats.blank(`${chats.view(source.id).title} (fork)`);
+  const to = position.last.id;
+  try {
+    chat.branch(to, { type: 'chat.rewound', to, undo: to, files: request.files || ownCopy, conversation: true });
+    keepGrant(chat, source.state);
+    if (ownCopy) await seedCopy(services, chat);
+  } catch (error) {
+    await engine.remove(chat.id);
+    throw error;
+  }
+  services.publish({ notice: 'changed', topic: 'chats' });
+  return chat.id;
+}
+
+function goBack(services: Services, chat: Chat, request: Rewind, position: Position): void {
+  const { state, head } = chat;
+  const { id: to, at: since } = position.last;
+  // Journalled on the branch that is being left: the task as it stood at the checkpoint knows nothing of these changes.
+  const files = planFiles(services, chat, request, position);
+  if (files) carryOut(chat, files.ws, files.plan, { by: 'rewind', conflicts: request.conflicts, since });
+  const event = {
+    type: 'chat.rewound',
+    to,
+    undo: head ?? to,
+    files: request.files,
+    conversation: request.conversation,
+  } as const;
+  if (request.conversation) {
+    chat.branch(to, event);
+    keepGrant(chat, state);
+  } else if (chat.head !== head) chat.append(event);
+}
+
+/** Going back in the conversation neither takes a folder away nor brings back wider access. */
+function keepGrant(chat: Chat, { grant, ownGrant }: Chat['state']): void {
+  if (!isDeepStrictEqual(chat.state.grant, grant)) chat.append({ type: 'chat.opened', grant, own: ownGrant });
+}
+
+function planFiles(
+  services: Services,
+  chat: Chat,
+  request: Rewind,
+  { last, end }: Position,
+): { ws: Workspace; plan: Plan } | undefined {
+  if (!request.files) return undefined;
+  const side = sideInUse(chat);
+  const journal = journalOf(services.store, chat, side);
+  const entries = journal.filter(({ id }) => id > last.id && (!request.alone || id < end));
+  if (entries.length === 0) return undefined;
+
+  const ws = workspaceOf(services, chat, side);
+  const chosen = within(request.paths);
+  const history = byPath(journal);
+  const latest = (path: string): FileVersion | null => history.get(path)?.at(-1)?.after ?? null;
+  const plan = planMoves(ws, movesBack(entries).filter(chosen), uncoveredIn(entries).filter(chosen), (path) =>
+    holds(ws.root, path, latest(path))
+      ? 'Later work in this chat changed it again.'
+      : 'It was changed outside this chat since.',
+  );
+  return {
+    ws,
+    plan: { ...plan, arrived: plan.arrived.filter(({ path, after }) => !sameVersion(latest(path), after)) },
+  };
+}
