@@ -1,4 +1,4 @@
-/** Starts the built app and shows its window, in Chromium or in Electron. The benchmark uses it too: no vitest here. */
+/** Starts the engine and shows the built window, in Chromium or in Electron. The benchmark uses it too: no vitest here. */
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
@@ -47,10 +47,10 @@ async function end(child: ChildProcess, signal: NodeJS.Signals): Promise<void> {
 }
 
 async function startEngine(env: Record<string, string>): Promise<{ child: ChildProcess; url: string }> {
-  const args = [join(ROOT, 'bin/junior.js'), 'web', '--no-open'];
+  const args = [join(ROOT, 'src/cli/main.ts'), 'web', '--no-open'];
   const child = spawn(process.execPath, args, { env, cwd: env.HOME, stdio: ['ignore', 'pipe', 'inherit'] });
   for await (const url of createInterface(child.stdout)) return { child, url };
-  throw new Error('The engine printed no address. Run "npm run build" first.');
+  throw new Error('The engine ended before it printed its address.');
 }
 
 async function launchBrowser(env: Record<string, string>): Promise<Launched> {

@@ -85,14 +85,12 @@ test('settings are stored, bad values are refused, and memory and wording reach 
 
   await open('General');
   await page.getByLabel('Theme').selectOption('dark');
-  await expect
-    .poll(stored)
-    .toMatchObject({
-      theme: 'dark',
-      editor: 'zed',
-      limits: { callsPerStep: 1_200 },
-      rules: [{ on: 'command', match: 'npm publish', verdict: 'deny' }],
-    });
+  await expect.poll(stored).toMatchObject({
+    theme: 'dark',
+    editor: 'zed',
+    limits: { callsPerStep: 1_200 },
+    rules: [{ on: 'command', match: 'npm publish', verdict: 'deny' }],
+  });
   await page.reload();
   await expect.poll(() => page.evaluate(() => getComputedStyle(document.body).backgroundColor)).toBe('rgb(23, 24, 28)');
 
