@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type RequestListener, type ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { engineAddresses } from '../../src/serving/vllm/addresses.ts';
 import { openVllm } from '../../src/serving/vllm/backend.ts';
 import { localEngine, probeEngine } from '../../src/serving/vllm/engine.ts';
+import { pullImage } from '../../src/serving/vllm/pull.ts';
 import { sshTo } from '../../src/serving/vllm/ssh.ts';
 import { scratch } from '../support/folders.ts';
 import { choiceOf, failureOf, launchOf } from './support/stand-in.ts';
@@ -36,8 +37,10 @@ test('otherwise the usual places of Docker, Docker Desktop and Podman are listed
   expect(engineAddresses({ HOME }, 'win32')[0]).toBe('npipe:////./pipe/docker_engine');
 });
 
-async function answering(body: string) {
-  const server = createServer((_, response) => response.end(body)).listen(0, '127.0.0.1');
+const answering = (body: string) => serve((_, response) => response.end(body));
+
+async function serve(listener: RequestListener) {
+  const server = createServer(listener).listen(0, '127.0.0.1');
   onTestFinished(() => void server.close());
   await once(server, 'listening');
   return `tcp://127.0.0.1:${server.address().port}`;
@@ -50,6 +53,25 @@ test('the first address where an engine answers is taken', async () => {
     await answering('{"Version":"29.1.0"}'),
   ];
   expect(await localEngine(addresses)).toMatchObject({ name: 'Docker', version: '29.1.0' });
+});
+
+test.for(['cancelled', 'cut off', 'ended early'])('a pull that is %s halfway does not count as done', async (how) => {
+  let events: ServerResponse;
+  const address = await serve(({ url }, response) => {
+    if (url === '/version') return response.end('{"Version":"29.1.0"}');
+    if (!url?.startsWith('/images/create')) return response.writeHead(404).end('{}');
+    events = response;
+    return response.write('{"id":"a","status":"Downloading","progressDetail":{"current":1,"total":2}}\n');
+  });
+  const { docker } = await localEngine([address]);
+  const cancel = new AbortController();
+  const interrupt = {
+    cancelled: () => cancel.abort(),
+    'cut off': () => events.destroy(),
+    'ended early': () => events.end(),
+  }[how];
+  const pulling = pullImage(docker, 'image:1', cancel.signal, ({ bytes }) => bytes && interrupt());
+  await expect(pulling).rejects.toThrow(/abort|ended early/);
 });
 
 test('with no engine, a start says so and offers a way without one, and there is nothing to stop', async () => {

@@ -38,7 +38,7 @@ async function setUp({ known = true, identity = 'user' } = {}) {
       // Junior checks the key even for a user whose own settings do not.
       'StrictHostKeyChecking no',
     ].join('\n'),
-    ssh: `#!/bin/sh\nexec ${which.sync('ssh')} -F ${here}/config "$@"`,
+    ssh: `#!/bin/sh\ncase "$*" in -L*) echo $$ > ${here}/tunnel; esac\nexec ${which.sync('ssh')} -F ${here}/config "$@"`,
   });
   chmodSync(join(here, 'ssh'), 0o755);
 
@@ -86,12 +86,16 @@ async function setUp({ known = true, identity = 'user' } = {}) {
 
 const healthOf = async ({ baseUrl }) => (await fetch(new URL('/health', baseUrl))).status;
 
-test('a remote server is started, reached through a tunnel, adopted and stopped', async () => {
-  const { there, env, choice, vllm } = await setUp();
+test('a remote server is started, reached through a tunnel that mends itself, adopted and stopped', async () => {
+  const { here, there, env, choice, vllm } = await setUp();
   expect(await probeEngine({ ...env, DOCKER_HOST: choice.host })).toMatchObject({ available: true, name: 'Podman' });
   const server = await vllm.start(choice, launchOf());
   expect(await healthOf(server)).toBe(200);
   expect(existsSync(join(there, '.cache/huggingface/hub'))).toBe(true);
+
+  process.kill(Number(read(here, 'tunnel')));
+  await expect.poll(() => healthOf(server).catch(() => 'closed')).toBe('closed');
+  await expect.poll(async () => (await server.ended()) ?? healthOf(server)).toBe(200);
 
   await server.release();
   await expect.poll(() => healthOf(server).catch(() => 'closed')).toBe('closed');

@@ -1,7 +1,7 @@
 import { messageOf, Problem } from '../../protocol/problem.ts';
 import type { Download, VllmChoice } from '../../protocol/serving.ts';
-import { type Backend, type Launch, type Running, StartFailure } from '../backend.ts';
-import { hubOf } from '../hub.ts';
+import { type Backend, type Running, StartFailure } from '../backend.ts';
+import { type Hub, hubOf } from '../hub.ts';
 import { type Found, findOwn, logOf, ownerOf, publishedPort, remove, serves, stop } from './container.ts';
 import { diagnoseEngine } from './diagnose.ts';
 import { allowing, NoEngine } from './engine.ts';
@@ -26,7 +26,8 @@ export function openVllm(place: Place): Backend<VllmChoice> {
       return await work(host);
     } catch (error) {
       signal?.throwIfAborted();
-      if (error instanceof StartFailure) throw error;
+      // A TypeError is a bug here, and no fault of the engine's.
+      if (error instanceof StartFailure || error instanceof TypeError) throw error;
       if (error instanceof Problem) throw new StartFailure(error.message, [], error.detail);
       throw diagnoseEngine(messageOf(error), choice);
     } finally {
@@ -48,7 +49,8 @@ export function openVllm(place: Place): Backend<VllmChoice> {
   }
 
   return {
-    downloads: (choice, launch) => onHost(choice, (host) => downloadsOn(host, choice, launch, place.env)),
+    downloads: (choice, launch) =>
+      onHost(choice, (host) => downloadsOn(host, choice, hubOf(place.env, launch.hubToken))),
     start: (choice, launch) => onHost(choice, (host) => startOn(host, choice, launch, place), launch.signal),
     // Whatever keeps a server from being adopted is met again by `start`, which explains it.
     adopt: (choice) => onOwn(choice, (host, own) => adoptOn(host, own, choice)).catch(() => undefined),
@@ -71,20 +73,13 @@ async function adoptOn(host: Host, container: Found, choice: VllmChoice): Promis
   return undefined;
 }
 
-async function downloadsOn(
-  host: Host,
-  choice: VllmChoice,
-  launch: Pick<Launch, 'hardware' | 'hubToken'>,
-  env: NodeJS.ProcessEnv,
-): Promise<Download[]> {
+async function downloadsOn(host: Host, choice: VllmChoice, hub: Hub): Promise<Download[]> {
   const downloads: Download[] = [];
   const source = sourceOf(choice.model);
-  const image = imageFor(choice, host.remote ? await host.cards() : launch.hardware);
+  const image = imageFor(choice, await host.cards());
   if (!(await hasImage(host.engine.docker, image))) downloads.push({ what: 'The vLLM image', from: image });
   if (source.kind === 'folder') return downloads;
-  const hub = hubOf(env, launch.hubToken);
   const [bytes, cached] = await Promise.all([weightsBytes(source, hub), host.cachedBytes(source.name)]);
-  if (!isFetched(cached, bytes))
-    downloads.push({ what: `The weights of ${source.name}`, from: hub.endpoint, bytes: bytes && bytes - cached });
-  return downloads;
+  if (isFetched(cached, bytes)) return downloads;
+  return [...downloads, { what: `The weights of ${source.name}`, from: hub.endpoint, bytes: bytes && bytes - cached }];
 }

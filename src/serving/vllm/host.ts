@@ -1,7 +1,7 @@
 import { lstat, mkdir, readdir, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { VllmChoice } from '../../protocol/serving.ts';
-import { parseGpus, readHardware } from '../hardware.ts';
+import { NVIDIA_SMI, parseGpus, readGpus } from '../gpus.ts';
 import { engineAddresses, userHome } from './addresses.ts';
 import { type Engine, isRemote, localEngine, remoteEngine } from './engine.ts';
 import type { Cards } from './plan.ts';
@@ -21,9 +21,6 @@ export type Host = {
   reach(port: number): Promise<Link>;
 };
 
-const NVIDIA_SMI =
-  'nvidia-smi --query-gpu=index,name,memory.total,memory.free,compute_cap,driver_version --format=csv,noheader,nounits';
-
 export type Place = { home: string; env: NodeJS.ProcessEnv };
 
 export async function openHost(choice: VllmChoice, { home, env }: Place, signal?: AbortSignal): Promise<Host> {
@@ -31,7 +28,7 @@ export async function openHost(choice: VllmChoice, { home, env }: Place, signal?
     ? [choice.host.includes('://') ? choice.host : `ssh://${choice.host}`]
     : engineAddresses(env);
   const remote = addresses.find(isRemote);
-  if (!remote) return localHost(await localEngine(addresses), { home, env });
+  if (!remote) return localHost(await localEngine(addresses), env);
   const ssh = await signIn(sshTo(remote, env), choice, home, signal);
   return remoteHost(await remoteEngine(ssh), ssh);
 }
@@ -40,13 +37,13 @@ function blobsOf(repo: string): string {
   return `models--${repo.replace('/', '--')}/blobs`;
 }
 
-function localHost(engine: Engine, { home, env }: Place): Host {
+function localHost(engine: Engine, env: NodeJS.ProcessEnv): Host {
   const hubHome = env.HF_HOME || join(env.XDG_CACHE_HOME || join(userHome(env), '.cache'), 'huggingface');
   const cache = resolve(env.HF_HUB_CACHE || join(hubHome, 'hub'));
   return {
     engine,
     remote: false,
-    cards: () => readHardware(home, env),
+    cards: () => readGpus(env),
     hubCache: () => mkdir(cache, { recursive: true }).then(() => cache),
     isFolder: async (path) => (await stat(path).catch(() => undefined))?.isDirectory() ?? false,
     async cachedBytes(repo) {
@@ -69,7 +66,7 @@ function remoteHost(engine: Engine, ssh: Ssh): Host {
     engine,
     remote: true,
     async cards() {
-      const said = await output(`${NVIDIA_SMI}; grep MemTotal /proc/meminfo`);
+      const said = await output(`${NVIDIA_SMI.join(' ')}; grep MemTotal /proc/meminfo`);
       return parseGpus(said, Number(/MemTotal: *(\d+)/.exec(said)?.[1] ?? 0) * 1024);
     },
     hubCache: () => lastLine(`mkdir -p ${cache} && cd ${cache} && pwd`),

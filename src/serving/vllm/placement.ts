@@ -1,6 +1,7 @@
-import type { CatalogueRow, Fix, Gpu } from '../../protocol/serving.ts';
+import type { CatalogueRow, Gpu } from '../../protocol/serving.ts';
 import { sizeOf } from '../../protocol/sizes.ts';
 import { StartFailure } from '../backend.ts';
+import { CHOOSE } from './fixes.ts';
 
 export type Placement = {
   gpus: Gpu[];
@@ -22,8 +23,6 @@ const WORKING_BYTES = 1.5e9;
 
 /** The numbers of GPUs that nearly every model's attention heads can be divided between. */
 export const EVEN_SPLITS = [1, 2, 4, 8];
-
-const CHOOSE: Fix = { label: 'Choose another model', action: 'choose' };
 
 /** Picks the freest cards: `count` of them, or else as few as hold the model. */
 export function place(all: Gpu[], row: CatalogueRow | undefined, wish: { count?: number; share?: number }): Placement {

@@ -2,6 +2,7 @@
 import type { CatalogueRow, Hardware, VllmChoice } from '../../protocol/serving.ts';
 import { StartFailure } from '../backend.ts';
 import { catalogue, familyOf, rowOf } from '../catalogue.ts';
+import { CHOOSE } from './fixes.ts';
 import { type Flags, numberOf, readFlags, userFlags, wordsOf } from './flags.ts';
 import { EVEN_SPLITS, place } from './placement.ts';
 
@@ -45,7 +46,7 @@ export function sourceOf(model: string): Source {
   if (row || /^\w[\w.-]*(\/\w[\w.-]*)?$/.test(model)) return { kind: 'hub', name: row?.repo ?? model, row };
   throw new StartFailure(
     `"${model}" is not a catalogue name, a hub id such as Qwen/Qwen3-8B, or a folder's full path.`,
-    [{ label: 'Choose another model', action: 'choose' }],
+    [CHOOSE],
   );
 }
 

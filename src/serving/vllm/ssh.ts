@@ -88,9 +88,6 @@ export function engineAgent(ssh: Ssh): Agent {
   const script = `if command -v docker >/dev/null; then ${dial('docker', '--host')}; else ${dial('podman', '--url')}; fi`;
   const agent = new Agent({ keepAlive: true });
   agent.createConnection = () => connectionThrough(begin(ssh, script));
-  // The agent would call methods here that only a real socket has.
-  agent.keepSocketAlive = () => true;
-  agent.reuseSocket = () => {};
   return agent;
 }
 
@@ -108,7 +105,8 @@ function connectionThrough(child: ChildProcessWithoutNullStreams): Duplex {
     if (code === 0) connection.push(null);
     else connection.destroy(new Error(stderr.trim() || 'The SSH connection closed.'));
   });
-  return connection;
+  // An agent calls these on the sockets that it keeps for reuse.
+  return Object.assign(connection, { setKeepAlive() {}, setTimeout() {}, ref() {}, unref() {} });
 }
 
 /** Forwards a local port to one on the other machine's loopback. `mend` reopens it, on the same port, once it broke. */

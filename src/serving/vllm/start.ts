@@ -4,6 +4,7 @@ import { type Launch, type Running, StartFailure } from '../backend.ts';
 import { hubOf } from '../hub.ts';
 import { create, findOwn, inspect, labelsFor, ownerOf, publishedPort, remove, stop } from './container.ts';
 import { diagnosePull } from './diagnose.ts';
+import { CHOOSE } from './fixes.ts';
 import { userFlags } from './flags.ts';
 import type { Host, Place } from './host.ts';
 import { type Plan, planFor, sourceOf } from './plan.ts';
@@ -21,7 +22,7 @@ export async function startOn(host: Host, choice: VllmChoice, launch: Launch, { 
 
   const earlier = await findOwn(docker, owner);
   if (earlier) await stop(docker, earlier.Id);
-  // The launch's own reading counts the memory of a server that has been stopped since as taken.
+  // Read only now, when the earlier server has given its memory back.
   const plan = planFor(choice, await host.cards());
   await fetchImage(host, plan.image, choice, launch);
   if (earlier) await remove(docker, earlier.Id);
@@ -61,7 +62,7 @@ async function checkChoice(host: Host, choice: VllmChoice): Promise<void> {
   const source = sourceOf(choice.model);
   if (source.kind === 'folder' && !(await host.isFolder(choice.model))) {
     const cause = `There is no folder at ${choice.model}${host.remote ? " on the engine's machine" : ''}. Check the path.`;
-    throw new StartFailure(cause, [{ label: 'Choose another model', action: 'choose' }]);
+    throw new StartFailure(cause, [CHOOSE]);
   }
 }
 
