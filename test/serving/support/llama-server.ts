@@ -1,5 +1,5 @@
 /** Stands in for `llama-server`: its flags, its key, its pages and its words when it fails. */
-import { startScriptedServer } from '../../support/scripted-server.ts';
+import { hang, type Responder, startScriptedServer } from '../../support/scripted-server.ts';
 import { ableModel } from './able-model.ts';
 
 const args = process.argv.slice(2);
@@ -18,7 +18,9 @@ if (context > 100_000) fail('alloc_tensor_range: failed to allocate CPU buffer\n
 if (args.includes('--never-ready')) await new Promise(() => setInterval(() => {}, 1_000));
 
 const model = flag('--alias');
-const server = await startScriptedServer(ableModel, {
+const script: Responder = (request, index) =>
+  request.messages.at(-1)?.content.includes('Hang') ? hang() : ableModel(request, index);
+const server = await startScriptedServer(script, {
   port: Number(flag('--port')),
   apiKey: process.env.LLAMA_API_KEY,
   model,
