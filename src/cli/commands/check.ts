@@ -1,3 +1,41 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { App } from '../../engine/app.ts';
+import { CheckLevel, type CheckRun, SENSORS_PATH } from '../../protocol/checks.ts';
+import { Problem } from '../../protocol/problem.ts';
+import { realFolder } from '../../workspace/workspace.ts';
+import { EXIT } from '../exit.ts';
+import { whenInterrupted, withApp } from '../session.ts';
+import { print, printJson, tell } from '../terminal.ts';
 
-export function register(_program: Command): void {}
+type Flags = { level?: CheckLevel; dir: string; json?: boolean };
+
+export function register(program: Command): void {
+  program
+    .command('check')
+    .description("run the project's checks")
+    .addOption(new Option('--level <level>', 'only this level (default: step and task)').choices(CheckLevel.options))
+    .option('--dir <folder>', 'the project', '.')
+    .option('--json', 'print one JSON object per line')
+    .action((flags: Flags) => withApp((app) => check(app, flags)));
+}
+
+async function check({ store }: App, { level, dir, json }: Flags): Promise<void> {
+  const root = realFolder(dir);
+  const { checkFolder } = await import('../../engine/sensors/check-folder.ts');
+  const stop = new AbortController();
+  void whenInterrupted().then(() => stop.abort(new Problem('The checks were stopped.')));
+  const levels: CheckLevel[] = level ? [level] : ['step', 'task'];
+  let ran = 0;
+  for await (const run of checkFolder(store, root, { levels, signal: stop.signal, onNotice: tell })) {
+    ran++;
+    if (json) printJson({ ...run, full: undefined });
+    else print(report(run));
+    if (run.status !== 'passed') process.exitCode = EXIT.failed;
+  }
+  if (ran === 0) tell(`There are no ${levels.join(' or ')} checks in ${root}. They are kept in ${SENSORS_PATH}.`);
+}
+
+function report({ status, sensor, path, ms, summary }: CheckRun): string {
+  const heading = `${status.padEnd(7)}  ${sensor}${path ? ` ${path}` : ''}  (${(ms / 1_000).toFixed(1)} s)`;
+  return summary ? `${heading}\n${summary.replace(/^/gm, '    ')}` : heading;
+}

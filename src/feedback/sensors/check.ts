@@ -3,7 +3,7 @@ import { type CheckRun, SYNTAX } from '../../protocol/checks.ts';
 import type { Blobs } from '../../protocol/storage.ts';
 import { cut, introduced } from './output.ts';
 import type { Probe } from './probes.ts';
-import { type Reading, runSensor, type Site, shownCommand, takesOneFile } from './run.ts';
+import { type Reading, shownCommand, takesOneFile } from './run.ts';
 import { newSyntaxErrors } from './syntax.ts';
 
 export type CheckOptions = {
@@ -11,12 +11,8 @@ export type CheckOptions = {
   /** The most lines in a summary. */
   lines: number;
   /** The same run on the files as they were. It is asked for only after a failure. */
-  baseline?(probe: Probe): Promise<Reading | undefined>;
+  baseline?(): Promise<Reading | undefined>;
 };
-
-export async function check(site: Site, probe: Probe, options: CheckOptions): Promise<CheckRun> {
-  return runOf(probe, await runSensor(site, probe.sensor, probe.paths), options);
-}
 
 export async function runOf(probe: Probe, reading: Reading, options: CheckOptions): Promise<CheckRun> {
   const { sensor, paths } = probe;
@@ -32,7 +28,7 @@ export async function runOf(probe: Probe, reading: Reading, options: CheckOption
   });
   if (reading.verdict === 'passed') return run('passed', []);
   if (reading.verdict === 'unable') return run('skipped', reading.lines);
-  const before = await options.baseline?.(probe);
+  const before = await options.baseline?.();
   if (before?.verdict !== 'failed') return run('failed', reading.lines);
   const fresh = introduced(reading.lines, before.lines);
   return fresh.length ? run('failed', fresh) : run('inherited', reading.lines);

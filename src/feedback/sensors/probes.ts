@@ -1,5 +1,5 @@
 import { type Sensor, SensorRole } from '../../protocol/checks.ts';
-import { globFilter } from '../../workspace/listing.ts';
+import { allFiles, globFilter } from '../../workspace/listing.ts';
 import { takesFiles, takesOneFile } from './run.ts';
 
 /** One run of a sensor that is due, with the files that it is given. */
@@ -32,4 +32,13 @@ export function cheapestFirst(
   const cost = ({ name, role = 'tests' }: Sensor): number =>
     role === 'format' ? -1 : timed ? (meanMs(name) ?? 0) : SensorRole.options.indexOf(role);
   return sensors.toSorted((a, b) => cost(a) - cost(b));
+}
+
+/** The runs that cover the whole folder. */
+export async function everyProbe(root: string, sensors: Sensor[]): Promise<Probe[]> {
+  const files = sensors.some(takesFiles) ? await allFiles(root, {}) : [];
+  const probes: Probe[] = [];
+  for (const sensor of sensors)
+    probes.push(...(takesFiles(sensor) ? await probesFor(root, [sensor], files.sort()) : [{ sensor, paths: [] }]));
+  return probes;
 }

@@ -8,7 +8,9 @@ import { isProblem, linesOf } from './output.ts';
 export type Site = {
   root: string;
   original?: string;
-  shell: Pick<Shell, 'run'>;
+  shell: Shell;
+  /** Whether a person agreed to this command, so that it may run on a machine that has no sandbox. */
+  trusts(command: string): boolean;
   hosts: string[];
   signal?: AbortSignal;
   onOutput?(text: string): void;
@@ -51,6 +53,9 @@ export async function runSensor(site: Site, sensor: Sensor, paths: string[]): Pr
     output,
     ms: Math.round(performance.now() - started),
   });
+  const sandbox = await site.shell.sandbox();
+  if (!sandbox.available && !site.trusts(sensor.command))
+    return reading('unable', [`There is no sandbox, and you have not accepted this command. ${sandbox.why ?? ''}`]);
   for (const batch of batchesOf(takesFiles(sensor) ? paths : [])) {
     // Names travel in variables, so that no shell ever reads one as code; "./" keeps one from being an option.
     const names = Object.fromEntries(batch.map((path, index) => [`JUNIOR_FILE_${index}`, `./${path}`]));
@@ -59,6 +64,8 @@ export async function runSensor(site: Site, sensor: Sensor, paths: string[]): Pr
       sensor.command.replace(PLACEHOLDER, () => words.join(' ')),
       {
         seconds,
+        merged: true,
+        unsandboxed: !sandbox.available,
         signal: site.signal,
         hosts: site.hosts,
         onOutput: site.onOutput,

@@ -1,7 +1,57 @@
 import type { App } from '../../engine/app.ts';
+import { openHarnessJobs } from '../../engine/sensors/jobs.ts';
+import { overview } from '../../engine/sensors/overview.ts';
+import { saveSensors } from '../../engine/sensors/records.ts';
+import { reviewAgain } from '../../engine/sensors/reviewer.ts';
+import { adoptRule, recordRuling, ruleChange } from '../../engine/sensors/steering.ts';
+import type { Grant } from '../../protocol/files.ts';
 import type { harnessRequests } from '../../protocol/harness.ts';
+import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
+import { diffOf } from '../../workspace/journal.ts';
+import { realFolder } from '../../workspace/workspace.ts';
 
-export function harnessRoutes(_app: App): Handlers<typeof harnessRequests> {
-  return {};
+export function harnessRoutes(app: App): Handlers<typeof harnessRequests> {
+  const { store } = app;
+  const jobs = openHarnessJobs(app);
+
+  function granted(folder: string): Grant {
+    const grant = store.grants.get(realFolder(folder));
+    if (!grant) throw new Problem(`Junior has no access to ${folder}. Grant the folder first.`);
+    return grant;
+  }
+
+  function writable(folder: string): string {
+    const grant = granted(folder);
+    if (grant.access === 'read') throw new Problem(`Junior may only read ${folder}. Give it write access first.`);
+    return grant.folder;
+  }
+
+  return {
+    async 'harness/get'(params) {
+      const { folder } = granted(params.folder);
+      // Read first: a job that ends meanwhile must not look finished beside results from before it.
+      const job = jobs.stateOf(folder);
+      return { job, ...(await overview(app, folder)) };
+    },
+    'sensors/save'({ folder, file }) {
+      saveSensors(store, writable(folder), file);
+      app.changed('harness');
+    },
+    'harness/start': ({ folder, job }) => void jobs.start(granted(folder), job),
+    'harness/cancel': ({ folder }) => jobs.cancel(granted(folder).folder),
+    'lesson/preview'({ folder, rule }) {
+      const change = ruleChange(store, granted(folder).folder, rule);
+      return { diff: diffOf(store.blobs, change), hash: change.after?.hash ?? '' };
+    },
+    'lesson/adopt'({ folder, ...approved }) {
+      adoptRule(store, writable(folder), approved);
+      app.changed('harness');
+    },
+    'lesson/dismiss'({ folder, lesson }) {
+      recordRuling(store, granted(folder).folder, lesson);
+      app.changed('harness');
+    },
+    'review/run': ({ chat }) => app.engine.runner.exclusively(chat, reviewAgain),
+  };
 }

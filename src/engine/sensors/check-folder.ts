@@ -1,0 +1,60 @@
+/** Runs a folder's checks outside any task. With no task there is no baseline, so every failure counts. */
+import { runOf } from '../../feedback/sensors/check.ts';
+import { detect } from '../../feedback/sensors/detect/index.ts';
+import { commitHooks } from '../../feedback/sensors/detect/pipelines.ts';
+import { openProject } from '../../feedback/sensors/detect/project.ts';
+import { readSensorsFile } from '../../feedback/sensors/file.ts';
+import { linesOf } from '../../feedback/sensors/output.ts';
+import { cheapestFirst, everyProbe } from '../../feedback/sensors/probes.ts';
+import { runSensor } from '../../feedback/sensors/run.ts';
+import { type CheckLevel, type CheckRun, GIT_HOOKS } from '../../protocol/checks.ts';
+import type { Store } from '../../store/store.ts';
+import { runProcess } from '../../workspace/processes/run.ts';
+import { openShell } from '../../workspace/processes/shell.ts';
+import { hostsOpenIn } from './jobs.ts';
+
+const HOOK = { name: GIT_HOOKS, level: 'commit', command: 'git hook run pre-commit' } as const;
+
+type Options = { levels: CheckLevel[]; signal: AbortSignal; onNotice(text: string): void };
+
+export async function* checkFolder(
+  store: Store,
+  root: string,
+  { levels, signal, onNotice }: Options,
+): AsyncGenerator<CheckRun> {
+  const { sensors } = readSensorsFile(root) ?? (await detect(root));
+  const { limits, rules } = store.settings.get();
+  const options = { blobs: store.blobs, lines: limits.checkLines };
+  if (levels.includes('commit') && commitHooks(openProject(root)).includes('pre-commit')) {
+    // As in a commit, the hook runs outside the sandbox: it may need to write the index.
+    const started = Date.now();
+    const { exitCode, output } = await runProcess({
+      command: HOOK.command.split(' '),
+      cwd: root,
+      seconds: Infinity,
+      signal,
+    });
+    const verdict = exitCode === 0 ? 'passed' : 'failed';
+    yield runOf(
+      { sensor: HOOK, paths: [] },
+      { verdict, output, lines: linesOf(output, root), ms: Date.now() - started },
+      options,
+    );
+  }
+
+  const chosen = levels.flatMap((level) =>
+    cheapestFirst(sensors.filter((sensor) => sensor.level === level && sensor.role !== 'format')),
+  );
+  if (chosen.length === 0) return;
+  const shell = openShell({ root, home: store.home });
+  try {
+    const sandbox = await shell.sandbox();
+    if (!sandbox.available) onNotice(`The checks run with no sandbox. ${sandbox.why ?? ''}`);
+    // Whoever types the command asks for the project's checks, as with `npm test`.
+    const site = { root, shell, trusts: () => true, hosts: hostsOpenIn(root, rules), signal };
+    for (const probe of await everyProbe(root, chosen))
+      yield runOf(probe, await runSensor(site, probe.sensor, probe.paths), options);
+  } finally {
+    await shell.close();
+  }
+}

@@ -1,0 +1,41 @@
+/** What the log says of a folder's sensors, across its chats. */
+import { saidIn } from '../../agent/reduce-decision.ts';
+import type { Occurrence } from '../../feedback/sensors/lessons.ts';
+import { SYNTAX } from '../../protocol/checks.ts';
+import type { SensorUse } from '../../protocol/harness.ts';
+import type { Store } from '../../store/store.ts';
+
+const CHATS_READ = 100;
+
+function chatsIn(store: Store, folder: string): string[] {
+  const chats = store.chats.list().filter(({ standing }) => standing.grant?.folder === folder);
+  return chats.slice(0, CHATS_READ).map(({ id }) => id);
+}
+
+export function useOfSensors(store: Store, folder: string): SensorUse[] {
+  const runs = chatsIn(store, folder)
+    .flatMap((chat) => store.log.recorded(chat, 'check.ran'))
+    .map(({ run }) => run)
+    .filter(({ status }) => status !== 'skipped');
+  return [...Map.groupBy(runs, ({ sensor }) => sensor)].map(([sensor, own]) => ({
+    sensor,
+    runs: own.length,
+    fired: own.filter(({ status }) => status === 'failed').length,
+    meanMs: own.reduce((sum, { ms }) => sum + ms, 0) / own.length,
+  }));
+}
+
+/** Failed checks and the user's corrections, oldest first. A syntax error is a slip, which no rule would prevent. */
+export function occurrencesIn(store: Store, folder: string): Occurrence[] {
+  const { recorded } = store.log;
+  const occurrences = chatsIn(store, folder).flatMap((chat) => {
+    const tasks = recorded(chat, 'task.started');
+    const failures = recorded(chat, 'check.ran').filter(({ run }) => run.status === 'failed' && run.sensor !== SYNTAX);
+    return [
+      ...failures.map(({ id, at, run }) => ({ id, at, text: run.summary, sensor: run.sensor })),
+      ...recorded(chat, 'approval.decided').map(({ id, at, decision }) => ({ id, at, text: saidIn(decision) })),
+      ...recorded(chat, 'message.queued').map(({ id, at, text }) => ({ id, at, text })),
+    ].map((event) => ({ ...event, task: tasks.findLast(({ id }) => id < event.id)?.id ?? 0 }));
+  });
+  return occurrences.sort((a, b) => a.id - b.id);
+}
