@@ -13,7 +13,9 @@ export function register(program: Command): void {
   program
     .command('check')
     .description("run the project's checks")
-    .addOption(new Option('--level <level>', 'only this level (default: step and task)').choices(CheckLevel.options))
+    .addOption(
+      new Option('--level <level>', 'only this level (default: edit, step and task)').choices(CheckLevel.options),
+    )
     .option('--dir <folder>', 'the project', '.')
     .option('--json', 'print one JSON object per line')
     .action((flags: Flags) => withApp((app) => check(app, flags)));
@@ -24,7 +26,7 @@ async function check({ store }: App, { level, dir, json }: Flags): Promise<void>
   const { checkFolder } = await import('../../engine/sensors/check-folder.ts');
   const stop = new AbortController();
   void whenInterrupted().then(() => stop.abort(new Problem('The checks were stopped.')));
-  const levels: CheckLevel[] = level ? [level] : ['step', 'task'];
+  const levels: CheckLevel[] = level ? [level] : ['edit', 'step', 'task'];
   let ran = 0;
   for await (const run of checkFolder(store, root, { levels, signal: stop.signal, onNotice: tell })) {
     ran++;
@@ -32,7 +34,7 @@ async function check({ store }: App, { level, dir, json }: Flags): Promise<void>
     else print(report(run));
     if (run.status !== 'passed') process.exitCode = EXIT.failed;
   }
-  if (ran === 0) tell(`There are no ${levels.join(' or ')} checks in ${root}. They are kept in ${SENSORS_PATH}.`);
+  if (ran === 0) tell(`There are no ${level ? `${level} ` : ''}checks in ${root}. They are kept in ${SENSORS_PATH}.`);
 }
 
 function report({ status, sensor, path, ms, summary }: CheckRun): string {

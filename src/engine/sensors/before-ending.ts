@@ -66,7 +66,7 @@ async function enforce(run: Run, project: Project, probes: Probe[], extent: 'all
       if (extent === 'until-failure' && failures[0])
         skip(probe.sensor, `Not run, because ${failures[0].sensor} failed.`);
       else if (takesOneFile(probe.sensor) && ++fileRuns > MOST_FILE_RUNS)
-        skip(probe.sensor, `Too many files changed to run it on each. Use {files} in its command.`);
+        skip(probe.sensor, 'Too many files changed to run it on each. "junior check" covers them all.');
       else {
         const checked = await runProbe(run, project, probe);
         if (checked.status === 'failed') failures.push(checked);

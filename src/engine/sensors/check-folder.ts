@@ -11,7 +11,7 @@ import { type CheckLevel, type CheckRun, GIT_HOOKS } from '../../protocol/checks
 import type { Store } from '../../store/store.ts';
 import { runProcess } from '../../workspace/processes/run.ts';
 import { openShell } from '../../workspace/processes/shell.ts';
-import { hostsOpenIn } from './jobs.ts';
+import { hostsOpenIn } from './hosts.ts';
 
 const HOOK = { name: GIT_HOOKS, level: 'commit', command: 'git hook run pre-commit' } as const;
 

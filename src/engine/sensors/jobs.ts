@@ -11,9 +11,9 @@ import type { Sensor } from '../../protocol/checks.ts';
 import type { Grant } from '../../protocol/files.ts';
 import type { HarnessView, JobKind } from '../../protocol/harness.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
-import type { Rule } from '../../protocol/rules.ts';
 import { openShell } from '../../workspace/processes/shell.ts';
 import type { App } from '../app.ts';
+import { hostsOpenIn } from './hosts.ts';
 import { amend, recordOf } from './records.ts';
 
 const POINTS_KEPT = 30;
@@ -134,13 +134,6 @@ export function openHarnessJobs(app: App): HarnessJobs {
     await Promise.all([...jobs.keys()].map(cancel));
   });
   return { start, cancel, runDue, stateOf: (folder) => jobs.get(folder)?.state ?? null };
-}
-
-export function hostsOpenIn(folder: string, rules: Rule[]): string[] {
-  const own = rules.filter((rule) => rule.on === 'host' && (rule.folder ?? folder) === folder);
-  return own
-    .map(({ match }) => match)
-    .filter((host) => own.every(({ match, verdict }) => match !== host || verdict === 'allow'));
 }
 
 function figureOf({ measure }: Sensor, { verdict, lines }: Reading): number | undefined {

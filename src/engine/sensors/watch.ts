@@ -10,9 +10,9 @@ import { Problem } from '../../protocol/problem.ts';
 import type { Blobs } from '../../protocol/storage.ts';
 import { netChanges } from '../../workspace/journal.ts';
 import { decodeText } from '../../workspace/text.ts';
-import { allowedHosts } from '../permission.ts';
 import type { Run } from '../run.ts';
 import type { Project } from '../workbench.ts';
+import { hostsOpenIn } from './hosts.ts';
 import { recordOf } from './records.ts';
 
 const STREAMED_CHARS = 8_000;
@@ -92,7 +92,7 @@ export async function runProbe(run: Run, project: Project, probe: Probe): Promis
     original: grant.access === 'sandbox' ? grant.folder : undefined,
     shell,
     trusts: (command) => !services.unattended && recordOf(services.store, grant.folder).accepted.includes(command),
-    hosts: allowedHosts(run),
+    hosts: hostsOpenIn(grant.folder, services.settings().rules),
     signal,
     onOutput(text) {
       output = (output + text).slice(-STREAMED_CHARS);

@@ -20,7 +20,7 @@ export async function runOf(probe: Probe, reading: Reading, options: CheckOption
     sensor: sensor.name,
     level: sensor.level,
     command: shownCommand(sensor, paths),
-    ...(takesOneFile(sensor) && { path: paths[0] }),
+    ...(takesOneFile(sensor) && paths.length === 1 && { path: paths[0] }),
     status,
     summary: cut(lines, options.lines),
     ...(reading.output.trim() && { full: options.blobs.put(stripVTControlCharacters(reading.output)) }),

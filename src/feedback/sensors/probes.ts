@@ -34,11 +34,14 @@ export function cheapestFirst(
   return sensors.toSorted((a, b) => cost(a) - cost(b));
 }
 
-/** The runs that cover the whole folder. */
+/** The runs that cover the whole folder, in as few processes as each command allows. */
 export async function everyProbe(root: string, sensors: Sensor[]): Promise<Probe[]> {
-  const files = sensors.some(takesFiles) ? await allFiles(root, {}) : [];
-  const probes: Probe[] = [];
-  for (const sensor of sensors)
-    probes.push(...(takesFiles(sensor) ? await probesFor(root, [sensor], files.sort()) : [{ sensor, paths: [] }]));
-  return probes;
+  const files = sensors.some(takesFiles) ? (await allFiles(root, {})).sort() : [];
+  const each = sensors.map(async (sensor): Promise<Probe[]> => {
+    if (!takesFiles(sensor)) return [{ sensor, paths: [] }];
+    const probes = await probesFor(root, [sensor], files);
+    const together = probes.length > 0 && !sensor.command.includes('{file}');
+    return together ? [{ sensor, paths: probes.flatMap(({ paths }) => paths) }] : probes;
+  });
+  return (await Promise.all(each)).flat();
 }

@@ -32,8 +32,9 @@ export function takesFiles({ command }: Sensor): boolean {
   return /\{files?\}/.test(command);
 }
 
-export function takesOneFile({ command }: Sensor): boolean {
-  return command.includes('{file}');
+/** In a task, a sensor of the first level has a verdict for each file, even where it could take many at once. */
+export function takesOneFile(sensor: Sensor): boolean {
+  return sensor.command.includes('{file}') || (sensor.level === 'edit' && takesFiles(sensor));
 }
 
 /** The command with its files written in, for people to read. It is never run. */

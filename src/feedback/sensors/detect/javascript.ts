@@ -44,9 +44,9 @@ export function detectJavaScript(project: Project): Detected {
       ),
       sensor(
         { name: 'biome lint', level: 'edit', role: 'lint', files: CODE_AND_DATA },
-        biome && `biome lint ${biome} --diagnostic-level=error --max-diagnostics=none {file}`,
+        biome && `biome lint ${biome} --diagnostic-level=error --max-diagnostics=none {files}`,
       ),
-      sensor({ name: 'eslint', level: 'edit', role: 'lint', files: CODE }, uses('eslint') && 'eslint --quiet {file}'),
+      sensor({ name: 'eslint', level: 'edit', role: 'lint', files: CODE }, uses('eslint') && 'eslint --quiet {files}'),
       sensor({ name: 'tsc', level: 'step', role: 'types', files: [...CODE, '*.vue', '[tj]sconfig*.json'] }, types),
       sensor({ name: 'related tests', level: 'step', role: 'tests', files: CODE }, related),
       sensor({ name: 'lint', level: 'task', role: 'lint' }, script('lint')),

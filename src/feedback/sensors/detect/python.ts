@@ -29,10 +29,10 @@ export function detectPython(project: Project): Detected {
         level: 'edit',
         role: 'lint',
         files,
-        command: 'ruff check --no-cache --no-fix --force-exclude --output-format concise {file}',
+        command: 'ruff check --no-cache --no-fix --force-exclude --output-format concise {files}',
       },
       uses('flake8') &&
-        !uses('ruff') && { name: 'flake8', level: 'edit', role: 'lint', files, command: 'flake8 {file}' },
+        !uses('ruff') && { name: 'flake8', level: 'edit', role: 'lint', files, command: 'flake8 {files}' },
       analyser !== undefined && { name: analyser, level: 'step', role: 'types', files, command: `${analyser} {files}` },
       pytest && {
         name: 'pytest',
