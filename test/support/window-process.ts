@@ -11,6 +11,7 @@ export type Launch = { home: string; userHome: string; env?: Record<string, stri
 
 export type Launched = {
   page: Page;
+  enginePid(): Promise<number>;
   /** Kills the engine's process with no warning, and shows the window of the one that follows it. */
   killEngine(): Promise<void>;
   /** Makes the native folder dialog answer with a folder. Absent in a browser, which has none. */
@@ -65,6 +66,7 @@ async function launchBrowser(env: Record<string, string>): Promise<Launched> {
   await page.goto(engine.url, { timeout: 90_000 });
   return {
     page,
+    enginePid: async () => engine.child.pid ?? 0,
     async killEngine() {
       await end(engine.child, 'SIGKILL');
       engine = await startEngine(env);
@@ -81,14 +83,18 @@ async function launchElectron(env: Record<string, string>): Promise<Launched> {
   const page = await app.firstWindow();
   await page.waitForURL(/token=/);
   await page.setViewportSize({ width: 1440, height: 900 });
+  async function enginePid(): Promise<number> {
+    const processes = await app.evaluate((electron) => electron.app.getAppMetrics());
+    const engine = processes.find(({ name }) => name === 'Junior Engine');
+    if (!engine) throw new Error('Electron lists no engine process.');
+    return engine.pid;
+  }
   return {
     page,
+    enginePid,
     async killEngine() {
       const { search } = new URL(page.url());
-      const processes = await app.evaluate((electron) => electron.app.getAppMetrics());
-      const engine = processes.find(({ name }) => name === 'Junior Engine');
-      if (!engine) throw new Error('Electron lists no engine process.');
-      process.kill(engine.pid, 'SIGKILL');
+      process.kill(await enginePid(), 'SIGKILL');
       await page.waitForURL((url) => url.search !== search);
     },
     answerFolderDialog: (folder) =>

@@ -31,7 +31,7 @@ export function StatusBar(): ReactNode {
       {tokensPerSecond !== undefined && <span>{formatCount(tokensPerSecond)} tokens/s</span>}
       <Doing />
       <span className="grow" />
-      <button type="button" onClick={openPalette}>
+      <button type="button" className="row" onClick={openPalette}>
         Commands <kbd>{MODIFIER} K</kbd>
       </button>
     </footer>

@@ -14,7 +14,6 @@ type OpenChat = {
 };
 
 const CLOSED: OpenChat = { view: null, events: [], seams: [], error: undefined };
-const STREAM_FRAME_MS = 50;
 
 /** The chat on screen. */
 export const useOpenChat = create<OpenChat>(() => CLOSED);
@@ -22,13 +21,15 @@ export const useOpenChat = create<OpenChat>(() => CLOSED);
 /** Kept apart from the chat, so that a streamed token redraws only what shows it. */
 export const useActivity = create<{ activity: Activity | null }>(() => ({ activity: null }));
 
+function show(activity: Activity | null): void {
+  useActivity.setState({ activity });
+}
+
 /** Keeps both stores true to a chat, across rewinds and reconnections, until the returned function is called. */
 export function watchChat(chat: string): () => void {
   let watching = true;
   /** Notices that arrive while the chat is being opened. */
   let held: Notice[] | undefined;
-  let latest: Activity | null = null;
-  let frame: number | undefined;
 
   async function open(after?: number): Promise<void> {
     const backlog: Notice[] = [];
@@ -50,18 +51,6 @@ export function watchChat(chat: string): () => void {
       if (notice.notice === 'chat' && notice.events.some(({ id }) => id > last)) hear(notice);
   }
 
-  function show(activity: Activity | null): void {
-    const streaming = activity !== null && activity.doing === latest?.doing;
-    latest = activity;
-    if (!streaming) useActivity.setState({ activity });
-    else {
-      frame ??= window.setTimeout(() => {
-        frame = undefined;
-        useActivity.setState({ activity: latest });
-      }, STREAM_FRAME_MS);
-    }
-  }
-
   function hear(notice: Notice): void {
     if (notice.notice === 'changed' || notice.chat !== chat) return;
     const { events } = useOpenChat.getState();
@@ -69,7 +58,11 @@ export function watchChat(chat: string): () => void {
     else if (notice.notice === 'activity') show(notice.activity);
     else if (notice.events.length === 0) useOpenChat.setState({ view: notice.view });
     else if (notice.events[0]?.parent !== events.at(-1)?.id) void open();
-    else useOpenChat.setState({ view: notice.view, events: [...events, ...notice.events] });
+    else {
+      // A stored reply takes the place of its stream.
+      if (notice.events.some(({ type }) => type === 'model.replied')) show(null);
+      useOpenChat.setState({ view: notice.view, events: [...events, ...notice.events] });
+    }
   }
 
   const stopHearing = onNotice(hear);
@@ -82,9 +75,8 @@ export function watchChat(chat: string): () => void {
     watching = false;
     stopHearing();
     stopReconnecting();
-    clearTimeout(frame);
     useOpenChat.setState(CLOSED);
-    useActivity.setState({ activity: null });
+    show(null);
   };
 }
 
