@@ -4,7 +4,8 @@ export type Guard = 'secret' | 'runs';
 const SECRET_FOLDERS = ['.ssh', '.aws', '.gnupg', '.kube', '.azure'];
 const SECRET_FILES = [
   /^\.env(?!.*[._-](example|sample|template|dist)$)([._-].*|rc)?$/,
-  /.\.env$/,
+  // Commands are checked word by word, and people search their code for `process.env`.
+  /.(?<!process|import\.meta)\.env$/,
   /\.(pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfvars|tfstate)$/,
   /^id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$)/,
   /^(\.npmrc|\.pypirc|[._]netrc|\.pgpass|\.htpasswd|\.git-credentials|\.dev\.vars)$/,

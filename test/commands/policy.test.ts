@@ -106,6 +106,7 @@ describe('files that always ask', () => {
 
   test('a command that names a secret file asks', () => {
     expect(verdicts([command('cat .env'), command('base64 <"config/.env"')])).toEqual(['ask', 'ask']);
+    expect(judged(command('grep -r process.env src')).verdict).toBe('allow');
   });
 });
 

@@ -142,6 +142,30 @@ describe('in the sandbox', () => {
     },
   );
 
+  test('npm packs, installs and runs a package with its caches', async () => {
+    const { run } = await bench(() =>
+      scratch({
+        'package.json': '{"scripts": {"test": "node -p \\"require(\'lib\')\\""}}',
+        'lib/package.json': '{"name": "lib", "version": "1.0.0"}',
+        'lib/index.js': 'module.exports = "installed";',
+      }),
+    );
+    const command = 'npm pack ./lib && npm install --offline --no-audit ./lib-1.0.0.tgz && npm test';
+    expect(await run(command)).toEqual({ text: expect.stringMatching(/installed$/), exitCode: 0 });
+  });
+
+  test('a worktree, and settings that are links, do not keep commands from running', async () => {
+    const root = join(scratch(), 'tree');
+    git(repository({ 'shared/a': '' }), 'worktree', 'add', '-q', root);
+    symlinkSync('shared', join(root, '.claude'));
+    symlinkSync(scratch(), join(root, '.vscode'));
+    symlinkSync('nowhere', join(root, '.env'));
+    const { run } = await bench(() => root);
+    expect((await run('echo x > .git; echo x > .claude/a; git log --format=%s')).text).toMatch(
+      /Read-only.*\n.*Read-only.*\nStart$/,
+    );
+  });
+
   test('the user can let one command out', async () => {
     const [shed, { run }] = [scratch(), await bench()];
     await run(`echo out > ${shed}/a`, { unsandboxed: true });

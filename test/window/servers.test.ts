@@ -1,0 +1,92 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import which from 'which';
+import { joinCommand } from '../../src/protocol/outside-servers.ts';
+import { needSandbox } from '../commands/processes.ts';
+import { entry, FILESYSTEM, listOf, NOTES } from '../commands/servers.ts';
+import { scratch } from '../support/folders.ts';
+import { call, hang, scriptedModel } from '../support/model.ts';
+import { openWindow } from '../support/window.ts';
+
+test('servers are added, imported, inspected, trusted and removed in Settings', async () => {
+  const folder = scratch({ '.mcp.json': listOf({ theirs: entry([NOTES], { MODE: 'fast' }) }) });
+  const { page, button, see, audit, request } = await openWindow({ model: await scriptedModel(), folder });
+  await page.evaluate(() => location.assign('#settings/servers'));
+  const card = (name: string) => page.getByRole('group', { name, exact: true });
+  await card('context7').getByText('Off', { exact: true }).waitFor();
+
+  await button('Add server').click();
+  await page.getByLabel('Name').fill('notes');
+  await page.getByLabel('Command or address').fill(joinCommand([process.execPath, NOTES]));
+  await page.getByLabel('Environment variables').fill('NOTES_TOKEN hush-hush-hush');
+  await button('Save and start').click();
+  await see('Line 1 needs a name');
+  await page.getByLabel('Environment variables').fill('NOTES_TOKEN=hush-hush-hush');
+  await audit('servers-add');
+  await button('Save and start').click();
+  await card('notes').getByRole('button', { name: 'Log' }).click();
+  await see('token: •••');
+  expect(JSON.stringify(await request('server/list', {}))).not.toContain('hush');
+
+  await button('Import JSON').click();
+  await page
+    .getByLabel('Server list')
+    .fill(listOf({ files: entry([FILESYSTEM, folder]), lost: { command: 'no-such-program' } }));
+  await button('Import and start').click();
+  await see('no-such-program was not found');
+  await card('files').getByText('Running').waitFor();
+  await card('notes')
+    .getByRole('button', { name: /^5 of 5 tools/ })
+    .click();
+  await page.getByRole('switch', { name: 'crash' }).click();
+  await see(/^4 of 5 tools/);
+  await audit('servers');
+
+  await card('theirs').getByText('MODE=fast').scrollIntoViewIfNeeded();
+  await audit('servers-project');
+  await button('Trust these servers').click();
+  await card('theirs').getByRole('button', { name: 'Start' }).click();
+  await card('theirs').getByText('Running').waitFor();
+
+  await card('lost').getByRole('button', { name: 'Remove' }).click();
+  await page.getByRole('dialog').getByRole('button', { name: 'Remove' }).click();
+  await card('lost').waitFor({ state: 'detached' });
+});
+
+test('a dev server shows its address and log, and stops at its button', async (context) => {
+  await needSandbox(context);
+  const server = `require('http').createServer((q, a) => { console.log('saw', q.url); a.end('served'); }).listen(0)`;
+  const model = await scriptedModel([call('run_command', { command: 'node dev.cjs', background: true }), hang()]);
+  const { page, send, see, button, audit } = await openWindow({
+    model,
+    folder: scratch({ 'dev.cjs': server }),
+    settings: { planning: false, approvals: 'plan' },
+  });
+  await send('Start the dev server');
+  const jobs = page.getByRole('list', { name: 'Background jobs' });
+  const url = await jobs.getByRole('link').getAttribute('href');
+  expect(await (await fetch(`${url}home`)).text()).toBe('served');
+  await jobs.getByRole('button', { name: 'Log' }).click();
+  await see('saw /home');
+  await audit('jobs');
+  await button('Stop job').click();
+  await jobs.getByText('Ended').waitFor();
+  await expect(fetch(`${url}home`)).rejects.toThrow();
+});
+
+test('with no sandbox, the chat says so and a command asks', async () => {
+  const PATH = scratch();
+  symlinkSync(await which('git'), join(PATH, 'git'));
+  const { send, see, button, audit } = await openWindow({
+    model: await scriptedModel([call('run_command', { command: 'echo hi' })]),
+    folder: scratch(),
+    settings: { planning: false, approvals: 'plan' },
+    env: { PATH, SHELL: join(PATH, 'none') },
+  });
+  await send('Say hi');
+  await see('It runs outside the sandbox');
+  await button('Commands have no sandbox here, so each one asks first.').click();
+  await see('bubblewrap and socat');
+  await audit('no-sandbox');
+});
