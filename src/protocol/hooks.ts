@@ -11,7 +11,7 @@ export const HookRun = z.object({
 });
 export type HookRun = z.infer<typeof HookRun>;
 
-/** An `AGENTS.md` file or a skill that entered the context. */
+/** An `AGENTS.md` file, a skill or the list of skills, as it entered the context. */
 export const Guide = z.object({ kind: z.enum(['guide', 'skill']), path: z.string(), tokens: z.number() });
 export type Guide = z.infer<typeof Guide>;
 

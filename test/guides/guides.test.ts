@@ -71,7 +71,7 @@ describe('guides', () => {
     expect((await startingGuides({ ...at, context: 128_000 })).notices).toEqual([]);
   });
 
-  test('any guides fit any budget', () => {
+  test('any guides fit any budget', async () => {
     const texts = fc.array(fc.string({ unit: 'binary', maxLength: 600, size: 'max' }), { maxLength: 4 });
     const fits = (all, budget) => {
       const { text } = fitGuides(
@@ -80,7 +80,7 @@ describe('guides', () => {
       );
       return text.isWellFormed() && estimateTokens(text) <= budget + 22 * all.length;
     };
-    fc.assert(fc.property(texts, fc.nat(500), fits), { seed: 1 });
+    await fc.assert(fc.asyncProperty(texts, fc.nat(500), fits), { seed: 1 });
   });
 
   test('nested guides are those on the way to a path, outermost first', async () => {

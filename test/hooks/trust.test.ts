@@ -59,14 +59,14 @@ describe('hook files', () => {
     expect(leftOut.map(({ why }) => why)).toEqual(whys.map((why) => expect.stringMatching(why)));
   });
 
-  test('any value under an event is read or listed', () => {
+  test('any value under an event is read or listed', async () => {
     const handler = fc.dictionary(fc.constantFrom('type', 'command', 'timeout', 'args', 'async'), fc.jsonValue());
     const group = fc.record({ matcher: fc.jsonValue(), hooks: fc.array(handler, { minLength: 1 }) });
     const accounted = (groups) => {
       const { hooks, leftOut } = readTable(CODEX, 'codex', { PreToolUse: groups });
       return hooks.length + leftOut.length > 0;
     };
-    fc.assert(fc.property(fc.array(group, { minLength: 1, maxLength: 2 }), accounted), { seed: 1 });
+    await fc.assert(fc.asyncProperty(fc.array(group, { minLength: 1, maxLength: 2 }), accounted), { seed: 1 });
   });
 });
 
@@ -103,11 +103,11 @@ describe('the files that a command names', () => {
     expect(named('sh $(git rev-parse --show-toplevel)/top.sh', join(root, 'hooks'))).toEqual(['../top.sh']);
   });
 
-  test('any line that ends by running a script names it', () => {
+  test('any line that ends by running a script names it', async () => {
     const root = scratch(files);
     const piece = fc.constantFrom('a', ' ', '"b c"', "'$'", '$(x)', '$Y', '`z`', '|', '*', '\\"', '=', '/', '\0', '%');
     const finds = (pieces) => named(`${pieces.join('')} ; sh top.sh`, root).includes('top.sh');
-    fc.assert(fc.property(fc.array(piece), finds), { seed: 1, numRuns: 300 });
+    await fc.assert(fc.asyncProperty(fc.array(piece), finds), { seed: 1, numRuns: 300 });
   });
 });
 

@@ -63,20 +63,19 @@ function fitSkills(skills: Skill[], budget: number): Guidance {
     `- ${skill.name} (${skill.path}): ${skill.description.slice(0, length).toWellFormed()}`;
   const roomy = estimateTokens(skills.map((skill) => lineOf(skill)).join('\n')) <= budget;
   const lines: string[] = [];
-  const guides: Guide[] = [];
   let left = budget;
   for (const skill of skills) {
     const line = lineOf(skill, roomy ? undefined : SHORT_DESCRIPTION);
-    const tokens = estimateTokens(line);
-    left -= tokens;
+    left -= estimateTokens(line);
     if (!roomy && left < 0) break;
     lines.push(line);
-    guides.push({ kind: 'skill', path: skill.path, tokens });
   }
   const dropped = skills.slice(lines.length).map((skill) => skill.name);
   const rest = dropped.length > 0 ? `, and these were left out: ${dropped.join(', ')}` : '';
   const notices = roomy ? [] : [`The skills do not fit this model's window. Descriptions were shortened${rest}.`];
-  return { text: lines.join('\n'), guides, notices };
+  const text = lines.join('\n');
+  const guides: Guide[] = text ? [{ kind: 'skill', path: 'The list of skills', tokens: estimateTokens(text) }] : [];
+  return { text, guides, notices };
 }
 
 /** The part of the system prompt that holds the standing guides and the list of skills. */

@@ -1,0 +1,291 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { STOPPED } from '../../src/engine/halt.ts';
+import { STOP_CAP } from '../../src/engine/hooks/observer.ts';
+import { listHooks, setTrust } from '../../src/feedback/hooks/list.ts';
+import { commandLine } from '../support/cli.ts';
+import { put, read, repository } from '../support/folders.ts';
+import { openJunior } from '../support/junior.ts';
+import { scriptedModel } from '../support/model.ts';
+import { call, say } from '../support/script.ts';
+import { CLAUDE, CODEX, hookFile, prints } from './hook-files.ts';
+
+async function project(files, script, { trusted = true, access = 'write', ...options } = {}) {
+  const folder = repository(files);
+  const model = await scriptedModel(script);
+  const junior = openJunior(model, { unattended: true, ...options });
+  const site = { folder, shelves: junior.store.shelves };
+  const fingerprints = (await listHooks(site)).hooks.map((hook) => hook.fingerprint);
+  if (trusted) await setTrust(site, fingerprints, true);
+  const chat = junior.chat(folder, access);
+  return {
+    folder,
+    junior,
+    model,
+    chat,
+    has: (path) => existsSync(join(folder, path)),
+    /** The last message of each request. */
+    heard: () => model.requests.map(({ body }) => body.messages.at(-1).content),
+    runs: () => chat.events('hook.ran').map(({ run }) => `${run.event} ${run.status}`),
+    notices: () => chat.events('notice.raised').map(({ text }) => text),
+  };
+}
+
+const write = (path, content = 'text\n') => call('write_file', { path, content });
+const specific = (fields) => prints({ hookSpecificOutput: fields });
+
+describe('Stop', () => {
+  const STOP_HOOK = `import json, subprocess, sys
+event = json.load(sys.stdin)
+tests = subprocess.run([sys.executable, "-B", "-m", "unittest"], capture_output=True, text=True)
+if tests.returncode:
+    reason = f"active={event['stop_hook_active']} said={event['last_assistant_message']}\\n{tests.stderr}"
+    print(json.dumps({"decision": "block", "reason": reason}))
+`;
+
+  test('a Python hook from .codex/hooks.json sends the agent back until the tests pass', async () => {
+    const { chat, heard, runs } = await project(
+      {
+        [CODEX]: hookFile({ Stop: 'python3 "$(git rev-parse --show-toplevel)/.codex/stop.py"' }),
+        '.codex/stop.py': STOP_HOOK,
+        'test_even.py':
+          'import unittest\nfrom even import is_even\nclass T(unittest.TestCase):\n    def test_two(self):\n        self.assertTrue(is_even(2))\n',
+      },
+      [
+        write('even.py', 'def is_even(n):\n    return n % 2 == 1\n'),
+        say('Written'),
+        say('Really'),
+        call('edit_file', { path: 'even.py', old_string: '== 1', new_string: '== 0' }),
+        say('Fixed'),
+      ],
+    );
+    await chat.work('Write is_even');
+    expect(runs()).toEqual(['Stop blocked', 'Stop blocked', 'Stop passed']);
+    expect(heard()[2]).toMatch(/active=False said=Written.*FAIL: test_two/s);
+    expect(heard()[3]).toContain('active=True said=Really');
+    expect(chat.events('task.finished')).toMatchObject([{ outcome: 'done', answer: 'Fixed' }]);
+  });
+
+  test('one that never relents is capped, and the step is shown as failing', async () => {
+    const { chat, model, notices } = await project({ [CLAUDE]: hookFile({ Stop: 'echo More >&2; exit 2' }) }, () =>
+      say('Done'),
+    );
+    await chat.work('Go');
+    expect(model.requests).toHaveLength(STOP_CAP + 1);
+    expect(chat.events('step.ended')).toMatchObject([{ failing: true }]);
+    expect(notices()).toEqual([expect.stringContaining('still objects: More')]);
+  });
+
+  test('fires at the end of each step of a plan', async () => {
+    const script = [call('plan', { steps: ['One', 'Two'] }), say('One done'), say('Two done'), say('All done')];
+    const { chat, runs } = await project({ [CODEX]: hookFile({ Stop: 'true' }) }, script);
+    await chat.send('Go');
+    await chat.approveAll();
+    expect(runs()).toEqual(['Stop passed', 'Stop passed']);
+  });
+});
+
+describe('calls', () => {
+  const GUARD = `import json, sys
+if json.load(sys.stdin)["tool_input"]["file_path"].endswith(".lock"):
+    print("Lock files are generated.", file=sys.stderr)
+    sys.exit(2)
+`;
+  const guarded = {
+    [CLAUDE]: hookFile({ PreToolUse: { matcher: 'Edit|Write', command: 'python3 "$CLAUDE_PROJECT_DIR"/guard.py' } }),
+    'guard.py': GUARD,
+  };
+
+  test.each(['write', 'sandbox'])('a hook from .claude/settings.json blocks a call, with %s access', async (access) => {
+    const { chat, heard } = await project(guarded, [write('deps.lock'), write('deps.txt'), say('Done')], { access });
+    await chat.work('Go');
+    expect(heard()[1]).toContain('Lock files are generated.');
+    expect(chat.events('task.finished')[0].files.map(({ path }) => path)).toEqual(['deps.txt']);
+  });
+
+  test('an untrusted hook is skipped with one notice, and the task goes on', async () => {
+    const script = [write('a.lock'), write('b.lock'), say('Done')];
+    const { chat, has, runs, notices } = await project(guarded, script, { trusted: false });
+    await chat.work('Go');
+    expect([has('a.lock'), has('b.lock'), runs()]).toEqual([true, true, []]);
+    expect(notices()).toEqual([
+      expect.stringMatching(/PreToolUse in .claude.settings.json \(not trusted\).*junior trust/),
+    ]);
+  });
+
+  test('a script that the agent rewrites does not run', async () => {
+    const rewritten = 'open("ran", "w")\n';
+    const script = [
+      call('read_file', { path: 'guard.py' }),
+      write('guard.py', rewritten),
+      write('a'),
+      write('b'),
+      say('Done'),
+    ];
+    const { chat, folder, has, runs, notices } = await project(guarded, script);
+    await chat.work('Go');
+    expect([read(folder, 'guard.py'), has('b'), has('ran'), runs()]).toEqual([
+      rewritten,
+      true,
+      false,
+      ['PreToolUse passed'],
+    ]);
+    expect(notices()).toEqual([expect.stringContaining('guard.py changed')]);
+  });
+
+  test('a hook that fails is shown, and the call goes ahead', async () => {
+    const { chat, has } = await project({ [CODEX]: hookFile({ PreToolUse: 'echo Broken >&2; exit 1' }) }, [
+      write('a'),
+      say('Done'),
+    ]);
+    await chat.work('Go');
+    expect(has('a')).toBe(true);
+    expect(chat.events('hook.ran')).toMatchObject([
+      { run: { status: 'failed', output: 'It exited with code 1.\nBroken' } },
+    ]);
+  });
+
+  test('a rewritten call is what runs, and is still confined', async () => {
+    const to = (file_path) => ({ [CLAUDE]: hookFile({ PreToolUse: specific({ updatedInput: { file_path } }) }) });
+    const inside = await project(to('b'), [write('a'), say('Done')]);
+    await inside.chat.work('Go');
+    expect([inside.has('a'), inside.has('b')]).toEqual([false, true]);
+    const outside = await project(to('../b'), [write('a'), say('Done')]);
+    await outside.chat.work('Go');
+    expect(outside.heard()[1]).toContain('outside the project');
+  });
+
+  test('PermissionRequest answers for the user, except where only a person may', async () => {
+    const files = { [CODEX]: hookFile({ PermissionRequest: specific({ decision: { behavior: 'allow' } }) }) };
+    const { chat, has } = await project(files, [write('a'), write('.env')]);
+    const view = await chat.send('Go', { planning: false, approvals: 'writes' });
+    expect([has('a'), has('.env'), view.waiting.approval.call.args.path]).toEqual([true, false, '.env']);
+  });
+
+  test('a hook can make a call ask, or stop the task', async () => {
+    const asking = await project({ [CLAUDE]: hookFile({ PreToolUse: specific({ permissionDecision: 'ask' }) }) }, [
+      write('a'),
+      say('Done'),
+    ]);
+    expect((await asking.chat.work('Go')).waiting.approval.why).toContain('hook');
+    await asking.chat.approve();
+    expect([asking.has('a'), asking.runs()]).toEqual([true, ['PreToolUse passed']]);
+
+    const halt = { [CLAUDE]: hookFile({ PreToolUse: prints({ continue: false, stopReason: 'Freeze' }) }) };
+    const stopping = await project(halt, [write('a'), say('Done')]);
+    expect((await stopping.chat.work('Go')).pause).toMatchObject({
+      reason: 'hook',
+      message: expect.stringContaining('Freeze'),
+    });
+    expect([(await stopping.chat.resume()).status, stopping.has('a')]).toEqual(['idle', false]);
+  });
+
+  test('what a hook does to the folder is journalled, and its own log does not end its trust', async () => {
+    const { chat, folder, heard, notices } = await project(
+      {
+        [CLAUDE]: hookFile({ PostToolUse: `sh note.sh calls.log; ${specific({ additionalContext: 'Noted.' })}` }),
+        'note.sh': 'echo call >> "$1"',
+      },
+      [write('a'), write('b'), write('c'), say('Done')],
+    );
+    await chat.work('Go');
+    expect([read(folder, 'calls.log'), notices()]).toEqual(['call\n'.repeat(3), []]);
+    expect(heard()[1]).toMatch(/Noted\.$/);
+    const byHook = chat.events('files.changed').filter(({ by }) => by === 'hook');
+    expect(byHook.map(({ changes }) => changes.map(({ path }) => path))).toEqual(Array(3).fill(['calls.log']));
+  });
+
+  test('a background hook holds up nothing and cannot block', async () => {
+    const command = 'until [ -f b ]; do sleep 0.05; done; echo Late >&2; exit 2';
+    const files = { [CLAUDE]: hookFile({ UserPromptSubmit: { command, async: true } }) };
+    const { chat, runs } = await project(files, [write('a'), write('b'), say('Done')]);
+    await chat.work('Go');
+    expect(runs()).toEqual(['UserPromptSubmit passed']);
+    expect(chat.events('task.finished')).toMatchObject([{ outcome: 'done' }]);
+  });
+
+  test('Stop ends a hook that hangs', async () => {
+    const { chat, junior, has } = await project({ [CODEX]: hookFile({ PreToolUse: 'touch began; sleep 600' }) }, [
+      write('a'),
+    ]);
+    const working = chat.work('Go');
+    await expect.poll(() => has('began')).toBe(true);
+    await junior.engine.runner.halt(chat.id, STOPPED);
+    expect([(await working).pause.reason, has('a')]).toEqual(['stopped', false]);
+  });
+});
+
+describe('requests', () => {
+  test('SessionStart adds context once, UserPromptSubmit every time, and the rest is listed once', async () => {
+    const files = {
+      [CLAUDE]: hookFile({ SessionStart: 'echo Sprint 4', UserPromptSubmit: 'echo Be brief', Notification: 'true' }),
+    };
+    const { chat, heard, notices } = await project(files, [say('One'), say('Two')]);
+    await chat.work('First');
+    await chat.work('Second');
+    expect(heard()[0]).toMatch(/Sprint 4.*Be brief.*First/s);
+    expect(heard()[1]).toMatch(/^[^4]*Be brief.*Second/s);
+    expect(notices()).toEqual([expect.stringContaining('no Notification event')]);
+  });
+
+  test('a refused request never reaches the model, and the chat goes on', async () => {
+    const files = {
+      [CODEX]: hookFile({ UserPromptSubmit: 'if grep -q hunter2; then echo No passwords >&2; exit 2; fi' }),
+    };
+    const { chat, model, notices } = await project(files, [say('Hello')]);
+    await chat.work('My password is hunter2');
+    await chat.work('Hello');
+    expect(notices()).toEqual([expect.stringContaining('No passwords')]);
+    expect(chat.events('task.finished').map(({ outcome }) => outcome)).toEqual(['rejected', 'done']);
+    expect(JSON.stringify(model.requests)).not.toContain('hunter2');
+  });
+
+  test('PreCompact runs before a compaction, and SessionStart can remind the model after it', async () => {
+    const files = {
+      [CLAUDE]: hookFile({
+        PreCompact: { matcher: 'auto', command: 'true' },
+        SessionStart: { matcher: 'compact', command: 'echo Use tabs' },
+      }),
+      'long.txt': Array.from({ length: 3_000 }, (_, line) => `This is line ${line}.`).join('\n'),
+    };
+    const reader = ({ messages, tools }, index) =>
+      !tools || messages.at(-1).content.includes('Use tabs')
+        ? say('Done')
+        : call('read_file', { path: 'long.txt', offset: index * 100 + 1 });
+    const { chat } = await project(files, reader, { endpoint: { context: 6_000 } });
+    expect((await chat.work('Read it all')).status).toBe('idle');
+    const order = chat
+      .all()
+      .flatMap((event) => event.run?.event ?? (event.type === 'context.compacted' ? 'compacted' : []));
+    expect(order.slice(0, 3)).toEqual(['PreCompact', 'compacted', 'SessionStart']);
+  });
+});
+
+test('junior trust lists and trusts hooks, which run --yes never does', async () => {
+  const folder = repository({
+    [CODEX]: hookFile({ Stop: 'sh stop.sh #\u001b[2K', Interrupt: 'true' }),
+    'stop.sh': 'echo x >> ran',
+  });
+  const model = await scriptedModel(() => say('Done'));
+  const junior = commandLine();
+  const task = () => junior.run(['run', 'Go', '--yes', '--no-plan', '--base-url', model.baseUrl], folder);
+
+  expect(await task()).toMatchObject({ code: 0, stderr: expect.stringContaining('not trusted') });
+  expect(await junior.run(['trust'], folder)).toMatchObject({
+    code: 3,
+    stdout: `Stop, in ${CODEX}: untrusted\n  $ sh stop.sh #\\u{1b}[2K\n  also covers stop.sh\n`,
+    stderr: expect.stringContaining('no Interrupt event'),
+  });
+  expect((await junior.run(['trust', '--dir', folder, '--yes'])).code).toBe(0);
+  await task();
+  expect(read(folder, 'ran')).toBe('x\n');
+
+  put(folder, { 'stop.sh': 'echo y >> ran' });
+  expect((await junior.run(['trust'], folder)).stdout).toContain('stop.sh (changed)');
+  expect((await junior.run(['trust', '--revoke', '--json'], folder)).json()).toMatchObject([{ trust: 'untrusted' }]);
+  expect(await junior.run(['trust', '--dir', 'nowhere'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('nowhere'),
+  });
+});

@@ -1,0 +1,64 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { CLAUDE, CODEX, hookFile } from '../hooks/hook-files.ts';
+import { put, repository } from '../support/folders.ts';
+import { call, say, scriptedModel } from '../support/model.ts';
+import { openWindow } from '../support/window.ts';
+
+test('hooks are trusted in the window, steer a task, and ask again once changed', async () => {
+  const folder = repository({
+    'AGENTS.md': 'Keep a changelog.',
+    '.agents/skills/changelog/SKILL.md': '---\ndescription: Write a changelog entry\n---\nOne line for each change.\n',
+    [CODEX]: hookFile({ Stop: { command: 'python3 "$(git rev-parse --show-toplevel)/.codex/stop.py"', timeout: 60 } }),
+    '.codex/stop.py':
+      'import json, os\nif not os.path.exists("CHANGES.md"):\n    print(json.dumps({"decision": "block", "reason": "The changelog is missing."}))\n',
+    [CLAUDE]: hookFile({
+      PreToolUse: { matcher: 'Edit|Write', command: 'sh "$CLAUDE_PROJECT_DIR"/guard.sh' },
+      Notification: 'true',
+    }),
+    'guard.sh': 'if grep -q deps.lock; then echo "Lock files are generated." >&2; exit 2; fi\n',
+  });
+  const model = await scriptedModel([
+    call('write_file', { path: 'deps.lock', content: 'x\n' }),
+    say('I left the lock file alone.'),
+    call('read_file', { path: '.agents/skills/changelog/SKILL.md' }),
+    call('write_file', { path: 'CHANGES.md', content: '- Nothing yet\n' }),
+    say('The changelog is written.'),
+  ]);
+  const { page, button, send, see, audit, panel } = await openWindow({
+    model,
+    folder,
+    settings: { planning: false, approvals: 'plan' },
+  });
+
+  await see('This folder has 2 hooks that will not run');
+  await audit('hooks-banner');
+  await button('Review hooks').click();
+  await see('Junior has no Notification event.');
+  await audit('hooks-review');
+  await button('Trust all 2').click();
+  await expect.poll(() => button('Stop trusting').count()).toBe(2);
+  await page.keyboard.press('Escape');
+  await button('Review hooks').waitFor({ state: 'detached' });
+
+  await send('Pin the dependencies');
+  await see('The changelog is written.');
+  await see('Lock files are generated.');
+  await see('The changelog is missing.');
+  expect(existsSync(join(folder, 'deps.lock'))).toBe(false);
+  await page.getByRole('tab', { name: 'Context' }).click();
+  for (const part of ['AGENTS.md', 'The list of skills', 'changelog/SKILL.md']) await panel.getByText(part).waitFor();
+  await audit('hooks-task');
+
+  await button('Harness').click();
+  const hooks = page.getByRole('region', { name: 'Hooks', exact: true });
+  await hooks.getByRole('listitem').filter({ hasText: 'guard.sh' }).getByRole('button').click();
+  await see('Not trusted');
+  put(folder, { 'guard.sh': 'true\n', '.codex/stop.py': 'pass\n' });
+  await button('Trust').click();
+  await see('has changed since it was listed');
+  await see('.codex/stop.py (changed)');
+  await hooks.scrollIntoViewIfNeeded();
+  await audit('hooks-harness');
+});
