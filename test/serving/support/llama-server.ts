@@ -1,5 +1,6 @@
 /** Stands in for `llama-server`: its flags, its key, its pages and its words when it fails. */
-import { hang, type Responder, startScriptedServer } from '../../support/scripted-server.ts';
+import { existsSync, writeFileSync } from 'node:fs';
+import { hang, type Responder, say, startScriptedServer } from '../../support/scripted-server.ts';
 import { ableModel } from './able-model.ts';
 
 const args = process.argv.slice(2);
@@ -18,8 +19,14 @@ if (context > 100_000) fail('alloc_tensor_range: failed to allocate CPU buffer\n
 if (args.includes('--never-ready')) await new Promise(() => setInterval(() => {}, 1_000));
 
 const model = flag('--alias');
-const script: Responder = (request, index) =>
-  request.messages.at(-1)?.content.includes('Hang') ? hang() : ableModel(request, index);
+/** "Hang" gets half a reply from the first server that is asked, and a whole one from its successor. */
+const script: Responder = (request, index) => {
+  if (!request.messages.some(({ content }) => content.includes('Hang'))) return ableModel(request, index);
+  const mark = `${flag('--model')}.hung`;
+  if (existsSync(mark)) return say('Back again.');
+  writeFileSync(mark, '');
+  return hang(say('Thinking it over. '));
+};
 const server = await startScriptedServer(script, {
   port: Number(flag('--port')),
   apiKey: process.env.LLAMA_API_KEY,

@@ -10,14 +10,7 @@ import { ProgramForm, TokenForm } from './preferences.tsx';
 /** Every start from the window passes here, so that nothing is downloaded before the user agrees. */
 export async function startModel(choice: ManagedChoice): Promise<boolean> {
   const outlook = await call('models/outlook', { choice });
-  if ('failure' in outlook) {
-    openDialog((close) => (
-      <Dialog title="This model cannot start" onClose={close}>
-        <FailureNote failure={outlook.failure} onFixed={close} />
-      </Dialog>
-    ));
-    return false;
-  }
+  if ('failure' in outlook) return offerFixes(outlook.failure);
   const { title, downloads, caution } = outlook;
   const body = (
     <div className="stack">
@@ -39,6 +32,23 @@ export async function startModel(choice: ManagedChoice): Promise<boolean> {
   if ((downloads.length > 0 || caution) && !(await confirm({ title: `Start ${title}?`, body, action }))) return false;
   await call('models/start', { choice });
   return true;
+}
+
+/** Resolves to whether the user took one of them. */
+function offerFixes(failure: ServingFailure): Promise<boolean> {
+  return new Promise((resolve) =>
+    openDialog((close) => {
+      const end = (fixed: boolean) => (): void => {
+        close();
+        resolve(fixed);
+      };
+      return (
+        <Dialog title="This model cannot start" onClose={end(false)}>
+          <FailureNote failure={failure} onFixed={end(true)} />
+        </Dialog>
+      );
+    }),
+  );
 }
 
 type StartButtonProps = ComponentProps<typeof Button> & { choice: ManagedChoice; onStarted?(): void };
