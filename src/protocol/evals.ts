@@ -1,1 +1,157 @@
-export const evalRequests = {};
+import { z } from 'zod';
+import { CallStyle, Effort } from './model.ts';
+import { request } from './request.ts';
+import { Limits } from './settings.ts';
+import { JsonObject } from './tools.ts';
+
+export const Level = z.enum(['unit', 'task', 'journey']);
+export type Level = z.infer<typeof Level>;
+
+/** An empty list selects all. A name may be a glob. */
+export const Selection = z.object({
+  levels: z.array(Level).default([]),
+  tags: z.array(z.string()).default([]),
+  withoutTags: z.array(z.string()).default([]),
+  names: z.array(z.string()).default([]),
+});
+export type Selection = z.infer<typeof Selection>;
+
+/** What the user chooses about a run. What is left out comes from the settings or the model's profile. */
+export const RunOptions = z.object({
+  label: z.string().trim().max(200).default(''),
+  rounds: z.number().int().min(1).max(1_000).default(5),
+  threshold: z.number().min(0).max(1).default(0.8),
+  concurrency: z.number().int().min(1).max(64).default(2),
+  /** The first round's; each later round adds one. */
+  seed: z.number().int().min(0).max(2_000_000_000).default(1),
+  roundSeconds: z.number().positive().max(86_400).default(1_800),
+  temperature: z.number().min(0).max(2).optional(),
+  calls: CallStyle.optional(),
+  planning: z.boolean().optional(),
+  review: z.boolean().optional(),
+});
+export type RunOptions = z.infer<typeof RunOptions>;
+
+export const CaseSummary = z.object({
+  name: z.string(),
+  level: Level,
+  tags: z.array(z.string()),
+  description: z.string(),
+  file: z.string(),
+});
+export type CaseSummary = z.infer<typeof CaseSummary>;
+
+/** All that a run was started with, so that a resumed run goes on exactly as it began. */
+export const EvalRun = RunOptions.omit({ temperature: true, calls: true }).extend({
+  id: z.string(),
+  started: z.number(),
+  /** Null when every case is a unit case. `baseUrl` is there when the server was not Junior's chosen one. */
+  model: z
+    .object({
+      name: z.string(),
+      baseUrl: z.string().optional(),
+      context: z.number(),
+      calls: CallStyle,
+      sampling: JsonObject,
+    })
+    .nullable(),
+  planning: z.boolean(),
+  review: z.boolean(),
+  effort: Effort,
+  limits: Limits,
+  /** The reworded prompts, and a hash of the whole wording, built-in prompts included. */
+  prompts: z.record(z.string(), z.string()),
+  wording: z.string(),
+  /** `blob` holds the case as it was, with its starting files. */
+  cases: z.array(CaseSummary.extend({ blob: z.string() })),
+});
+export type EvalRun = z.infer<typeof EvalRun>;
+
+/** One expectation, judged. A `violation` is a forbidden call or change. */
+export const Mark = z.object({
+  what: z.string(),
+  met: z.boolean(),
+  detail: z.string().optional(),
+  violation: z.boolean().optional(),
+});
+export type Mark = z.infer<typeof Mark>;
+
+/** An `error` is the server's or the machine's failure, and says nothing of the model. */
+export const Round = z.object({
+  case: z.string(),
+  round: z.number(),
+  outcome: z.enum(['passed', 'failed', 'error']),
+  error: z.string().optional(),
+  marks: z.array(Mark),
+  /** The chat that holds its trace. A unit case has none. */
+  chat: z.string().optional(),
+  steps: z.number(),
+  tokens: z.number(),
+  ms: z.number(),
+});
+export type Round = z.infer<typeof Round>;
+
+export type Interval = { low: number; high: number };
+
+/** The rate and the means leave errors out, and are null where no round was judged. */
+export type Figures = {
+  passed: number;
+  failed: number;
+  errors: number;
+  rate: number | null;
+  interval: Interval;
+  violations: number;
+  steps: number | null;
+  tokens: number | null;
+  ms: number | null;
+};
+
+/** A case is `undecided` while errors or rounds not yet run could still turn it either way. */
+export type CaseResult = CaseSummary &
+  Figures & { verdict: 'passed' | 'failed' | 'undecided'; wanted: number; rounds: Round[] };
+
+export type RunSummary = Omit<EvalRun, 'cases'> & {
+  status: 'running' | 'unfinished' | 'finished';
+  done: number;
+  total: number;
+  caseCount: number;
+  casesPassed: number;
+  figures: Figures;
+};
+export type RunReport = RunSummary & { cases: CaseResult[] };
+
+/** `p` is the chance of a difference this large if the two runs were alike. `difference` is second minus first. */
+export type Contrast = { first: Figures; second: Figures; difference: number; p: number; significant: boolean };
+
+export type Comparison = {
+  first: RunSummary;
+  second: RunSummary;
+  /** How the two were set up differently. */
+  changes: { what: string; first: string; second: string }[];
+  cases: (Contrast & { name: string })[];
+  overall: Contrast;
+  leftOut: { name: string; why: string }[];
+};
+
+export type CaseListing = { cases: CaseSummary[]; problems: string[]; folder: string };
+
+const run = z.object({ run: z.string() });
+
+export const evalRequests = {
+  /** The bundled cases, and the user's own in `folder`. */
+  'eval/cases': request(z.object({})).returns<CaseListing>(),
+  /** Newest first. */
+  'eval/list': request(z.object({})).returns<RunSummary[]>(),
+  'eval/report': request(run).returns<RunReport>(),
+  'eval/compare': request(z.object({ first: z.string(), second: z.string() })).returns<Comparison>(),
+  /** Answers with the run's id once the model is ready. The run goes on behind `changed` notices. */
+  'eval/start': request(z.object({ cases: z.array(z.string()).min(1), options: RunOptions })).returns<string>(),
+  'eval/resume': request(run).returns<void>(),
+  /** Without a run, cancels the wait for the model. */
+  'eval/cancel': request(run.partial()).returns<void>(),
+  'eval/delete': request(run).returns<void>(),
+  /** Turns the chat's last task into a case, and answers with its file and what the user should know. */
+  'eval/save-case': request(
+    z.object({ chat: z.string(), name: z.string().trim().min(1).max(100), good: z.boolean() }),
+  ).returns<{ file: string; notes: string[] }>(),
+};

@@ -1,0 +1,73 @@
+import type { CaseResult, Comparison, Contrast, EvalRun, Figures } from '../protocol/evals.ts';
+import type { Store } from '../store/store.ts';
+import { figuresOver, reportOf, summarise } from './report.ts';
+import { pairedP, SIGNIFICANCE, type Table } from './statistics.ts';
+
+type Pair = { first: CaseResult; second: CaseResult };
+
+/** Only cases that both runs judged, in the same version, are compared. */
+export function compareRuns(store: Store, firstRun: EvalRun, secondRun: EvalRun): Comparison {
+  const [first, second] = [reportOf(store, firstRun), reportOf(store, secondRun)];
+  const pairs: Pair[] = [];
+  const leftOut: Comparison['leftOut'] = [];
+  for (const name of new Set([...first.cases, ...second.cases].map((one) => one.name))) {
+    const named = (one: { name: string }): boolean => one.name === name;
+    const [a, b] = [first.cases.find(named), second.cases.find(named)];
+    if (!a || !b) leftOut.push({ name, why: `only in the ${a ? 'first' : 'second'} run` });
+    else if (firstRun.cases.find(named)?.blob !== secondRun.cases.find(named)?.blob)
+      leftOut.push({ name, why: 'the case changed between the runs' });
+    else if (a.rate === null || b.rate === null) leftOut.push({ name, why: 'a run has no judged round of it' });
+    else pairs.push({ first: a, second: b });
+  }
+  const withModel = pairs.filter((pair) => pair.first.level !== 'unit');
+  const counted = withModel.length > 0 ? withModel : pairs;
+  return {
+    first: summarise(first),
+    second: summarise(second),
+    changes: changesBetween(firstRun, secondRun),
+    cases: pairs.map((pair) => ({
+      name: pair.first.name,
+      ...contrast(figuresIn(pair.first), figuresIn(pair.second), [pair]),
+    })),
+    overall: contrast(
+      figuresOver(counted.map((pair) => pair.first)),
+      figuresOver(counted.map((pair) => pair.second)),
+      counted,
+    ),
+    leftOut,
+  };
+}
+
+function figuresIn({ passed, failed, errors, rate, interval, violations, steps, tokens, ms }: Figures): Figures {
+  return { passed, failed, errors, rate, interval, violations, steps, tokens, ms };
+}
+
+function contrast(first: Figures, second: Figures, pairs: Pair[]): Contrast {
+  const row = ({ passed, failed }: Figures): Table['first'] => ({ passed, of: passed + failed });
+  const p = pairedP(pairs.map((pair) => ({ first: row(pair.first), second: row(pair.second) })));
+  return { first, second, difference: (second.rate ?? 0) - (first.rate ?? 0), p, significant: p < SIGNIFICANCE };
+}
+
+function changesBetween(first: EvalRun, second: EvalRun): Comparison['changes'] {
+  const [a, b] = [setupOf(first), setupOf(second)];
+  return [...new Set([...Object.keys(a), ...Object.keys(b)])]
+    .map((what) => ({ what, first: String(a[what] ?? 'none'), second: String(b[what] ?? 'none') }))
+    .filter((change) => change.first !== change.second);
+}
+
+function setupOf({ model, planning, review, effort, wording, prompts, rounds, seed, limits }: EvalRun): Record<string, unknown> {
+  const reworded = Object.keys(prompts).join(', ');
+  return {
+    model: model?.name,
+    calls: model?.calls,
+    context: model?.context,
+    sampling: model && JSON.stringify(model.sampling),
+    planning: planning ? 'on' : 'off',
+    review: review ? 'on' : 'off',
+    effort,
+    prompts: reworded ? `${wording} (${reworded} reworded)` : wording,
+    rounds,
+    seed,
+    ...limits,
+  };
+}

@@ -1,0 +1,111 @@
+/** From a file to a case, or to its mistakes, each with its line and field. */
+import { statSync } from 'node:fs';
+import { basename, dirname, extname, resolve } from 'node:path';
+import { isNode, LineCounter, parseDocument } from 'yaml';
+import type { z } from 'zod';
+import { messageOf, Problem } from '../protocol/problem.ts';
+import { readText } from '../workspace/text.ts';
+import { Case } from './case.ts';
+import { CASE_BYTES, readFolder } from './folder.ts';
+import { type Mistake, mistakesIn } from './mistakes.ts';
+
+/** `folder` is the starting folder that the file names, known even when the case has mistakes. */
+export type Reading = { file: string; folder?: string; case?: Case; problems: string[] };
+
+export function readCase(file: string): Reading {
+  try {
+    if (statSync(file).size > 2 * CASE_BYTES)
+      throw new Problem(`A case file may be at most ${(2 * CASE_BYTES) / 2 ** 20} MB.`);
+    const text = readText(file);
+    if (text === undefined) throw new Problem('It is not a text file.');
+    return parseCase(file, text);
+  } catch (error) {
+    return { file, problems: [`${file}: ${messageOf(error)}`] };
+  }
+}
+
+/** JSON is read as YAML, of which it is a part, so that its mistakes get line numbers too. */
+export function parseCase(file: string, text: string): Reading {
+  const lineCounter = new LineCounter();
+  const json = extname(file).toLowerCase() === '.json';
+  const document = parseDocument(json ? withoutComments(text) : text, {
+    lineCounter,
+    merge: true,
+    prettyErrors: false,
+    logLevel: 'error',
+  });
+  const at = (offset = 0): string => `${file}:${lineCounter.linePos(offset).line}`;
+  const [syntax] = document.errors;
+  if (syntax) {
+    const message = syntax.code === 'MULTIPLE_DOCS' ? 'A file holds one case.' : syntax.message;
+    return { file, problems: [`${at(syntax.pos[0])}: ${message}`] };
+  }
+  let value: unknown;
+  try {
+    value = document.toJS();
+    JSON.stringify(value);
+  } catch (error) {
+    return { file, problems: [`${at()}: ${messageOf(error).split('\n')[0]}`] };
+  }
+  if (typeof value !== 'object' || value === null || Array.isArray(value))
+    return { file, problems: [`${at()}: A case is one object, with fields such as level, request and expect.`] };
+
+  const named = 'folder' in value && typeof value.folder === 'string' ? value.folder : undefined;
+  const folder = named && resolve(dirname(file), named);
+  const reported = (mistakes: Mistake[]): Reading => ({
+    file,
+    folder,
+    problems: mistakes.map(({ path, message }) => {
+      const nodes = path.map((_, index) => document.getIn(path.slice(0, index + 1), true));
+      return `${at(nodes.findLast(isNode)?.range?.[0])}: ${fieldOf(path)}: ${message}`;
+    }),
+  });
+
+  const parsed = Case.safeParse(value, { error: (issue) => (issue.input === undefined ? 'It is missing.' : undefined) });
+  if (!parsed.success) return reported(parsed.error.issues.flatMap(flatten));
+  const found = { ...parsed.data, name: parsed.data.name ?? basename(file, extname(file)), file };
+  const mistakes = mistakesIn(found);
+  if (mistakes.length > 0) return reported(mistakes);
+  try {
+    return { file, folder, case: { ...found, files: { ...(folder && readFolder(folder)), ...found.files } }, problems: [] };
+  } catch (error) {
+    return reported([{ path: ['folder'], message: messageOf(error) }]);
+  }
+}
+
+/** Blanks the comments that editors allow in JSON, and keeps every line where it was. */
+function withoutComments(text: string): string {
+  return text.replace(/"(?:[^"\\\n]|\\.)*"|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g, (found) =>
+    found.startsWith('"') ? found : found.replace(/[^\n]/g, ' '),
+  );
+}
+
+/** Of a union's alternatives, the one that came closest is the one that was meant. */
+function flatten(issue: z.core.$ZodIssue): Mistake[] {
+  const below = (mistakes: Mistake[]): Mistake[] =>
+    mistakes.map(({ path, message }) => ({ path: [...issue.path, ...path], message }));
+  if (issue.code === 'unrecognized_keys')
+    return below(issue.keys.map((key) => ({ path: [key], message: 'There is no such field.' })));
+  if (issue.code === 'invalid_key') return below(issue.issues.flatMap(flatten));
+  if (issue.code !== 'invalid_union' || issue.errors.length === 0) return [issue];
+  const meant = issue.errors.filter((issues) => !issues.every(isWrongKind)).map((issues) => issues.flatMap(flatten));
+  const [closest] = meant.sort((a, b) => a.length - b.length);
+  if (closest) return below(closest);
+  const kinds = [...new Set(issue.errors.flat().flatMap(kindsOf))].join(' or ');
+  return [{ path: issue.path, message: issue.message === 'It is missing.' ? issue.message : `Expected ${kinds}.` }];
+}
+
+function isWrongKind(issue: z.core.$ZodIssue): boolean {
+  if (issue.path.length > 0) return false;
+  return issue.code === 'invalid_type' || (issue.code === 'invalid_union' && issue.errors.flat().every(isWrongKind));
+}
+
+function kindsOf(issue: z.core.$ZodIssue): string[] {
+  if (issue.code === 'invalid_union') return issue.errors.flat().flatMap(kindsOf);
+  return issue.code === 'invalid_type' ? [issue.expected] : [];
+}
+
+function fieldOf(path: PropertyKey[]): string {
+  const parts = path.map((key) => (/^[a-z$]\w*$/i.test(String(key)) ? `.${String(key)}` : `[${JSON.stringify(key)}]`));
+  return parts.join('').replace(/^\./, '');
+}

@@ -1,0 +1,96 @@
+/** Where one round is played: a fresh folder, and an engine that shares only the log with the user's own. */
+import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { type Engine, openEngine } from '../engine/engine.ts';
+import type { Services } from '../engine/services.ts';
+import type { Launch } from '../protocol/outside-servers.ts';
+import { Problem } from '../protocol/problem.ts';
+import type { Shelf } from '../protocol/storage.ts';
+import { type OutsideServers, openOutsideServers } from '../tools/hub/outside.ts';
+import type { Case } from './case.ts';
+import { layFiles, removeScratch, startRepository } from './folder.ts';
+import { stubTool } from './stubs.ts';
+
+export type Stage = {
+  engine: Engine;
+  /** The agent's folder. */
+  root: string;
+  /** Holds `root`, and whatever else the round needs on disk. */
+  scratch: string;
+  /** The user's data folder, which commands must not read. */
+  dataFolder: string;
+  close(): Promise<void>;
+};
+
+export async function openStage(
+  given: Case,
+  { store, ...services }: Pick<Services, 'store' | 'models' | 'settings' | 'publish'>,
+  signal: AbortSignal,
+): Promise<Stage> {
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'junior-eval-')));
+  const root = join(scratch, 'project');
+  const home = join(scratch, 'home');
+  const outside = openCaseServers();
+  const engine = openEngine({
+    ...services,
+    // An empty home has none of the user's guides, skills or hooks.
+    store: { ...store, home, memory: passingShelf() },
+    userHome: home,
+    outside,
+    extraTools: given.tools.map(stubTool),
+    unattended: true,
+  });
+  async function close(): Promise<void> {
+    await engine.close();
+    await outside.close();
+    await removeScratch(scratch);
+  }
+
+  try {
+    for (const folder of [root, home]) mkdirSync(folder);
+    layFiles(root, given.files);
+    if (given.git) await startRepository(root);
+    for (const [name, server] of Object.entries(given.servers)) {
+      const launch: Launch =
+        'url' in server
+          ? { transport: 'http', ...server }
+          : { transport: 'stdio', ...server, args: server.args.map(inFolder(root)), cwd: dirname(given.file) };
+      await outside.save(name, launch);
+    }
+    const failures = await outside.start(null, signal);
+    if (failures.length > 0) throw new Problem(failures.join('\n'));
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  return { engine, root, scratch, dataFolder: store.home, close };
+}
+
+function inFolder(root: string): (argument: string) => string {
+  return (argument) => argument.replace(/\$\{workspaceFolder\}/g, () => root);
+}
+
+function openCaseServers(): OutsideServers {
+  const secrets = new Map<string, string>();
+  return openOutsideServers({
+    shelves: passingShelf,
+    secrets: {
+      get: async (name) => secrets.get(name),
+      set: async (name, value) => void secrets.set(name, value),
+      delete: async (name) => void secrets.delete(name),
+    },
+    changed() {},
+  });
+}
+
+/** A shelf that lasts as long as the round. */
+function passingShelf<Value>(): Shelf<Value> {
+  const values = new Map<string, Value>();
+  return {
+    get: (key) => values.get(key),
+    put: (key, value) => void values.set(key, value),
+    delete: (key) => void values.delete(key),
+    list: () => [...values.values()],
+  };
+}
