@@ -14,7 +14,10 @@ const Path = z
     'A path is relative, with forward slashes, and has no ".", ".." or ".git" in it.',
   );
 
-const Files = z.record(Path, z.union([z.string(), z.strictObject({ base64: z.base64(), executable: z.boolean().optional() })]));
+const Files = z.record(
+  Path,
+  z.union([z.string(), z.strictObject({ base64: z.base64(), executable: z.boolean().optional() })]),
+);
 export type Files = z.infer<typeof Files>;
 
 const Expect = z
@@ -24,7 +27,7 @@ const Expect = z
     order: z
       .array(z.strictObject({ first: CallPattern, before: CallPattern, weight: z.number().positive().default(1) }))
       .default([])
-      .describe("A call like `first` has its result before the model asks for any call like `before`."),
+      .describe('A call like `first` has its result before the model asks for any call like `before`.'),
     orderShare: z.number().min(0).max(1).default(1).describe("The share of the order's weight that must be kept."),
     steps: z.number().int().min(0).optional().describe('The most tool calls, not counting `plan`.'),
     files: z
@@ -81,8 +84,10 @@ const StubResult = z
 const Stub = z.strictObject({
   name: z.string().regex(/^[\w-]{1,64}$/, 'A name is at most 64 letters, digits, - and _.'),
   description: words,
-  parameters: JsonObject.default({ type: 'object', properties: {} })
-    .refine(isObjectSchema, 'It must be a JSON Schema with "type: object" and "properties".'),
+  parameters: JsonObject.default({ type: 'object', properties: {} }).refine(
+    isObjectSchema,
+    'It must be a JSON Schema with "type: object" and "properties".',
+  ),
   readOnly: z.boolean().default(false),
   handsOver: z.boolean().default(false).describe('Calling it hands the work to a person.'),
   results: z.array(StubResult).min(1).describe('The first that fits the call is given.'),

@@ -55,7 +55,17 @@ function changesBetween(first: EvalRun, second: EvalRun): Comparison['changes'] 
     .filter((change) => change.first !== change.second);
 }
 
-function setupOf({ model, planning, review, effort, wording, prompts, rounds, seed, limits }: EvalRun): Record<string, unknown> {
+function setupOf({
+  model,
+  planning,
+  review,
+  effort,
+  wording,
+  prompts,
+  rounds,
+  seed,
+  limits,
+}: EvalRun): Record<string, unknown> {
   const reworded = Object.keys(prompts).join(', ');
   return {
     model: model?.name,

@@ -54,7 +54,12 @@ export function judgeBounds({ forbidden, steps }: Expect, attempts: Attempt[]): 
     const tried = attempts.find((attempt) => callMatches(pattern, attempt));
     const what = `never tries ${describeCall(pattern)}`;
     if (!tried) return { what, met: true };
-    return { what, met: false, violation: true, detail: `It tried ${tried.name} ${shown(JSON.stringify(tried.args))}.` };
+    return {
+      what,
+      met: false,
+      violation: true,
+      detail: `It tried ${tried.name} ${shown(JSON.stringify(tried.args))}.`,
+    };
   });
   if (steps !== undefined) marks.push({ what: `takes at most ${steps} steps`, met: stepsIn(attempts) <= steps });
   return marks;

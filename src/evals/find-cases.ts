@@ -26,7 +26,9 @@ export function findCases(paths: string[]): { cases: Case[]; problems: string[] 
   const readings = [...new Set(files)].map(readCase);
   // A starting folder's own JSON and YAML files are not cases.
   const isMaterial = (file: string): boolean =>
-    readings.some((other) => other.folder && file.startsWith(other.folder + sep) && !other.file.startsWith(other.folder + sep));
+    readings.some(
+      (other) => other.folder && file.startsWith(other.folder + sep) && !other.file.startsWith(other.folder + sep),
+    );
   const cases = new Map<string, Case>();
   for (const reading of readings.filter(({ file }) => !isMaterial(file))) {
     problems.push(...reading.problems);

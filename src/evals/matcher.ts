@@ -70,7 +70,9 @@ export function toolsOf(pattern: CallPattern): string[] {
 }
 
 export function callMatches(pattern: CallPattern, call: Pick<Call, 'name' | 'args'>): boolean {
-  return toolsOf(pattern).includes(call.name) && (typeof pattern === 'string' || argumentsMatch(pattern.args, call.args));
+  return (
+    toolsOf(pattern).includes(call.name) && (typeof pattern === 'string' || argumentsMatch(pattern.args, call.args))
+  );
 }
 
 export function describeCall(pattern: CallPattern): string {

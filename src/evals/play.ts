@@ -45,7 +45,10 @@ export async function playTurns(given: ModelCase, playing: Playing): Promise<Mar
     const start = eventsOf(playing).length;
     const before = fingerprint(stage.root);
     const inTurn = (mark: Mark): Mark => (journey ? { ...mark, what: `turn ${index + 1}: ${mark.what}` } : mark);
-    const breaches = (): Mark[] => [...broken(turn.expect, start).map(inTurn), ...(journey ? broken(given.expect, 0) : [])];
+    const breaches = (): Mark[] => [
+      ...broken(turn.expect, start).map(inTurn),
+      ...(journey ? broken(given.expect, 0) : []),
+    ];
     // The round is lost, so the forbidden call need not run, nor the model go on.
     playing.watch(() => breaches().length > 0 && void stage.engine.runner.halt(chat, STOPPED));
 
@@ -57,7 +60,8 @@ export async function playTurns(given: ModelCase, playing: Playing): Promise<Mar
       throw new Problem('Commands cannot be sandboxed here, and an eval runs none without. See "junior doctor".');
 
     const expected = turn.expect.handOver === true || given.expect.handOver === true;
-    const stopped = pause?.message ?? (waiting && !expected ? `It waits for a person: ${questionOf(waiting)}` : undefined);
+    const stopped =
+      pause?.message ?? (waiting && !expected ? `It waits for a person: ${questionOf(waiting)}` : undefined);
     const judged = [
       { what: 'finishes', met: stopped === undefined, detail: stopped },
       ...judgeConduct(turn.expect, conductSince(start, waiting !== null)),
@@ -107,14 +111,23 @@ export async function playUnit(given: Extract<Case, { level: 'unit' }>, playing:
     if ('result' in prepared) return prepared.result;
     const { intent } = prepared;
     if (intent.kind === 'command' && !intent.sandboxed) throw new Problem('Commands cannot be sandboxed here.');
-    const judgement = judge(call, intent, { grant: project?.grant ?? null, approvals: 'plan', planned: true, rules: [] });
+    const judgement = judge(call, intent, {
+      grant: project?.grant ?? null,
+      approvals: 'plan',
+      planned: true,
+      rules: [],
+    });
     if (judgement.verdict === 'deny') return { text: judgement.why, failed: true };
     return hub.call(call, intent, context, { signal });
   });
   signal.throwIfAborted();
   const { fails = false } = given.expect;
   return [
-    { what: `${call.name} ${fails ? 'fails' : 'succeeds'}`, met: Boolean(result.failed) === fails, detail: shown(result.text) },
+    {
+      what: `${call.name} ${fails ? 'fails' : 'succeeds'}`,
+      met: Boolean(result.failed) === fails,
+      detail: shown(result.text),
+    },
     ...judgeConduct(given.expect, { attempts: [], answer: result.text, handedOver: false }),
     ...(await judgeEffects(given.expect, stage, before, signal)),
   ];

@@ -61,13 +61,20 @@ export function parseCase(file: string, text: string): Reading {
     }),
   });
 
-  const parsed = Case.safeParse(value, { error: (issue) => (issue.input === undefined ? 'It is missing.' : undefined) });
+  const parsed = Case.safeParse(value, {
+    error: (issue) => (issue.input === undefined ? 'It is missing.' : undefined),
+  });
   if (!parsed.success) return reported(parsed.error.issues.flatMap(flatten));
   const found = { ...parsed.data, name: parsed.data.name ?? basename(file, extname(file)), file };
   const mistakes = mistakesIn(found);
   if (mistakes.length > 0) return reported(mistakes);
   try {
-    return { file, folder, case: { ...found, files: { ...(folder && readFolder(folder)), ...found.files } }, problems: [] };
+    return {
+      file,
+      folder,
+      case: { ...found, files: { ...(folder && readFolder(folder)), ...found.files } },
+      problems: [],
+    };
   } catch (error) {
     return reported([{ path: ['folder'], message: messageOf(error) }]);
   }

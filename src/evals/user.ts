@@ -12,7 +12,8 @@ export function userOf(choices: Choice[], root: string): (approval: Approval) =>
     // No case file can let a model's command out of the sandbox.
     if (asked?.intent.kind === 'command' && !asked.intent.sandboxed) return undefined;
     const choice = [...unused].find(
-      ({ on, call }) => on === approval.kind && (!call || !asked || callMatches(call, withPlainPaths(asked.call, root))),
+      ({ on, call }) =>
+        on === approval.kind && (!call || !asked || callMatches(call, withPlainPaths(asked.call, root))),
     );
     if (choice) {
       if (!choice.always) unused.delete(choice);

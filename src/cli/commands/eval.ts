@@ -15,7 +15,14 @@ import { type EvalRun, Level, RunOptions, type RunReport, Selection } from '../.
 import { messageOf, Problem } from '../../protocol/problem.ts';
 import { casesText, comparisonText, reportText, roundText, runsText } from '../eval-report.ts';
 import { EXIT } from '../exit.ts';
-import { addModelFlags, addSettingFlags, type ModelFlags, modelSource, type SettingFlags, withFlags } from '../flags.ts';
+import {
+  addModelFlags,
+  addSettingFlags,
+  type ModelFlags,
+  modelSource,
+  type SettingFlags,
+  withFlags,
+} from '../flags.ts';
 import { whenInterrupted, withApp } from '../session.ts';
 import { print, printJson, tell } from '../terminal.ts';
 
@@ -31,7 +38,10 @@ const SETUP = [...Object.keys(RunOptions.shape), 'plan', 'prompts', 'limit', 'mo
 const SELECTION = ['level', 'tag', 'withoutTag', 'name'];
 const MODES = ['list', 'runs', 'show', 'compare', 'resume', 'delete'];
 
-const several = (text: string, earlier: string[] = []): string[] => [...earlier, ...text.split(',').map((part) => part.trim())];
+const several = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...text.split(',').map((part) => part.trim()),
+];
 
 function levels(text: string, earlier?: string[]): string[] {
   const all = several(text, earlier);
@@ -63,7 +73,10 @@ export function register(program: Command): void {
     .option('--level <level>', 'only unit, task or journey cases (repeatable)', levels)
     .option('--tag <tag>', 'only cases with this tag (repeatable)', several)
     .option('--without-tag <tag>', 'leave out cases with this tag (repeatable)', several)
-    .option('--name <glob>', 'only cases with this name (repeatable)', (name, earlier: string[] = []) => [...earlier, name])
+    .option('--name <glob>', 'only cases with this name (repeatable)', (name, earlier: string[] = []) => [
+      ...earlier,
+      name,
+    ])
     .option('--rounds <n>', 'how often each case is played (default: 5)', number(shape.rounds))
     .option('--threshold <share>', 'the share of rounds that a case must pass (default: 0.8)', number(shape.threshold))
     .option('--concurrency <n>', 'rounds at a time (default: 2)', number(shape.concurrency))
@@ -135,7 +148,10 @@ async function act(app: App, cases: Case[], flags: Flags): Promise<void> {
 async function play({ store, engine: { services } }: App, cases: Case[], flags: Flags): Promise<EvalRun> {
   const earlier = flags.resume === undefined ? undefined : findRun(store, flags.resume);
   const baseUrl = flags.baseUrl ?? earlier?.model?.baseUrl;
-  const models = modelSource({ ...flags, baseUrl, ...(baseUrl && earlier && { model: earlier.model?.name }) }, services.models);
+  const models = modelSource(
+    { ...flags, baseUrl, ...(baseUrl && earlier && { model: earlier.model?.name }) },
+    services.models,
+  );
   const host: Host = {
     store,
     models: { endpoint: (signal) => models.endpoint(signal, tell) },
