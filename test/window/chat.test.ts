@@ -145,7 +145,9 @@ test('chats run side by side, and can be searched, renamed and deleted', async (
   const titles = () => page.locator('.chat-item .truncate').allInnerTexts();
   await send('Birds');
   await expect.poll(() => model.requests.length).toBe(1);
+  await button('Birds running').waitFor();
   await button('New chat').click();
+  await page.getByRole('heading', { name: 'New chat' }).waitFor();
   await send('Rocks');
   await see('Granite.');
   await button('Birds running').waitFor();

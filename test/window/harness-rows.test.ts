@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { localServer, needSandbox } from '../commands/processes.ts';
 import { read, scratch } from '../support/folders.ts';
 import { call, drop, say, scriptedModel } from '../support/model.ts';
 import { openWindow } from '../support/window.ts';
@@ -59,4 +60,37 @@ test('a command asks when a rule says so, and shows its output and what it chang
   await timeline.getByRole('figure', { name: 'Changes to made.txt' }).waitFor();
   expect(read(folder, 'made.txt')).toBe('made');
   await audit('command');
+});
+
+test('a blocked port can be allowed and retried, or the command let out of the sandbox', async (context) => {
+  await needSandbox(context);
+  const [first, second] = [await localServer('first answer'), await localServer('second answer')];
+  const fetching = ({ port }) => call('run_command', { command: `curl -sS localhost:${port}` });
+  const model = await scriptedModel([
+    fetching(first),
+    say('It is blocked.'),
+    fetching(first),
+    fetching(second),
+    say('So is the other.'),
+    fetching(second),
+    say('Both answered.'),
+  ]);
+  const { button, send, see, audit } = await openWindow({
+    model,
+    folder: scratch(),
+    settings: { ...settings, approvals: 'plan' },
+  });
+  const lastResult = () => model.requests.at(-1).body.messages.at(-1).content;
+  await send('Fetch both');
+  await see('It is blocked.');
+  await see(`The sandbox blocked localhost:${first.port}`);
+  await audit('blocked');
+  await button('Allow and retry').click();
+  await see('So is the other.');
+  expect(JSON.stringify(model.requests.at(-1).body.messages)).toContain('first answer');
+  await button('Run outside the sandbox').last().click();
+  await button('Run it').click();
+  await see('Both answered.');
+  await see('not sandboxed');
+  expect(lastResult()).toContain('second answer');
 });

@@ -114,6 +114,7 @@ test('a plan is revised and edited, each step is reviewed, and the answer lists 
   expect(await record.innerText()).toContain(git(folder, 'rev-parse', '--short=7', 'HEAD'));
   expect(await record.innerText()).not.toContain('imaginary');
   expect(await timeline.getByText('I also rewrote').count()).toBe(1);
+  expect(await timeline.innerText()).not.toContain('reviewer');
   await button('Show changes').click();
   await button('Side by side').click();
   await panel.locator('.diff-pair').first().waitFor();

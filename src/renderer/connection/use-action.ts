@@ -5,6 +5,7 @@ export type Action = {
   run(work: () => Promise<unknown>): Promise<boolean>;
   busy: boolean;
   error: unknown;
+  dismiss(): void;
 };
 
 /** The state of a button or form that asks the engine for something and shows its refusal in place. */
@@ -21,5 +22,5 @@ export function useAction(): Action {
       return false;
     }
   }
-  return { run, busy: state.busy, error: state.error };
+  return { run, busy: state.busy, error: state.error, dismiss: () => setState({ busy: false }) };
 }

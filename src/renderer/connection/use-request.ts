@@ -2,7 +2,13 @@ import { useCallback, useEffect, useRef, useState } from 'react';
 import type { ParamsOf, RequestName, ResultOf, Topic } from '../../protocol/wire.ts';
 import { call, onNotice, useConnection } from './socket.ts';
 
-export type Requested<Result> = { data: Result | undefined; error: unknown; reload(): void };
+export type Requested<Result> = {
+  data: Result | undefined;
+  /** The last result even if it was for other parameters, so that a list does not flicker as its query is typed. */
+  latest: Result | undefined;
+  error: unknown;
+  reload(): void;
+};
 
 /**
  * A request's result, kept fresh: it is asked again when `topic` changes, when `version` does, and after a
@@ -57,5 +63,10 @@ export function useRequest<Name extends RequestName>(
   }, [version]);
 
   const current = answer?.key === key ? answer : undefined;
-  return { data: current?.data, error: current?.error, reload: useCallback(() => ask.current(), []) };
+  return {
+    data: current?.data,
+    latest: params === null ? undefined : answer?.data,
+    error: current?.error,
+    reload: useCallback(() => ask.current(), []),
+  };
 }

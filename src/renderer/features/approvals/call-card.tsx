@@ -67,6 +67,9 @@ export function CallCard({ chat, approval }: { chat: ChatView; approval: CallApp
               Refuse
             </Button>
           </Form>
+          {always.length > 0 && !released && (
+            <p className="dock-note small muted">“Always allow” covers {always.map(coverOf).join(', and ')}.</p>
+          )}
         </>
       )}
     >
@@ -74,9 +77,6 @@ export function CallCard({ chat, approval }: { chat: ChatView; approval: CallApp
       <Effect approval={approval} />
       {intent.kind === 'command' && intent.sandboxed && (
         <Switch label="Run it outside the sandbox, this once" checked={released} onChange={setReleased} />
-      )}
-      {always.length > 0 && !released && (
-        <p className="small muted">“Always allow” covers {always.map(coverOf).join(', and ')}.</p>
       )}
     </Question>
   );

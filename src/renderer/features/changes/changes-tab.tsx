@@ -42,7 +42,7 @@ export function ChangesTab({ chat, events }: { chat: ChatView; events: ChatEvent
       {!changes && !error && <Loading />}
       {changes?.length === 0 && (
         <Empty icon={FileDiff} title="No changes">
-          Edits appear here as Junior makes them. Click a changed line’s number to comment on it.
+          Edits appear here as Junior makes them. Click a line’s number to comment.
         </Empty>
       )}
       {changes?.slice(0, shown).map((change, index) => (

@@ -18,6 +18,14 @@ import { SandboxNotice } from '../servers/sandbox-notice.tsx';
 import { Timeline } from '../timeline/timeline.tsx';
 import { useOpenChat, watchChat } from './open-chat.ts';
 
+/** For screen readers, which cannot see a card appear. */
+const SPOKEN = {
+  idle: '',
+  running: 'Junior is working.',
+  waiting: 'Junior needs your answer, above the message box.',
+  paused: 'The task needs you.',
+};
+
 export function ChatScreen({ id }: { id: string }): ReactNode {
   useEffect(() => watchChat(id), [id]);
   const { view, error } = useOpenChat();
@@ -66,6 +74,9 @@ function Chat({ chat }: { chat: ChatView }): ReactNode {
               <SandboxNotice chat={chat} />
             </div>
           )}
+          <p className="visually-hidden" role="status">
+            {SPOKEN[chat.status]}
+          </p>
           <Timeline chat={chat} events={events} seams={seams} />
           <div className="chat-column chat-foot stack">
             {chat.grant?.access === 'sandbox' && <ApplyBar chat={chat} />}

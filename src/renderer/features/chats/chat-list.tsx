@@ -27,10 +27,7 @@ export function ChatList(): ReactNode {
   const all = useRequest('chat/list', {}, 'chats');
   const found = useRequest('chat/list', searching ? { query: query.trim() } : null, 'chats');
   const grants = useRequest('grant/list', {}, 'grants').data ?? [];
-  // The last hits stay while the next search is on its way, so that the list does not flicker at each key.
-  const [hits, setHits] = useState(found.data);
-  if (hits !== found.data && (found.data || !searching)) setHits(found.data);
-  const chats = hits ?? all.data;
+  const chats = found.latest ?? all.data;
   const groups = Map.groupBy(chats ?? [], (chat) => chat.grant?.folder ?? null);
   for (const { folder } of searching ? [] : grants) if (!groups.has(folder)) groups.set(folder, []);
 

@@ -32,7 +32,7 @@ export function Composer({ chat, folder, lastTask }: ComposerProps): ReactNode {
   const settings = useSettings();
   const draft = useDraft(id);
   const comments = useComments(id).length;
-  const { run, error } = useAction();
+  const { run, error, dismiss } = useAction();
   const picker = useRef<HTMLInputElement>(null);
   const {
     text,
@@ -66,7 +66,7 @@ export function Composer({ chat, folder, lastTask }: ComposerProps): ReactNode {
 
   return (
     <>
-      <ErrorNote error={error} />
+      <ErrorNote error={error} aside={<IconButton small icon={X} label="Dismiss" onClick={dismiss} />} />
       <Form
         className="composer"
         aria-label="Composer"
@@ -112,7 +112,7 @@ export function Composer({ chat, folder, lastTask }: ComposerProps): ReactNode {
                 target.value = '';
               }}
             />
-            {!midTask && folder !== null && (
+            {!midTask && folder !== null && chat?.grant?.access !== 'read' && (
               <Switch label="Plan first" checked={planning} onChange={(on) => editDraft(id, { planning: on })} />
             )}
             {!midTask && (

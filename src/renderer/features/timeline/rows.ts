@@ -51,10 +51,10 @@ type Walk = {
 /** The whole timeline, with no step folded. The events may start anywhere in a chat. */
 export function timelineRows(events: readonly ChatEvent[]): Row[] {
   const walk: Walk = { rows: [], plan: [], position: 0, queued: [] };
-  for (const event of events) {
+  for (const [index, event] of events.entries()) {
     if (walk.step) walk.step.last = event.id;
     visit(walk, event);
-    const note = noteOf(event);
+    const note = noteOf(event, events[index - 1]);
     if (note) add(walk, event, { kind: 'note', note });
   }
   return walk.rows;

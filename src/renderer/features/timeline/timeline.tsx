@@ -15,6 +15,9 @@ import { useFollowing } from './use-following.ts';
 
 type Context = { chat: ChatView; more: boolean; step: Step | undefined };
 
+/** After one of these the user wants to see what follows, wherever they had scrolled to. */
+const USERS_MOVES = ['task.started', 'approval.decided', 'message.queued', 'task.resumed', 'chat.rewound'];
+
 const earlier = (): Promise<unknown> => attempt(loadEarlier());
 
 function Header({ context }: { context: Context }): ReactNode {
@@ -72,14 +75,11 @@ export function Timeline({ chat, events, seams }: { chat: ChatView; events: Chat
   const firstIndex = useFirstIndex(seams.length, rows);
   const { scrollerRef, keepUp, follow } = useFollowing();
 
-  const usersLastMove = events.findLast(({ type }) =>
-    ['task.started', 'approval.decided', 'message.queued', 'task.resumed', 'chat.rewound'].includes(type),
-  )?.id;
-  const spoken =
-    seams.length > 0 && usersLastMove !== undefined && usersLastMove < (seams[0] ?? 0) ? undefined : usersLastMove;
+  const [opened] = useState(events.at(-1)?.id ?? 0);
+  const move = events.findLast(({ id, type }) => id > opened && USERS_MOVES.includes(type));
   useEffect(() => {
-    if (spoken !== undefined) follow();
-  }, [spoken, follow]);
+    if (move) follow();
+  }, [move, follow]);
 
   const more = events[0]?.parent != null;
   const last = rows.at(-1);

@@ -2,15 +2,47 @@ import { useCallback, useEffect, useRef, useState } from 'react';
 
 type Following = { scrollerRef(element: HTMLElement | Window | null): void; keepUp(): void; follow(): void };
 
+const UPWARD_KEYS = ['ArrowUp', 'PageUp', 'Home'];
+
+/** Reports when the user leaves the end of a list, and when they are back. Returns a function that stops listening. */
+function watchReader(list: HTMLElement, onChange: (following: boolean) => void): () => void {
+  const listening = new AbortController();
+  function on<Type extends keyof HTMLElementEventMap>(
+    type: Type,
+    listener: (event: HTMLElementEventMap[Type]) => void,
+  ): void {
+    list.addEventListener(type, listener, { signal: listening.signal, passive: true });
+  }
+  function leaveIf(leaving: unknown): void {
+    if (leaving && list.scrollTop > 0) onChange(false);
+  }
+  const measure = (): { top: number; room: number } => ({
+    top: list.scrollTop,
+    room: list.scrollHeight - list.clientHeight,
+  });
+  let last = measure();
+  on('scroll', () => {
+    const now = measure();
+    // The position also falls when content shrinks, which is not the user's doing.
+    if (now.top < last.top && now.room === last.room) onChange(false);
+    if (now.top > last.top && now.room - now.top < 4) onChange(true);
+    last = now;
+  });
+  on('wheel', ({ deltaY }) => leaveIf(deltaY < 0));
+  on('keydown', ({ key }) => leaveIf(UPWARD_KEYS.includes(key)));
+  on('click', ({ target }) => leaveIf(target instanceof Element && target.closest('[aria-expanded=false]')));
+  return () => listening.abort();
+}
+
 /** Holds a list at its end while it grows, until the user scrolls up or unfolds something to read it. */
 export function useFollowing(): Following {
-  const [scroller, setScroller] = useState<HTMLElement | null>(null);
+  const [list, setList] = useState<HTMLElement | null>(null);
   const following = useRef(true);
 
   const keepUp = useCallback(() => {
     // The list reports its new height before it has drawn it.
-    requestAnimationFrame(() => following.current && scroller?.scrollTo(0, scroller.scrollHeight));
-  }, [scroller]);
+    requestAnimationFrame(() => following.current && list?.scrollTo(0, list.scrollHeight));
+  }, [list]);
 
   const follow = useCallback(() => {
     following.current = true;
@@ -18,40 +50,20 @@ export function useFollowing(): Following {
   }, [keepUp]);
 
   useEffect(() => {
-    if (!scroller) return undefined;
-    const listening = new AbortController();
-    const options = { signal: listening.signal, passive: true };
-    let last = { top: scroller.scrollTop, height: scroller.scrollHeight, room: scroller.clientHeight };
-    scroller.addEventListener(
-      'scroll',
-      () => {
-        const now = { top: scroller.scrollTop, height: scroller.scrollHeight, room: scroller.clientHeight };
-        // The position also falls when content shrinks, which is not the user's doing.
-        if (now.top < last.top && now.height === last.height && now.room === last.room) following.current = false;
-        if (now.top > last.top && now.height - now.top - now.room < 4) following.current = true;
-        last = now;
-      },
-      options,
-    );
-    const release = (): void => {
-      if (scroller.scrollTop > 0) following.current = false;
-    };
-    scroller.addEventListener('wheel', ({ deltaY }) => deltaY < 0 && release(), options);
-    scroller.addEventListener(
-      'click',
-      ({ target }) => target instanceof Element && target.closest('[aria-expanded=false]') && release(),
-      options,
-    );
+    if (!list) return undefined;
     const resizes = new ResizeObserver(keepUp);
-    resizes.observe(scroller);
+    resizes.observe(list);
+    const stop = watchReader(list, (atEnd) => {
+      following.current = atEnd;
+    });
     return () => {
-      listening.abort();
+      stop();
       resizes.disconnect();
     };
-  }, [scroller, keepUp]);
+  }, [list, keepUp]);
 
   const scrollerRef = useCallback(
-    (element: HTMLElement | Window | null) => setScroller(element instanceof HTMLElement ? element : null),
+    (element: HTMLElement | Window | null) => setList(element instanceof HTMLElement ? element : null),
     [],
   );
   return { scrollerRef, keepUp, follow };
