@@ -1,4 +1,4 @@
-import { realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, messageOf } from '../protocol/problem.ts';
 import { isInside } from '../workspace/paths.ts';
@@ -7,6 +7,15 @@ import { readText } from '../workspace/text.ts';
 const MAX_BYTES = 1024 * 1024;
 
 export type Found = { text: string } | { refused: string };
+
+/** What a folder holds; nothing where it is absent or unreadable. */
+export function namesIn(folder: string): string[] {
+  try {
+    return existsSync(folder) ? readdirSync(folder).sort() : [];
+  } catch {
+    return [];
+  }
+}
 
 /**
  * Reads a file that Junior looks for unasked; undefined when there is none. A repository could otherwise put any of

@@ -30,7 +30,9 @@ starting.then(
 );
 parentPort.once('message', () => {
   starting
-    .then((running) => running.close())
-    .catch(console.error)
-    .finally(() => process.exit(0));
+    .then((running) => running.close().catch(console.error))
+    .then(
+      () => process.exit(0),
+      () => process.exit(1),
+    );
 });

@@ -114,6 +114,13 @@ if json.load(sys.stdin)["tool_input"]["file_path"].endswith(".lock"):
     ]);
   });
 
+  test("an untrusted hook's matcher is not even tried", async () => {
+    const files = { [CLAUDE]: hookFile({ PreToolUse: { matcher: `${'(.*)*'.repeat(40)}!`, command: 'true' } }) };
+    const { chat, has } = await project(files, [write('a'), say('Done')], { trusted: false });
+    await chat.work('Go');
+    expect(has('a')).toBe(true);
+  });
+
   test('a script that the agent rewrites does not run', async () => {
     const rewritten = 'open("ran", "w")\n';
     const script = [

@@ -1,7 +1,7 @@
 /** Runs the trusted hooks of one moment, and puts their runs and what they did to the folder on record. */
 import { outputChars } from '../../agent/context.ts';
 import { type Hook, type HookConfig, readHooks } from '../../feedback/hooks/config.ts';
-import { type Moment, payloadFor, type Session } from '../../feedback/hooks/payload.ts';
+import { type Moment, type Payload, payloadFor, type Session } from '../../feedback/hooks/payload.ts';
 import { mergeOutcomes, type Outcome, runHook } from '../../feedback/hooks/run.ts';
 import { type Inspected, openTrust, type Trust } from '../../feedback/hooks/trust.ts';
 import type { EventBody } from '../../protocol/events.ts';
@@ -19,14 +19,13 @@ const hooksByRun = new WeakMap<Run, Hooks>();
  */
 async function hooksOf(run: Run): Promise<Hooks | undefined> {
   if (!run.project) return undefined;
+  const known = hooksByRun.get(run);
+  if (known) return known;
   const { folder } = run.project.grant;
   const { root } = run.project.workspace;
-  const hooks = hooksByRun.get(run) ?? {
-    ...(await readHooks(folder)),
-    trust: openTrust(run.services.store.shelves, { folder, root }),
-    root,
-  };
+  const hooks = { ...(await readHooks(folder)), trust: openTrust(run.services.store.shelves, { folder, root }), root };
   hooksByRun.set(run, hooks);
+  announce(run, hooks);
   return hooks;
 }
 
@@ -45,17 +44,16 @@ function trustedOf(run: Run, trust: Trust, hooks: Hook[]): Inspected[] {
     });
   if (skipped.length > 0) {
     notice(run, `Skipped hooks: ${skipped.join('; ')}. Trust them under Harness, or with "junior trust".`);
+    run.services.publish({ notice: 'changed', topic: 'harness' });
   }
   return inspected.filter(({ view }) => view.trust === 'trusted');
 }
 
-/** Says at a task's start, in one notice, which hooks will not run. What Junior never runs is said once in a chat. */
-export async function announceSkipped(run: Run): Promise<void> {
-  const found = await hooksOf(run);
-  if (!found) return;
-  trustedOf(run, found.trust, found.hooks);
-  const lines = new Set(found.leftOut.map(({ source, why }) => `${source}: ${why}`));
-  if (lines.size > 0 && run.chat.state.finished.length === 0) notice(run, ['Hooks not run:', ...lines].join('\n'));
+/** Says in one notice which hooks are skipped. What Junior never runs is said only in a chat's first task. */
+function announce(run: Run, { hooks, leftOut, trust }: Hooks): void {
+  trustedOf(run, trust, hooks);
+  const text = ['Hooks not run:', ...new Set(leftOut.map(({ source, why }) => `${source}: ${why}`))].join('\n');
+  if (leftOut.length > 0 && run.chat.state.finished.length === 0 && isFirstTime(run, text)) notice(run, text);
 }
 
 function sessionOf({ chat }: Run): Session {
@@ -71,14 +69,15 @@ function sessionOf({ chat }: Run): Session {
 
 async function runDue(run: Run, { hooks, trust, root }: Hooks, moment: Moment): Promise<Outcome[]> {
   const session = sessionOf(run);
-  const payloads = new Map(hooks.map((hook) => [hook, payloadFor(hook.definition, moment, session, root)]));
-  const due = hooks.filter((hook) => payloads.get(hook));
+  const payloadOf = ({ definition }: Hook): Payload | undefined => payloadFor(definition, moment, session, root);
+  // Trust comes first: even a matcher, being a regular expression, can be written to run for hours.
+  const due = hooks.filter((hook) => trust.knows(hook) && payloadOf(hook));
   if (trustedOf(run, trust, due).length === 0) return [];
 
   async function start(inspected: Inspected, signal: AbortSignal): Promise<Outcome> {
-    const payload = payloads.get(inspected.hook);
-    if (!payload) throw new Error('The hook is not due.');
-    return runHook({ ...inspected, payload }, { root, signal, outputChars: outputChars(run.chat.working) });
+    const payload = payloadOf(inspected.hook);
+    const site = { root, signal, outputChars: outputChars(run.chat.working) };
+    return payload ? runHook({ ...inspected, payload }, site) : { runs: [] };
   }
 
   return bracket(run, 'hook', async () => {

@@ -6,7 +6,7 @@ import type { Chat } from '../chat.ts';
 import type { Observer, Opinion } from '../observer.ts';
 import type { Run } from '../run.ts';
 import { awaitBackground } from './background.ts';
-import { announceSkipped, fire, notice } from './fire.ts';
+import { fire, notice } from './fire.ts';
 
 /** How often Stop hooks may send the agent back in one step. */
 export const STOP_CAP = 8;
@@ -53,7 +53,6 @@ async function opinionAt(run: Run, event: 'PreToolUse' | 'PermissionRequest', ca
 export const hookObserver: Observer = {
   async briefing(run) {
     const { chat } = run;
-    await announceSkipped(run);
     untold.delete(chat);
     const source = chat.state.messages.length === 0 ? 'startup' : started.has(chat) ? undefined : 'resume';
     const session = await fire(run, source && { event: 'SessionStart', source });

@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { readProjectFile } from '../project-file.ts';
+import { namesIn, readProjectFile } from '../project-file.ts';
 import type { Places } from './agents-files.ts';
 
 /** `path` leads to its SKILL.md: relative for the project's skills, absolute for the user's. */
@@ -18,14 +18,6 @@ const FrontMatter = z.object({
   'disable-model-invocation': z.union([z.boolean(), z.stringbool()]).catch(false),
 });
 
-function namesIn(folder: string): string[] {
-  try {
-    return existsSync(folder) ? readdirSync(folder).sort() : [];
-  } catch {
-    return [];
-  }
-}
-
 /** The real folder of each of the user's own skills. They lie outside every grant, and may be read and run. */
 export function userSkillFolders({ home, userHome }: Omit<Places, 'root'>): string[] {
   const folders = [join(home, 'skills'), ...SHARED_FOLDERS.map((folder) => join(userHome, folder))]
@@ -36,8 +28,7 @@ export function userSkillFolders({ home, userHome }: Omit<Places, 'root'>): stri
 }
 
 export async function readFrontMatter(text: string): Promise<z.output<typeof FrontMatter>> {
-  const block = /^\s*---[ \t]*\n(.*?)\n---[ \t]*$/ms.exec(text);
-  const source = block?.index === 0 ? (block[1] ?? '') : '';
+  const source = /^---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s.exec(text.trimStart())?.[1] ?? '';
   const { parse } = await import('yaml');
   try {
     return FrontMatter.parse(parse(source, { logLevel: 'error' }));

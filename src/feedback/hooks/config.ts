@@ -51,11 +51,13 @@ const File = z.object({
   features: JsonObject.optional().catch(undefined),
 });
 const Groups = z.array(z.object({ matcher: z.string().nullish(), hooks: z.array(JsonObject) }));
+/** A command is searched for file names before anyone has trusted it, so its size is bounded. */
+const Line = z.string().max(10_000);
 const Handler = z.object({
-  command: z.string().trim().min(1),
-  commandWindows: z.string().optional(),
-  command_windows: z.string().optional(),
-  args: z.array(z.string()).optional(),
+  command: Line.trim().min(1),
+  commandWindows: Line.optional(),
+  command_windows: Line.optional(),
+  args: z.array(Line).max(100).optional(),
   shell: z.string().optional(),
   timeout: z.number().nullish(),
   statusMessage: z.string().nullish(),
@@ -118,7 +120,7 @@ export function readTable(source: string, dialect: Dialect, table: JsonObject): 
         if ((raw.type ?? 'command') !== 'command') {
           leave(`A ${name} handler has the type ${JSON.stringify(raw.type)}; Junior runs only "command".`);
         } else if (!handler) {
-          leave(`A ${name} handler has a missing or bad "${error.issues[0]?.path.join('.')}".`);
+          leave(`A ${name} handler has a bad "${error.issues[0]?.path.join('.')}". ${error.issues[0]?.message}.`);
         } else {
           config.hooks.push({
             definition: define(dialect, event, matcher, handler),

@@ -1,8 +1,9 @@
 /** Finds the project's files that a hook's command names, erring towards too many. Nothing is run to find them. */
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
+import { existsSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { isInside } from '../../workspace/paths.ts';
+import { namesIn } from '../project-file.ts';
 
 /** Hooks run in `root`, which is the granted `folder` or a private copy of it. */
 export type Site = { folder: string; root: string };
@@ -67,8 +68,7 @@ function pathsIn(word: string): string[] {
 function matching(pattern: string, root: string): string[] {
   const [start = '', end = ''] = basename(pattern).split(/\*(?:.*\*)?/);
   const folder = dirname(pattern);
-  if (folder === root || !statOf(folder)?.isDirectory()) return [];
-  const names = readdirSync(folder).filter((name) => name.startsWith(start) && name.endsWith(end));
+  const names = (folder === root ? [] : namesIn(folder)).filter((name) => name.startsWith(start) && name.endsWith(end));
   return names.map((name) => join(folder, name));
 }
 

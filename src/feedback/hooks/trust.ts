@@ -15,6 +15,8 @@ const RECORD = /\.(log|txt|out|jsonl|ndjson|csv|json)$/i;
 export type Inspected = { hook: Hook; pins: Pins; view: HookView };
 
 export type Trust = {
+  /** Whether the handler itself was trusted, whatever has become of its files. */
+  knows(hook: Hook): boolean;
   inspect(hook: Hook): Inspected;
   grant(inspected: Inspected): void;
   revoke(inspected: Inspected): void;
@@ -37,6 +39,7 @@ export function openTrust(shelves: Shelves, site: Site): Trust {
     records().filter((record) => record.definition !== hashOf(hook.definition));
 
   return {
+    knows: (hook) => records().some((record) => record.definition === hashOf(hook.definition)),
     inspect(hook) {
       const { event, matcher, seconds, command } = hook.definition;
       const pins = pinFiles(command, site);
