@@ -34,9 +34,9 @@ test('long output keeps the first problem and the totals', () => {
   expect([lines.length, lines[0], lines.at(-1)]).toEqual([40, 'a.ts:1:1 error: first', '1 failed']);
 });
 
-test('any output is nothing new against itself, and is cut to the limit', () => {
+test('any output is nothing new against itself, and is cut to the limit', async () => {
   const line = fc.oneof(fc.string(), fc.constantFrom('a.ts:1:2 error', '✓ ok', '3 failed'));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(line, { maxLength: 80, size: 'max' }), fc.integer({ min: 1, max: 50 }), (printed, limit) => {
       const lines = linesOf(printed.join('\n'), '/root');
       expect(introduced(lines, lines)).toEqual([]);

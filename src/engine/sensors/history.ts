@@ -31,9 +31,14 @@ export function occurrencesIn(store: Store, folder: string): Occurrence[] {
   const occurrences = chatsIn(store, folder).flatMap((chat) => {
     const tasks = recorded(chat, 'task.started');
     const failures = recorded(chat, 'check.ran').filter(({ run }) => run.status === 'failed' && run.sensor !== SYNTAX);
+    const corrections = recorded(chat, 'approval.decided').filter(({ decision, parent }) => {
+      const asked = saidIn(decision) && parent !== null ? store.log.get(parent) : undefined;
+      // Findings that were sent back are the reviewer's words, not the user's.
+      return asked && !(asked.type === 'approval.requested' && asked.approval.kind === 'findings');
+    });
     return [
       ...failures.map(({ id, at, run }) => ({ id, at, text: run.summary, sensor: run.sensor })),
-      ...recorded(chat, 'approval.decided').map(({ id, at, decision }) => ({ id, at, text: saidIn(decision) })),
+      ...corrections.map(({ id, at, decision }) => ({ id, at, text: saidIn(decision) })),
       ...recorded(chat, 'message.queued').map(({ id, at, text }) => ({ id, at, text })),
     ].map((event) => ({ ...event, task: tasks.findLast(({ id }) => id < event.id)?.id ?? 0 }));
   });
