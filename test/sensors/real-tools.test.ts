@@ -19,7 +19,8 @@ test('Biome, tsc, Vitest, a git hook and CI each catch an error, which is then f
 }, async () => {
   const folder = typescriptProject({
     '.github/workflows/ci.yml': 'on: push\njobs: {ci: {steps: [{run: sh check-changelog.sh}]}}\n',
-    'check-changelog.sh': 'test -f CHANGELOG.md || { echo "error: CHANGELOG.md is missing"; exit 1; }\n',
+    'check-changelog.sh':
+      'test -f CHANGELOG.md || ! grep -q Sum src/math.ts || { echo "error: CHANGELOG.md is missing"; exit 1; }\n',
   });
   addHook(folder, 'pre-commit', 'if grep -n TODO src/math.ts; then echo "no TODO in a commit"; exit 1; fi');
   const model = await scriptedModel([
@@ -48,7 +49,7 @@ test('Biome, tsc, Vitest, a git hook and CI each catch an error, which is then f
   expect(lastTold(model, 6)).toContain('no TODO in a commit');
   expect(lastTold(model, 9)).toContain('CHANGELOG.md is missing');
   expect(verdicts(chat, 'git hooks')).toEqual(['failed', 'passed']);
-  expect(verdicts(chat, 'sh check-changelog.sh').at(-1)).toBe('passed');
+  expect(verdicts(chat, 'sh check-changelog.sh')).toEqual(['failed', 'passed']);
   expect(chat.events('task.finished')[0]?.checks.filter(({ status }) => status !== 'passed')).toEqual([]);
   expect(chat.events('files.changed').filter(({ by }) => by === 'check')).toMatchObject([
     { changes: [{ path: 'src/math.ts' }] },

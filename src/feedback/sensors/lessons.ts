@@ -17,7 +17,7 @@ type Sighting = Occurrence & { example: string };
 
 const RULE_ID =
   /\blint\/\w+\/\w+|\bTS\d{4,5}\b|\bE\d{4}\b|(?<=:\d+:\d+: )[A-Z]{1,4}\d{3,4}\b|(?<=\S {2,})[@\w/]+(-\w+)+$|(?<= {2}\[)[a-z-]+(?=\]$)/;
-const PATH = /[\w./\\-]+\.[a-z]\w{0,6}([:(]\d[\d:,)]*)+/gi;
+const PATH = /[\w./\\-]+\.[a-z]\w{0,6}(:\d[\d:]*|\(\d+,\d+\):?)/gi;
 
 /** What keeps going wrong across tasks, most frequent first. `occurrences` are in the order that they happened. */
 export function findLessons(occurrences: Occurrence[], rulings: Ruling[]): Lesson[] {

@@ -6,6 +6,8 @@ const LINE_CHARS = 300;
 const PLACE = /\.[a-z]\w{0,6}(:\d|\(\d+,\d+\)|", line \d| on line \d)|^\s*\d+:\d+\s/i;
 const ALARM = /error\b|\b(fail(s|ed|ure|ing)?|panic(ked)?|fatal|not ok)\b|exception\b|^\s*([×✕✖✗●]|E {2,}|\d+\) )/i;
 const GOOD = /^\s*([✓✔√]|ok\b|PASS\b|--- PASS|=== RUN|# Subtest|No syntax errors)|\bPASSED\b|\.\.\. ok$/;
+const HEADING = /^[_=⎯]{3}/;
+const HEADING_REACH = 60;
 const CODE_FRAME = /^\s*(>\s*)?(\d+\s*)*[|│]/;
 const FOREIGN_FRAME = /^\s*(at |❯ |File ").*(node_modules|node:|site-packages)|^\s*at .*\(<anonymous>\)/;
 /** Totals change wording as tests are added: "1 failed" becomes "1 failed | 2 passed". */
@@ -53,8 +55,10 @@ export function introduced(now: string[], before: string[]): string[] {
   count(now, 1);
   count(before, -1);
   let fresh = false;
-  return now.filter((line) => {
-    if (telling(line)) fresh = (surplus.get(fingerprint(line)) ?? 0) > 0;
+  return now.filter((line, index) => {
+    // A heading belongs with the problem below it, and any other line with the problem above.
+    const own = HEADING.test(line) ? now.slice(index, index + HEADING_REACH).find(telling) : line;
+    if (own !== undefined && telling(own)) fresh = (surplus.get(fingerprint(own)) ?? 0) > 0;
     return fresh;
   });
 }
