@@ -2,22 +2,31 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { quote } from 'shell-quote';
 import { onTestFinished } from 'vitest';
 import { scratch } from './folders.ts';
 
-const BIN = join(import.meta.dirname, '../../bin/junior.js');
+export const BIN = join(import.meta.dirname, '../../bin/junior.js');
 
 /** The built `junior` command, with a scratch data folder and a scratch home, and no terminal. */
 export function commandLine({ home = scratch(), userHome = scratch(), env = {} } = {}) {
-  function start(args: string[], cwd: string = userHome) {
-    const child = spawn(process.execPath, [BIN, ...args], {
+  function launch(program: string, args: string[], cwd: string) {
+    const child = spawn(program, args, {
       cwd,
       env: { ...process.env, JUNIOR_HOME: home, HOME: userHome, USERPROFILE: userHome, ...env },
-      stdio: ['ignore', 'pipe', 'pipe'],
     });
     onTestFinished(() => void child.kill('SIGKILL'));
     return child;
   }
+
+  function start(args: string[], cwd: string = userHome) {
+    const child = launch(process.execPath, [BIN, ...args], cwd);
+    child.stdin.end();
+    return child;
+  }
+
+  const startInTerminal = (args: string[], cwd: string) =>
+    launch('script', ['-qec', quote([process.execPath, BIN, ...args]), '/dev/null'], cwd);
 
   async function run(args: string[], cwd?: string) {
     const child = start(args, cwd);
@@ -25,7 +34,7 @@ export function commandLine({ home = scratch(), userHome = scratch(), env = {} }
     return { code, stdout, stderr, json: () => jsonLines(stdout) };
   }
 
-  return { home, userHome, start, run };
+  return { home, userHome, start, startInTerminal, run };
 }
 
 /** A last line with no end was cut short by a kill. */

@@ -1,0 +1,61 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, relative, sep } from 'node:path';
+import { expect, test } from 'vitest';
+
+const SRC = join(import.meta.dirname, '../src');
+const BELOW_ENGINE = ['protocol', 'agent', 'store', 'model', 'workspace', 'serving', 'tools', 'feedback'];
+const ENGINE = [...BELOW_ENGINE, 'engine'];
+
+/** Who may import whom. docs/architecture.md shows the same table. */
+const MAY_IMPORT: Record<string, string[]> = {
+  protocol: [],
+  agent: ['protocol'],
+  store: ['protocol'],
+  model: ['protocol'],
+  workspace: ['protocol'],
+  serving: ['model', 'protocol'],
+  tools: ['workspace', 'protocol'],
+  feedback: ['workspace', 'protocol'],
+  engine: BELOW_ENGINE,
+  evals: ENGINE,
+  traces: ENGINE,
+  server: [...ENGINE, 'evals', 'traces'],
+  cli: [...ENGINE, 'evals', 'traces', 'server'],
+  main: ['protocol'],
+  preload: ['protocol'],
+  renderer: ['protocol'],
+};
+
+const imports = readdirSync(SRC, { recursive: true, encoding: 'utf8' })
+  .filter((file) => /\.tsx?$/.test(file))
+  .flatMap((file) =>
+    [...readFileSync(join(SRC, file), 'utf8').matchAll(/(?:\bfrom |\bimport\(?\s*)'([^']+)'/g)].map(
+      ([, target = '']) => ({
+        file,
+        layer: file.split(sep)[0] ?? '',
+        target,
+      }),
+    ),
+  );
+
+test('each layer imports only those that it may', () => {
+  const inside = imports.filter(({ target }) => /^\..*\.tsx?$/.test(target));
+  const wrong = inside.filter(({ file, layer, target }) => {
+    const [other = ''] = relative(SRC, join(SRC, dirname(file), target)).split(sep);
+    return other !== layer && !MAY_IMPORT[layer]?.includes(other);
+  });
+  expect(inside.length).toBeGreaterThan(100);
+  expect(wrong).toEqual([]);
+});
+
+test('only the shell knows Electron', () => {
+  const layers = imports.filter(({ target }) => target === 'electron').map(({ layer }) => layer);
+  expect([...new Set(layers)].sort()).toEqual(['main', 'preload']);
+});
+
+test('the protocol and the window use nothing of Node, and the agent only its hashes', () => {
+  const native = imports.filter(
+    ({ layer, target }) => ['protocol', 'renderer', 'agent'].includes(layer) && target.startsWith('node:'),
+  );
+  expect(native.filter(({ layer, target }) => layer !== 'agent' || target !== 'node:crypto')).toEqual([]);
+});
