@@ -1,6 +1,6 @@
 /** Folds a chat's events into its state. Pure: the clock, ids and wording all arrive in the events. */
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
-import { push, quote, tell } from './messages.ts';
+import { message, push, quote, tell } from './messages.ts';
 import { noteChanges } from './progress.ts';
 import { word } from './prompts.ts';
 import { afterStep, applyDecision } from './reduce-decision.ts';
@@ -62,6 +62,8 @@ function advance(state: Working, event: ChatEvent): State {
   switch (event.type) {
     case 'task.briefed':
       return withTask(opened(quote(state, event.text)), { node: 'model', brief: event.text });
+    case 'request.edited':
+      return editRequest(state, event.text);
     case 'messages.delivered': {
       const told = { ...quote(state, state.queued.join('\n\n')), queued: [] };
       return withTask(
@@ -124,6 +126,15 @@ function advance(state: Working, event: ChatEvent): State {
     default:
       return state;
   }
+}
+
+function editRequest(state: Working, text: string): Working {
+  const { request, brief } = state.task;
+  // The request stands after whatever the harness put before it, in a paragraph of its own.
+  const reword = (old: string): string => `\n${old}\n`.replace(`\n${request.text}\n`, () => `\n${text}\n`).slice(1, -1);
+  const at = state.messages.findLastIndex((old) => old.role === 'user' && reword(old.text) !== old.text);
+  const messages = state.messages.map((old, index) => (index === at ? message({ ...old, text: reword(old.text) }) : old));
+  return withTask({ ...state, messages }, { request: { ...request, text }, brief: brief && reword(brief) });
 }
 
 function opened(state: Working): Working {

@@ -73,8 +73,8 @@ export function modelSource(flags: ModelFlags, chosen: ModelSource): ModelSource
   const given = Object.fromEntries(Object.entries(rest).filter(([, value]) => value !== undefined));
   const apiKey = process.env.JUNIOR_API_KEY || undefined;
   return {
-    async endpoint(signal, onProgress) {
-      const endpoint = baseUrl ? { baseUrl } : await chosen.endpoint(signal, onProgress);
+    async endpoint(signal, onProgress, chat) {
+      const endpoint = baseUrl ? { baseUrl } : await chosen.endpoint(signal, onProgress, chat);
       return { apiKey, ...endpoint, ...given };
     },
   };

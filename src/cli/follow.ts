@@ -7,12 +7,13 @@ import type { EventOf, Pause } from '../protocol/events.ts';
 import type { Shelf } from '../protocol/storage.ts';
 import type { Notice } from '../protocol/wire.ts';
 import type { Store } from '../store/store.ts';
+import { startExporting } from '../traces/exporting.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { answerOfPerson, answerOfYes } from './answers.ts';
 import { EXIT } from './exit.ts';
 import { ModelFlags, modelSource, type SettingFlags, withFlags } from './flags.ts';
 import { answerText, approvalText, progressLine } from './report.ts';
-import { whenInterrupted } from './session.ts';
+import { exitOnceDone, whenInterrupted } from './session.ts';
 import { hasTerminal, print, printJson, tell } from './terminal.ts';
 
 export type TaskFlags = ModelFlags & SettingFlags & { yes?: boolean; json?: boolean };
@@ -25,7 +26,7 @@ export function flagsByChat(store: Store): Shelf<ModelFlags> {
 /** `flags` is read when the model is first needed, by which time `recallFlags` has completed it. */
 export function servicesFor(flags: TaskFlags): (services: Services) => Partial<Services> {
   return ({ models, settings }) => ({
-    models: { endpoint: (signal, onProgress) => modelSource(flags, models).endpoint(signal, onProgress) },
+    models: { endpoint: (...args) => modelSource(flags, models).endpoint(...args) },
     settings: () => withFlags(settings(), flags),
     unattended: flags.yes === true || !hasTerminal(),
   });
@@ -66,6 +67,10 @@ export async function follow(
         if (line) tell(line);
       }
     }
+  });
+  startExporting(app, (failure) => {
+    tell(failure);
+    exitOnceDone();
   });
   void whenInterrupted().then((signal) => engine.runner.halt(chat, signal === 'SIGINT' ? STOPPED : INTERRUPTED));
 

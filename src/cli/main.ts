@@ -15,6 +15,7 @@ const COMMANDS: Record<string, () => Promise<Registers>> = {
   rewind: () => import('./commands/rewind.ts'),
   apply: () => import('./commands/apply.ts'),
   replay: () => import('./commands/replay.ts'),
+  trace: () => import('./commands/trace.ts'),
   eval: () => import('./commands/eval.ts'),
   check: () => import('./commands/check.ts'),
   trust: () => import('./commands/trust.ts'),

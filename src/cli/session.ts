@@ -16,6 +16,14 @@ export async function withApp(
   } finally {
     await app.close();
   }
+  if (lingering) process.stdout.write('', () => process.exit());
+}
+
+let lingering = false;
+
+/** For a library whose retries would otherwise keep the process alive after the command has done its work. */
+export function exitOnceDone(): void {
+  lingering = true;
 }
 
 /** A chat's id, from the whole of it or from a start that fits only one. */

@@ -4,6 +4,7 @@ import { openSecrets } from '../serving/secrets.ts';
 import { openServing, type Serving } from '../serving/serving.ts';
 import { openStore, type Store } from '../store/store.ts';
 import { type OutsideServers, openOutsideServers } from '../tools/hub/outside.ts';
+import { withChatModels } from './chat-models.ts';
 import { type Engine, openEngine } from './engine.ts';
 import type { Places } from './installation.ts';
 import type { Services } from './services.ts';
@@ -41,7 +42,7 @@ export function openApp(places: Places, adjust: (services: Services) => Partial<
   const services: Services = {
     store,
     userHome,
-    models: serving,
+    models: withChatModels(serving, store, secrets),
     outside,
     settings: store.settings.get,
     unattended: false,

@@ -8,7 +8,8 @@ import type { Working } from '../agent/state.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
 import { OBSERVERS } from './observers.ts';
-import { allowedHosts, opinionsOn, permit } from './permission.ts';
+import { hostsOpenIn } from './sensors/hosts.ts';
+import { opinionsOn, permit } from './permission.ts';
 import { landedChanges } from './recovery.ts';
 import { changedSince, type Run, takeSnapshot } from './run.ts';
 
@@ -40,7 +41,7 @@ function contextFor(run: Run, call: Call): CallContext {
     changed: [...new Set(state.task.changes.map(({ path }) => path))],
     outputChars: outputChars(state),
     seconds: state.limits.toolSeconds,
-    hosts: allowedHosts(run),
+    hosts: run.project ? hostsOpenIn(run.project.grant.folder, run.services.settings().rules) : [],
     unsandboxed: call.name === 'run_command' && state.released !== undefined && state.released === call.args.command,
   };
 }

@@ -13,12 +13,6 @@ function rulesFor({ services, project }: Run): Rule[] {
   return services.settings().rules.filter(({ folder }) => folder === undefined || folder === project?.grant.folder);
 }
 
-export function allowedHosts(run: Run): string[] {
-  const rules = rulesFor(run).filter(({ on }) => on === 'host');
-  const refused = (host: string): boolean => rules.some(({ match, verdict }) => match === host && verdict !== 'allow');
-  return rules.map(({ match }) => match).filter((host) => !refused(host));
-}
-
 export async function opinionsOn(
   run: Run,
   moment: 'beforeCall' | 'asking',

@@ -59,7 +59,7 @@ export function openRunner(
     }
     let endpoint: Promise<Endpoint> | undefined;
     const connect = (): Promise<Endpoint> =>
-      services.models.endpoint(signal, (label) => show({ doing: 'loading', label })).catch(haltAs('model'));
+      services.models.endpoint(signal, (label) => show({ doing: 'loading', label }), chat.id).catch(haltAs('model'));
     return { ...bench, services, chat, signal, show, endpoint: () => (endpoint ??= connect()) };
   }
 

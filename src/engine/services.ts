@@ -8,7 +8,7 @@ import type { Tool } from '../tools/server.ts';
 /** Where the engine gets its model. */
 export type ModelSource = {
   /** Starts the server if that is Junior's job. */
-  endpoint(signal: AbortSignal, onProgress?: (label: string) => void): Promise<Endpoint>;
+  endpoint(signal: AbortSignal, onProgress?: (label: string) => void, chat?: string): Promise<Endpoint>;
   /** With this, a task that lost its server goes on by itself once the server answers again. */
   whenBack?(signal: AbortSignal): Promise<void>;
 };

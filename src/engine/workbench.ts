@@ -12,6 +12,7 @@ import { openSnapshots } from '../workspace/snapshots.ts';
 import { openWorkspace, type Workspace } from '../workspace/workspace.ts';
 import { withUserSkills } from './guides/skill-reader.ts';
 import { remember } from './memory.ts';
+import { endWatch } from './sensors/watch.ts';
 import type { Services } from './services.ts';
 
 /** The folder that a chat works in. With `sandbox` access, `workspace` is the private copy of `grant.folder`. */
@@ -57,7 +58,7 @@ export async function openWorkbench(
     blobs: store.blobs,
     signal,
   });
-  return { project, hub, close: async () => void (await Promise.all([hub.close(), project?.shell.close()])) };
+  return { project, hub, close: async () => void (await Promise.all([hub.close(), project?.shell.close(), project && endWatch(project)])) };
 }
 
 function ownServers(services: Services, { grant, workspace, shell }: Project): ReturnType<typeof createToolServer>[] {

@@ -82,6 +82,8 @@ export const EventBody = z.discriminatedUnion('type', [
     checks: z.array(CheckRun),
   }),
 
+  /** In a rerun, the task's request was given other words. */
+  event('request.edited', { text: z.string() }),
   event('message.queued', { text: z.string() }),
   event('messages.delivered', {}),
 

@@ -1,8 +1,14 @@
 import type { Command } from 'commander';
+import { readFileSync, statSync } from 'node:fs';
+import { Problem } from '../../protocol/problem.ts';
+import { ARCHIVE_LIMIT } from '../../protocol/traces.ts';
+import { exportChat, importChat } from '../../traces/archive.ts';
+import { decodeText } from '../../workspace/text.ts';
+import { print } from '../terminal.ts';
 import { chatId, withApp } from '../session.ts';
 
 export function register(program: Command): void {
-  const chat = program.command('chat').description('rename or delete a chat');
+  const chat = program.command('chat').description('rename, delete, export or import a chat');
   chat
     .command('rename')
     .description('give a chat another title')
@@ -17,4 +23,21 @@ export function register(program: Command): void {
     .description('delete a chat, its checkpoints and its private copy')
     .argument('<id>')
     .action((id: string) => withApp((app) => app.engine.remove(chatId(app, id))));
+  chat
+    .command('export')
+    .description('print a chat as one JSON file, with secrets removed')
+    .argument('<id>')
+    .action((id: string) => withApp(async (app) => process.stdout.write(`${await exportChat(app, chatId(app, id))}\n`)));
+  chat
+    .command('import')
+    .description('add an exported chat, and print its id')
+    .argument('<file>')
+    .action((file: string) => withApp((app) => print(importChat(app, readArchive(file)))));
+}
+
+function readArchive(file: string): string {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats?.isFile()) throw new Problem(`There is no file ${file}.`);
+  if (stats.size > ARCHIVE_LIMIT) throw new Problem(`${file} is over the limit of ${ARCHIVE_LIMIT / 2 ** 20} MiB.`);
+  return decodeText(readFileSync(file))?.text ?? '';
 }

@@ -1,5 +1,6 @@
 import { PROMPTS } from '../../agent/prompts.ts';
 import type { App } from '../../engine/app.ts';
+import { SENSOR_PROMPTS } from '../../engine/sensors/prompts.ts';
 import type { settingsRequests } from '../../protocol/chats.ts';
 import type { Handlers } from '../../protocol/request.ts';
 
@@ -11,7 +12,7 @@ export function settingsRoutes({ store, changed }: App): Handlers<typeof setting
       changed('settings');
       return settings;
     },
-    'prompt/list': () => PROMPTS,
+    'prompt/list': () => ({ ...PROMPTS, ...SENSOR_PROMPTS }),
     'memory/list': () => store.memory.list(),
     'memory/set': (memory) => {
       store.memory.put(memory.id, memory);

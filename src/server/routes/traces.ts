@@ -1,7 +1,49 @@
 import type { App } from '../../engine/app.ts';
+import type { ChatEvent } from '../../protocol/events.ts';
+import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
-import type { traceRequests } from '../../protocol/traces.ts';
+import type { Trace, traceRequests } from '../../protocol/traces.ts';
+import { exportChat, importChat } from '../../traces/archive.ts';
+import { startExporting } from '../../traces/exporting.ts';
+import { framesOf } from '../../traces/frames.ts';
+import { originals, rerun } from '../../traces/rerun.ts';
+import { eventsOf, tasksIn, traceOf } from '../../traces/spans.ts';
 
-export function traceRoutes(_app: App): Handlers<typeof traceRequests> {
-  return {};
+export function traceRoutes(app: App): Handlers<typeof traceRequests> {
+  const { store } = app;
+  const exporting = startExporting(app);
+  const lineOf = (chat: string): ChatEvent[] => store.log.line(store.chats.get(chat)?.head ?? null);
+
+  /** A rerun inherits its task's first event, so the task has the same id in both chats. */
+  function originalOf(chat: string, task: number): Trace['original'] {
+    const original = originals(store).get(chat);
+    const line = original ? lineOf(original) : [];
+    const started = tasksIn(line).find(({ id }) => id === task);
+    return original && started ? { chat: original, totals: traceOf(eventsOf(line, started)).totals } : undefined;
+  }
+
+  return {
+    'trace/get': ({ chat, task }) => {
+      const line = lineOf(chat);
+      const tasks = tasksIn(line);
+      const started = tasks.find(({ id }) => id === task) ?? tasks.at(-1);
+      return {
+        tasks: tasks.map(({ id, text }) => ({ id, title: text.slice(0, 80) })),
+        trace: started ? { ...traceOf(eventsOf(line, started)), original: originalOf(chat, started.id) } : null,
+      };
+    },
+    'trace/frame': ({ chat, span }) => {
+      const line = lineOf(chat);
+      const started = tasksIn(line).findLast(({ id }) => id < span);
+      const task = started && eventsOf(line, started);
+      const found = task && traceOf(task).spans.find(({ id }) => id === span);
+      if (!found) throw new Problem('That frame is no longer part of this chat.');
+      return framesOf(task.line, store.blobs)(found);
+    },
+    'trace/rerun': (params) => rerun(app, params),
+    'chat/export': ({ chat }) => exportChat(app, chat),
+    'chat/import': ({ archive }) => importChat(app, archive),
+    'export/get': () => exporting.settings(),
+    'export/set': ({ key, ...settings }) => exporting.configure(settings, key),
+  };
 }

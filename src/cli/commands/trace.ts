@@ -1,0 +1,46 @@
+import type { Command } from 'commander';
+import { TraceExport } from '../../protocol/traces.ts';
+import { startExporting } from '../../traces/exporting.ts';
+import { framesOf } from '../../traces/frames.ts';
+import { eventsOf, tasksIn, traceOf } from '../../traces/spans.ts';
+import { chatId, withApp } from '../session.ts';
+import { print, printJson } from '../terminal.ts';
+
+export function register(program: Command): void {
+  const trace = program.command('trace').description("show a chat's trace, or send traces to a collector");
+  trace
+    .command('show', { isDefault: true })
+    .description('list what each task did, and how long it took')
+    .argument('<id>', 'the chat')
+    .option('--json', 'one object per span, with its input and output')
+    .action((given: string, flags: { json?: boolean }) =>
+      withApp((app) => {
+        const chat = chatId(app, given);
+        const line = app.store.log.line(app.store.chats.get(chat)?.head ?? null);
+        const frameOf = framesOf(line, app.store.blobs);
+        for (const started of tasksIn(line)) {
+          if (!flags.json) print(started.text);
+          for (const span of traceOf(eventsOf(line, started)).spans) {
+            const { stage, kind, name, ms, failed, model } = span;
+            const tokens = model?.usage ? `  ${model.usage.prompt} in, ${model.usage.output} out` : '';
+            if (flags.json) printJson({ chat, task: started.id, ...span, ...frameOf(span) });
+            else print(`  ${stage.padEnd(9)}${`${Math.round(ms)} ms`.padStart(10)}  ${kind.padEnd(9)}${name}${failed ? ' ✗' : ''}${tokens}`);
+          }
+        }
+      }),
+    );
+  trace
+    .command('send')
+    .description('send later traces to an OTLP collector or Langfuse (secret key or Authorization header: JUNIOR_TRACE_KEY)')
+    .argument('<url>')
+    .option('--public-key <key>', "Langfuse's public key")
+    .option('--no-content', 'send only names, times and counts')
+    .action((url: string, flags: { publicKey?: string; content: boolean }) => {
+      const settings = TraceExport.safeParse({ enabled: true, url, ...flags }).data ?? trace.error(`${url} is not an http or https address.`);
+      return withApp((app) => startExporting(app).configure(settings, process.env.JUNIOR_TRACE_KEY ?? ''));
+    });
+  trace
+    .command('off')
+    .description('stop sending traces')
+    .action(() => withApp((app) => startExporting(app).configure(TraceExport.parse({}), '')));
+}

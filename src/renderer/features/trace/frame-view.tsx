@@ -1,0 +1,96 @@
+import { GitFork } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { WireMessage } from '../../../protocol/model.ts';
+import type { Frame, Span } from '../../../protocol/traces.ts';
+import { useRequest } from '../../connection/index.ts';
+import { Button, Callout, Disclosure, ErrorNote, formatCount, formatDuration, Log, openDialog, plural } from '../../kit/index.ts';
+import { RerunDialog } from './rerun-dialog.tsx';
+
+type Props = { chat: string; span: Span; request: string };
+
+export function FrameView({ chat, span, request }: Props): ReactNode {
+  const { data: frame, error } = useRequest('trace/frame', { chat, span: span.id });
+  const rerun = (): void => openDialog((close) => <RerunDialog chat={chat} span={span} request={request} onClose={close} />);
+  return (
+    <section className="trace-frame stack tight" aria-label="Frame">
+      <div className="row">
+        <strong className="grow truncate">
+          {span.kind}: {span.name}
+        </strong>
+        {span.model && !span.model.aside && (
+          <Button small icon={GitFork} onClick={rerun}>
+            Run again from here
+          </Button>
+        )}
+      </div>
+      <p className="small muted">{factsOf(span).join(' · ')}</p>
+      <ErrorNote error={error} />
+      {frame?.call && <ModelCall frame={frame} call={frame.call} />}
+      {frame && !frame.call && (
+        <>
+          <Part title="Input" text={frame.input} />
+          <Part title="Output" text={frame.output} />
+        </>
+      )}
+    </section>
+  );
+}
+
+function factsOf({ ms, model }: Span): string[] {
+  const { usage, firstTokenMs, name } = model ?? {};
+  return [
+    name,
+    formatDuration(ms),
+    firstTokenMs !== undefined && `first token after ${formatDuration(firstTokenMs)}`,
+    usage && `${formatCount(usage.prompt)} prompt`,
+    usage?.cached !== undefined && `${formatCount(usage.cached)} cached`,
+    usage && `${formatCount(usage.output)} output`,
+  ].filter((fact) => typeof fact === 'string');
+}
+
+function ModelCall({ frame, call }: { frame: Frame; call: NonNullable<Frame['call']> }): ReactNode {
+  const { request, exact, shared, previous, raw, reply } = call;
+  return (
+    <>
+      {!exact && <Callout tone="warn">This request was rebuilt from the log, and differs from the one that was sent.</Callout>}
+      {reply?.repairs.map(({ note }) => (
+        <Callout key={note} tone="warn">
+          Repaired: {note}
+        </Callout>
+      ))}
+      {shared > 0 && (
+        <Disclosure summary={`${plural(shared, 'message')} as in the previous request`}>
+          <Log label="Earlier messages" text={spell(request.messages.slice(0, shared))} />
+        </Disclosure>
+      )}
+      <Part
+        title={shared < previous ? `In place of ${plural(previous - shared, 'earlier message')}` : shared > 0 ? 'New since the previous request' : 'What the model saw'}
+        text={spell(request.messages.slice(shared))}
+      />
+      <Part title="Reply" text={reply ? [reply.reasoning, reply.text, ...reply.calls.map(({ name, args }) => `${name} ${JSON.stringify(args)}`)].filter(Boolean).join('\n\n') : frame.output} />
+      <Disclosure summary="The exact request">
+        <Log label="The exact request" text={frame.input} />
+      </Disclosure>
+      {raw && (
+        <Disclosure summary="The raw reply">
+          <Log label="The raw reply" text={JSON.stringify(raw, null, 2)} />
+        </Disclosure>
+      )}
+    </>
+  );
+}
+
+function spell(messages: WireMessage[]): string {
+  const callsOf = (message: WireMessage): string[] =>
+    message.role === 'assistant' ? (message.tool_calls ?? []).map((call) => `${call.function.name} ${call.function.arguments}`) : [];
+  return messages.map((message) => [`[${message.role}]`, message.content, ...callsOf(message)].filter(Boolean).join('\n')).join('\n\n');
+}
+
+function Part({ title, text }: { title: string; text: string }): ReactNode {
+  return (
+    <>
+      <p className="small muted">{title}</p>
+      <Log label={title} text={text || '(nothing)'} />
+    </>
+  );
+}

@@ -1,0 +1,125 @@
+/** A chat as one JSON file: its events and the blobs that they name, with secrets removed. */
+import { hash } from 'node:crypto';
+import { z } from 'zod';
+import { replayState } from '../agent/reduce.ts';
+import { hashRequest } from '../agent/render.ts';
+import { standingOf } from '../agent/standing.ts';
+import type { App } from '../engine/app.ts';
+import { ending } from '../engine/drive.ts';
+import { type ChatEvent, EventBody } from '../protocol/events.ts';
+import { guardOf } from '../protocol/guarded-files.ts';
+import { Problem } from '../protocol/problem.ts';
+import { ARCHIVE_LIMIT } from '../protocol/traces.ts';
+import { decodeText } from '../workspace/text.ts';
+import { createRedactor, learnFromEvents, mapStrings, type Redactor } from './redact.ts';
+import { isExact, requestsIn } from './replay.ts';
+
+const VERSION = 1;
+const Header = z.object({ format: z.literal('junior-chat'), version: z.number() });
+const Archive = Header.extend({
+  title: z.string(),
+  events: z.array(z.looseObject({ id: z.number(), at: z.number().int() })).min(1),
+  /** Base64, by hash. */
+  blobs: z.record(z.string(), z.base64()),
+});
+
+export async function exportChat({ store, engine, secrets }: App, id: string): Promise<string> {
+  const line = store.log.line(engine.chats.get(id).head);
+  const named = new Set(JSON.stringify(line).match(/[0-9a-f]{64}/g));
+  const blobs = [...named].flatMap((name) => {
+    const bytes = store.blobs.get(name);
+    return bytes ? [{ name, bytes, text: decodeText(bytes)?.text }] : [];
+  });
+
+  const redactor = createRedactor(await secrets.values(), process.env);
+  learnFromEvents(redactor, line);
+  redactor.learn(blobs.map(({ text }) => text));
+  const secretFiles = new Set(line.flatMap(secretVersionsIn));
+  for (const { name, text } of blobs) if (text && secretFiles.has(name)) redactor.learnSettings(text);
+
+  const cleaned = blobs.map(({ name, bytes, text }) => {
+    const clean = secretFiles.has(name) && text === undefined ? '' : text && redactor.clean(text);
+    const kept = clean === text ? bytes : Buffer.from(clean ?? '');
+    return { name, renamed: hash('sha256', kept), base64: Buffer.from(kept).toString('base64') };
+  });
+  const renames = new Map(cleaned.map(({ name, renamed }) => [name, renamed]));
+  const events = mapStrings(redactLine(redactor, line), (text) => renames.get(text) ?? text);
+  const title = redactor.clean(engine.chats.view(id).title);
+  return JSON.stringify({ format: 'junior-chat', version: VERSION, title, events, blobs: Object.fromEntries(cleaned.map(({ renamed, base64 }) => [renamed, base64])) });
+}
+
+function secretVersionsIn(event: ChatEvent): string[] {
+  const intent = event.type === 'approval.requested' && event.approval.kind === 'call' ? event.approval.intent : 'intent' in event ? event.intent : undefined;
+  const changes = event.type === 'files.changed' ? event.changes : intent?.kind === 'change' ? intent.changes : [];
+  return changes.filter(({ path }) => guardOf(path) === 'secret').flatMap(({ before, after }) => [before?.hash ?? [], after?.hash ?? []].flat());
+}
+
+/** A request that replayed exactly gets the hash of its redacted form, so that the exported chat replays too. */
+function redactLine(redactor: Redactor, line: ChatEvent[]): ChatEvent[] {
+  const exact = new Set([...requestsIn(line)].filter((sent) => isExact(sent, sent.rebuild())).map(({ event }) => event.id));
+  const redacted = redactor.clean(line);
+  for (const { event, rebuild } of requestsIn(redacted)) {
+    const request = exact.has(event.id) && rebuild();
+    if (request) event.hash = hashRequest(request);
+  }
+  return redacted;
+}
+
+/** The file brings no authority with it: no access to a folder, and no unfinished task whose approvals could act. */
+export function importChat({ store, engine, changed }: App, text: string): string {
+  const { title, events, blobs } = parseArchive(text);
+  const id = store.transaction(() => {
+    const chat = engine.chats.blank(title);
+    const ids = new Map<number, number>();
+    const line: ChatEvent[] = [];
+    const add = (body: EventBody, at?: number): number => {
+      const event = store.log.insert(chat.id, line.at(-1)?.id ?? null, body, at);
+      line.push(event);
+      return event.id;
+    };
+    for (const base64 of Object.values(blobs)) store.blobs.put(Buffer.from(base64, 'base64'));
+    for (const [index, { id: old, parent: _, at, ...fields }] of events.entries()) {
+      const checked = EventBody.safeParse(fields);
+      if (!checked.success) throw new Problem(`Event ${index + 1} of this file is damaged:\n${z.prettifyError(checked.error)}`);
+      // The fields as they were written: parsing may reorder keys, and requests are rebuilt byte for byte.
+      ids.set(old, add(disarm({ ...checked.data, ...fields } as EventBody, ids), at));
+    }
+    const { task } = replayState(line);
+    if (task) add(ending(store.blobs, task, 'replaced'));
+    store.chats.move(chat.id, line.at(-1)?.id ?? 0, standingOf(replayState(line)));
+    return chat.id;
+  });
+  changed('chats');
+  return id;
+}
+
+function disarm(body: EventBody, ids: Map<number, number>): EventBody {
+  switch (body.type) {
+    case 'chat.opened':
+      return { type: 'chat.opened', grant: body.grant };
+    case 'command.released':
+      return { type: 'notice.raised', text: `Let out of the sandbox: ${body.command}` };
+    case 'chat.rewound': {
+      const to = ids.get(body.to) ?? [...ids.values()].at(-1) ?? 0;
+      return { ...body, to, undo: ids.get(body.undo) ?? to };
+    }
+    default:
+      return body;
+  }
+}
+
+function parseArchive(text: string): z.infer<typeof Archive> {
+  if (text.length > ARCHIVE_LIMIT) throw new Problem(`An exported chat may be at most ${ARCHIVE_LIMIT / 2 ** 20} MiB.`);
+  let json: unknown;
+  try {
+    json = JSON.parse(text.trim());
+  } catch {
+    throw new Problem('This is not an exported chat, or it was cut short: it is not whole JSON.');
+  }
+  const header = Header.safeParse(json);
+  if (!header.success) throw new Problem('This file is not a chat that Junior exported.');
+  if (header.data.version > VERSION) throw new Problem('This chat was exported by a newer version of Junior. Update Junior to import it.');
+  const archive = Archive.safeParse(json);
+  if (!archive.success) throw new Problem(`This exported chat is damaged:\n${z.prettifyError(archive.error)}`);
+  return archive.data;
+}

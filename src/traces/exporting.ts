@@ -1,0 +1,72 @@
+/** Exports a task's new spans whenever it comes to rest. Nothing that a task does waits for this. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { App } from '../engine/app.ts';
+import { messageOf, Problem } from '../protocol/problem.ts';
+import type { Shelf } from '../protocol/storage.ts';
+import { TraceExport } from '../protocol/traces.ts';
+
+const KEY = 'trace-key';
+/** How long closing waits for spans that are on their way. */
+const PARTING_MS = 2_000;
+
+export type Exporting = {
+  settings(): Promise<TraceExport & { hasKey: boolean; failure?: string }>;
+  configure(settings: TraceExport, key: string | undefined): Promise<void>;
+};
+
+export function startExporting(app: App, onFailure: (message: string) => void = () => {}): Exporting {
+  const { store, secrets } = app;
+  const shelf: Shelf<TraceExport> = store.shelves('trace-export', TraceExport);
+  const current = (): TraceExport => shelf.get('user') ?? TraceExport.parse({});
+  /** Each chat's first event that has not been exported. */
+  const unsent = new Map<string, number>();
+  const closing = new AbortController();
+  let queue: Promise<void> = Promise.resolve();
+  let failure: string | undefined;
+
+  async function send(chat: string, since: number, head: number): Promise<void> {
+    const [{ sendSpans }, { eventsOf, tasksIn }, { createRedactor, learnFromEvents }] = await Promise.all([import('./otlp.ts'), import('./spans.ts'), import('./redact.ts')]);
+    const line = store.log.line(head);
+    const started = tasksIn(line).at(-1);
+    if (!started) return;
+    const redactor = createRedactor(await secrets.values(), process.env);
+    learnFromEvents(redactor, line);
+    await sendSpans(chat, eventsOf(line, started), since, { settings: current(), key: await secrets.get(KEY), redactor, blobs: store.blobs, signal: closing.signal });
+    failure = undefined;
+  }
+
+  function fail(why: string): void {
+    if (closing.signal.aborted) return;
+    failure = `Traces could not be sent to ${current().url}: ${why}`;
+    onFailure(failure);
+    app.changed('settings');
+  }
+
+  app.subscribe((notice) => {
+    if (notice.notice !== 'chat') return;
+    const [first, last] = [notice.events[0], notice.events.at(-1)];
+    if (!first || !last) return;
+    const since = unsent.get(notice.chat) ?? first.id;
+    unsent.set(notice.chat, since);
+    if (notice.view.status === 'running') return;
+    unsent.delete(notice.chat);
+    if (current().enabled) queue = queue.then(() => send(notice.chat, since, last.id)).catch((error) => fail(messageOf(error) || 'no answer'));
+  });
+
+  app.onClose(async () => {
+    const late = sleep(PARTING_MS, true, { signal: closing.signal }).catch(() => false);
+    if (await Promise.race([queue, late])) fail('no answer');
+    closing.abort();
+  });
+
+  return {
+    settings: async () => ({ ...current(), hasKey: (await secrets.get(KEY)) !== undefined, failure }),
+    async configure(settings, key) {
+      if (settings.enabled && !settings.url) throw new Problem('Give the address to send traces to.');
+      if (key !== undefined) await (key ? secrets.set(KEY, key) : secrets.delete(KEY));
+      shelf.put('user', settings);
+      failure = undefined;
+      app.changed('settings');
+    },
+  };
+}

@@ -1,0 +1,109 @@
+/** Reads a task's trace off its events. */
+import { gist } from '../agent/clip.ts';
+import type { ChatEvent, EventOf } from '../protocol/events.ts';
+import type { Span, TaskTotals, Trace } from '../protocol/traces.ts';
+
+/** The events of one task. `line` is all of the chat up to the task's end, which rebuilding its requests needs. */
+export type TaskEvents = { started: EventOf<'task.started'>; events: ChatEvent[]; line: ChatEvent[] };
+
+export function tasksIn(line: ChatEvent[]): EventOf<'task.started'>[] {
+  return line.filter((event) => event.type === 'task.started');
+}
+
+export function eventsOf(line: ChatEvent[], started: EventOf<'task.started'>): TaskEvents {
+  const next = line.findIndex((event) => event.type === 'task.started' && event.id > started.id);
+  const upToEnd = next < 0 ? line : line.slice(0, next);
+  return { started, events: upToEnd.filter(({ id }) => id >= started.id), line: upToEnd };
+}
+
+export function traceOf(task: TaskEvents): Trace {
+  const spans = spansOf(task);
+  const text = task.events.findLast((event) => event.type === 'request.edited')?.text ?? task.started.text;
+  return {
+    task: task.started.id,
+    title: text,
+    spans,
+    totals: totalsOf(task, spans),
+    context: task.line.findLast((event) => event.type === 'model.chosen')?.model.context ?? 0,
+    overridden: task.line.findLast((event) => event.type === 'chat.configured')?.setup.overridden ?? [],
+  };
+}
+
+function spansOf({ started, line }: TaskEvents): Span[] {
+  const spans: Span[] = [];
+  let stage = started.planning ? 'Planning' : 'Work';
+  let modelName = '';
+  let requested: ChatEvent | undefined;
+  let asked: EventOf<'approval.requested'> | undefined;
+
+  for (const event of line) {
+    if (event.type === 'model.chosen') modelName = event.model.name;
+    if (event.id < started.id) continue;
+    const add = (kind: Span['kind'], name: string, failed: boolean, since: ChatEvent | number, model?: Span['model']): void => {
+      const [id, ms] = typeof since === 'number' ? [event.id, since] : [since.id, event.at - since.at];
+      spans.push({ id, last: event.id, kind, name, stage, start: event.at - ms, ms, failed, model });
+    };
+    switch (event.type) {
+      case 'step.started':
+        stage = `Step ${event.index + 1}`;
+        break;
+      case 'task.checked':
+        stage = 'Finish';
+        break;
+      case 'model.requested':
+        requested = event;
+        break;
+      case 'model.replied': {
+        const { reply, usage, timing } = event;
+        const name = reply.fault ?? (reply.calls.map((call) => call.name).join(', ') || 'answer');
+        const model = { name: modelName, usage, firstTokenMs: timing.firstTokenMs, repairs: reply.repairs.length, aside: false };
+        add('model', name, reply.fault !== undefined, requested ?? timing.totalMs, model);
+        requested = undefined;
+        break;
+      }
+      case 'model.failed':
+      case 'task.paused':
+        if (requested) add('model', 'failure' in event ? event.failure.kind : event.pause.reason, true, requested, { name: modelName, repairs: 0, aside: false });
+        requested = undefined;
+        break;
+      case 'model.consulted': {
+        const { purpose, usage, timing } = event;
+        add('model', purpose, false, timing.totalMs, { name: modelName, usage, firstTokenMs: timing.firstTokenMs, repairs: 0, aside: true });
+        break;
+      }
+      case 'tool.finished':
+        add('tool', event.call.name, event.result.failed === true, event.ms);
+        break;
+      case 'check.ran':
+        add('check', event.run.sensor, event.run.status === 'failed', event.run.ms);
+        break;
+      case 'hook.ran':
+        add('hook', event.run.event, event.run.status === 'failed' || event.run.status === 'blocked', event.run.ms);
+        break;
+      case 'approval.requested':
+        asked = event;
+        break;
+      case 'approval.decided':
+        if (asked) add('approval', `${asked.approval.kind}: ${event.decision.verdict}`, false, asked);
+        break;
+    }
+  }
+  return spans;
+}
+
+function totalsOf({ events }: TaskEvents, spans: Span[]): TaskTotals {
+  const finished = events.findLast((event) => event.type === 'task.finished');
+  const last = events.at(-1);
+  const calls = spans.flatMap(({ model }) => model ?? []);
+  return {
+    outcome: finished?.outcome ?? (last?.type === 'task.paused' ? last.pause.reason : 'unfinished'),
+    model: calls.at(-1)?.name ?? '',
+    modelCalls: calls.length,
+    toolCalls: spans.filter(({ kind }) => kind === 'tool').length,
+    tokens: calls.reduce((sum, { usage }) => sum + (usage ? usage.prompt + usage.output : 0), 0),
+    // Waiting for a person is not the task's time.
+    ms: spans.reduce((sum, { kind, ms }) => sum + (kind === 'approval' ? 0 : ms), 0),
+    answer: gist(finished?.answer ?? '', 400),
+    files: finished?.files.map(({ path }) => path) ?? [],
+  };
+}
