@@ -11,6 +11,7 @@ const DEBIAN: Record<string, string> = {
   git: 'git',
   bwrap: 'bubblewrap',
   socat: 'socat',
+  curl: 'curl',
   php: 'php-cli',
   podman: 'podman',
   runc: 'runc',
@@ -31,6 +32,9 @@ export function installTestPrograms(extra: Record<string, string> = {}): void {
   const compose = join(CACHE, 'compose');
   if (!existsSync(compose) && has('micromamba'))
     succeeds('micromamba', 'create', '-y', '-q', '-p', compose, '-c', 'conda-forge', 'docker-compose');
+
+  const receiver = join(CACHE, 'otlp-receiver');
+  if (!existsSync(receiver) && has('go')) succeeds('go', 'build', '-C', 'test/traces/receiver', '-o', receiver, '.');
 
   const python = join(CACHE, 'python-tools');
   if (

@@ -133,7 +133,9 @@ function editRequest(state: Working, text: string): Working {
   // The request stands after whatever the harness put before it, in a paragraph of its own.
   const reword = (old: string): string => `\n${old}\n`.replace(`\n${request.text}\n`, () => `\n${text}\n`).slice(1, -1);
   const at = state.messages.findLastIndex((old) => old.role === 'user' && reword(old.text) !== old.text);
-  const messages = state.messages.map((old, index) => (index === at ? message({ ...old, text: reword(old.text) }) : old));
+  const messages = state.messages.map((old, index) =>
+    index === at ? message({ ...old, text: reword(old.text) }) : old,
+  );
   return withTask({ ...state, messages }, { request: { ...request, text }, brief: brief && reword(brief) });
 }
 

@@ -8,10 +8,10 @@ import type { Working } from '../agent/state.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
 import { OBSERVERS } from './observers.ts';
-import { hostsOpenIn } from './sensors/hosts.ts';
 import { opinionsOn, permit } from './permission.ts';
 import { landedChanges } from './recovery.ts';
 import { changedSince, type Run, takeSnapshot } from './run.ts';
+import { hostsOpenIn } from './sensors/hosts.ts';
 
 type Ending = Pick<EventOf<'tool.finished'>, 'outcome' | 'result'>;
 type Ready = { call: Call; intent: Intent; context: CallContext };

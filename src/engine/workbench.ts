@@ -58,7 +58,11 @@ export async function openWorkbench(
     blobs: store.blobs,
     signal,
   });
-  return { project, hub, close: async () => void (await Promise.all([hub.close(), project?.shell.close(), project && endWatch(project)])) };
+  return {
+    project,
+    hub,
+    close: async () => void (await Promise.all([hub.close(), project?.shell.close(), project && endWatch(project)])),
+  };
 }
 
 function ownServers(services: Services, { grant, workspace, shell }: Project): ReturnType<typeof createToolServer>[] {

@@ -135,7 +135,11 @@ export const EventBody = z.discriminatedUnion('type', [
   event('check.ran', { run: CheckRun }),
   event('hook.ran', { run: HookRun }),
   /** `failure` says why a review gave no findings. */
-  event('review.finished', { findings: z.array(Finding), failure: z.string().optional() }),
+  event('review.finished', {
+    findings: z.array(Finding),
+    failure: z.string().optional(),
+    skipped: z.boolean().optional(),
+  }),
   event('notice.raised', { text: z.string() }),
 ]);
 export type EventBody = z.infer<typeof EventBody>;

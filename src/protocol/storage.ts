@@ -23,4 +23,6 @@ export type Secrets = {
   get(name: string): Promise<string | undefined>;
   set(name: string, value: string): Promise<void>;
   delete(name: string): Promise<void>;
+  /** All of them, so that they can be redacted. */
+  values(): Promise<string[]>;
 };

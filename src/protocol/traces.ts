@@ -16,7 +16,16 @@ export type Span = {
   model?: { name: string; usage?: Usage; firstTokenMs?: number; repairs: number; aside: boolean };
 };
 
-export type TaskTotals = { outcome: string; model: string; modelCalls: number; toolCalls: number; tokens: number; ms: number; answer: string; files: string[] };
+export type TaskTotals = {
+  outcome: string;
+  model: string;
+  modelCalls: number;
+  toolCalls: number;
+  tokens: number;
+  ms: number;
+  answer: string;
+  files: string[];
+};
 
 /** One task is one trace, whatever pauses and restarts it had. */
 export type Trace = {
@@ -64,11 +73,19 @@ const chat = z.object({ chat: z.string() });
 
 export const traceRequests = {
   /** Without `task`, the latest. `tasks` lists them all. */
-  'trace/get': request(chat.extend({ task: z.number().optional() })).returns<{ tasks: { id: number; title: string }[]; trace: Trace | null }>(),
+  'trace/get': request(chat.extend({ task: z.number().optional() })).returns<{
+    tasks: { id: number; title: string }[];
+    trace: Trace | null;
+  }>(),
   'trace/frame': request(chat.extend({ span: z.number() })).returns<Frame>(),
   /** Runs the task again from a model call, in a new chat on a private copy of the folder. Gives the chat's id. */
   'trace/rerun': request(
-    chat.extend({ span: z.number(), text: z.string().trim().min(1).optional(), model: z.string().optional(), baseUrl: z.string().optional() }),
+    chat.extend({
+      span: z.number(),
+      text: z.string().trim().min(1).optional(),
+      model: z.string().optional(),
+      baseUrl: z.string().optional(),
+    }),
   ).returns<string>(),
   'chat/export': request(chat).returns<string>(),
   'chat/import': request(z.object({ archive: z.string() })).returns<string>(),

@@ -36,7 +36,7 @@ export function openSecrets(home: string, keychain: Keychain | null = keychainFo
     renameSync(draft, file);
   }
 
-  return {
+  const secrets: Secrets = {
     async get(name) {
       const value = read().get(name);
       if (value !== null) return value;
@@ -60,7 +60,9 @@ export function openSecrets(home: string, keychain: Keychain | null = keychainFo
       const listed = read();
       if (listed.delete(name)) write(listed);
     },
+    values: async () => (await Promise.all([...read().keys()].map(secrets.get))).flatMap((value) => value ?? []),
   };
+  return secrets;
 }
 
 /** A temporary data folder keeps its own secrets, so that none is left in the keychain when the folder goes. */

@@ -45,18 +45,33 @@ export async function exportChat({ store, engine, secrets }: App, id: string): P
   const renames = new Map(cleaned.map(({ name, renamed }) => [name, renamed]));
   const events = mapStrings(redactLine(redactor, line), (text) => renames.get(text) ?? text);
   const title = redactor.clean(engine.chats.view(id).title);
-  return JSON.stringify({ format: 'junior-chat', version: VERSION, title, events, blobs: Object.fromEntries(cleaned.map(({ renamed, base64 }) => [renamed, base64])) });
+  return JSON.stringify({
+    format: 'junior-chat',
+    version: VERSION,
+    title,
+    events,
+    blobs: Object.fromEntries(cleaned.map(({ renamed, base64 }) => [renamed, base64])),
+  });
 }
 
 function secretVersionsIn(event: ChatEvent): string[] {
-  const intent = event.type === 'approval.requested' && event.approval.kind === 'call' ? event.approval.intent : 'intent' in event ? event.intent : undefined;
+  const intent =
+    event.type === 'approval.requested' && event.approval.kind === 'call'
+      ? event.approval.intent
+      : 'intent' in event
+        ? event.intent
+        : undefined;
   const changes = event.type === 'files.changed' ? event.changes : intent?.kind === 'change' ? intent.changes : [];
-  return changes.filter(({ path }) => guardOf(path) === 'secret').flatMap(({ before, after }) => [before?.hash ?? [], after?.hash ?? []].flat());
+  return changes
+    .filter(({ path }) => guardOf(path) === 'secret')
+    .flatMap(({ before, after }) => [before?.hash ?? [], after?.hash ?? []].flat());
 }
 
 /** A request that replayed exactly gets the hash of its redacted form, so that the exported chat replays too. */
 function redactLine(redactor: Redactor, line: ChatEvent[]): ChatEvent[] {
-  const exact = new Set([...requestsIn(line)].filter((sent) => isExact(sent, sent.rebuild())).map(({ event }) => event.id));
+  const exact = new Set(
+    [...requestsIn(line)].filter((sent) => isExact(sent, sent.rebuild())).map(({ event }) => event.id),
+  );
   const redacted = redactor.clean(line);
   for (const { event, rebuild } of requestsIn(redacted)) {
     const request = exact.has(event.id) && rebuild();
@@ -80,7 +95,8 @@ export function importChat({ store, engine, changed }: App, text: string): strin
     for (const base64 of Object.values(blobs)) store.blobs.put(Buffer.from(base64, 'base64'));
     for (const [index, { id: old, parent: _, at, ...fields }] of events.entries()) {
       const checked = EventBody.safeParse(fields);
-      if (!checked.success) throw new Problem(`Event ${index + 1} of this file is damaged:\n${z.prettifyError(checked.error)}`);
+      if (!checked.success)
+        throw new Problem(`Event ${index + 1} of this file is damaged:\n${z.prettifyError(checked.error)}`);
       // The fields as they were written: parsing may reorder keys, and requests are rebuilt byte for byte.
       ids.set(old, add(disarm({ ...checked.data, ...fields } as EventBody, ids), at));
     }
@@ -118,7 +134,8 @@ function parseArchive(text: string): z.infer<typeof Archive> {
   }
   const header = Header.safeParse(json);
   if (!header.success) throw new Problem('This file is not a chat that Junior exported.');
-  if (header.data.version > VERSION) throw new Problem('This chat was exported by a newer version of Junior. Update Junior to import it.');
+  if (header.data.version > VERSION)
+    throw new Problem('This chat was exported by a newer version of Junior. Update Junior to import it.');
   const archive = Archive.safeParse(json);
   if (!archive.success) throw new Problem(`This exported chat is damaged:\n${z.prettifyError(archive.error)}`);
   return archive.data;

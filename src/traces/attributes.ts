@@ -5,7 +5,13 @@ import type { Frame, Span, Trace } from '../protocol/traces.ts';
 
 export type Described = { name: string; attributes: Attributes };
 
-const OBSERVATIONS: Record<Span['kind'], string> = { model: 'generation', tool: 'tool', check: 'evaluator', hook: 'guardrail', approval: 'span' };
+const OBSERVATIONS: Record<Span['kind'], string> = {
+  model: 'generation',
+  tool: 'tool',
+  check: 'evaluator',
+  hook: 'guardrail',
+  approval: 'span',
+};
 
 /** Langfuse filters on these only if every span has them. */
 export function sharedAttributes(chat: string, trace: Trace, content: boolean): Attributes {
@@ -27,7 +33,10 @@ export function describeTask({ title, totals }: Trace, content: boolean): Descri
       'langfuse.observation.metadata.outcome': totals.outcome,
       'gen_ai.operation.name': 'invoke_agent',
       'gen_ai.agent.name': 'Junior',
-      ...(content && { 'langfuse.observation.input': JSON.stringify(title), 'langfuse.observation.output': JSON.stringify(totals.answer) }),
+      ...(content && {
+        'langfuse.observation.input': JSON.stringify(title),
+        'langfuse.observation.output': JSON.stringify(totals.answer),
+      }),
     },
   };
 }
@@ -36,21 +45,41 @@ export function describeSpan(span: Span, frame: Frame, content: boolean): Descri
   const common: Attributes = {
     'langfuse.observation.type': OBSERVATIONS[span.kind],
     'langfuse.observation.metadata.stage': span.stage,
-    ...(span.failed && { 'langfuse.observation.level': 'ERROR', 'error.type': span.kind === 'model' ? span.name : `${span.kind}_failed` }),
-    ...(content && { 'langfuse.observation.input': JSON.stringify(frame.input), 'langfuse.observation.output': JSON.stringify(frame.output) }),
+    ...(span.failed && {
+      'langfuse.observation.level': 'ERROR',
+      'error.type': span.kind === 'model' ? span.name : `${span.kind}_failed`,
+    }),
+    ...(content && {
+      'langfuse.observation.input': JSON.stringify(frame.input),
+      'langfuse.observation.output': JSON.stringify(frame.output),
+    }),
   };
-  if (span.model) return { name: `chat ${span.model.name}`, attributes: { ...common, ...generation(span, span.model, frame, content) } };
+  if (span.model)
+    return {
+      name: `chat ${span.model.name}`,
+      attributes: { ...common, ...generation(span, span.model, frame, content) },
+    };
   if (span.kind !== 'tool') return { name: `${span.kind} ${span.name}`, attributes: common };
-  const tool = { 'gen_ai.operation.name': 'execute_tool', 'gen_ai.tool.name': span.name, 'gen_ai.tool.type': 'function' };
+  const tool = {
+    'gen_ai.operation.name': 'execute_tool',
+    'gen_ai.tool.name': span.name,
+    'gen_ai.tool.type': 'function',
+  };
   const said = content && { 'gen_ai.tool.call.arguments': frame.input, 'gen_ai.tool.call.result': frame.output };
   return { name: `execute_tool ${span.name}`, attributes: { ...common, ...tool, ...said } };
 }
 
-function generation({ start }: Span, { name, usage, firstTokenMs }: NonNullable<Span['model']>, { call }: Frame, content: boolean): Attributes {
+function generation(
+  { start }: Span,
+  { name, usage, firstTokenMs }: NonNullable<Span['model']>,
+  { call }: Frame,
+  content: boolean,
+): Attributes {
   const { messages = [], tools, response_format: _, stream_options: __, ...parameters } = call?.request ?? {};
   const cached = usage?.cached ?? 0;
   const answer = call?.raw && { role: 'assistant' as const, content: call.raw.content };
-  const number = (key: string): number | undefined => (typeof call?.request[key] === 'number' ? call.request[key] : undefined);
+  const number = (key: string): number | undefined =>
+    typeof call?.request[key] === 'number' ? call.request[key] : undefined;
   return {
     'gen_ai.operation.name': 'chat',
     'gen_ai.provider.name': 'openai',
@@ -65,8 +94,10 @@ function generation({ start }: Span, { name, usage, firstTokenMs }: NonNullable<
     'gen_ai.usage.cache_read.input_tokens': usage?.cached,
     'langfuse.observation.model.name': name,
     'langfuse.observation.model.parameters': JSON.stringify(parameters),
-    'langfuse.observation.usage_details': usage && JSON.stringify({ input: usage.prompt - cached, input_cached_tokens: cached, output: usage.output }),
-    'langfuse.observation.completion_start_time': firstTokenMs === undefined ? undefined : new Date(start + firstTokenMs).toISOString(),
+    'langfuse.observation.usage_details':
+      usage && JSON.stringify({ input: usage.prompt - cached, input_cached_tokens: cached, output: usage.output }),
+    'langfuse.observation.completion_start_time':
+      firstTokenMs === undefined ? undefined : new Date(start + firstTokenMs).toISOString(),
     ...(content && {
       'langfuse.observation.input': JSON.stringify({ messages, tools }),
       'langfuse.observation.output': JSON.stringify({ ...answer, tool_calls: call?.raw?.calls }),

@@ -25,13 +25,23 @@ export function startExporting(app: App, onFailure: (message: string) => void = 
   let failure: string | undefined;
 
   async function send(chat: string, since: number, head: number): Promise<void> {
-    const [{ sendSpans }, { eventsOf, tasksIn }, { createRedactor, learnFromEvents }] = await Promise.all([import('./otlp.ts'), import('./spans.ts'), import('./redact.ts')]);
+    const [{ sendSpans }, { eventsOf, tasksIn }, { createRedactor, learnFromEvents }] = await Promise.all([
+      import('./otlp.ts'),
+      import('./spans.ts'),
+      import('./redact.ts'),
+    ]);
     const line = store.log.line(head);
     const started = tasksIn(line).at(-1);
     if (!started) return;
     const redactor = createRedactor(await secrets.values(), process.env);
     learnFromEvents(redactor, line);
-    await sendSpans(chat, eventsOf(line, started), since, { settings: current(), key: await secrets.get(KEY), redactor, blobs: store.blobs, signal: closing.signal });
+    await sendSpans(chat, eventsOf(line, started), since, {
+      settings: current(),
+      key: await secrets.get(KEY),
+      redactor,
+      blobs: store.blobs,
+      signal: closing.signal,
+    });
     failure = undefined;
   }
 
@@ -50,7 +60,10 @@ export function startExporting(app: App, onFailure: (message: string) => void = 
     unsent.set(notice.chat, since);
     if (notice.view.status === 'running') return;
     unsent.delete(notice.chat);
-    if (current().enabled) queue = queue.then(() => send(notice.chat, since, last.id)).catch((error) => fail(messageOf(error) || 'no answer'));
+    if (current().enabled)
+      queue = queue
+        .then(() => send(notice.chat, since, last.id))
+        .catch((error) => fail(messageOf(error) || 'no answer'));
   });
 
   app.onClose(async () => {

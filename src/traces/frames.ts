@@ -20,7 +20,9 @@ export function framesOf(line: ChatEvent[], blobs: Blobs): (span: Pick<Span, 'id
     const at = sent.findIndex(({ event }) => event.id === id);
     const [own, request, previous] = [sent[at], sent[at]?.rebuild(), sent[at - 1]?.rebuild()];
     const replied = ending.type === 'model.replied' ? { raw: rawIn(ending.raw), reply: ending.reply } : undefined;
-    const output = pretty(replied?.reply ?? ('failure' in ending ? ending.failure : 'pause' in ending ? ending.pause : null));
+    const output = pretty(
+      replied?.reply ?? ('failure' in ending ? ending.failure : 'pause' in ending ? ending.pause : null),
+    );
     if (!own || !request) return { input: '', output };
     const counts = { shared: sharedMessages(request, previous), previous: previous?.messages.length ?? 0 };
     return { input: pretty(request), output, call: { request, exact: isExact(own, request), ...counts, ...replied } };
@@ -32,16 +34,26 @@ export function framesOf(line: ChatEvent[], blobs: Blobs): (span: Pick<Span, 'id
     switch (ending?.type) {
       case 'model.consulted': {
         const [request, raw] = [JSON.parse(stored(ending.request) ?? 'null') as WireRequest | null, rawIn(ending.raw)];
-        return { input: pretty(request), output: pretty(raw ?? null), call: request ? { request, exact: true, shared: 0, previous: 0, raw } : undefined };
+        return {
+          input: pretty(request),
+          output: pretty(raw ?? null),
+          call: request ? { request, exact: true, shared: 0, previous: 0, raw } : undefined,
+        };
       }
       case 'tool.finished':
         return { input: pretty(ending.call.args), output: stored(ending.result.full) ?? ending.result.text };
       case 'check.ran':
-        return { input: ending.run.command ?? ending.run.path ?? '', output: stored(ending.run.full) ?? (ending.run.summary || ending.run.status) };
+        return {
+          input: ending.run.command ?? ending.run.path ?? '',
+          output: stored(ending.run.full) ?? (ending.run.summary || ending.run.status),
+        };
       case 'hook.ran':
         return { input: ending.run.command, output: ending.run.output || ending.run.status };
       case 'approval.decided':
-        return { input: pretty(first?.type === 'approval.requested' ? first.approval : null), output: pretty(ending.decision) };
+        return {
+          input: pretty(first?.type === 'approval.requested' ? first.approval : null),
+          output: pretty(ending.decision),
+        };
       default:
         return { input: '', output: '' };
     }
@@ -49,6 +61,8 @@ export function framesOf(line: ChatEvent[], blobs: Blobs): (span: Pick<Span, 'id
 }
 
 function sharedMessages({ messages }: WireRequest, previous: WireRequest | undefined): number {
-  const differs = messages.findIndex((message, at) => JSON.stringify(message) !== JSON.stringify(previous?.messages[at]));
+  const differs = messages.findIndex(
+    (message, at) => JSON.stringify(message) !== JSON.stringify(previous?.messages[at]),
+  );
   return differs < 0 ? messages.length : differs;
 }

@@ -14,7 +14,13 @@ import { type TaskEvents, traceOf } from './spans.ts';
 const BATCH = 20;
 const TIMEOUT_MS = 5_000;
 
-export type Delivery = { settings: TraceExport; key: string | undefined; redactor: Redactor; blobs: Blobs; signal: AbortSignal };
+export type Delivery = {
+  settings: TraceExport;
+  key: string | undefined;
+  redactor: Redactor;
+  blobs: Blobs;
+  signal: AbortSignal;
+};
 
 /**
  * Sends the spans that ended at event `since` or later, and the task's own once it has finished. Ids follow from the
@@ -23,9 +29,14 @@ export type Delivery = { settings: TraceExport; key: string | undefined; redacto
 export async function sendSpans(chat: string, task: TaskEvents, since: number, delivery: Delivery): Promise<void> {
   const { settings, redactor, signal } = delivery;
   const trace = redactor.clean(traceOf(task));
-  const idOf = (event: number | 'trace', length: number): string => hash('sha256', `${chat} ${task.started.at} ${event}`).slice(0, length);
+  const idOf = (event: number | 'trace', length: number): string =>
+    hash('sha256', `${chat} ${task.started.at} ${event}`).slice(0, length);
   const traceId = idOf('trace', 32);
-  const root = tracing.setSpanContext(ROOT_CONTEXT, { traceId, spanId: idOf(task.started.id, 16), traceFlags: TraceFlags.SAMPLED });
+  const root = tracing.setSpanContext(ROOT_CONTEXT, {
+    traceId,
+    spanId: idOf(task.started.id, 16),
+    traceFlags: TraceFlags.SAMPLED,
+  });
 
   const ended: ReadableSpan[] = [];
   let spanId = '';
@@ -33,11 +44,15 @@ export async function sendSpans(chat: string, task: TaskEvents, since: number, d
     resource: resourceFromAttributes({ 'service.name': 'junior' }),
     sampler: new AlwaysOnSampler(),
     idGenerator: { generateTraceId: () => traceId, generateSpanId: () => spanId },
-    spanProcessors: [{ onStart() {}, onEnd: (span) => void ended.push(span), forceFlush: async () => {}, shutdown: async () => {} }],
+    spanProcessors: [
+      { onStart() {}, onEnd: (span) => void ended.push(span), forceFlush: async () => {}, shutdown: async () => {} },
+    ],
   });
   const exporter = new OTLPTraceExporter({ ...addressOf(settings, delivery.key), timeoutMillis: TIMEOUT_MS });
   const flush = (): Promise<void> =>
-    new Promise((resolve, reject) => exporter.export(ended.splice(0), ({ error }) => (error ? reject(error) : resolve())));
+    new Promise((resolve, reject) =>
+      exporter.export(ended.splice(0), ({ error }) => (error ? reject(error) : resolve())),
+    );
 
   function record(id: number, { name, attributes }: Described, start: number, ms: number, failed: boolean): void {
     spanId = idOf(id, 16);
@@ -61,18 +76,31 @@ export async function sendSpans(chat: string, task: TaskEvents, since: number, d
       if (ended.length >= BATCH) await flush();
     }
     const finished = task.events.find((event) => event.type === 'task.finished' && event.id >= since);
-    if (finished) record(task.started.id, describeTask(trace, settings.content), task.started.at, finished.at - task.started.at, false);
+    if (finished)
+      record(
+        task.started.id,
+        describeTask(trace, settings.content),
+        task.started.at,
+        finished.at - task.started.at,
+        false,
+      );
     if (ended.length > 0) await flush();
   } finally {
     void exporter.shutdown();
   }
 }
 
-function addressOf({ url, publicKey }: TraceExport, key: string | undefined): { url: string; headers: Record<string, string> } {
+function addressOf(
+  { url, publicKey }: TraceExport,
+  key: string | undefined,
+): { url: string; headers: Record<string, string> } {
   const base = url.replace(/\/+$/, '').replace(/\/v1\/traces$/, '');
   if (!publicKey) return { url: `${base}/v1/traces`, headers: key ? { authorization: key } : {} };
   return {
     url: `${base.replace(/\/api\/public\/otel$/, '')}/api/public/otel/v1/traces`,
-    headers: { authorization: `Basic ${Buffer.from(`${publicKey}:${key ?? ''}`).toString('base64')}`, 'x-langfuse-ingestion-version': '4' },
+    headers: {
+      authorization: `Basic ${Buffer.from(`${publicKey}:${key ?? ''}`).toString('base64')}`,
+      'x-langfuse-ingestion-version': '4',
+    },
   };
 }

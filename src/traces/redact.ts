@@ -15,7 +15,10 @@ const SHAPES = [
   /:\/\/[^\s:/@]{0,200}:([^\s@/]{1,200})@/g,
   new RegExp(String.raw`${SECRET_NAME}(?:_key)?["']? ?[:=] ?["']([^\s"']{1,500})["']`, 'gi'),
   // Unquoted, it is told from code by a digit or a dash, and by having no bracket.
-  new RegExp(String.raw`${SECRET_NAME}(?:_key)?(?: ?= ?|: | is )((?=\S{0,500}[\d-])[^\s"'(){}[\],;]{1,500})(?![^\s"',;])`, 'gi'),
+  new RegExp(
+    String.raw`${SECRET_NAME}(?:_key)?(?: ?= ?|: | is )((?=\S{0,500}[\d-])[^\s"'(){}[\],;]{1,500})(?![^\s"',;])`,
+    'gi',
+  ),
 ];
 const SETTING = /^[^\n=:]{1,200}[=:] *["']?([^\n"']+)/gm;
 
@@ -50,7 +53,9 @@ export function createRedactor(known: string[], env: NodeJS.ProcessEnv): Redacto
     learnSettings: (text) => find(text, [SETTING]),
     clean(value) {
       const longestFirst = [...secrets].sort((a, b) => b.length - a.length);
-      return mapStrings(value, (text) => longestFirst.reduce((cleaned, secret) => cleaned.replaceAll(secret, REDACTED), text));
+      return mapStrings(value, (text) =>
+        longestFirst.reduce((cleaned, secret) => cleaned.replaceAll(secret, REDACTED), text),
+      );
     },
   };
 }
@@ -59,19 +64,40 @@ export function learnFromEvents(redactor: Redactor, line: ChatEvent[]): void {
   redactor.learn(line);
   for (const event of line) {
     if (event.type !== 'tool.finished' || guardOf(String(event.call.args.path ?? '')) !== 'secret') continue;
-    for (const text of [event.result.failed ? '' : event.result.text, event.call.args.content, event.call.args.new_string]) {
+    for (const text of [
+      event.result.failed ? '' : event.result.text,
+      event.call.args.content,
+      event.call.args.new_string,
+    ]) {
       if (typeof text === 'string') redactor.learnSettings(text);
     }
   }
 }
 
 /** These name a kind of thing, and a secret that happens to spell one must not make the log unreadable. */
-const STRUCTURAL = new Set(['type', 'kind', 'role', 'outcome', 'verdict', 'by', 'why', 'reason', 'status', 'level', 'access', 'calls', 'server']);
+const STRUCTURAL = new Set([
+  'type',
+  'kind',
+  'role',
+  'outcome',
+  'verdict',
+  'by',
+  'why',
+  'reason',
+  'status',
+  'level',
+  'access',
+  'calls',
+  'server',
+]);
 
 export function mapStrings<Value>(value: Value, change: (text: string) => string): Value {
   if (typeof value === 'string') return change(value) as Value;
   if (Array.isArray(value)) return value.map((item) => mapStrings(item, change)) as Value;
   if (value === null || typeof value !== 'object') return value;
-  const isName = (key: string, item: unknown): boolean => STRUCTURAL.has(key) && typeof item === 'string' && /^[a-z.-]{1,20}$/.test(item);
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, isName(key, item) ? item : mapStrings(item, change)])) as Value;
+  const isName = (key: string, item: unknown): boolean =>
+    STRUCTURAL.has(key) && typeof item === 'string' && /^[a-z.-]{1,20}$/.test(item);
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, isName(key, item) ? item : mapStrings(item, change)]),
+  ) as Value;
 }

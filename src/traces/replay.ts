@@ -12,7 +12,8 @@ export function* requestsIn(line: ChatEvent[]): Generator<Sent> {
   let state = INITIAL;
   for (const event of line) {
     const before = state;
-    if (event.type === 'model.requested') yield { event, rebuild: () => (isWorking(before) ? renderRequest(before) : undefined) };
+    if (event.type === 'model.requested')
+      yield { event, rebuild: () => (isWorking(before) ? renderRequest(before) : undefined) };
     state = reduce(state, event);
   }
 }

@@ -19,13 +19,19 @@ export function originals(store: Store): Shelf<string> {
 export async function rerun({ store, engine }: App, { chat, span, text, model, baseUrl }: Rerun): Promise<string> {
   const source = engine.chats.get(chat);
   const requested = store.log.line(source.head).find(({ id }) => id === span);
-  if (requested?.type !== 'model.requested' || requested.parent === null) throw new Problem('A task can be run again only from one of its model calls.');
+  if (requested?.type !== 'model.requested' || requested.parent === null)
+    throw new Problem('A task can be run again only from one of its model calls.');
   const { grant, ownGrant } = source.state;
-  if (grant && !ownGrant && !store.grants.get(grant.folder)) throw new Problem(`Junior has no access to ${grant.folder}. Grant the folder first.`);
+  if (grant && !ownGrant && !store.grants.get(grant.folder))
+    throw new Problem(`Junior has no access to ${grant.folder}. Grant the folder first.`);
 
   const fork = engine.chats.blank(`${engine.chats.view(chat).title} (rerun)`);
   const copy = grant && { folder: grant.folder, access: grant.access === 'read' ? grant.access : ('sandbox' as const) };
-  fork.branch(requested.parent, { type: 'chat.opened', grant: copy, own: true }, ...(text ? [{ type: 'request.edited', text } as const] : []));
+  fork.branch(
+    requested.parent,
+    { type: 'chat.opened', grant: copy, own: true },
+    ...(text ? [{ type: 'request.edited', text } as const] : []),
+  );
   originals(store).put(fork.id, chat);
   if (model || baseUrl) chatModels(store).put(fork.id, { model: model || undefined, baseUrl: baseUrl || undefined });
   try {
@@ -33,8 +39,13 @@ export async function rerun({ store, engine }: App, { chat, span, text, model, b
       if (project?.grant.access !== 'sandbox') return;
       const { workspace } = project;
       const wanted = [...versionsAt(store.log.journal(chat), span)];
-      const changes = wanted.map(([path, version]) => changeOf(workspace, path, versionOnDisk(workspace, path), version));
-      applyChanges(workspace, changes.filter(({ before, after }) => before?.hash !== after?.hash));
+      const changes = wanted.map(([path, version]) =>
+        changeOf(workspace, path, versionOnDisk(workspace, path), version),
+      );
+      applyChanges(
+        workspace,
+        changes.filter(({ before, after }) => before?.hash !== after?.hash),
+      );
     });
   } catch (error) {
     await engine.remove(fork.id);

@@ -39,7 +39,13 @@ function spansOf({ started, line }: TaskEvents): Span[] {
   for (const event of line) {
     if (event.type === 'model.chosen') modelName = event.model.name;
     if (event.id < started.id) continue;
-    const add = (kind: Span['kind'], name: string, failed: boolean, since: ChatEvent | number, model?: Span['model']): void => {
+    const add = (
+      kind: Span['kind'],
+      name: string,
+      failed: boolean,
+      since: ChatEvent | number,
+      model?: Span['model'],
+    ): void => {
       const [id, ms] = typeof since === 'number' ? [event.id, since] : [since.id, event.at - since.at];
       spans.push({ id, last: event.id, kind, name, stage, start: event.at - ms, ms, failed, model });
     };
@@ -56,19 +62,36 @@ function spansOf({ started, line }: TaskEvents): Span[] {
       case 'model.replied': {
         const { reply, usage, timing } = event;
         const name = reply.fault ?? (reply.calls.map((call) => call.name).join(', ') || 'answer');
-        const model = { name: modelName, usage, firstTokenMs: timing.firstTokenMs, repairs: reply.repairs.length, aside: false };
+        const model = {
+          name: modelName,
+          usage,
+          firstTokenMs: timing.firstTokenMs,
+          repairs: reply.repairs.length,
+          aside: false,
+        };
         add('model', name, reply.fault !== undefined, requested ?? timing.totalMs, model);
         requested = undefined;
         break;
       }
       case 'model.failed':
       case 'task.paused':
-        if (requested) add('model', 'failure' in event ? event.failure.kind : event.pause.reason, true, requested, { name: modelName, repairs: 0, aside: false });
+        if (requested)
+          add('model', 'failure' in event ? event.failure.kind : event.pause.reason, true, requested, {
+            name: modelName,
+            repairs: 0,
+            aside: false,
+          });
         requested = undefined;
         break;
       case 'model.consulted': {
         const { purpose, usage, timing } = event;
-        add('model', purpose, false, timing.totalMs, { name: modelName, usage, firstTokenMs: timing.firstTokenMs, repairs: 0, aside: true });
+        add('model', purpose, false, timing.totalMs, {
+          name: modelName,
+          usage,
+          firstTokenMs: timing.firstTokenMs,
+          repairs: 0,
+          aside: true,
+        });
         break;
       }
       case 'tool.finished':

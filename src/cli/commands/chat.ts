@@ -1,11 +1,11 @@
-import type { Command } from 'commander';
 import { readFileSync, statSync } from 'node:fs';
+import type { Command } from 'commander';
 import { Problem } from '../../protocol/problem.ts';
 import { ARCHIVE_LIMIT } from '../../protocol/traces.ts';
 import { exportChat, importChat } from '../../traces/archive.ts';
 import { decodeText } from '../../workspace/text.ts';
-import { print } from '../terminal.ts';
 import { chatId, withApp } from '../session.ts';
+import { print } from '../terminal.ts';
 
 export function register(program: Command): void {
   const chat = program.command('chat').description('rename, delete, export or import a chat');
@@ -27,7 +27,9 @@ export function register(program: Command): void {
     .command('export')
     .description('print a chat as one JSON file, with secrets removed')
     .argument('<id>')
-    .action((id: string) => withApp(async (app) => process.stdout.write(`${await exportChat(app, chatId(app, id))}\n`)));
+    .action((id: string) =>
+      withApp(async (app) => process.stdout.write(`${await exportChat(app, chatId(app, id))}\n`)),
+    );
   chat
     .command('import')
     .description('add an exported chat, and print its id')

@@ -13,9 +13,14 @@ export function register(program: Command): void {
     .action((given: string, flags: { json?: boolean }) =>
       withApp((app) => {
         const chat = chatId(app, given);
-        const { requests, firstDifference: first } = replay(app.store.log.line(app.store.chats.get(chat)?.head ?? null));
+        const { requests, firstDifference: first } = replay(
+          app.store.log.line(app.store.chats.get(chat)?.head ?? null),
+        );
         if (flags.json) printJson({ chat, requests, firstDifference: first ?? null });
-        else if (first) print(`Request ${first.number} of ${requests} (event ${first.event}) is the first that differs from what was sent.`);
+        else if (first)
+          print(
+            `Request ${first.number} of ${requests} (event ${first.event}) is the first that differs from what was sent.`,
+          );
         else print(`Requests rebuilt identically: ${requests} of ${requests}.`);
         process.exitCode = first ? EXIT.failed : EXIT.done;
       }),

@@ -24,19 +24,26 @@ export function register(program: Command): void {
             const { stage, kind, name, ms, failed, model } = span;
             const tokens = model?.usage ? `  ${model.usage.prompt} in, ${model.usage.output} out` : '';
             if (flags.json) printJson({ chat, task: started.id, ...span, ...frameOf(span) });
-            else print(`  ${stage.padEnd(9)}${`${Math.round(ms)} ms`.padStart(10)}  ${kind.padEnd(9)}${name}${failed ? ' ✗' : ''}${tokens}`);
+            else
+              print(
+                `  ${stage.padEnd(9)}${`${Math.round(ms)} ms`.padStart(10)}  ${kind.padEnd(9)}${name}${failed ? ' ✗' : ''}${tokens}`,
+              );
           }
         }
       }),
     );
   trace
     .command('send')
-    .description('send later traces to an OTLP collector or Langfuse (secret key or Authorization header: JUNIOR_TRACE_KEY)')
+    .description(
+      'send later traces to an OTLP collector or Langfuse (secret key or Authorization header: JUNIOR_TRACE_KEY)',
+    )
     .argument('<url>')
     .option('--public-key <key>', "Langfuse's public key")
     .option('--no-content', 'send only names, times and counts')
     .action((url: string, flags: { publicKey?: string; content: boolean }) => {
-      const settings = TraceExport.safeParse({ enabled: true, url, ...flags }).data ?? trace.error(`${url} is not an http or https address.`);
+      const settings =
+        TraceExport.safeParse({ enabled: true, url, ...flags }).data ??
+        trace.error(`${url} is not an http or https address.`);
       return withApp((app) => startExporting(app).configure(settings, process.env.JUNIOR_TRACE_KEY ?? ''));
     });
   trace

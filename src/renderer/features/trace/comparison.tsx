@@ -14,7 +14,13 @@ const ROWS: [string, (totals: TaskTotals) => ReactNode][] = [
   ['Answer', ({ answer }) => answer],
 ];
 
-export function Comparison({ original, rerun }: { original: NonNullable<Trace['original']>; rerun: TaskTotals }): ReactNode {
+export function Comparison({
+  original,
+  rerun,
+}: {
+  original: NonNullable<Trace['original']>;
+  rerun: TaskTotals;
+}): ReactNode {
   return (
     <div className="stack tight">
       <Table

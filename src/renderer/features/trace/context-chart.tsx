@@ -4,7 +4,12 @@ import type { Trace } from '../../../protocol/traces.ts';
 import { formatCount } from '../../kit/index.ts';
 
 const AXIS = { tick: { fill: 'var(--text-muted)', fontSize: 11 }, tickLine: false, axisLine: false };
-const TIP = { background: 'var(--bg-raised)', border: '1px solid var(--border)', borderRadius: 'var(--radius)', fontSize: 12 };
+const TIP = {
+  background: 'var(--bg-raised)',
+  border: '1px solid var(--border)',
+  borderRadius: 'var(--radius)',
+  fontSize: 12,
+};
 
 export function ContextChart({ trace }: { trace: Trace }): ReactNode {
   const points = trace.spans
@@ -14,14 +19,21 @@ export function ContextChart({ trace }: { trace: Trace }): ReactNode {
   return (
     <figure className="context-chart">
       <figcaption className="small muted">
-        <span className="accent">Prompt</span> and <span className="good">cached</span> tokens by model call, in a window of {formatCount(trace.context)}
+        <span className="accent">Prompt</span> and <span className="good">cached</span> tokens by model call, in a
+        window of {formatCount(trace.context)}
       </figcaption>
       <ResponsiveContainer width="100%" height={110}>
         <AreaChart data={points} title="Context growth" margin={{ top: 8, right: 8, bottom: 0, left: 0 }}>
           <XAxis dataKey="call" height={20} {...AXIS} />
           <YAxis width={40} tickCount={3} tickFormatter={(tokens: number) => formatCount(tokens)} {...AXIS} />
           <Tooltip contentStyle={TIP} labelFormatter={(call) => `Model call ${call}`} isAnimationActive={false} />
-          <Area dataKey="prompt" name="Prompt" stroke="var(--accent)" fill="var(--accent-soft)" isAnimationActive={false} />
+          <Area
+            dataKey="prompt"
+            name="Prompt"
+            stroke="var(--accent)"
+            fill="var(--accent-soft)"
+            isAnimationActive={false}
+          />
           <Area dataKey="cached" name="Cached" stroke="var(--good)" fill="var(--good-soft)" isAnimationActive={false} />
         </AreaChart>
       </ResponsiveContainer>

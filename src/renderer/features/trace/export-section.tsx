@@ -6,7 +6,10 @@ import { Button, ErrorNote, Field, Form, Input, Loading, Section, Switch, toast 
 export function ExportSection(): ReactNode {
   const { data, error } = useRequest('export/get', {}, 'settings');
   return (
-    <Section title="Send traces" description="To Langfuse or any OTLP collector. Secrets are removed first, and a collector that is down never holds a task up.">
+    <Section
+      title="Send traces"
+      description="To Langfuse or any OTLP collector. Secrets are removed first, and a collector that is down never holds a task up."
+    >
       <ErrorNote error={error ?? data?.failure} />
       {data ? <ExportForm stored={data} /> : !error && <Loading />}
     </Section>
@@ -28,15 +31,29 @@ function ExportForm({ stored }: { stored: ResultOf<'export/get'> }): ReactNode {
     <Form className="stack" onSubmit={() => run(save)}>
       <Switch label="Send traces" checked={draft.enabled} onChange={(enabled) => change({ enabled })} />
       <Field label="Address" hint="Langfuse's, or a collector's OTLP/HTTP port.">
-        <Input value={draft.url} placeholder="http://localhost:4318" onChange={(event) => change({ url: event.target.value })} />
+        <Input
+          value={draft.url}
+          placeholder="http://localhost:4318"
+          onChange={(event) => change({ url: event.target.value })}
+        />
       </Field>
       <Field label="Public key" hint="For Langfuse only.">
         <Input value={draft.publicKey} onChange={(event) => change({ publicKey: event.target.value })} />
       </Field>
       <Field label={draft.publicKey ? 'Secret key' : 'Authorization header'}>
-        <Input type="password" autoComplete="off" value={draft.key ?? ''} placeholder={stored.hasKey ? 'Stored' : 'None'} onChange={(event) => change({ key: event.target.value })} />
+        <Input
+          type="password"
+          autoComplete="off"
+          value={draft.key ?? ''}
+          placeholder={stored.hasKey ? 'Stored' : 'None'}
+          onChange={(event) => change({ key: event.target.value })}
+        />
       </Field>
-      <Switch label="Include prompts, replies and tool output" checked={draft.content} onChange={(content) => change({ content })} />
+      <Switch
+        label="Include prompts, replies and tool output"
+        checked={draft.content}
+        onChange={(content) => change({ content })}
+      />
       <ErrorNote error={error} />
       <div>
         <Button type="submit" variant="primary" busy={busy}>

@@ -3,14 +3,25 @@ import type { ReactNode } from 'react';
 import type { WireMessage } from '../../../protocol/model.ts';
 import type { Frame, Span } from '../../../protocol/traces.ts';
 import { useRequest } from '../../connection/index.ts';
-import { Button, Callout, Disclosure, ErrorNote, formatCount, formatDuration, Log, openDialog, plural } from '../../kit/index.ts';
+import {
+  Button,
+  Callout,
+  Disclosure,
+  ErrorNote,
+  formatCount,
+  formatDuration,
+  Log,
+  openDialog,
+  plural,
+} from '../../kit/index.ts';
 import { RerunDialog } from './rerun-dialog.tsx';
 
 type Props = { chat: string; span: Span; request: string };
 
 export function FrameView({ chat, span, request }: Props): ReactNode {
   const { data: frame, error } = useRequest('trace/frame', { chat, span: span.id });
-  const rerun = (): void => openDialog((close) => <RerunDialog chat={chat} span={span} request={request} onClose={close} />);
+  const rerun = (): void =>
+    openDialog((close) => <RerunDialog chat={chat} span={span} request={request} onClose={close} />);
   return (
     <section className="trace-frame stack tight" aria-label="Frame">
       <div className="row">
@@ -52,7 +63,9 @@ function ModelCall({ frame, call }: { frame: Frame; call: NonNullable<Frame['cal
   const { request, exact, shared, previous, raw, reply } = call;
   return (
     <>
-      {!exact && <Callout tone="warn">This request was rebuilt from the log, and differs from the one that was sent.</Callout>}
+      {!exact && (
+        <Callout tone="warn">This request was rebuilt from the log, and differs from the one that was sent.</Callout>
+      )}
       {reply?.repairs.map(({ note }) => (
         <Callout key={note} tone="warn">
           Repaired: {note}
@@ -64,10 +77,25 @@ function ModelCall({ frame, call }: { frame: Frame; call: NonNullable<Frame['cal
         </Disclosure>
       )}
       <Part
-        title={shared < previous ? `In place of ${plural(previous - shared, 'earlier message')}` : shared > 0 ? 'New since the previous request' : 'What the model saw'}
+        title={
+          shared < previous
+            ? `In place of ${plural(previous - shared, 'earlier message')}`
+            : shared > 0
+              ? 'New since the previous request'
+              : 'What the model saw'
+        }
         text={spell(request.messages.slice(shared))}
       />
-      <Part title="Reply" text={reply ? [reply.reasoning, reply.text, ...reply.calls.map(({ name, args }) => `${name} ${JSON.stringify(args)}`)].filter(Boolean).join('\n\n') : frame.output} />
+      <Part
+        title="Reply"
+        text={
+          reply
+            ? [reply.reasoning, reply.text, ...reply.calls.map(({ name, args }) => `${name} ${JSON.stringify(args)}`)]
+                .filter(Boolean)
+                .join('\n\n')
+            : frame.output
+        }
+      />
       <Disclosure summary="The exact request">
         <Log label="The exact request" text={frame.input} />
       </Disclosure>
@@ -82,8 +110,12 @@ function ModelCall({ frame, call }: { frame: Frame; call: NonNullable<Frame['cal
 
 function spell(messages: WireMessage[]): string {
   const callsOf = (message: WireMessage): string[] =>
-    message.role === 'assistant' ? (message.tool_calls ?? []).map((call) => `${call.function.name} ${call.function.arguments}`) : [];
-  return messages.map((message) => [`[${message.role}]`, message.content, ...callsOf(message)].filter(Boolean).join('\n')).join('\n\n');
+    message.role === 'assistant'
+      ? (message.tool_calls ?? []).map((call) => `${call.function.name} ${call.function.arguments}`)
+      : [];
+  return messages
+    .map((message) => [`[${message.role}]`, message.content, ...callsOf(message)].filter(Boolean).join('\n'))
+    .join('\n\n');
 }
 
 function Part({ title, text }: { title: string; text: string }): ReactNode {

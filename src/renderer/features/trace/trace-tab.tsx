@@ -27,7 +27,12 @@ export function TraceTab({ chat, events }: { chat: ChatView; events: ChatEvent[]
   return (
     <div className="trace stack">
       {tasks.length > 1 && (
-        <Select label="Task" value={String(trace.task)} options={tasks.map(({ id, title }) => ({ value: String(id), label: title }))} onChange={(id) => setTask(Number(id))} />
+        <Select
+          label="Task"
+          value={String(trace.task)}
+          options={tasks.map(({ id, title }) => ({ value: String(id), label: title }))}
+          onChange={(id) => setTask(Number(id))}
+        />
       )}
       <TaskTrace key={`${chat.id} ${trace.task}`} chat={chat.id} trace={trace} />
     </div>
@@ -43,7 +48,8 @@ function TaskTrace({ chat, trace }: { chat: string; trace: Trace }): ReactNode {
   return (
     <>
       <p className="small muted">
-        {plural(totals.modelCalls, 'model call')} · {plural(totals.toolCalls, 'tool call')} · {formatCount(totals.tokens)} tokens · {formatDuration(totals.ms)} ·{' '}
+        {plural(totals.modelCalls, 'model call')} · {plural(totals.toolCalls, 'tool call')} ·{' '}
+        {formatCount(totals.tokens)} tokens · {formatDuration(totals.ms)} ·{' '}
         {overridden.length > 0 ? `reworded prompts: ${overridden.join(', ')}` : 'built-in prompts'}
       </p>
       {original && <Comparison original={original} rerun={totals} />}
@@ -53,7 +59,14 @@ function TaskTrace({ chat, trace }: { chat: string; trace: Trace }): ReactNode {
         <span className="muted">
           Frame {index + 1} of {spans.length}
         </span>
-        <input className="grow" type="range" min={0} max={spans.length - 1} value={index} onChange={(event) => pick(event.target.valueAsNumber)} />
+        <input
+          className="grow"
+          type="range"
+          min={0}
+          max={spans.length - 1}
+          value={index}
+          onChange={(event) => pick(event.target.valueAsNumber)}
+        />
       </label>
       {span && <FrameView chat={chat} span={span} request={trace.title} />}
     </>

@@ -9,7 +9,10 @@ const MOST_ROWS = 11;
 /** Where each bar starts and how wide it is, in percent. Time spent waiting for a person or paused is left out. */
 function layOut(spans: Span[]): { left: number; width: number }[] {
   const widths = spans.map(({ kind, ms }) => (kind === 'approval' ? 0 : ms));
-  const total = Math.max(1, widths.reduce((sum, ms) => sum + ms, 0));
+  const total = Math.max(
+    1,
+    widths.reduce((sum, ms) => sum + ms, 0),
+  );
   let elapsed = 0;
   return widths.map((ms) => {
     elapsed += ms;
@@ -17,7 +20,15 @@ function layOut(spans: Span[]): { left: number; width: number }[] {
   });
 }
 
-export function Waterfall({ spans, index, onPick }: { spans: Span[]; index: number; onPick(index: number): void }): ReactNode {
+export function Waterfall({
+  spans,
+  index,
+  onPick,
+}: {
+  spans: Span[];
+  index: number;
+  onPick(index: number): void;
+}): ReactNode {
   const list = useRef<VirtuosoHandle>(null);
   const bars = useMemo(() => layOut(spans), [spans]);
   useEffect(() => list.current?.scrollIntoView({ index }), [index]);
@@ -30,14 +41,23 @@ export function Waterfall({ spans, index, onPick }: { spans: Span[]; index: numb
         initialTopMostItemIndex={Math.max(0, index - MOST_ROWS + 1)}
         style={{ height: Math.min(spans.length, MOST_ROWS) * ROW_PX }}
         itemContent={(at, span) => (
-          <button type="button" className="waterfall-row" aria-pressed={at === index} data-first={spans[at - 1]?.stage !== span.stage} onClick={() => onPick(at)}>
+          <button
+            type="button"
+            className="waterfall-row"
+            aria-pressed={at === index}
+            data-first={spans[at - 1]?.stage !== span.stage}
+            onClick={() => onPick(at)}
+          >
             <span className="muted truncate">{spans[at - 1]?.stage !== span.stage && span.stage}</span>
             <span className={span.failed ? 'bad truncate' : 'truncate'}>
               {span.kind === 'model' ? `model: ${span.name}` : span.name}
               {span.model && span.model.repairs > 0 && <span className="warn"> repaired</span>}
             </span>
             <span className="waterfall-track">
-              <span data-kind={span.failed ? 'failed' : span.kind} style={{ left: `${bars[at]?.left}%`, width: `${bars[at]?.width}%` }} />
+              <span
+                data-kind={span.failed ? 'failed' : span.kind}
+                style={{ left: `${bars[at]?.left}%`, width: `${bars[at]?.width}%` }}
+              />
             </span>
             <span className="muted">{formatDuration(span.ms)}</span>
           </button>

@@ -1,0 +1,95 @@
+import * as fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { exportChat, importChat } from '../../src/traces/archive.ts';
+import { createRedactor } from '../../src/traces/redact.ts';
+import { replay } from '../../src/traces/replay.ts';
+import { scratch } from '../support/folders.ts';
+import { openJunior } from '../support/junior.ts';
+import { call, say, scriptedModel } from '../support/model.ts';
+
+/** The file with its blobs decoded. */
+function readable(archive: string) {
+  const blobs = Object.values<string>(JSON.parse(archive).blobs).map((base64) =>
+    Buffer.from(base64, 'base64').toString().replaceAll('\0', ''),
+  );
+  return [archive, ...blobs].join('\n');
+}
+
+test('an exported chat holds no secret, and opens and replays on another machine', async () => {
+  const token = `ghp_${'a1'.repeat(18)}`;
+  const folder = scratch({
+    '.env': 'MAILER=plainword\n',
+    'wide.ini': Buffer.from(`\ufeffname=old\r\nkey=${token}\r\n`, 'utf16le'),
+  });
+  const model = await scriptedModel([
+    call('read_file', { path: '.env' }),
+    call('edit_file', { path: 'wide.ini', old_string: 'old', new_string: 'new' }),
+    say('The mailer is plainword.'),
+  ]);
+  const here = openJunior(model);
+  await here.secrets.set('model-key', 'stored-elsewhere');
+  const chat = here.chat(folder);
+  await chat.work('My key is stored-elsewhere, and the database is postgres://app:hunter22@db/app');
+  await chat.approveAll();
+
+  const archive = await exportChat(here, chat.id);
+  for (const secret of [token, 'plainword', 'stored-elsewhere', 'hunter22'])
+    expect(readable(archive)).not.toContain(secret);
+
+  const there = openJunior(model);
+  const imported = there.reopen(importChat(there, `\ufeff${archive}\r\n`));
+  expect(imported.all().map(({ type, at }) => [type, at])).toEqual(chat.all().map(({ type, at }) => [type, at]));
+  expect(replay(imported.all())).toEqual({ requests: 3, firstDifference: undefined });
+  const [finished] = imported.events('task.finished');
+  expect(finished?.answer).toBe('The mailer is [redacted].');
+  expect(String(there.store.blobs.get(finished?.files[0]?.after?.hash ?? ''))).toContain('name=new');
+});
+
+test('an imported chat brings no access and no waiting approval', async () => {
+  const model = await scriptedModel([call('run_command', { command: 'true' })]);
+  const here = openJunior(model);
+  const { id } = here.engine.chats.create({ folder: scratch(), access: 'write' }, { own: true });
+  await here.reopen(id).send('Go', { planning: false });
+
+  const there = openJunior(model);
+  const imported = there.reopen(importChat(there, await exportChat(here, id)));
+  expect((await imported.settled()).status).toBe('idle');
+  expect((await imported.send('Go on')).pause?.reason).toBe('folder');
+});
+
+test('a file that is not a whole exported chat is refused by name, and adds nothing', async () => {
+  const junior = openJunior(await scriptedModel());
+  const header = { format: 'junior-chat', version: 1, title: 'T', blobs: {} };
+  const opened = { id: 1, at: 1, type: 'chat.opened', grant: null };
+  for (const [text, cause] of [
+    ['{"format": "junior-ch', 'cut short'],
+    ['[]', 'not a chat'],
+    [JSON.stringify({ ...header, version: 2 }), 'newer version'],
+    [JSON.stringify({ ...header, events: [opened, { id: 2, at: 2, type: 'task.started' }] }), 'Event 2'],
+  ] as const) {
+    expect(() => importChat(junior, text)).toThrow(cause);
+  }
+  expect(junior.engine.chats.list()).toEqual([]);
+});
+
+test.each([
+  ['Authorization: Bearer abc.DEF-123456789012', 'Authorization: Bearer [redacted]'],
+  ['"apiKey": "opensesame"; password = "swordfish"', '"apiKey": "[redacted]"; password = "[redacted]"'],
+  ['export DB_PASSWORD=s3cr3t-value', 'export DB_PASSWORD=[redacted]'],
+  ['const token = readToken(1); password: string', 'const token = readToken(1); password: string'],
+])('%s is exported as %s', (text, expected) => {
+  const redactor = createRedactor([], {});
+  redactor.learn(text);
+  expect(redactor.clean(text)).toBe(expected);
+});
+
+test('a known secret is removed wherever it stands', async () => {
+  const secrets = fc.stringMatching(/^[A-Z][!-~]{7,30}$/);
+  const property = fc.property(secrets, fc.string(), fc.string(), (secret, before, after) => {
+    const cleaned = createRedactor([], { MY_TOKEN: secret }).clean({
+      deep: [before + secret + after, JSON.stringify({ secret })],
+    });
+    expect(cleaned.deep.filter((text) => text.includes(secret) || !text.includes('[redacted]'))).toEqual([]);
+  });
+  await fc.assert(property, { seed: 8 });
+});

@@ -1,0 +1,112 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { traceRoutes } from '../../src/server/routes/traces.ts';
+import { replay } from '../../src/traces/replay.ts';
+import { commandLine } from '../support/cli.ts';
+import { read, scratch } from '../support/folders.ts';
+import { openJunior } from '../support/junior.ts';
+import { call, drop, say, scriptedModel } from '../support/model.ts';
+import { TALLY_FILES, tallyTask } from '../support/tally-task.ts';
+
+const write = (path: string, content: string) => call('write_file', { path, content });
+
+test('one trace spans a restart, and its frames hold the exact requests, raw replies and repairs', async () => {
+  const sloppy = call('write_file', '{"path": "a.txt", "content": "a",}');
+  const model = await scriptedModel([
+    call('plan', { steps: ['Write'] }),
+    drop(say('Ha')),
+    sloppy,
+    say('Written.'),
+    say('Done.'),
+  ]);
+  const before = openJunior(model);
+  const { id: chat, send } = before.chat(scratch());
+  await send('Go');
+  await before.close();
+  const junior = openJunior(model, { home: before.home });
+  await junior.reopen(chat).approveAll();
+
+  const routes = traceRoutes(junior);
+  const { trace } = await routes['trace/get']({ chat });
+  expect(trace?.spans.map(({ stage, kind, name }) => `${stage}, ${kind}, ${name}`)).toEqual([
+    'Planning, model, plan',
+    'Planning, approval, plan: approve',
+    'Step 1, model, dropped',
+    'Step 1, model, write_file',
+    'Step 1, tool, write_file',
+    'Step 1, model, answer',
+    'Step 1, approval, step: approve',
+    'Finish, model, answer',
+  ]);
+  const frames = await Promise.all(trace?.spans.map(({ id }) => routes['trace/frame']({ chat, span: id })) ?? []);
+  const calls = frames.flatMap((frame) => frame.call ?? []);
+  expect(calls.map(({ request }) => JSON.stringify(request))).toEqual(
+    model.requests.map(({ body }) => JSON.stringify(body)),
+  );
+  expect(calls.map(({ shared }) => shared)).toEqual([0, 2, 4, 4, 6]);
+  expect(calls[2]).toMatchObject({
+    exact: true,
+    raw: { calls: [{ arguments: sloppy.calls?.[0]?.args }] },
+    reply: { repairs: [{}] },
+  });
+  expect(frames[4]?.input).toContain('a.txt');
+});
+
+test('junior replay needs no model, survives a reworded prompt, and names the first request that differs', async () => {
+  const folder = scratch(TALLY_FILES);
+  const model = await scriptedModel(tallyTask);
+  const junior = commandLine();
+  const [{ chat }] = (await junior.run(['run', 'Go', '--base-url', model.baseUrl, '--yes', '--json'], folder)).json();
+  await model.close();
+  await junior.run(['config', 'prompts.step', 'Now do {step}']);
+  expect(await junior.run(['replay', chat])).toMatchObject({ code: 0, stdout: expect.stringContaining('9 of 9') });
+  expect(read(folder, 'tally')).toBe('x\n');
+
+  const { default: Sqlite } = await import('better-sqlite3');
+  const db = new Sqlite(join(junior.home, 'junior.db'));
+  db.exec(`UPDATE events SET body = replace(body, 'Changed.', 'Altered.') WHERE type = 'model.replied'`).close();
+  expect(await junior.run(['replay', chat])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('Request 7 of 9'),
+  });
+});
+
+test('a chat that was compacted under constrained calls replays', async () => {
+  const model = await scriptedModel(
+    ({ response_format }, n) => (response_format && n < 20 ? write(`f${n}`, 'text '.repeat(200)) : say('Done.')),
+    { context: 4_096 },
+  );
+  const chat = openJunior(model, { endpoint: { calls: 'constrained' } }).chat(scratch());
+  await chat.work('Go');
+  expect(chat.events('context.compacted').length).toBeGreaterThan(0);
+  expect(replay(chat.all())).toEqual({ requests: chat.events('model.requested').length, firstDifference: undefined });
+});
+
+test('a rerun goes on from a frame with an edited request, on the files as they were, and the folder stays', async () => {
+  const folder = scratch();
+  const model = await scriptedModel([
+    write('a', 'first'),
+    write('b', 'second'),
+    say('Both.'),
+    call('list_files'),
+    write('c', 'third'),
+    say('Another way.'),
+  ]);
+  const junior = openJunior(model);
+  const first = junior.chat(folder);
+  await first.work('Write a and b');
+
+  const routes = traceRoutes(junior);
+  const span = first.events('model.requested')[1]?.id ?? 0;
+  const second = junior.reopen(await routes['trace/rerun']({ chat: first.id, span, text: 'Write a and $& c' }));
+  expect((await second.settled()).status).toBe('idle');
+  expect(model.requests[3]?.body.messages[1]?.content).toMatch(/\nWrite a and \$& c$/);
+  expect(second.events('tool.finished')[1]?.result.text).toBe('a');
+  expect([read(folder, 'b'), existsSync(join(folder, 'c'))]).toEqual(['second', false]);
+  expect((await routes['trace/get']({ chat: second.id })).trace).toMatchObject({
+    totals: { answer: 'Another way.', files: ['a', 'c'] },
+    original: { chat: first.id, totals: { answer: 'Both.', files: ['a', 'b'] } },
+  });
+  expect(replay(second.all()).firstDifference).toBeUndefined();
+});

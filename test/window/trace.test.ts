@@ -1,0 +1,69 @@
+import { expect, test } from 'vitest';
+import { scratch } from '../support/folders.ts';
+import { call, say, scriptedModel } from '../support/model.ts';
+import { openWindow } from '../support/window.ts';
+
+const settings = { planning: false, approvals: 'plan' } as const;
+
+test('the Trace tab steps through a task, and runs it again on another model', async () => {
+  const sloppy = call('write_file', '{"path": "b.txt", "content": "two",}');
+  const model = await scriptedModel([call('read_file', { path: 'a.txt' }), sloppy, say('Wrote b.txt.')]);
+  const other = await scriptedModel([say('Nothing to write.')], { model: 'other-model' });
+  const { page, button, send, see, audit } = await openWindow({
+    model,
+    folder: scratch({ 'a.txt': 'the first file' }),
+    settings,
+  });
+  await send('Copy a.txt');
+  await see('Wrote b.txt.');
+  await page.getByRole('tab', { name: 'Trace' }).click();
+  await page.getByText('3 model calls').waitFor();
+
+  const frame = page.getByRole('region', { name: 'Frame' });
+  await page.getByRole('slider').press('Home');
+  await expect.poll(() => frame.getByRole('log', { name: 'What the model saw' }).innerText()).toContain('Copy a.txt');
+  await button(/model: write_file/).click();
+  await expect
+    .poll(() => frame.getByRole('log', { name: 'New since the previous request' }).innerText())
+    .toContain('the first file');
+  expect(await frame.innerText()).toContain('Repaired');
+  await audit('trace');
+
+  await button('Run again from here').click();
+  await page.getByRole('dialog').getByLabel('Server').fill(other.baseUrl);
+  await audit('trace-rerun');
+  await page.getByRole('dialog').getByRole('button', { name: 'Run again' }).click();
+  await expect
+    .poll(() => page.getByRole('row', { name: /^Answer/ }).innerText())
+    .toMatch(/Wrote b\.txt\.\s+Nothing to write\./);
+  expect(other.requests[0]?.body.messages).toEqual(model.requests[1]?.body.messages);
+  await audit('trace-compared');
+});
+
+test('a chat is exported and imported, and export is set up in Settings', async () => {
+  const model = await scriptedModel([say('Hello there.')]);
+  const { page, button, send, see, request, audit } = await openWindow({ model, folder: scratch(), settings });
+  await send('Hi');
+  await see('Hello there.');
+  await button('Chat actions').first().click();
+  const [download] = await Promise.all([
+    page.waitForEvent('download'),
+    page.getByRole('menuitem', { name: 'Export…' }).click(),
+  ]);
+  await button('More').click();
+  const [chooser] = await Promise.all([
+    page.waitForEvent('filechooser'),
+    page.getByRole('menuitem', { name: 'Import a chat…' }).click(),
+  ]);
+  await chooser.setFiles(await download.path());
+  await expect.poll(async () => (await request('chat/list', { query: 'Hello there' })).length).toBe(2);
+
+  await page.evaluate(() => location.assign('#settings/traces'));
+  await page.getByLabel('Address').fill('http://127.0.0.1:4318');
+  await page.getByLabel('Authorization header').fill('Bearer sesame');
+  await button('Save').click();
+  await expect
+    .poll(() => request('export/get', {}))
+    .toEqual({ enabled: false, url: 'http://127.0.0.1:4318', publicKey: '', content: true, hasKey: true });
+  await audit('settings-traces');
+});
