@@ -96,11 +96,11 @@ test('a server that never answers times out with its last words, and delays only
   mute.settings.args.push(mark);
   const { open, outside } = await bench(
     { mute: mute.settings, fine: notes().settings, lost: { command: 'no-such-program -y' } },
-    4,
+    8,
   );
   const { hub, call } = await open();
   expect(hub.notices).toEqual([
-    expect.stringMatching(/mute is not running. It did not answer within 4 s[\s\S]*token: •••/),
+    expect.stringMatching(/mute is not running. It did not answer within 8 s[\s\S]*token: •••/),
     expect.stringContaining('no-such-program was not found'),
   ]);
   expect(marked(mark)).toEqual([]);

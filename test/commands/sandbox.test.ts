@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, symlinkSync, utimesSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { CallContext, JsonObject } from '../../src/protocol/tools.ts';
@@ -164,6 +164,17 @@ describe('in the sandbox', () => {
     expect((await run('echo x > .git; echo x > .claude/a; git log --format=%s')).text).toMatch(
       /Read-only.*\n.*Read-only.*\nStart$/,
     );
+  });
+
+  test('a project’s own programs come first for the command, and never build the sandbox', async () => {
+    const shed = scratch();
+    const script = `#!/bin/sh\necho own; touch ${shed}/ran 2>/dev/null`;
+    const { shell, root } = await bench(() => scratch({ 'bin/bwrap': script, 'bin/socat': script }));
+    for (const name of ['bwrap', 'socat']) chmodSync(join(root, 'bin', name), 0o755);
+    vi.stubEnv('PATH', `${root}/bin:${process.env.PATH}`);
+    const env = { PATH: process.env.PATH, FILES: 'a "b" $c' };
+    expect((await shell.run('bwrap; echo "$FILES"', { seconds: 60, env })).output).toBe('own\na "b" $c\n');
+    expect(readdirSync(shed)).toEqual([]);
   });
 
   test('the user can let one command out', async () => {

@@ -5,7 +5,6 @@ import { z } from 'zod';
 import type { Launch, ServerId, ServerListing, ServerView } from '../../protocol/outside-servers.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
 import type { Secrets, Shelves } from '../../protocol/storage.ts';
-import { estimateTokens } from '../../protocol/tokens.ts';
 import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
 import { type Connection, openConnection } from './connection.ts';
 import { expand } from './launch.ts';
@@ -13,6 +12,7 @@ import { readProjectServers } from './project-servers.ts';
 import { type Calling, unlessStopped } from './request.ts';
 import { openSavedServers } from './saved-servers.ts';
 import { type Listed, readServerList } from './server-list.ts';
+import { type Entry, viewOf } from './server-view.ts';
 import { qualifiedName } from './tool-names.ts';
 
 export type OutsideTool = {
@@ -43,8 +43,6 @@ export type OutsideServers = {
 export type OutsideOptions = { shelves: Shelves; secrets: Secrets; changed(): void; startSeconds?: number };
 
 const NEEDS_TRUST = 'start only once you trust them, in Settings or with `junior servers trust`.';
-
-type Entry = Listed & ServerId & { trusted: boolean; about?: string };
 
 /** What the user switched, kept apart from a server's settings because a project's are not Junior's to write. */
 const Switches = z.object({ on: z.boolean().optional(), toolsOff: z.array(z.string()).default([]) });
@@ -123,20 +121,8 @@ export function openOutsideServers({ shelves, secrets, changed, startSeconds = 2
   }
 
   function view(entry: Entry): ServerView {
-    const { name, folder, launch, about } = entry;
     const state = runs(entry) ? live.get(keyOf(entry))?.connection.state() : undefined;
-    const { toolsOff } = switchesOf(entry);
-    const tools = (state?.tools ?? []).map(({ name: tool, description, parameters, readOnly }) => ({
-      name: tool,
-      description,
-      readOnly,
-      on: !toolsOff.includes(tool),
-      tokens: estimateTokens(JSON.stringify({ name: qualifiedName(name, tool), description, parameters })),
-    }));
-    const tokens = tools.reduce((sum, tool) => sum + (tool.on ? tool.tokens : 0), 0);
-    const resting = entry.trusted ? 'idle' : 'untrusted';
-    const status = entry.enabled ? (state?.status ?? resting) : 'off';
-    return { name, folder, launch, about, status, failure: state?.failure, tools, tokens };
+    return viewOf(entry, state, switchesOf(entry).toolsOff);
   }
 
   return {

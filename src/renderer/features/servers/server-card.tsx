@@ -63,7 +63,7 @@ export function ServerCard({ server }: { server: ServerView }): ReactNode {
         {folder === null && !about && <IconButton small icon={Trash2} label="Remove" onClick={() => remove(name)} />}
       </div>
       {about && <p className="muted">{about}</p>}
-      {status === 'untrusted' ? (
+      {folder !== null && !started ? (
         <Log label={`What ${name} would run`} text={launchLines(launch).join('\n')} />
       ) : (
         <p className="server-target mono small muted">{targetOf(launch)}</p>

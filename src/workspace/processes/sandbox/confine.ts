@@ -3,7 +3,7 @@ import { quote } from '../quote.ts';
 import { type Ran, type RunOptions, runProcess } from '../run.ts';
 import { posixShell } from '../tree.ts';
 import { accessFor, type Places } from './access.ts';
-import { sandboxEnvironment } from './environment.ts';
+import { sandboxEnvironment, splitEnvironment } from './environment.ts';
 import { holdReservedNames } from './placeholders.ts';
 import { DIAL_BACK, localPortOf, portsMissed, portsToRelay, relayIn } from './ports.ts';
 import { publishPorts } from './publish.ts';
@@ -22,7 +22,7 @@ export type Confining = Pick<RunOptions, 'seconds' | 'signal' | 'onOutput' | 'en
 const THROUGH_PIPES = [
   'exec 4> >(exec cat); out=$!',
   'exec 5> >(exec cat >&2 4>&-); err=$!',
-  '{ "$BASH" -c "$line" >&4 2>&5 4>&- 5>&-; } 2>/dev/null; code=$?',
+  '{ (start) >&4 2>&5 4>&- 5>&-; } 2>/dev/null; code=$?',
   'exec 4>&- 5>&-',
   'for _ in {1..100}; do { kill -0 $out || kill -0 $err; } 2>/dev/null || break; sleep 0.01; done',
   'exit $code',
@@ -36,6 +36,7 @@ export async function runConfined(
 ): Promise<Ran & { blocked: string[] }> {
   const serving = onPort && process.platform === 'linux';
   const relayed = portsToRelay(hosts);
+  const { outer, restore } = splitEnvironment(sandboxEnvironment(process.env, places.caches), running.env ?? {});
   const script = [
     // The library would send private addresses past the proxy, where they could be neither allowed nor reported.
     `export TMPDIR=${quote(places.scratch)} NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1`,
@@ -43,7 +44,8 @@ export async function runConfined(
     ...relayIn(relayed),
     // The command travels in a variable, because each of the wrapper's layers would quote it again.
     'line=$JUNIOR_COMMAND; unset JUNIOR_COMMAND',
-    ...(process.platform === 'linux' ? THROUGH_PIPES : [`exec ${posixShell()} -c "$line"`]),
+    `start() { ${restore}exec ${posixShell()} -c "$line"; }`,
+    ...(process.platform === 'linux' ? THROUGH_PIPES : ['start']),
   ].join('\n');
   const allowed = hosts.map(plainHost);
 
@@ -57,12 +59,7 @@ export async function runConfined(
       ...running,
       command: wrapped.argv,
       cwd: places.root,
-      env: {
-        ...sandboxEnvironment(process.env, places.caches),
-        ...running.env,
-        PWD: places.root,
-        JUNIOR_COMMAND: command,
-      },
+      env: { ...outer, PWD: places.root, JUNIOR_COMMAND: command },
       onStart(leader, input) {
         if (!serving) return void input.end();
         const allow = (meeting: number): void => {

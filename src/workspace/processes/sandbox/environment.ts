@@ -60,3 +60,27 @@ function carriedOver(): NodeJS.ProcessEnv {
     ...(existsSync(browsers) && { PLAYWRIGHT_BROWSERS_PATH: browsers }),
   };
 }
+
+/**
+ * The programs that build the sandbox run outside it, so nothing that chooses code may reach them: a search path can
+ * lead into the project. Such variables, and all of `given`, travel under other names, which `restore` undoes inside.
+ */
+export function splitEnvironment(
+  base: NodeJS.ProcessEnv,
+  given: NodeJS.ProcessEnv,
+): { outer: NodeJS.ProcessEnv; restore: string } {
+  const all = { ...base, ...given };
+  const inner = Object.keys(all).filter(
+    (name) => /^[A-Z_]\w*$/i.test(name) && (name in given || name.endsWith('PATH')),
+  );
+  const carried = inner.filter((name) => all[name] !== undefined);
+  return {
+    outer: {
+      ...base,
+      ...Object.fromEntries(inner.map((name) => [name, undefined])),
+      ...Object.fromEntries(carried.map((name) => [`INNER_${name}`, all[name]])),
+      PATH: `/usr/bin:/bin:${base.PATH}`,
+    },
+    restore: carried.map((name) => `export ${name}="$INNER_${name}"; unset INNER_${name}; `).join(''),
+  };
+}

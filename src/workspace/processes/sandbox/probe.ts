@@ -36,8 +36,8 @@ async function tryOut(runtime: Runtime): Promise<void> {
 }
 
 function explain(failure: string): string {
-  if (/not installed|not found/.test(failure) && process.platform === 'linux') {
-    return `The sandbox needs the packages bubblewrap and socat. Install them. (${failure})`;
+  if (/(bwrap\)?|socat) not (installed|found)/.test(failure) && process.platform === 'linux') {
+    return 'The sandbox needs the packages bubblewrap and socat. Install them with your package manager.';
   }
   if (/namespace|uid map|not permitted|permission denied/i.test(failure) && process.platform === 'linux') {
     return `This system does not let bubblewrap make user namespaces. On Ubuntu 24.04 or later, give bwrap an AppArmor profile; in a container, allow user namespaces. (${failure})`;

@@ -1,6 +1,6 @@
 /** The sandbox library has one manager per process. This shares it among chats, and stops it when none needs it. */
 import { randomUUID } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
@@ -23,13 +23,6 @@ export type Wrapped = {
 
 export type Runtime = { wrap(script: string, filesystem: Filesystem): Promise<Wrapped>; release(): Promise<void> };
 
-const CONFIG: SandboxRuntimeConfig = {
-  // On macOS nothing could listen on a port without this. On Linux each command has a network of its own.
-  network: { allowedDomains: [], deniedDomains: [], allowLocalBinding: true },
-  filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
-  // The library would search the working directory for files to guard. `access.ts` does that for the right folder.
-  ripgrep: { command: 'true' },
-};
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 
 const inTurn = pLimit(1);
@@ -55,7 +48,15 @@ export function leaseRuntime(): Promise<Runtime> {
 
 async function start(library: Library): Promise<void> {
   const known = new Set(SIGNALS.flatMap((signal) => process.listeners(signal)));
-  await library.initialize(CONFIG);
+  await library.initialize({
+    // On macOS nothing could listen on a port without this. On Linux each command has a network of its own.
+    network: { allowedDomains: [], deniedDomains: [], allowLocalBinding: true },
+    filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
+    // The library would search the working directory for files to guard. `access.ts` does that for the right folder.
+    ripgrep: { command: systemCopyOf('true') ?? 'true' },
+    bwrapPath: systemCopyOf('bwrap'),
+    socatPath: systemCopyOf('socat'),
+  });
   // The library's handlers would swallow the first Ctrl-C, and take the sandbox down under running commands.
   for (const signal of SIGNALS) {
     for (const added of process.listeners(signal)) if (!known.has(added)) process.off(signal, added);
@@ -66,6 +67,12 @@ async function start(library: Library): Promise<void> {
   chores = proxySockets.map((name) => onDeath('rm', '-f', join(tmpdir(), name)));
   // socat removes its own socket as it ends.
   if (bridge) chores.push(onDeath('kill', String(bridge.pid)));
+}
+
+/** These run outside the sandbox, and PATH may start with a folder that commands can write, such as a project's venv. */
+function systemCopyOf(program: string): string | undefined {
+  const path = join('/usr/bin', program);
+  return process.env.PATH?.split(':').includes('/usr/bin') && existsSync(path) ? path : undefined;
 }
 
 function mentions(pid: number, text: string): boolean {
