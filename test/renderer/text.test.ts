@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isFileLine, parsePlace, splitBlocks } from '../../src/renderer/features/markdown/text.ts';
 import { changedWords, diffLines, layOut, splitLines } from '../../src/renderer/kit/diff/rows.ts';

@@ -210,3 +210,22 @@ test('a long chat draws few rows, opens at its end and pages back to its start',
   await button('Latest').click();
   await see('All read.');
 });
+
+test('the timeline follows a stream until the user scrolls up', async () => {
+  const lines = Array.from({ length: 4_000 }, (_, n) => `Line ${n} of many.\n\n`);
+  const model = await scriptedModel([{ ...say(lines.join('')), pieceSize: 16, pieceMs: 40 }]);
+  const { page, button, send, timeline } = await openWindow({ model });
+  const list = timeline.locator('[data-virtuoso-scroller]');
+  const place = () =>
+    list.evaluate((box) => ({ top: box.scrollTop, below: box.scrollHeight - box.scrollTop - box.clientHeight }));
+  await send('Go on');
+  await expect.poll(async () => (await place()).top).toBeGreaterThan(600);
+  await list.hover();
+  await page.mouse.wheel(0, -100_000);
+  await expect.poll(async () => (await place()).top).toBe(0);
+  const { below } = await place();
+  await expect.poll(async () => (await place()).below).toBeGreaterThan(below + 100);
+  expect((await place()).top).toBe(0);
+  await button('Latest').click();
+  await expect.poll(async () => (await place()).below).toBeLessThan(4);
+});

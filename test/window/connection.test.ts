@@ -19,6 +19,7 @@ test('the window reconnects by itself, catches up, and keeps a message that it c
   await send('First');
   await expect.poll(() => model.requests.length).toBe(1);
 
+  await see('Reading the prompt');
   down = true;
   await line?.close();
   await see('Reconnecting to Junior');

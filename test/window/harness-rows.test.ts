@@ -4,7 +4,7 @@ import { read, scratch } from '../support/folders.ts';
 import { call, drop, say, scriptedModel } from '../support/model.ts';
 import { openWindow } from '../support/window.ts';
 
-const settings = { planning: false };
+const settings = { planning: false, approvals: 'plan' } as const;
 
 test('repairs, retries, bad calls, failing checks and limits each show in the timeline', async () => {
   const folder = scratch({ 'a.txt': 'a\n' });
@@ -12,7 +12,7 @@ test('repairs, retries, bad calls, failing checks and limits each show in the ti
     drop(say('Let me')),
     call('read_file', "{'path': 'a.txt',}"),
     call('read_file', { path: 'missing.txt' }),
-    call('open_file', { path: 'a.txt' }),
+    call('launch_rocket'),
     call('write_file', { path: 'broken.py', content: 'def f(:\n    return 1\n' }),
   ]);
   const { page, button, send, see, audit } = await openWindow({
@@ -78,7 +78,7 @@ test('a blocked port can be allowed and retried, or the command let out of the s
   const { button, send, see, audit } = await openWindow({
     model,
     folder: scratch(),
-    settings: { ...settings, approvals: 'plan' },
+    settings,
   });
   const lastResult = () => model.requests.at(-1).body.messages.at(-1).content;
   await send('Fetch both');

@@ -50,16 +50,16 @@ function BrowsingDialog({ done }: { done: Done }): ReactNode {
 
 function GrantDialog({ folder, done, children }: { folder: string; done: Done; children: ReactNode }): ReactNode {
   const [access, setAccess] = useState<Access>('write');
+  const [tried, setTried] = useState(folder);
   const { run, busy, error } = useAction();
+  function grant(): void {
+    setTried(folder);
+    void run(async () => done(await call('grant/set', { folder, access })));
+  }
   const actions = (
     <>
       <Button onClick={() => done()}>Cancel</Button>
-      <Button
-        variant="primary"
-        busy={busy}
-        disabled={folder.trim() === ''}
-        onClick={() => run(async () => done(await call('grant/set', { folder, access })))}
-      >
+      <Button variant="primary" busy={busy} disabled={folder.trim() === ''} onClick={grant}>
         Grant access
       </Button>
     </>
@@ -68,7 +68,7 @@ function GrantDialog({ folder, done, children }: { folder: string; done: Done; c
     <Dialog title="Grant a folder" onClose={() => done()} actions={actions}>
       {children}
       <Choices label="Access" value={access} options={ACCESS_LEVELS} onChange={setAccess} />
-      <ErrorNote error={error} />
+      <ErrorNote error={tried === folder && error} />
     </Dialog>
   );
 }
