@@ -3,7 +3,7 @@ import { createTwoFilesPatch, diffArrays, FILE_HEADERS_ONLY } from 'diff';
 import type { FileChange, FileDiff, FileVersion } from '../protocol/files.ts';
 import { guardOf } from '../protocol/guarded-files.ts';
 import type { Blobs } from '../protocol/storage.ts';
-import { decodeText, linesOf } from './text.ts';
+import { decodeText, differingParts, linesOf } from './text.ts';
 import { sameVersion } from './versions.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -22,7 +22,9 @@ export function changeOf(
 ): FileChange {
   const [old, fresh] = [textOf(blobs, before), textOf(blobs, after)];
   const counts =
-    'note' in old || 'note' in fresh ? { added: 0, removed: 0 } : countLines(old.text ?? '', fresh.text ?? '');
+    'note' in old || 'note' in fresh
+      ? { added: 0, removed: 0 }
+      : countLines(...differingParts(old.text ?? '', fresh.text ?? ''));
   return { path, before, after, ...counts };
 }
 

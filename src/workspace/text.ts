@@ -56,3 +56,16 @@ export function readBytes(file: string, name: string = file): Buffer | undefined
 export function linesOf(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
+
+/** Two texts without the whole lines that they both start and end with. */
+export function differingParts(a: string, b: string): [string, string] {
+  const most = Math.min(a.length, b.length);
+  let head = 0;
+  while (head < most && a.charCodeAt(head) === b.charCodeAt(head)) head++;
+  head = head > 0 ? a.lastIndexOf('\n', head - 1) + 1 : 0;
+  let tail = 0;
+  while (tail < most - head && a.charCodeAt(a.length - 1 - tail) === b.charCodeAt(b.length - 1 - tail)) tail++;
+  const lineEnd = a.indexOf('\n', a.length - tail);
+  tail = lineEnd < 0 ? 0 : a.length - lineEnd - 1;
+  return [a.slice(head, a.length - tail), b.slice(head, b.length - tail)];
+}

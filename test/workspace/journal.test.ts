@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { diffLines } from 'diff';
 import * as fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { expect, test } from 'vitest';
@@ -77,6 +78,18 @@ test('a rewritten file reads back as what was written', async () => {
     expect(file && decodeText(spliceBytes(file, [{ start: 0, end: file.text.length, text }]))?.text).toBe(text);
   });
   await fc.assert(property, { seed: 3, numRuns: 2_000 });
+});
+
+test('a change counts the lines that a full diff does', async () => {
+  const { ws } = workspace(scratch());
+  const text = fc.stringMatching(/^[ab\n]{0,16}$/);
+  const property = fc.property(text, text, (before, after) => {
+    const [old, fresh] = [before, after].map((content) => ({ hash: ws.blobs.put(content), mode: 0o644 }));
+    const parts = diffLines(before, after);
+    const count = (side: 'added' | 'removed') => parts.reduce((sum, part) => sum + (part[side] ? part.count : 0), 0);
+    expect(changeOf(ws, 'a', old, fresh)).toMatchObject({ added: count('added'), removed: count('removed') });
+  });
+  await fc.assert(property, { seed: 4, numRuns: 500 });
 });
 
 test('changes land together or not at all', () => {

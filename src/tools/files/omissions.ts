@@ -1,6 +1,7 @@
 /** Guards against a model that writes a note in place of the code that it was too lazy, or unable, to repeat. */
 import { Problem } from '../../protocol/problem.ts';
 import { CUT_MARK } from '../../protocol/tools.ts';
+import { differingParts } from '../../workspace/text.ts';
 
 const COMMENT = /^(?:\/\/+|#+|\{?\/\*+|<!--|--|;+|%+|[([]|(?=\.{3}|…))(.*?)(?:\*\/\}?|-->|[)\]])?$/;
 const ELLIPSIS = /^(\.{3}|…)|(\.{3}|…)$/;
@@ -21,19 +22,20 @@ export function checkOmissions(before: string, after: string): string | undefine
   if (after.split(CUT_MARK).length > before.split(CUT_MARK).length) {
     throw new Problem(`"${CUT_MARK}" marks text that was left out of what you read. Write the real text instead.`);
   }
-  const [old, fresh] = [filled(before), filled(after)];
-  const [inOld, inFresh] = [new Set(old), new Set(fresh)];
-  const lost = old.filter((line) => !inFresh.has(line)).length;
-  const gained = fresh.filter((line) => !inOld.has(line));
-  const placeholder = lost > 0 && gained.find((line) => isPlaceholder(line, fresh.length < old.length));
+  const [removed, added] = differingParts(before, after);
+  const [old, fresh] = [filled(removed), filled(added)];
+  const kept = new Set(fresh);
+  const sizes = (): string => `from ${filled(before).length} lines to ${filled(after).length}`;
+  const placeholder =
+    old.some((line) => !kept.has(line)) &&
+    fresh.find((line) => isPlaceholder(line, fresh.length < old.length) && !filled(before).includes(line));
   if (placeholder) {
     throw new Problem(
-      `Nothing was written: "${placeholder}" would replace real code (${old.length} lines to ${fresh.length}). Give the text in full, or change one part with edit_file.`,
+      `Nothing was written: "${placeholder}" would replace real code (${sizes()}). Give the text in full, or change one part with edit_file.`,
     );
   }
-  return old.length >= 20 && fresh.length < old.length / 2
-    ? `The file shrinks from ${old.length} lines to ${fresh.length}.`
-    : undefined;
+  const lost = old.length - fresh.length;
+  return lost >= 10 && lost > filled(after).length ? `The file shrinks ${sizes()}.` : undefined;
 }
 
 function filled(text: string): string[] {
