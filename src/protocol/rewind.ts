@@ -28,6 +28,9 @@ export type FilePlan = { changes: FileChange[]; conflicts: Conflict[]; uncovered
 /** `commits` hold changes that the rewind takes back. They stay in the repository unless they are reverted. */
 export type RewindPreview = FilePlan & { commits: Commit[] };
 
+/** The files that a `chat.rewound` event changed, and the commits that still hold what it took back. */
+export type RewindOutcome = { paths: string[]; commits: Commit[] };
+
 /** Somewhere to rewind to. */
 export type Checkpoint = { id: number; at: number; kind: 'task' | 'step' | 'rewind'; label: string };
 
@@ -38,8 +41,7 @@ export const rewindRequests = {
   'rewind/run': request(Rewind).returns<void>(),
   /** Gives the new chat's id. With `files`, the folder that both chats share is rewound too. */
   'rewind/fork': request(Rewind).returns<string>(),
-  /** The commits that still hold what a `chat.rewound` event took back. */
-  'rewind/commits': request(chat.extend({ rewind: z.number() })).returns<Commit[]>(),
+  'rewind/outcome': request(chat.extend({ rewind: z.number() })).returns<RewindOutcome>(),
   'commit/revert': request(chat.extend({ commit: z.string() })).returns<Commit>(),
   /** What the private copy holds that the real folder does not. */
   'copy/preview': request(chat).returns<FilePlan>(),

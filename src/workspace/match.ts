@@ -6,12 +6,19 @@ import type { Splice } from './splice.ts';
 export type Edit = { old: string; replacement: string; all: boolean };
 type Line = { start: number; text: string; key: string };
 
+/** The search ends one match past this. */
+export const MOST_MATCHES = 5_000;
+
 /** Every place that matches: the exact ones, or where there is none, those that differ only in whitespace. */
 export function findSplices(text: string, edit: Edit): Splice[] {
   const exact: Splice[] = [];
   // A single edit must also be unique among overlapping matches.
   const step = edit.all ? edit.old.length : 1;
-  for (let at = text.indexOf(edit.old); at >= 0; at = text.indexOf(edit.old, at + step)) {
+  for (
+    let at = text.indexOf(edit.old);
+    at >= 0 && exact.length <= MOST_MATCHES;
+    at = text.indexOf(edit.old, at + step)
+  ) {
     exact.push({ start: at, end: at + edit.old.length, text: edit.replacement });
   }
   if (exact.length > 0 && !(/^[ \t]+\S/.test(edit.old) && exact.every(({ start }) => cutsIndent(text, start)))) {
@@ -36,7 +43,7 @@ function tolerantSplices(text: string, { old, replacement, all }: Edit): Splice[
   const lines = filledLines(text);
   const wanted = filledLines(old);
   const splices: Splice[] = [];
-  for (let at = 0; at + wanted.length <= lines.length; at++) {
+  for (let at = 0; at + wanted.length <= lines.length && splices.length <= MOST_MATCHES; at++) {
     if (!wanted.every(({ key }, index) => lines[at + index]?.key === key)) continue;
     const found = lines.slice(at, at + wanted.length);
     const [first, last] = [found[0], found.at(-1)];

@@ -164,7 +164,7 @@ test("the user's .git is never touched; the task's commit is pointed out, and re
 
   expect((await chat.preview({ to })).commits).toMatchObject([{ id }]);
   await chat.rewind({ to });
-  const standing = () => routes['rewind/commits']({ chat: chat.id, rewind: chat.lastRewind() });
+  const standing = async () => (await routes['rewind/outcome']({ chat: chat.id, rewind: chat.lastRewind() })).commits;
   expect([await standing(), contents(join(folder, '.git'))]).toEqual([
     [{ id, subject: 'Change a', branch: 'main' }],
     repo,
@@ -213,6 +213,14 @@ describe('with sandbox access', () => {
     expect(await chat.pending()).toMatchObject({ changes: [], conflicts: [{ path: 'b' }] });
   });
 
+  test("commands in the copy find the project's history and packages", async () => {
+    const folder = repository({ '.gitignore': 'node_modules/' });
+    put(folder, { 'node_modules/seven/index.js': 'seven' });
+    const { chat, model } = await rewindable(folder, 'sandbox');
+    await chat.task('Look', call('run_command', { command: 'git log --format=%s && cat node_modules/seven/index.js' }));
+    expect(lastTold(model)).toContain('Start\nseven');
+  });
+
   test('a rewind and a fork act on copies, and a rewind of applied work can be applied in turn', async () => {
     const folder = scratch({ a: '0' });
     const { chat, fork } = await rewindable(folder, 'sandbox');
@@ -221,12 +229,13 @@ describe('with sandbox access', () => {
     await forked.task('Other', call('edit_file', { path: 'a', old_string: '1', new_string: '11' }));
     expect((await forked.pending()).changes.map(({ path }) => path)).toEqual(['a']);
 
-    await chat.apply();
+    put(folder, { a: 'mine' });
+    await chat.apply({ conflicts: 'overwrite' });
     await chat.rewind({ to: first });
     expect(readdirSync(folder)).toEqual(['a', 'b']);
     await chat.apply();
-    expect([readdirSync(folder), read(folder, 'a')]).toEqual([['a'], '0']);
-    await forked.apply();
+    expect([readdirSync(folder), read(folder, 'a')]).toEqual([['a'], 'mine']);
+    await forked.apply({ conflicts: 'overwrite' });
     expect(read(folder, 'a')).toBe('11');
   });
 });

@@ -125,6 +125,11 @@ test('several matches are listed and none is changed, unless all are asked for',
   expect(file.text()).toBe('mail:\n  retries: 3\nsms:\n  retries: 3\n');
 });
 
+test('text that is everywhere in a large file is refused', async () => {
+  const file = await withFile('a'.repeat(20_000_000));
+  expect((await file.edit('a', 'b', true)).text).toContain('over 5000 places');
+});
+
 test('different content never matches, and the closest lines are shown, except from a secret file', async () => {
   const file = await withFile('import os\n\ndef total(items):\n    return sum(items)\n');
   expect((await file.edit('def total(item):\n    return sum(item)', 'x')).text).toContain(

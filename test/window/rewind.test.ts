@@ -60,7 +60,7 @@ test('one step and one file are undone, and a step is forked from', async () => 
   await button('Checkpoint before step 1').click();
   await page.getByRole('menuitem', { name: 'Undo only step 1…' }).click();
   await button('Undo').click();
-  await see('Rewound the files');
+  await see('Rewound a.txt');
   expect(readdirSync(folder)).toEqual(['b.txt', 'c.txt']);
   await button('Undo the changes to c.txt').click();
   await button('Undo').click();

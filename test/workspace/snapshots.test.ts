@@ -1,4 +1,5 @@
 import { execSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { chmodSync, readdirSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -107,7 +108,8 @@ test('a huge file is never stored, and is named when it changes', async () => {
   expect([ran.paths, ran.uncovered.sort()]).toEqual([[], ['disk.img', 'grows.bin']]);
 });
 
-test.skipIf(process.getuid?.() === 0)('what could not be read is not taken for new later', async () => {
+test('what could not be read is not taken for new later', async ({ skip }) => {
+  skip(process.getuid?.() === 0, 'root can read every file');
   const folder = scratch({ locked: 'l', 'closed/a.txt': 'a', 'a.txt': 'a' });
   execSync('chmod 0 locked closed', { cwd: folder });
   const ran = await watching(folder).run('chmod 700 locked closed; echo b > a.txt');
@@ -118,6 +120,22 @@ test('past the quota the small files are still covered, and the rest is named', 
   const folder = scratch({ 'small.txt': 'a', 'big.txt': 'b'.repeat(900_000) });
   const ran = await watching(folder, 500_000).run('echo x >> small.txt; echo x >> big.txt');
   expect(ran).toMatchObject({ paths: ['small.txt'], uncovered: ['big.txt'], whys: expect.stringContaining('quota') });
+});
+
+test('old snapshots make room for new ones', async () => {
+  const folder = scratch();
+  const { snapshots, home, run } = watching(folder, 1_000_000);
+  for (let version = 0; version < 3; version++) {
+    put(folder, { data: randomBytes(300_000) });
+    await snapshots.take({});
+  }
+  execSync('find snapshots -path "*/objects/*" -exec touch -t 200001010000 {} +', { cwd: home });
+  vi.setSystemTime(Date.now() + 2 * 24 * 3_600_000);
+  onTestFinished(() => void vi.useRealTimers());
+  expect(await run(() => put(folder, { more: randomBytes(300_000) }))).toMatchObject({
+    paths: ['more'],
+    uncovered: [],
+  });
 });
 
 test('a lost store is reported, never read as an empty folder', async () => {

@@ -1,6 +1,7 @@
 /** A rewind never touches the user's repository. It points out the chat's commits, and reverts one when asked. */
 import type { Commit } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
+import type { RewindOutcome } from '../../protocol/rewind.ts';
 import { revertCommit, standingFiles } from '../../tools/git/revert.ts';
 import type { Chat } from '../chat.ts';
 import type { Engine } from '../engine.ts';
@@ -30,15 +31,16 @@ export async function commitsHolding(
   return holding;
 }
 
-export async function commitsLeftBy({ services, chats }: Engine, id: string, rewind: number): Promise<Commit[]> {
+export async function outcomeOf({ services, chats }: Engine, id: string, rewind: number): Promise<RewindOutcome> {
   const { log } = services.store;
   const chat = chats.get(id);
   const event = log.recorded(id, 'chat.rewound').find((candidate) => candidate.id === rewind);
-  if (!event || event.to === event.undo) return [];
+  if (!event || event.to === event.undo) return { paths: [], commits: [] };
   const own = log.journal(id).filter((entry) => entry.id > event.undo && entry.id < event.id);
   const paths = own.flatMap(({ changes }) => changes.map(({ path }) => path));
   const later = new Set(commitsAfter(services, chat, event.id).map((commit) => commit.id));
-  return (await commitsHolding(services, chat, event.to, paths)).filter((commit) => !later.has(commit.id));
+  const holding = await commitsHolding(services, chat, event.to, paths);
+  return { paths, commits: holding.filter((commit) => !later.has(commit.id)) };
 }
 
 /** `name` is the start of the id of a commit that the chat made. */

@@ -1,7 +1,7 @@
 /** With `sandbox` access the real folder changes only here, when the user applies what was done in the private copy. */
 import type { FilePlan, OnConflict } from '../../protocol/rewind.ts';
 import { openCopy } from '../../workspace/copy.ts';
-import { applyChanges, changeOf, netChanges, versionOnDisk } from '../../workspace/journal.ts';
+import { applyChanges, changeOf, netChanges, sameVersion, versionOnDisk } from '../../workspace/journal.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { Chat } from '../chat.ts';
 import type { Engine } from '../engine.ts';
@@ -36,8 +36,10 @@ function planApply(
   if (inCopy.length === 0) return undefined;
   const applied = byPath(journalOf(services.store, chat, 'folder').filter(({ by }) => by === 'applied'));
   const moves = [...byPath(inCopy)].map(([path, steps]) => {
-    const last = applied.get(path)?.at(-1);
-    return { path, expected: last ? last.after : (steps[0]?.before ?? null), wanted: steps.at(-1)?.after ?? null };
+    const [start, end] = [steps[0]?.before ?? null, steps.at(-1)?.after ?? null];
+    const [first, last] = [applied.get(path)?.[0], applied.get(path)?.at(-1)];
+    // Work that was applied and then rewound gives way to what the folder had, even if that was overwritten.
+    return { path, expected: last ? last.after : start, wanted: first && sameVersion(start, end) ? first.before : end };
   });
   const ws = workspaceOf(services, chat, 'folder');
   const chosen = within(paths);

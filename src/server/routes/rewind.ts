@@ -1,5 +1,5 @@
 import type { App } from '../../engine/app.ts';
-import { commitsLeftBy, revert } from '../../engine/rewind/commits.ts';
+import { outcomeOf, revert } from '../../engine/rewind/commits.ts';
 import { applyCopy, previewApply } from '../../engine/rewind/copy.ts';
 import { fork, previewRewind, rewind } from '../../engine/rewind/rewind.ts';
 import type { Handlers } from '../../protocol/request.ts';
@@ -10,7 +10,7 @@ export function rewindRoutes({ engine }: App): Handlers<typeof rewindRequests> {
     'rewind/preview': (request) => previewRewind(engine, request),
     'rewind/run': (request) => rewind(engine, request),
     'rewind/fork': (request) => fork(engine, request),
-    'rewind/commits': (request) => commitsLeftBy(engine, request.chat, request.rewind),
+    'rewind/outcome': (request) => outcomeOf(engine, request.chat, request.rewind),
     'commit/revert': ({ chat, commit }) => revert(engine, chat, commit),
     'copy/preview': ({ chat }) => previewApply(engine, chat),
     'copy/apply': (request) => applyCopy(engine, request),

@@ -5,7 +5,7 @@ import { Problem } from '../../protocol/problem.ts';
 import type { CallContext } from '../../protocol/tools.ts';
 import { applyChanges, obstacleTo } from '../../workspace/apply.ts';
 import { changeOf } from '../../workspace/journal.ts';
-import { closestLines, type Edit, findSplices, lineAt } from '../../workspace/match.ts';
+import { closestLines, type Edit, findSplices, lineAt, MOST_MATCHES } from '../../workspace/match.ts';
 import { entryAt, type Place, resolveInside } from '../../workspace/paths.ts';
 import { type Splice, spliceBytes } from '../../workspace/splice.ts';
 import { decodeText, readBytes, type TextFile } from '../../workspace/text.ts';
@@ -83,6 +83,8 @@ function openText({ absolute, relative }: Place): TextFile | undefined {
 
 function locate({ relative }: Place, text: string, edit: Edit): Splice[] {
   const splices = findSplices(text, edit);
+  if (splices.length > MOST_MATCHES)
+    throw new Problem(`old_string matches over ${MOST_MATCHES} places. Use a command.`);
   if (splices.length === 1 || (splices.length > 1 && edit.all)) return splices;
   // This answer is given before any approval, so it must tell nothing of a secret.
   if (guardOf(relative) === 'secret')

@@ -5,7 +5,7 @@ import { changeOf, sameVersion, versionOnDisk } from '../journal.ts';
 import { parentsOf } from '../paths.ts';
 import type { Difference } from '../snapshots.ts';
 import { NEW_FILE_MODE } from '../versions.ts';
-import { REASONS, type Skipped, type Snapshot } from './record.ts';
+import { fitsQuota, REASONS, type Skipped, type Snapshot } from './record.ts';
 import { isSeed } from './scan.ts';
 import type { Store } from './store.ts';
 
@@ -57,7 +57,7 @@ export async function compare(store: Store, before: Snapshot, after: Snapshot): 
   for (const [index, entry] of entries.entries()) {
     const bytes = (sizes.get(entry.from) ?? 0) + (sizes.get(entry.to) ?? 0);
     if (index >= MOST_CHANGES) uncovered.push({ path: entry.path, why: `Over ${MOST_CHANGES} files changed at once.` });
-    else if (bytes > room) uncovered.push({ path: entry.path, why: REASONS.quota });
+    else if (!fitsQuota(ws, bytes, room)) uncovered.push({ path: entry.path, why: REASONS.quota });
     else {
       room -= bytes;
       batchBytes += bytes;

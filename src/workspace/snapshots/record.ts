@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import { type GitOptions, git, joinNul } from '../git.ts';
 import { entryAt } from '../paths.ts';
 import { hashOf } from '../versions.ts';
-import { FILE_LIMIT, megabytes } from '../workspace.ts';
+import { FILE_LIMIT, megabytes, type Workspace } from '../workspace.ts';
 import { type Scan, scan } from './scan.ts';
 import { CACHES, type Store } from './store.ts';
 
@@ -56,6 +56,11 @@ export function record(store: Store, { signal, onProgress }: Recording): Promise
   });
 }
 
+/** The last tenth is kept for small files, so that a database that every test run rewrites cannot crowd out sources. */
+export function fitsQuota({ quotaBytes }: Workspace, bytes: number, free: number): boolean {
+  return bytes <= (bytes > 2 ** 20 ? free - quotaBytes / 10 : free);
+}
+
 function updateIndex(options: GitOptions, flags: string[], paths: string[], settings: string[] = []): Promise<string> {
   return git([...settings, 'update-index', ...flags, '-z', '--stdin'], { ...options, stdin: joinNul(paths) });
 }
@@ -94,10 +99,11 @@ async function select(
   let free = readable.length > 0 ? await store.reserve(readable.reduce((sum, { stats }) => sum + stats.size, 0)) : 0;
   const tooMany = new Set<Found>();
   for (const file of readable.toSorted((a, b) => a.stats.size - b.stats.size)) {
-    free -= file.stats.size;
-    if (free >= 0) continue;
-    tooMany.add(file);
-    left.push({ path: file.path, why: 'quota' });
+    if (fitsQuota(store.ws, file.stats.size, free)) free -= file.stats.size;
+    else {
+      tooMany.add(file);
+      left.push({ path: file.path, why: 'quota' });
+    }
   }
   const share = Math.ceil(STAMP_BUDGET / Math.max(1, left.filter(({ path }) => path.endsWith('/')).length));
   return {

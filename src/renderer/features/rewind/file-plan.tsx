@@ -33,7 +33,7 @@ export function FilePlanView({ plan, conflicts, onConflicts, uncovered, actions 
     <div className="file-plan stack">
       {plan.conflicts.length > 0 && (
         <Callout tone="warn" actions={choice}>
-          {plural(plan.conflicts.length, 'file')} with other changes, which this would overwrite.
+          This would overwrite other changes in {plural(plan.conflicts.length, 'file')}.
         </Callout>
       )}
       {plan.conflicts.slice(0, MOST_SHOWN).map(({ path, why, change }) => (
