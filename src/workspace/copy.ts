@@ -5,6 +5,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { codeOf, Problem } from '../protocol/problem.ts';
 import { askGit, git, NoGit } from './git.ts';
 import { isInside } from './paths.ts';
+import { storePath } from './snapshots/store.ts';
 import { diskProblem, isAbsent, megabytes, realFolder } from './workspace.ts';
 
 type Copying = { signal?: AbortSignal; onProgress?(label: string): void };
@@ -40,7 +41,9 @@ export async function openCopy(folder: string, home: string, name: string, optio
 
 export async function removeCopy(home: string, name: string): Promise<void> {
   const copy = copyPath(home, name);
-  for (const path of [copy, `${copy}.draft`]) await rm(path, { recursive: true, force: true, maxRetries: 3 });
+  const snapshots = existsSync(copy) ? [storePath(home, realFolder(copy))] : [];
+  for (const path of [...snapshots, copy, `${copy}.draft`])
+    await rm(path, { recursive: true, force: true, maxRetries: 3 });
 }
 
 async function copyTree(root: string, copy: string, home: string, { signal, onProgress }: Copying): Promise<void> {

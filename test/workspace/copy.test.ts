@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openCopy, removeCopy } from '../../src/workspace/copy.ts';
+import { openSnapshots } from '../../src/workspace/snapshots.ts';
 import { git, put, read, repository, scratch } from '../support/folders.ts';
-import { contents, toolsIn } from './support.ts';
+import { contents, toolsIn, workspace } from './support.ts';
 
 test('the copy has the history, uncommitted work and packages, and nothing done in it reaches the folder', async () => {
   const folder = repository({ 'a.txt': 'a', '.gitignore': 'node_modules/\n' });
@@ -22,8 +23,9 @@ test('the copy has the history, uncommitted work and packages, and nothing done 
   expect([git(copy, 'log', '--format=%s'), git(copy, 'remote')]).toEqual(['Change a\nStart', '']);
 
   expect(read(await openCopy(folder, home, 'chat', {}), 'a.txt')).toBe('through the link');
+  await openSnapshots(workspace(copy).ws, home).take({});
   await removeCopy(home, 'chat');
-  expect([existsSync(copy), contents(folder)]).toEqual([false, before]);
+  expect([contents(home), contents(folder)]).toEqual([{}, before]);
 });
 
 test('the copy of a subfolder has none of the rest of the repository', async () => {

@@ -62,8 +62,12 @@ export type Store = {
   discard(): void;
 };
 
+export function storePath(home: string, root: string): string {
+  return join(home, 'snapshots', hashOf(Buffer.from(root)).slice(0, 24));
+}
+
 export function storeFor(ws: Workspace, home: string): Store {
-  const dir = join(home, 'snapshots', hashOf(Buffer.from(ws.root)).slice(0, 24));
+  const dir = storePath(home, ws.root);
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_'));
   const bare = {
     ...Object.fromEntries(inherited),
