@@ -17,7 +17,7 @@ const limits = { prefillSeconds: 600, idleSeconds: 120, thinkingTokens: 4_096 };
 const answerTokens = 1_024;
 /** Hybrid models cache in blocks of up to about 2,100 tokens, so only a long prompt shows their cache. */
 const longPromptLines = 400;
-const shortPromptLines = 24;
+const shortPromptLines = 12;
 
 const cityArguments = {
   type: 'object',

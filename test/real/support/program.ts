@@ -1,0 +1,24 @@
+/** The benchmark uses this too: no vitest here. */
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import which from 'which';
+import { readHardware } from '../../../src/serving/hardware.ts';
+import { findProgram, installProgram } from '../../../src/serving/llama/program.ts';
+import { cache } from '../weights.ts';
+
+/** The `llama-server` on the PATH, or else one that Junior installs into the cache: conda-forge's where it can be had. */
+export async function realProgram() {
+  const folder = join(cache, 'llama');
+  const env = {
+    ...process.env,
+    DOCKER_HOST: `unix://${join(folder, 'none.sock')}`,
+    JUNIOR_LLAMA_RELEASES: which.sync('micromamba', { nothrow: true }) ? 'off' : undefined,
+  };
+  const places = { folder, env, setting: '' };
+  const found = await findProgram(places);
+  if (found) return found;
+  mkdirSync(folder, { recursive: true });
+  const hardware = await readHardware(folder, env);
+  const { signal } = new AbortController();
+  return installProgram(places, { hardware, key: '', hubToken: undefined, keep: false, signal, onProgress() {} });
+}
