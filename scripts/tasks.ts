@@ -7,6 +7,7 @@ const [name = '', ...args] = process.argv.slice(2);
 
 const tasks: Record<string, () => unknown> = {
   build,
+  prepare: buildIfStale,
   start() {
     buildIfStale();
     process.chdir(process.env.INIT_CWD ?? '.');
@@ -24,6 +25,13 @@ const tasks: Record<string, () => unknown> = {
     buildIfStale();
     installTestPrograms({ debootstrap: 'debootstrap' });
     must('vitest', 'run', '--project', 'real', ...args);
+  },
+  'test:install'() {
+    must('node', 'scripts/prove-install.ts');
+  },
+  package() {
+    buildIfStale();
+    must('electron-builder', '--publish', 'never', ...args);
   },
   bench() {
     buildIfStale();

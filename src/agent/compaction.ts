@@ -66,6 +66,7 @@ export function compacted(state: Working, kept: number, allNotes: string): Event
   const part = (name: PromptName, key: string, value: string): string =>
     value && word(setup.prompts, name, { [key]: value });
   const earlier = finished
+    .filter(({ briefed }) => briefed)
     .slice(-TASKS_RECALLED)
     .map(({ request, outcome, answer }) => `- ${gist(request.text, 200)} (${outcome}) ${gist(answer, 200)}`);
   const attached = task.request.attachments.map(({ name, text }) =>

@@ -21,6 +21,7 @@ export type Move =
   | { do: 'record'; event: EventBody }
   | { do: 'ask'; afterMs: number }
   | { do: 'call'; call: Call }
+  | { do: 'deliver'; text: string }
   | { do: 'recover'; started: EventOf<'tool.started'> }
   | { do: 'brief' | 'compact' | 'check-step' | 'check-task' | 'review' | 'finish' };
 
@@ -75,9 +76,8 @@ function needsRoom(state: Working): boolean {
 
 /** Messages typed during a run go in between turns. Once only the answer is left, they make the next task. */
 function deliver(state: Working): Move | undefined {
-  return state.queued.length > 0 && state.task.role !== 'finalizer'
-    ? record({ type: 'messages.delivered' })
-    : undefined;
+  const [text] = state.queued;
+  return text !== undefined && state.task.role !== 'finalizer' ? { do: 'deliver', text } : undefined;
 }
 
 function nudge(state: Working, why: EventOf<'model.nudged'>['why'], prompt: PromptName): Move {

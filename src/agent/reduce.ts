@@ -64,11 +64,13 @@ function advance(state: Working, event: ChatEvent): State {
       return withTask(opened(quote(state, event.text)), { node: 'model', brief: event.text });
     case 'request.edited':
       return editRequest(state, event.text);
-    case 'messages.delivered': {
-      const told = { ...quote(state, state.queued.join('\n\n')), queued: [] };
+    case 'message.delivered': {
+      const [said, ...queued] = state.queued;
+      if (said === undefined || event.refused) return { ...state, queued };
+      const told = quote({ ...state, queued }, event.added ? `${event.added}\n\n${said}` : said);
       return withTask(
         told,
-        { node: 'model', corrections: [...task.corrections, ...state.queued] },
+        { node: 'model', corrections: [...task.corrections, said] },
         { progress: NO_TALLY.progress },
       );
     }
@@ -173,6 +175,9 @@ function finish(state: State, task: Task, { outcome, answer }: EventOf<'task.fin
     const text = word(state.setup?.prompts ?? {}, call.id === task.running?.call.id ? 'unknown' : 'skipped');
     settled = push(settled, { role: 'tool', call, text });
   }
-  const finished = [...state.finished, { request: task.request, outcome, answer }].slice(-FINISHED_KEPT);
+  const finished = [
+    ...state.finished,
+    { request: task.request, outcome, answer, briefed: task.node !== 'brief' },
+  ].slice(-FINISHED_KEPT);
   return { ...settled, task: undefined, finished, queued: outcome === 'done' ? state.queued : [] };
 }

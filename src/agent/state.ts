@@ -97,6 +97,8 @@ export type FinishedTask = {
   request: EventOf<'task.started'>;
   outcome: EventOf<'task.finished'>['outcome'];
   answer: string;
+  /** False if it ended before the model heard of it, as when a hook refused it. */
+  briefed: boolean;
 };
 
 export type State = {

@@ -26,6 +26,18 @@ export async function brief(run: Run): Promise<void> {
   run.chat.append({ type: 'task.briefed', text: parts.filter(Boolean).join('\n\n') });
 }
 
+/** Passes on a message that was typed during the task. */
+export async function deliver(run: Run, text: string): Promise<void> {
+  const heard = await observe(run, (observer) => observer.hearing?.(run, text));
+  if (!heard) return;
+  const added = heard.flatMap(({ added }) => added ?? []).join('\n\n');
+  run.chat.append({
+    type: 'message.delivered',
+    added: added || undefined,
+    refused: heard.some(({ refused }) => refused) || undefined,
+  });
+}
+
 /** The folder's top level. It saves a call, and a small model that sees real paths invents fewer. */
 function glance(root: string, prompts: Record<string, string>): string {
   const names = readdirSync(root, { withFileTypes: true })

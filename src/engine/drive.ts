@@ -6,7 +6,7 @@ import type { EventBody, EventOf } from '../protocol/events.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { askModel } from './ask.ts';
-import { brief } from './brief.ts';
+import { brief, deliver } from './brief.ts';
 import { compact } from './compact.ts';
 import { passGate } from './gate.ts';
 import { Halt } from './halt.ts';
@@ -31,6 +31,8 @@ async function make(run: Run, move: Exclude<Move, { do: 'rest' }>): Promise<void
       return void chat.append(move.event);
     case 'brief':
       return brief(run);
+    case 'deliver':
+      return deliver(run, move.text);
     case 'ask':
       return askModel(run, move.afterMs);
     case 'compact':

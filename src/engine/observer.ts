@@ -21,6 +21,8 @@ export type Opinion = {
 export type Observer = {
   /** Returns text to add to the user's request. */
   briefing?(run: Run): Promise<string | undefined>;
+  /** A message typed during the task is about to reach the model. */
+  hearing?(run: Run, text: string): Promise<{ added?: string; refused?: boolean }>;
   beforeCall?(run: Run, call: Call, intent: Intent): Promise<Opinion | undefined>;
   /** The user is about to be asked. Only `deny` and `allow` count. */
   asking?(run: Run, call: Call, intent: Intent): Promise<Opinion | undefined>;

@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import { type UtilityProcess, utilityProcess } from 'electron';
 import type { EngineReport } from '../protocol/desktop.ts';
 
-const ENTRY = join(import.meta.dirname, '../engine/desktop.js');
+/** Packaged, the engine lies beside the archive: the programs that it starts could not be read from inside it. */
+const ENTRY = join(import.meta.dirname, '../engine/desktop.js').replace(/app\.asar(?=[\\/])/, 'app.asar.unpacked');
 const CRASHES_PER_MINUTE = 3;
 /** Time to store running tasks and stop the model's server. */
 const STOP_MS = 20_000;

@@ -85,7 +85,8 @@ export const EventBody = z.discriminatedUnion('type', [
   /** In a rerun, the task's request was given other words. */
   event('request.edited', { text: z.string() }),
   event('message.queued', { text: z.string() }),
-  event('messages.delivered', {}),
+  /** The oldest queued message went to the model, with what hooks `added`, unless one `refused` it. */
+  event('message.delivered', { added: z.string().optional(), refused: z.boolean().optional() }),
 
   event('model.chosen', { model: ModelSetup, limits: Limits }),
   /** The request is rebuilt from the events before this one; `hash` proves that it is the same. */

@@ -4,7 +4,7 @@ import { guardOf } from '../protocol/guarded-files.ts';
 
 const REDACTED = '[redacted]';
 const LEAST_CHARS = 6;
-const SECRET_NAME = String.raw`(?:secret|token|passw(?:or)?d|api[_-]?key|access[_-]?key|private[_-]?key|credentials?)`;
+const SECRET_NAME = '(?:secret|token|passw(?:or)?d|api[_-]?key|access[_-]?key|private[_-]?key|credentials?)';
 
 /** In each, the first group is the secret. */
 const SHAPES = [

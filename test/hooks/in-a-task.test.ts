@@ -8,7 +8,7 @@ import { commandLine } from '../support/cli.ts';
 import { put, read, repository } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
 import { scriptedModel } from '../support/model.ts';
-import { call, say } from '../support/script.ts';
+import { call, refuse, say } from '../support/script.ts';
 import { CLAUDE, CODEX, hookFile, prints } from './hook-files.ts';
 
 async function project(files, script, { trusted = true, access = 'write', ...options } = {}) {
@@ -245,6 +245,21 @@ describe('requests', () => {
     await chat.work('Hello');
     expect(notices()).toEqual([expect.stringContaining('No passwords')]);
     expect(chat.events('task.finished').map(({ outcome }) => outcome)).toEqual(['rejected', 'done']);
+    expect(JSON.stringify(model.requests)).not.toContain('hunter2');
+  });
+
+  test('a refused message stays from the model when it is typed during a task, and after a compaction', async () => {
+    const files = { [CODEX]: hookFile({ UserPromptSubmit: 'if grep -q hunter2; then echo No >&2; exit 2; fi' }) };
+    const interject = () => {
+      void chat.send('It is still hunter2');
+      void chat.send('Use tabs');
+      return write('a');
+    };
+    const overflow = refuse(400, "This model's maximum context length is 131072 tokens.");
+    const { chat, model, heard } = await project(files, [interject, overflow, say('Done')]);
+    await chat.work('My password is hunter2');
+    expect((await chat.work('Go')).status).toBe('idle');
+    expect([heard()[1], chat.events('context.compacted').length]).toEqual(['Use tabs', 1]);
     expect(JSON.stringify(model.requests)).not.toContain('hunter2');
   });
 

@@ -1,12 +1,11 @@
 import { hash } from 'node:crypto';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { Command } from 'commander';
-import { realFolder } from '../../engine/grants.ts';
 import type { Blobs } from '../../protocol/storage.ts';
 import { fileTools } from '../../tools/files/index.ts';
 import { gitTools } from '../../tools/git/index.ts';
 import { createToolServer } from '../../tools/server.ts';
-import { openWorkspace } from '../../workspace/workspace.ts';
+import { openWorkspace, realFolder } from '../../workspace/workspace.ts';
 
 export function register(program: Command): void {
   program

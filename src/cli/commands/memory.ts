@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { realFolder } from '../../engine/grants.ts';
 import { remember } from '../../engine/memory.ts';
 import { Memory } from '../../protocol/chats.ts';
 import { Problem } from '../../protocol/problem.ts';
+import { realFolder } from '../../workspace/workspace.ts';
 import { withApp } from '../session.ts';
 import { print, printJson } from '../terminal.ts';
 

@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
 import type { App } from '../../engine/app.ts';
 import type { Chat } from '../../engine/chat.ts';
-import { realFolder } from '../../engine/grants.ts';
 import { checkSize } from '../../engine/requests.ts';
 import { Access } from '../../protocol/files.ts';
 import { Effort } from '../../protocol/model.ts';
 import { ApprovalMode } from '../../protocol/rules.ts';
+import { realFolder } from '../../workspace/workspace.ts';
 import { addModelFlags, addSettingFlags } from '../flags.ts';
 import { follow, recallFlags, servicesFor, type TaskFlags } from '../follow.ts';
 import { chatId, withApp } from '../session.ts';

@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { App } from '../../engine/app.ts';
-import { realFolder } from '../../engine/grants.ts';
 import { launchLines, SERVER_TRUST_WARNING, type ServerView, targetOf } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { readText } from '../../workspace/text.ts';
+import { realFolder } from '../../workspace/workspace.ts';
 import { EXIT } from '../exit.ts';
 import { withApp } from '../session.ts';
 import { confirm, hasTerminal, print, printJson, tell } from '../terminal.ts';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { App } from '../../engine/app.ts';
-import { realFolder } from '../../engine/grants.ts';
 import { listHooks, setTrust } from '../../feedback/hooks/list.ts';
 import { type HookList, type HookView, showHidden, TRUST_WARNING } from '../../protocol/hooks.ts';
+import { realFolder } from '../../workspace/workspace.ts';
 import { EXIT } from '../exit.ts';
 import { withApp } from '../session.ts';
 import { confirm, hasTerminal, print, printJson, tell } from '../terminal.ts';

@@ -67,6 +67,12 @@ export const hookObserver: Observer = {
     return undefined;
   },
 
+  async hearing(run, prompt) {
+    const { halt, block = halt, context } = await fire(run, { event: 'UserPromptSubmit', prompt });
+    if (block) notice(run, `A hook refused the message: ${block}`);
+    return { added: says(context), refused: block !== undefined };
+  },
+
   beforeCall: (run, call) => opinionAt(run, 'PreToolUse', call),
   asking: (run, call) => opinionAt(run, 'PermissionRequest', call),
 

@@ -1,7 +1,6 @@
 import { readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { App } from '../../engine/app.ts';
-import { realFolder } from '../../engine/grants.ts';
 import { openProject } from '../../engine/workbench.ts';
 import type { folderRequests } from '../../protocol/chats.ts';
 import type { Grant } from '../../protocol/files.ts';
@@ -9,6 +8,7 @@ import { messageOf, Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import { listFiles } from '../../workspace/listing.ts';
 import { resolveInside } from '../../workspace/paths.ts';
+import { realFolder } from '../../workspace/workspace.ts';
 
 const COMPLETIONS = 20;
 const FILES_SEARCHED = 50_000;
