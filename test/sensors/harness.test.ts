@@ -96,6 +96,10 @@ test('health checks run when due and idle, and keep their trend', async () => {
     [2, 1],
     [3, 1],
   ]);
+  expect((await view()).use).toMatchObject([
+    { runs: 2, fired: 2 },
+    { runs: 2, fired: 0 },
+  ]);
   expect((await view()).health[0]?.task).toContain('a.txt:1:TODO');
 });
 

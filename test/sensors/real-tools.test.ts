@@ -51,9 +51,8 @@ test('Biome, tsc, Vitest, a git hook and CI each catch an error, which is then f
   expect(verdicts(chat, 'git hooks')).toEqual(['failed', 'passed']);
   expect(verdicts(chat, 'sh check-changelog.sh')).toEqual(['failed', 'passed']);
   expect(chat.events('task.finished')[0]?.checks.filter(({ status }) => status !== 'passed')).toEqual([]);
-  expect(chat.events('files.changed').filter(({ by }) => by === 'check')).toMatchObject([
-    { changes: [{ path: 'src/math.ts' }] },
-  ]);
+  const tidied = chat.events('files.changed').flatMap(({ by, changes }) => (by === 'check' ? changes : []));
+  expect(tidied).toMatchObject([{ path: 'src/math.ts' }]);
   expect(read(folder, 'src/math.ts')).toBe(MATH.replace('a + b;', 'a + b; // Sum.'));
   expect(git(folder, 'status', '--porcelain')).toBe('?? .junior/\n?? CHANGELOG.md');
   expect(readdirSync(join(junior.home, 'copies'))).toEqual([]);

@@ -4,6 +4,7 @@ import type { Occurrence } from '../../feedback/sensors/lessons.ts';
 import { SYNTAX } from '../../protocol/checks.ts';
 import type { SensorUse } from '../../protocol/harness.ts';
 import type { Store } from '../../store/store.ts';
+import { recordOf } from './records.ts';
 
 const CHATS_READ = 100;
 
@@ -13,8 +14,8 @@ function chatsIn(store: Store, folder: string): string[] {
 }
 
 export function useOfSensors(store: Store, folder: string): SensorUse[] {
-  const runs = chatsIn(store, folder)
-    .flatMap((chat) => store.log.recorded(chat, 'check.ran'))
+  const inTasks = chatsIn(store, folder).flatMap((chat) => store.log.recorded(chat, 'check.ran'));
+  const runs = [...inTasks, ...recordOf(store, folder).health]
     .map(({ run }) => run)
     .filter(({ status }) => status !== 'skipped');
   return [...Map.groupBy(runs, ({ sensor }) => sensor)].map(([sensor, own]) => ({

@@ -27,7 +27,8 @@ export async function review(run: Run): Promise<void> {
   const { chat, project, services } = run;
   const { task, model } = chat.working;
   const changes = project && services.settings().review ? netChanges(project.workspace.blobs, task.changes) : [];
-  if (!project || changes.length === 0) return void chat.append({ type: 'review.finished', findings: [] });
+  if (!project || changes.length === 0)
+    return void chat.append({ type: 'review.finished', findings: [], skipped: true });
   const request = [task.request.text, listed(task.steps.map(({ text }) => text)), ...task.corrections].join('\n\n');
   const outcome = await examine(run, project, model, request, changes);
   const { findings } = outcome;

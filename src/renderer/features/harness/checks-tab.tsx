@@ -26,11 +26,9 @@ export function ChecksTab({ chat, events }: { chat: ChatView; events: ChatEvent[
   // A long task's first checks may lie on a page that is not loaded; its last event holds them all.
   const now = finished ? standing(finished.checks) : latest;
   const earlier = ran.filter(({ run }) => run.status === 'failed' && !latest.includes(run)).slice(-EARLIER_SHOWN);
-  // With the reviewer off, a task still records an empty review.
-  const reviewed = task.some((event) => event.type === 'model.consulted' && event.purpose === 'review');
-  const review = task
-    .filter((event) => event.type === 'review.finished')
-    .findLast(({ failure }) => reviewed || failure);
+  const review = task.filter((event) => event.type === 'review.finished').findLast(({ skipped }) => !skipped);
+  // Findings raised during the task were put to the user there and then.
+  const open = review !== undefined && finished !== undefined && review.id > finished.id;
   const changed = Boolean(finished?.files.length) || task.some(({ type }) => type === 'files.changed');
 
   if (!now.length && !changed) {
@@ -67,7 +65,7 @@ export function ChecksTab({ chat, events }: { chat: ChatView; events: ChatEvent[
           </ul>
         </Disclosure>
       )}
-      <ReviewPart chat={chat} review={review} />
+      <ReviewPart chat={chat} review={review} open={open} />
     </div>
   );
 }

@@ -7,7 +7,10 @@ import { call, useAction } from '../../connection/index.ts';
 import { Button, Callout, ErrorNote } from '../../kit/index.ts';
 import { openFile } from '../../shell/navigation.ts';
 
-export function ReviewPart({ chat, review }: { chat: ChatView; review?: EventOf<'review.finished'> }): ReactNode {
+/** `open` findings have not been sent back or dismissed yet. */
+type Props = { chat: ChatView; review?: EventOf<'review.finished'>; open: boolean };
+
+export function ReviewPart({ chat, review, open }: Props): ReactNode {
   const action = useAction();
   const [dismissed, setDismissed] = useState<number>();
   const idle = chat.status === 'idle';
@@ -38,7 +41,7 @@ export function ReviewPart({ chat, review }: { chat: ChatView; review?: EventOf<
           <p>{text}</p>
         </div>
       ))}
-      {idle && findings.length > 0 && (
+      {idle && open && findings.length > 0 && (
         <div className="row">
           <Button
             small

@@ -1,7 +1,8 @@
 import { Pencil, Plus, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { CheckLevel, GIT_HOOKS, SENSORS_PATH, type Sensor, SYNTAX } from '../../../protocol/checks.ts';
+import { CheckLevel, GIT_HOOKS, SENSORS_PATH, type Sensor, SensorsFile, SYNTAX } from '../../../protocol/checks.ts';
 import { LEVEL_NAMES, type SensorUse } from '../../../protocol/harness.ts';
+import { Problem } from '../../../protocol/problem.ts';
 import { call, useAction } from '../../connection/index.ts';
 import {
   Button,
@@ -21,11 +22,16 @@ import { SensorDialog } from './sensor-dialog.tsx';
 export function SensorsSection({ folder, view }: HarnessProps): ReactNode {
   const action = useAction();
   const own = view.file?.sensors ?? [];
-  const save = (sensors: Sensor[]): Promise<void> => call('sensors/save', { folder, file: { ...view.file, sensors } });
   const builtIn: Sensor[] = [{ name: SYNTAX, level: 'edit', command: 'built in' }];
   if (view.gitHooks.length) builtIn.push({ name: GIT_HOOKS, level: 'commit', command: view.gitHooks.join(', ') });
   const rows = CheckLevel.options.flatMap((level) => [...builtIn, ...own].filter((sensor) => sensor.level === level));
   const usage = ({ name }: Sensor): SensorUse | undefined => view.use.find(({ sensor }) => sensor === name);
+
+  async function save(sensors: Sensor[]): Promise<void> {
+    const parsed = SensorsFile.safeParse({ ...view.file, sensors });
+    if (!parsed.success) throw new Problem(`${parsed.error.issues[0]?.message}.`);
+    await call('sensors/save', { folder, file: parsed.data });
+  }
 
   function edit(sensor?: Sensor): void {
     const replace = (edited: Sensor): Promise<void> =>
