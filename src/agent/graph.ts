@@ -64,8 +64,9 @@ function modelsTurn(state: Working): Move {
   if (needsRoom(state)) return { do: 'compact' };
   if (task.fault) return nudge(state, 'fault', task.fault);
   if (state.rewound) return nudge(state, 'rewind', 'rewound');
-  if (task.role === 'planner' && task.planMisses >= PLAN_MISSES) return nudge(state, 'plan', 'plan-now');
-  if (loopVerdict(task.tally.progress) === 'nudge') return nudge(state, 'loop', 'loop');
+  const circling = loopVerdict(task.tally.progress) === 'nudge';
+  if (task.role === 'planner' && (circling || task.planMisses >= PLAN_MISSES)) return nudge(state, 'plan', 'plan-now');
+  if (circling) return nudge(state, 'loop', 'loop');
   return { do: 'ask', afterMs: backOffMs(task.tally.failures) };
 }
 

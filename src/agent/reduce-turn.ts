@@ -102,7 +102,7 @@ export function applyNudge(state: Working, { why, text }: EventOf<'model.nudged'
     case 'loop':
       return withTask(told, {}, { progress: { ...tally.progress, nudged: true } });
     case 'plan':
-      return withTask(told, { planForced: true, planMisses: 0 });
+      return withTask(told, { planForced: true, planMisses: 0 }, { progress: { ...tally.progress, nudged: true } });
     case 'checks':
     case 'hook':
       return withTask(told, { sentBack: { ...sentBack, [why]: sentBack[why] + 1 } });

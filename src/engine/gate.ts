@@ -5,6 +5,8 @@ import { outputChars, windowOf } from '../agent/context.ts';
 import { type PromptName, word } from '../agent/prompts.ts';
 import { saidIn } from '../agent/reduce-decision.ts';
 import type { Working } from '../agent/state.ts';
+import { commitHooks } from '../feedback/sensors/detect/pipelines.ts';
+import { openProject } from '../feedback/sensors/detect/project.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
 import { OBSERVERS } from './observers.ts';
@@ -112,8 +114,7 @@ async function admitDecided(run: Run): Promise<Ready | Ending> {
 
 async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> {
   const { chat, project, signal } = run;
-  const opaque = intent.kind === 'command' || (intent.kind === 'outside' && !intent.readOnly);
-  const snapshot = opaque && project ? await takeSnapshot(run, project) : undefined;
+  const snapshot = project && isOpaque(intent, project.workspace.root) ? await takeSnapshot(run, project) : undefined;
   signal.throwIfAborted();
   chat.append({ type: 'tool.started', call, intent, snapshot });
 
@@ -150,6 +151,12 @@ async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> 
   }
   run.show(null);
   return { outcome: cached ? 'cached' : 'ran', result };
+}
+
+/** Whether only a snapshot can tell what a call does to the folder. A commit's hooks may run a formatter. */
+function isOpaque(intent: Intent, root: string): boolean {
+  if (intent.kind === 'commit') return commitHooks(openProject(root)).length > 0;
+  return intent.kind === 'command' || (intent.kind === 'outside' && !intent.readOnly);
 }
 
 /** The conversation is the cache: a read is made again, which proves it current, and its result is not sent twice. */

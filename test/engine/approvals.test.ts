@@ -63,6 +63,13 @@ test('a write before approval is refused, and a model that will not plan is aske
   expectOnlyGrowth(model);
 });
 
+test('a planner that goes round in circles is asked for the plan under a schema', async () => {
+  const look = call('read_file', { path: 'new.py' });
+  const model = await scriptedModel([look, look, look, say('{"steps":["Write new.py"]}')]);
+  const view = await openJunior(model).chat(scratch()).send('Write new.py');
+  expect(view.waiting?.approval).toEqual({ kind: 'plan', steps: ['Write new.py'] });
+});
+
 test('a step can be sent back for changes, or undone', async () => {
   const folder = scratch({ 'a.txt': 'old\n' });
   const model = await scriptedModel([plan('A', 'B'), write('a.txt'), say('Done.'), write('b.txt'), say('Again.')]);

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { git, put, read, repository, scratch } from '../support/folders.ts';
@@ -97,6 +97,21 @@ describe.each(['native', 'constrained'] as const)('with %s calls', (calls) => {
     expect(read(folder, 'README.md')).toBe('# Kiln\n');
     expect(chat.events('task.finished')[0]?.answer).toBe('The README describes kiln.py.');
   });
+});
+
+test('what a commit’s hook rewrites is among the task’s changes', async () => {
+  const folder = repository();
+  writeFileSync(join(folder, '.git/hooks/pre-commit'), '#!/bin/sh\necho tidy > a.txt\ngit add a.txt\n', {
+    mode: 0o755,
+  });
+  const junior = openJunior(
+    await scriptedModel([write('a.txt', 'messy\n'), call('git_commit', { message: 'Add a' }), say('Done.')]),
+    { unattended: true },
+  );
+  const chat = junior.chat(folder);
+  await chat.work('Commit a.txt');
+  const [file] = chat.events('task.finished')[0]?.files ?? [];
+  expect(String(junior.store.blobs.get(file?.after?.hash ?? ''))).toBe('tidy\n');
 });
 
 test('a chat needs no folder, and a follow-up extends it', async () => {
