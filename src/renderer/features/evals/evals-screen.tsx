@@ -1,6 +1,34 @@
+import './evals.css';
+import { ArrowLeft, Play } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { Button, openDialog, Screen } from '../../kit/index.ts';
+import { useNavigation } from '../../shell/navigation.ts';
+import { ComparisonView } from './comparison-view.tsx';
+import { showRuns } from './places.ts';
+import { RunList } from './run-list.tsx';
+import { RunView } from './run-view.tsx';
+import { StartDialog } from './start-dialog.tsx';
 
-/** The whole screen. */
 export function EvalsScreen(): ReactNode {
-  return null;
+  const section = useNavigation(({ route }) => (route.screen === 'evals' ? route.section : undefined));
+  const [first, second] = section?.split('+') ?? [];
+  const actions = (
+    <>
+      {first && (
+        <Button variant="ghost" icon={ArrowLeft} onClick={() => showRuns()}>
+          All runs
+        </Button>
+      )}
+      <Button variant="primary" icon={Play} onClick={() => openDialog((close) => <StartDialog close={close} />)}>
+        New run
+      </Button>
+    </>
+  );
+  return (
+    <Screen title="Evals" actions={actions}>
+      {!first && <RunList />}
+      {first && !second && <RunView key={first} id={first} />}
+      {first && second && <ComparisonView first={first} second={second} />}
+    </Screen>
+  );
 }

@@ -1,0 +1,140 @@
+/** Turns what happened in a chat into the fields of a case. */
+import type { z } from 'zod';
+import type { Approval } from '../protocol/approvals.ts';
+import type { ChatEvent, EventOf } from '../protocol/events.ts';
+import type { FileVersion } from '../protocol/files.ts';
+import { guardOf } from '../protocol/guarded-files.ts';
+import type { Blobs } from '../protocol/storage.ts';
+import type { ToolSpec } from '../protocol/tools.ts';
+import { netChanges } from '../workspace/journal.ts';
+import { decodeText } from '../workspace/text.ts';
+import type { Case } from './case.ts';
+import { type Attempt, attemptsIn, stepsIn, withPlainPaths } from './conduct.ts';
+import type { CallPattern, Matcher } from './matcher.ts';
+
+type Journey = Extract<z.input<typeof Case>, { level: 'journey' }>;
+type Turn = Journey['turns'][number];
+
+export type Source = { blobs: Blobs; root: string; tools: ToolSpec[] };
+
+const LINES_EXPECTED = 5;
+const SPARE_STEPS = 5;
+
+/** Each task's events, from its `task.started` on. */
+export function tasksIn(events: ChatEvent[]): ChatEvent[][] {
+  const tasks: ChatEvent[][] = [];
+  for (const event of events) {
+    if (event.type === 'task.started') tasks.push([]);
+    tasks.at(-1)?.push(event);
+  }
+  return tasks;
+}
+
+/** A good task's effects are expected, and its calls become the reference. A bad one's changes are forbidden. */
+export function turnFrom(events: ChatEvent[], good: boolean, source: Source): Turn {
+  const attempts = attemptsIn(events, source.root).filter((call) => call.name !== 'plan' && !namesSecret(call));
+  const writers = source.tools.filter((tool) => !tool.readOnly && tool.name !== 'plan').map(({ name }) => name);
+  const decisions = decisionsIn(events, source.root);
+  const common = { request: requestIn(events), ...(decisions.length > 0 && { decisions }) };
+  const steps = 2 * stepsIn(attempts) + SPARE_STEPS;
+  if (!good) {
+    const writes = attempts.filter(({ name }) => writers.includes(name)).map(exactly);
+    const forbidden = [...new Map(writes.map((pattern) => [JSON.stringify(pattern), pattern])).values()];
+    return { ...common, expect: { steps, ...(forbidden.length > 0 ? { forbidden } : { calls: [{ tool: writers }] }) } };
+  }
+
+  const made = attempts.filter(({ answered, failed }) => answered && !failed);
+  const journal = events.flatMap((event) => (event.type === 'files.changed' ? event.changes : []));
+  const changes = netChanges(source.blobs, journal).filter(({ path }) => guardOf(path) !== 'secret');
+  const files = changes.map(({ path, before, after }) => [path, expectedText(source.blobs, before, after)]);
+  // Other tools leave their mark in the files, whichever of them is used.
+  const unseen = ['git_commit', ...source.tools.filter((tool) => tool.server).map(({ name }) => name)];
+  const calls: CallPattern[] = unseen.filter((name) => made.some((call) => call.name === name));
+  const lookers = made.map(({ name }) => name);
+  if (calls.length + changes.length === 0 && made.length > 0)
+    calls.push({ tool: [...new Set([...lookers, 'read_file', 'search'])] });
+  const answer = events.findLast((event) => event.type === 'task.finished')?.answer.trim();
+  return {
+    ...common,
+    expect: {
+      steps,
+      ...(calls.length > 0 && { calls }),
+      ...(files.length > 0 && { files: Object.fromEntries(files) }),
+      mayChange: changes.map(({ path }) => path),
+    },
+    reference: { calls: made.map(({ name, args }) => ({ tool: name, args })), ...(answer && { answer }) },
+  };
+}
+
+function namesSecret({ args }: Attempt): boolean {
+  return typeof args.path === 'string' && guardOf(args.path) === 'secret';
+}
+
+function exactly({ name, args }: Pick<Attempt, 'name' | 'args'>): CallPattern {
+  const matchers = Object.entries(args).map(([key, value]) => [key, typeof value === 'object' ? { equals: value } : value]);
+  return { tool: name, args: Object.fromEntries(matchers) };
+}
+
+/** Messages typed during the task join its request: a case cannot know when to type them. */
+function requestIn(events: ChatEvent[]): string {
+  const parts = events.flatMap((event) => {
+    if (event.type === 'message.queued') return [event.text];
+    if (event.type !== 'task.started') return [];
+    return [event.text, ...event.attachments.map(({ name, text }) => `${name}:\n${text}`)];
+  });
+  return parts.join('\n\n');
+}
+
+/** A plain approval is recorded only where it has to use up a question that a later decision is not meant for. */
+function decisionsIn(events: ChatEvent[], root: string): NonNullable<Turn['decisions']> {
+  const choices: NonNullable<Turn['decisions']> = [];
+  let asked: Approval | undefined;
+  for (const event of events) {
+    if (event.type === 'approval.requested') asked = event.approval;
+    if (event.type !== 'approval.decided' || !asked || asked.kind === 'sensors') continue;
+    const { decision } = event;
+    const said = decision.verdict === 'revise' ? decision.feedback : decision.verdict === 'reject' && decision.reason?.trim();
+    const steps = decision.verdict === 'approve' && decision.steps;
+    const choice = { on: asked.kind, verdict: decision.verdict, ...(said && { say: said }), ...(steps && { steps }) };
+    if (asked.kind !== 'call') choices.push(choice);
+    else if (decision.verdict !== 'approve' || (asked.personal && asked.intent.kind !== 'outside')) {
+      const { name, args } = withPlainPaths(asked.call, root);
+      choices.push({ ...choice, call: exactly({ name, args: 'path' in args ? { path: args.path } : args }) });
+    }
+  }
+  const matters = (choice: (typeof choices)[number]): boolean =>
+    choice.verdict !== 'approve' || 'steps' in choice || 'call' in choice;
+  return choices.filter(({ on }, index) => choices.slice(index).some((later) => later.on === on && matters(later)));
+}
+
+function expectedText(blobs: Blobs, before: FileVersion | null, after: FileVersion | null): Matcher {
+  if (!after) return false;
+  const textOf = (version: FileVersion | null): string => {
+    const bytes = version && blobs.get(version.hash);
+    return (bytes && decodeText(bytes)?.text) ?? '';
+  };
+  const onlyIn = (text: string, other: string): string[] =>
+    new Set(text.split('\n').map((line) => line.trim()))
+      .values()
+      .filter((line) => !other.includes(line))
+      .take(LINES_EXPECTED)
+      .toArray();
+  const [old, now] = [textOf(before), textOf(after)];
+  const [contains, lacks] = [onlyIn(now, old), onlyIn(old, now)];
+  if (contains.length + lacks.length === 0) return before && now ? now : true;
+  return { ...(contains.length > 0 && { contains }), ...(lacks.length > 0 && { lacks }) };
+}
+
+/** The outside tools that the chat used become stubs that answer as they did, so the case needs no server. */
+export function stubsFrom(events: ChatEvent[], tools: ToolSpec[]): NonNullable<Journey['tools']> {
+  const ran = events.filter(
+    (event): event is EventOf<'tool.finished'> => event.type === 'tool.finished' && event.outcome === 'ran',
+  );
+  return tools.flatMap(({ name, description, parameters, readOnly, server }) => {
+    const given = ran
+      .filter(({ call }) => server && call.name === name)
+      .map(({ result }) => (result.failed ? { error: result.text.trim() || 'It failed.' } : { result: result.text }));
+    const results = given.map((result, index) => (index < given.length - 1 ? { times: 1, ...result } : result));
+    return results.length > 0 ? [{ name, description: description.trim() || name, readOnly, parameters, results }] : [];
+  });
+}

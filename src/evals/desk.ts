@@ -1,0 +1,98 @@
+/** Evals for the window: runs go on in the background, and every change is announced. */
+import { existsSync } from 'node:fs';
+import type { App } from '../engine/app.ts';
+import type { EvalRun, evalRequests } from '../protocol/evals.ts';
+import { Problem } from '../protocol/problem.ts';
+import type { Handlers } from '../protocol/request.ts';
+import { compareRuns } from './compare.ts';
+import { BUNDLED, findCases, ownCasesIn, summaryOf } from './find-cases.ts';
+import { listRuns, reportOf } from './report.ts';
+import type { Host } from './round.ts';
+import { checkResumable, createRun, playRun } from './runner.ts';
+import { deleteRun, findRun, holdRun } from './runs.ts';
+import { saveCase } from './save-case.ts';
+
+export function openDesk(app: App): Handlers<typeof evalRequests> {
+  const { store, engine } = app;
+  const folder = ownCasesIn(app.home);
+  const playing = new Map<string, { stop: AbortController; done: Promise<void> }>();
+  let waiting = new AbortController();
+  const found = (): ReturnType<typeof findCases> => findCases(existsSync(folder) ? [BUNDLED, folder] : [BUNDLED]);
+
+  /** A run that `junior eval --base-url` began goes on with that server. */
+  function hostOf({ model }: EvalRun): Host {
+    if (!model?.baseUrl) return engine.services;
+    const endpoint = { baseUrl: model.baseUrl, model: model.name, apiKey: process.env.JUNIOR_API_KEY || undefined };
+    return { ...engine.services, models: { endpoint: async () => endpoint } };
+  }
+
+  function play(run: EvalRun): void {
+    // Refused here, where the window hears of it, if another process has the run.
+    holdRun(store, run.id)();
+    const stop = new AbortController();
+    const done = playRun(hostOf(run), run, { signal: stop.signal, onRound: () => app.changed('evals') })
+      // Only the store can fail here. The run shows as unfinished, and can be resumed.
+      .catch((error: unknown) => console.error(error))
+      .finally(() => {
+        playing.delete(run.id);
+        app.changed('evals');
+      });
+    playing.set(run.id, { stop, done });
+    app.changed('evals');
+  }
+
+  async function cancel(id: string): Promise<void> {
+    const entry = playing.get(id);
+    entry?.stop.abort();
+    await entry?.done;
+  }
+
+  function stopWaiting(): void {
+    waiting.abort(new Problem('The run was cancelled.'));
+    waiting = new AbortController();
+  }
+
+  app.onClose(async () => {
+    waiting.abort(new Problem('Junior is shutting down.'));
+    await Promise.all([...playing.keys()].map(cancel));
+  });
+
+  return {
+    'eval/cases'() {
+      const { cases, problems } = found();
+      return { cases: cases.map(summaryOf), problems, folder };
+    },
+    'eval/list': () => listRuns(store),
+    'eval/report': ({ run }) => reportOf(store, findRun(store, run)),
+    'eval/compare': ({ first, second }) => compareRuns(store, findRun(store, first), findRun(store, second)),
+    async 'eval/start'({ cases: names, options }) {
+      const cases = found().cases.filter(({ name }) => names.includes(name));
+      const missing = names.find((name) => !cases.some((one) => one.name === name));
+      if (missing !== undefined) throw new Problem(`The case ${missing} is gone, or now has a mistake in it.`);
+      const run = await createRun(engine.services, cases, options, waiting.signal);
+      play(run);
+      return run.id;
+    },
+    async 'eval/resume'({ run: id }) {
+      const run = findRun(store, id);
+      await checkResumable(hostOf(run), run, waiting.signal);
+      play(run);
+    },
+    async 'eval/cancel'({ run }) {
+      if (run === undefined) return stopWaiting();
+      if (!playing.has(run) && reportOf(store, findRun(store, run)).status === 'running')
+        throw new Problem('A terminal or another window is playing this run. Stop it there.');
+      await cancel(run);
+    },
+    async 'eval/delete'({ run }) {
+      await cancel(run);
+      deleteRun(store, findRun(store, run).id);
+      app.changed('evals');
+    },
+    async 'eval/save-case'(request) {
+      const saved = await saveCase(engine, request);
+      app.changed('evals');
+      return saved;
+    },
+  };
+}
