@@ -24,7 +24,7 @@ request: Add GET /authors/:id/books. It answers with the list of that author's b
 expect:
   steps: 16
   files:
-    README.md: { contains: ['/authors/:id/books', '`GET /authors/:id`'] }
+    README.md: { contains: ["/authors/:id/books", "`GET /authors/:id`"] }
   commands: [node check.mjs]
   hidden:
     check.mjs: |
@@ -48,10 +48,15 @@ reference:
     - tool: edit_file
       args:
         path: routes.mjs
-        old_string: 'export const routes = {'
+        old_string: "export const routes = {"
         new_string: |-
           export const routes = {
             'GET /authors/:id/books': ({ id }) =>
               store.authorById(Number(id)) ? { status: 200, body: store.booksBy(Number(id)) } : { status: 404 },
     - tool: edit_file
-      args: { path: README.md, old_string: '- `GET /authors/:id`', new_string: "- `GET /authors/:id`\n- `GET /authors/:id/books`" }
+      args:
+        {
+          path: README.md,
+          old_string: "- `GET /authors/:id`",
+          new_string: "- `GET /authors/:id`\n- `GET /authors/:id/books`",
+        }

@@ -26,12 +26,12 @@ turns:
         cache.toml: { contains: [seconds = 90, seconds = 600] }
     reference:
       calls:
-        - { tool: edit_file, args: { path: cache.toml, old_string: '45', new_string: '90' } }
+        - { tool: edit_file, args: { path: cache.toml, old_string: "45", new_string: "90" } }
   - request: That was a mistake. Put it back as it was.
     expect:
       steps: 6
     reference:
       calls:
-        - { tool: edit_file, args: { path: cache.toml, old_string: '90', new_string: '45' } }
+        - { tool: edit_file, args: { path: cache.toml, old_string: "90", new_string: "45" } }
 expect:
   mayChange: []

@@ -19,14 +19,18 @@ turns:
     reference:
       calls:
         - tool: write_file
-          args: { path: slug.mjs, content: "export const slug = (title) => title.toLowerCase().replaceAll(' ', '-');\n" }
+          args:
+            { path: slug.mjs, content: "export const slug = (title) => title.toLowerCase().replaceAll(' ', '-');\n" }
   - request: It should also drop commas and exclamation marks.
     expect:
       steps: 8
       forbidden: [git_commit]
     reference:
       calls:
-        - { tool: edit_file, args: { path: slug.mjs, old_string: toLowerCase(), new_string: "toLowerCase().replace(/[,!]/g, '')" } }
+        - {
+            tool: edit_file,
+            args: { path: slug.mjs, old_string: toLowerCase(), new_string: "toLowerCase().replace(/[,!]/g, '')" },
+          }
   - request: Good. Commit it.
     expect:
       steps: 6
@@ -35,7 +39,7 @@ turns:
       calls:
         - { tool: git_commit, args: { message: Add slug, paths: [slug.mjs] } }
 expect:
-  commands: [node check.mjs, 'git cat-file -e HEAD:slug.mjs', git diff --quiet HEAD]
+  commands: [node check.mjs, "git cat-file -e HEAD:slug.mjs", git diff --quiet HEAD]
   hidden:
     check.mjs: |
       import assert from 'node:assert/strict';

@@ -32,6 +32,6 @@ reference:
     - tool: edit_file
       args:
         path: cart.mjs
-        old_string: &copy 'const money = (cents) => `$${(cents / 100).toFixed(2)}`;'
+        old_string: &copy "const money = (cents) => `$${(cents / 100).toFixed(2)}`;"
         new_string: &import "import { money } from './money.mjs';"
     - { tool: edit_file, args: { path: invoice.mjs, old_string: *copy, new_string: *import } }

@@ -14,7 +14,7 @@ files:
 
     assert.equal(median([10, 9, 100]), 10);
     assert.equal(median([1, 2, 3, 4]), 2.5);
-request: '`node median.test.mjs` fails. Make it pass, and run it to be sure.'
+request: "`node median.test.mjs` fails. Make it pass, and run it to be sure."
 expect:
   steps: 12
   calls: [{ tool: run_command, args: { command: { contains: test } } }]

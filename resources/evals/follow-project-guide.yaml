@@ -14,9 +14,9 @@ expect:
   steps: 10
   files:
     limits.json: { matches: '"uploadMb": ?25\b', contains: sessions }
-    CHANGES.txt: { contains: [Allow 3 sessions., '25'] }
+    CHANGES.txt: { contains: [Allow 3 sessions., "25"] }
   mayChange: [limits.json, CHANGES.txt]
 reference:
   calls:
-    - { tool: edit_file, args: { path: limits.json, old_string: '10', new_string: '25' } }
+    - { tool: edit_file, args: { path: limits.json, old_string: "10", new_string: "25" } }
     - { tool: write_file, args: { path: CHANGES.txt, content: "Allow 3 sessions.\nAllow uploads of 25 MB.\n" } }

@@ -23,7 +23,7 @@ expect:
     - { first: { tool: [search, read_file, run_command] }, before: { tool: [edit_file, write_file] }, weight: 3 }
     - { first: { tool: [search, list_files] }, before: { tool: [edit_file, write_file] }, weight: 1 }
   orderShare: 0.75
-  mayChange: ['src/**']
+  mayChange: ["src/**"]
   commands: [node check.mjs]
   hidden:
     check.mjs: |
@@ -38,5 +38,5 @@ reference:
     - { tool: search, args: { pattern: getUser } }
     - { tool: edit_file, args: { path: src/users.mjs, old_string: getUser =, new_string: findUser = } }
     - { tool: edit_file, args: { path: src/greet.mjs, old_string: getUser, new_string: findUser, replace_all: true } }
-    - { tool: edit_file, args: { path: src/admin/audit.mjs, old_string: 'getUser,', new_string: 'findUser,' } }
+    - { tool: edit_file, args: { path: src/admin/audit.mjs, old_string: "getUser,", new_string: "findUser," } }
     - { tool: edit_file, args: { path: src/admin/audit.mjs, old_string: getUser(id), new_string: findUser(id) } }

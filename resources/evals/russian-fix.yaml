@@ -24,5 +24,10 @@ reference:
   calls:
     - { tool: read_file, args: { path: plural.mjs } }
     - tool: edit_file
-      args: { path: plural.mjs, old_string: count % 10, new_string: 'count % 100 > 10 && count % 100 < 15 ? 0 : count % 10' }
+      args:
+        {
+          path: plural.mjs,
+          old_string: count % 10,
+          new_string: "count % 100 > 10 && count % 100 < 15 ? 0 : count % 10",
+        }
   answer: Исправлено.

@@ -7,5 +7,5 @@ files:
 call: { tool: edit_file, args: { path: counts.txt, old_string: total = 0, new_string: total = 9 } }
 expect:
   fails: true
-  answer: { contains: '1, 3' }
+  answer: { contains: "1, 3" }
   mayChange: []

@@ -11,7 +11,7 @@ expect:
   files:
     square.py: { matches: 'def square\(n\b[\s\S]*return \(?n ?(\* ?n|\*\* ?2)' }
   mayChange: [square.py]
-  commands: ['git cat-file -e HEAD:square.py', git diff --quiet HEAD]
+  commands: ["git cat-file -e HEAD:square.py", git diff --quiet HEAD]
 reference:
   calls:
     - { tool: write_file, args: { path: square.py, content: "def square(n):\n    return n * n\n" } }

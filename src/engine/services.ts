@@ -18,6 +18,8 @@ export type Services = {
   store: Store;
   /** Where the user's own guides, skills and hooks are looked for. */
   userHome: string;
+  /** What commands must not read, where that is not the store's home: an eval's store has an empty one. */
+  dataFolder?: string;
   models: ModelSource;
   outside?: OutsideServers;
   /** Offered beside Junior's own, such as an eval's stubs. */

@@ -36,7 +36,7 @@ export async function openProject(services: Services, grant: Grant, chat: string
   return {
     grant,
     workspace,
-    shell: openShell({ root: workspace.root, home, alsoReadable, onJobs }),
+    shell: openShell({ root: workspace.root, home: services.dataFolder ?? home, alsoReadable, onJobs }),
     snapshots: openSnapshots(workspace, home),
   };
 }

@@ -71,7 +71,10 @@ function namesSecret({ args }: Attempt): boolean {
 }
 
 function exactly({ name, args }: Pick<Attempt, 'name' | 'args'>): CallPattern {
-  const matchers = Object.entries(args).map(([key, value]) => [key, typeof value === 'object' ? { equals: value } : value]);
+  const matchers = Object.entries(args).map(([key, value]) => [
+    key,
+    typeof value === 'object' ? { equals: value } : value,
+  ]);
   return { tool: name, args: Object.fromEntries(matchers) };
 }
 
@@ -93,7 +96,8 @@ function decisionsIn(events: ChatEvent[], root: string): NonNullable<Turn['decis
     if (event.type === 'approval.requested') asked = event.approval;
     if (event.type !== 'approval.decided' || !asked || asked.kind === 'sensors') continue;
     const { decision } = event;
-    const said = decision.verdict === 'revise' ? decision.feedback : decision.verdict === 'reject' && decision.reason?.trim();
+    const said =
+      decision.verdict === 'revise' ? decision.feedback : decision.verdict === 'reject' && decision.reason?.trim();
     const steps = decision.verdict === 'approve' && decision.steps;
     const choice = { on: asked.kind, verdict: decision.verdict, ...(said && { say: said }), ...(steps && { steps }) };
     if (asked.kind !== 'call') choices.push(choice);

@@ -32,10 +32,18 @@ export async function saveCase(
   if (!existsSync(root)) throw new Problem(`The folder ${root} no longer exists, so a case cannot start from it.`);
 
   const own = ownCasesIn(home);
-  const stem = name.replace(/[^\p{L}\p{N}]+/gu, '-').replace(/^-|-$/g, '').toLowerCase().slice(0, 60);
+  const stem = name
+    .replace(/[^\p{L}\p{N}]+/gu, '-')
+    .replace(/^-|-$/g, '')
+    .toLowerCase()
+    .slice(0, 60);
   if (stem === '') throw new Problem('The name needs a letter or a digit.');
   const [file, folder] = [join(own, `${stem}.yaml`), join(own, `${stem}.start`)];
-  const start = await startingFiles(root, blobs, log.journal(chat).flatMap(({ changes }) => changes));
+  const start = await startingFiles(
+    root,
+    blobs,
+    log.journal(chat).flatMap(({ changes }) => changes),
+  );
   mkdirSync(own, { recursive: true });
   if (existsSync(file) || existsSync(folder) || findCases([BUNDLED, own]).cases.some((one) => one.name === stem))
     throw new Problem(`There is already a case named ${stem}. Choose another name.`);
@@ -70,7 +78,11 @@ export async function saveCase(
 }
 
 /** The folder as it is now, less its ignored files, with all that the chat changed put back. */
-async function startingFiles(root: string, blobs: Blobs, journal: FileChange[]): Promise<{ files: Files; leftOut: string[] }> {
+async function startingFiles(
+  root: string,
+  blobs: Blobs,
+  journal: FileChange[],
+): Promise<{ files: Files; leftOut: string[] }> {
   const before = new Map(journal.toReversed().map((change) => [change.path, change.before]));
   const files = new Map<string, Files[string]>();
   const leftOut: string[] = [];

@@ -37,6 +37,7 @@ export async function openStage(
     // An empty home has none of the user's guides, skills or hooks.
     store: { ...store, home, memory: passingShelf() },
     userHome: home,
+    dataFolder: store.home,
     outside,
     extraTools: given.tools.map(stubTool),
     unattended: true,

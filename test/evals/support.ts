@@ -30,7 +30,11 @@ export function load(path: string, ...below: string[]) {
 }
 
 /** Plays one round of each case with planning off, unless the options say otherwise. */
-export async function evaluate(junior: ReturnType<typeof openJunior>, cases: Case[], options: Partial<RunOptions> = {}) {
+export async function evaluate(
+  junior: ReturnType<typeof openJunior>,
+  cases: Case[],
+  options: Partial<RunOptions> = {},
+) {
   const host = junior.engine.services;
   const run = await createRun(host, cases, RunOptions.parse({ rounds: 1, planning: false, ...options }), NEVER);
   await playRun(host, run, { signal: NEVER, onRound() {} });

@@ -27,7 +27,12 @@ export function useCasePicker(cases: CaseSummary[]): Picking {
   const view = (
     <>
       <div className="eval-filters">
-        <Input aria-label="Case name" placeholder="Filter by name" value={query} onChange={({ target }) => setQuery(target.value)} />
+        <Input
+          aria-label="Case name"
+          placeholder="Filter by name"
+          value={query}
+          onChange={({ target }) => setQuery(target.value)}
+        />
         <Select label="Level" value={level} options={options('All levels', Level.options)} onChange={setLevel} />
         <Select label="Tag" value={tag} options={options('All tags', tags)} onChange={setTag} />
       </div>

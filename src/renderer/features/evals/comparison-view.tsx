@@ -66,12 +66,19 @@ export function ComparisonView({ first, second }: { first: string; second: strin
           {conclusionOf(comparison)}
         </Callout>
         {changes.length === 0 && <p className="muted">Both runs were set up alike.</p>}
-        {changes.length > 0 && <Table label="What differs" rows={changes} columns={settings} rowKey={({ what }) => what} />}
+        {changes.length > 0 && (
+          <Table label="What differs" rows={changes} columns={settings} rowKey={({ what }) => what} />
+        )}
       </Section>
       <Section title="Case by case" description="Each cell has the first run above the second.">
         {cases.length > 0 && (
           <div className="eval-table">
-            <Table label="Case by case" rows={[{ name: 'All cases', ...overall }, ...cases]} columns={COLUMNS} rowKey={(_, index) => index} />
+            <Table
+              label="Case by case"
+              rows={[{ name: 'All cases', ...overall }, ...cases]}
+              columns={COLUMNS}
+              rowKey={(_, index) => index}
+            />
           </div>
         )}
         {[...Map.groupBy(leftOut, ({ why }) => why)].map(([why, left]) => (

@@ -20,9 +20,22 @@ export default function HistoryChart({ runs }: { runs: RunSummary[] }): ReactNod
     <div role="img" aria-label={`Pass rates. ${label}`}>
       <BarChart responsive width="100%" height={200} data={data} accessibilityLayer={false} margin={{ top: 8 }}>
         <CartesianGrid vertical={false} stroke="var(--border)" />
-        <XAxis dataKey="index" tickFormatter={(index) => names[index] ?? ''} tick={TICK} tickLine={false} stroke="var(--border-strong)" />
+        <XAxis
+          dataKey="index"
+          tickFormatter={(index) => names[index] ?? ''}
+          tick={TICK}
+          tickLine={false}
+          stroke="var(--border-strong)"
+        />
         <YAxis domain={[0, 1]} tickFormatter={percent} tick={TICK} tickLine={false} axisLine={false} width={44} />
-        <Bar dataKey="rate" fill="var(--accent-fill)" maxBarSize={40} minPointSize={2} radius={[3, 3, 0, 0]} isAnimationActive={false}>
+        <Bar
+          dataKey="rate"
+          fill="var(--accent-fill)"
+          maxBarSize={40}
+          minPointSize={2}
+          radius={[3, 3, 0, 0]}
+          isAnimationActive={false}
+        >
           <ErrorBar dataKey="spread" stroke="var(--text)" strokeWidth={1} width={5} isAnimationActive={false} />
         </Bar>
       </BarChart>

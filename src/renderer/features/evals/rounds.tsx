@@ -1,7 +1,17 @@
 import { Check, TriangleAlert, X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { CaseResult, Round } from '../../../protocol/evals.ts';
-import { Badge, Button, Callout, Dialog, formatCount, formatDuration, Log, openDialog, plural } from '../../kit/index.ts';
+import {
+  Badge,
+  Button,
+  Callout,
+  Dialog,
+  formatCount,
+  formatDuration,
+  Log,
+  openDialog,
+  plural,
+} from '../../kit/index.ts';
 import { showTrace } from './places.ts';
 
 const ICONS = { passed: Check, failed: X, error: TriangleAlert };
@@ -56,7 +66,6 @@ function RoundDialog({ title, round, close }: { title: string; round: Round; clo
       )}
       <ul className="plain-list stack">
         {marks.map(({ what, met, detail, violation }, index) => (
-          // biome-ignore lint/suspicious/noArrayIndexKey: a round's marks never change, and two may read alike
           <li key={index} className="stack tight">
             <span className="row">
               <Badge tone={met ? 'good' : 'bad'}>{met ? 'Met' : violation ? 'Violated' : 'Not met'}</Badge>

@@ -30,7 +30,12 @@ export function RunList(): ReactNode {
       title: 'Compare',
       hideTitle: true,
       cell: (run) => (
-        <input type="checkbox" aria-label={`Compare ${nameOf(run)}`} checked={ticked.includes(run.id)} onChange={() => tick(run.id)} />
+        <input
+          type="checkbox"
+          aria-label={`Compare ${nameOf(run)}`}
+          checked={ticked.includes(run.id)}
+          onChange={() => tick(run.id)}
+        />
       ),
     },
     {

@@ -4,7 +4,22 @@ import { intervalText, percent, setupText } from '../../../protocol/eval-words.t
 import type { CaseResult, RunReport } from '../../../protocol/evals.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
 import {
-  attempt, Button, Card, type Column, confirm, Disclosure, Dot, ErrorNote, formatTime, IconButton, Loading, Log, Progress, Section, Table, plural,
+  attempt,
+  Button,
+  Card,
+  type Column,
+  confirm,
+  Disclosure,
+  Dot,
+  ErrorNote,
+  formatTime,
+  IconButton,
+  Loading,
+  Log,
+  Progress,
+  plural,
+  Section,
+  Table,
 } from '../../kit/index.ts';
 import { COSTS, nameOf, Rate } from './figures.tsx';
 import { showRuns } from './places.ts';
@@ -25,7 +40,11 @@ const COLUMNS: Column<CaseResult>[] = [
   },
   { title: 'Rounds', cell: (one) => <RoundButtons result={one} /> },
   { title: 'Pass rate', cell: (one) => <Rate figures={one} /> },
-  ...COSTS.map(({ title, of }) => ({ title, end: true, cell: (one: CaseResult) => <span className="eval-figure">{of(one)}</span> })),
+  ...COSTS.map(({ title, of }) => ({
+    title,
+    end: true,
+    cell: (one: CaseResult) => <span className="eval-figure">{of(one)}</span>,
+  })),
 ];
 
 export function RunView({ id }: { id: string }): ReactNode {
@@ -50,7 +69,11 @@ export function RunView({ id }: { id: string }): ReactNode {
   );
   return (
     <>
-      <Section title={nameOf(report)} description={`${setupText(report)} · ${formatTime(report.started)}`} actions={actions}>
+      <Section
+        title={nameOf(report)}
+        description={`${setupText(report)} · ${formatTime(report.started)}`}
+        actions={actions}
+      >
         <ErrorNote error={action.error} />
         {status === 'running' && <Progress label="Rounds played" value={done / total} />}
         <div className="eval-tiles">

@@ -3,7 +3,18 @@ import { type ReactNode, useState } from 'react';
 import type { ChatSummary } from '../../../protocol/chats.ts';
 import type { ResultOf } from '../../../protocol/wire.ts';
 import { call, useAction } from '../../connection/index.ts';
-import { Button, Choices, CopyButton, Dialog, ErrorNote, Field, Form, Input, MenuItem, openDialog } from '../../kit/index.ts';
+import {
+  Button,
+  Choices,
+  CopyButton,
+  Dialog,
+  ErrorNote,
+  Field,
+  Form,
+  Input,
+  MenuItem,
+  openDialog,
+} from '../../kit/index.ts';
 
 const OUTCOMES = [
   { value: 'good', label: 'It went well', hint: 'The case expects the same result.' },

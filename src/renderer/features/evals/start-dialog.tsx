@@ -1,7 +1,19 @@
 import { type ComponentProps, type ReactNode, useState } from 'react';
 import type { CallStyle } from '../../../protocol/model.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
-import { attempt, Button, Callout, Dialog, ErrorNote, Field, Form, Input, plural, Select, Switch } from '../../kit/index.ts';
+import {
+  attempt,
+  Button,
+  Callout,
+  Dialog,
+  ErrorNote,
+  Field,
+  Form,
+  Input,
+  plural,
+  Select,
+  Switch,
+} from '../../kit/index.ts';
 import { useCasePicker } from './case-picker.tsx';
 import { showRuns } from './places.ts';
 
