@@ -80,6 +80,7 @@ function openCaseServers(): OutsideServers {
       get: async (name) => secrets.get(name),
       set: async (name, value) => void secrets.set(name, value),
       delete: async (name) => void secrets.delete(name),
+      values: async () => [...secrets.values()],
     },
     changed() {},
   });

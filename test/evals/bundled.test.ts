@@ -44,7 +44,7 @@ describe.each(withModel)('$name', (one) => {
     const { cases } = await evaluate(openJunior(model), [one], { rounds: 2, concurrency: 1 });
     expect(cases[0]?.rounds.slice(0, 1).flatMap(faultsOf)).toEqual([]);
     expect(cases[0]?.rounds.map(({ outcome }) => outcome)).toEqual(['passed', 'failed']);
-    const offered = model.requests[0]?.tools?.map((tool) => tool.function.name);
+    const offered = model.requests[0]?.body.tools?.map((tool) => tool.function.name);
     expect(offered?.sort()).toEqual([...OWN_TOOLS, ...one.tools.map(({ name }) => name)].sort());
   });
 });
