@@ -12,11 +12,14 @@ import { LONG_TEXT, TALLY_FILES, tallyTask } from '../support/tally-task.ts';
 
 /** `npm run soak` raises this to 200. */
 const KILLS = Number(process.env.JUNIOR_TEST_KILLS ?? 5);
-const moments = fc.sample(fc.record({ event: fc.integer({ min: 1, max: 45 }), ms: fc.integer({ min: 0, max: 25 }) }), {
-  seed: 20,
-  numRuns: KILLS,
-  unbiased: true,
-});
+const moments = await fc.sample(
+  fc.record({ event: fc.integer({ min: 1, max: 45 }), ms: fc.integer({ min: 0, max: 25 }) }),
+  {
+    seed: 20,
+    numRuns: KILLS,
+    unbiased: true,
+  },
+);
 
 test.each(moments)(
   'killed $ms ms after event $event, a task loses nothing and repeats nothing',
