@@ -1,7 +1,7 @@
 /** Turns the state into the request that is sent. The two ways to call differ here and in the reply reader alone. */
 import { hash } from 'node:crypto';
 import type { CallStyle, ModelSetup, WireMessage, WireRequest } from '../protocol/model.ts';
-import type { JsonObject, ToolSpec } from '../protocol/tools.ts';
+import { CUT_MARK, type JsonObject, type ToolSpec } from '../protocol/tools.ts';
 import { roomForReply } from './context.ts';
 import type { Message } from './messages.ts';
 import { word } from './prompts.ts';
@@ -29,7 +29,7 @@ export function renderRequest(state: Working): WireRequest {
     ...setup,
     messages,
     maxTokens: roomForReply(state),
-    allowed: setup.tools.filter((tool) => isAllowed(state, tool)),
+    allowed: setup.tools.filter((tool) => isAllowed(state, tool)).map((tool) => narrowed(tool, messages)),
     schema: task.planForced ? setup.tools.find(({ name }) => name === 'plan')?.parameters : undefined,
   });
 }
@@ -52,6 +52,12 @@ function isAllowed({ task }: Working, tool: ToolSpec): boolean {
     case 'finalizer':
       return false;
   }
+}
+
+/** Offered `offset` and `limit`, a small model reads one line of every file. They wait until a result has been cut. */
+function narrowed(tool: ToolSpec, messages: Message[]): ToolSpec {
+  if (tool.name !== 'read_file' || messages.some(({ text }) => text.includes(CUT_MARK))) return tool;
+  return { ...tool, parameters: { ...tool.parameters, properties: { path: { type: 'string' } } } };
 }
 
 export function renderConversation(conversation: Conversation): WireRequest {
