@@ -4,7 +4,7 @@ import type { Mark } from '../protocol/evals.ts';
 import type { ChatEvent } from '../protocol/events.ts';
 import type { Call } from '../protocol/tools.ts';
 import type { Expect } from './case.ts';
-import { type CallPattern, callMatches, describeCall, matches } from './matcher.ts';
+import { type CallPattern, callMatches, describeCall, describeMatcher, matches } from './matcher.ts';
 
 /** `asked` and `answered` are event ids. A call that was invalid or refused is never answered by its tool. */
 export type Attempt = Call & { asked: number; answered?: number; failed?: boolean };
@@ -79,7 +79,7 @@ export function judgeConduct(expect: Expect, { attempts, answer, handedOver }: C
   }
   if (expect.answer !== undefined) {
     const met = matches(expect.answer, answer);
-    marks.push({ what: `answers ${JSON.stringify(expect.answer)}`, met, ...(!met && { detail: shown(answer) }) });
+    marks.push({ what: `the answer ${describeMatcher(expect.answer)}`, met, ...(!met && { detail: shown(answer) }) });
   }
   return marks;
 }

@@ -10,7 +10,7 @@ import { readText } from '../workspace/text.ts';
 import type { Expect } from './case.ts';
 import { shown } from './conduct.ts';
 import { changedBetween, type Fingerprint, fingerprint, layFiles, removeScratch } from './folder.ts';
-import { type Matcher, matches } from './matcher.ts';
+import { describeMatcher, type Matcher, matches } from './matcher.ts';
 import type { Stage } from './stage.ts';
 
 const OUTPUT_CHARS = 1_500;
@@ -39,7 +39,7 @@ export async function judgeEffects(
 function judgeFile(root: string, path: string, wanted: Matcher): Mark {
   if (typeof wanted === 'boolean')
     return { what: `${path} ${wanted ? 'exists' : 'does not exist'}`, met: existsSync(join(root, path)) === wanted };
-  const what = typeof wanted === 'object' ? `${path} ${JSON.stringify(wanted)}` : `${path} has the expected text`;
+  const what = typeof wanted === 'object' ? `${path} ${describeMatcher(wanted)}` : `${path} has the expected text`;
   try {
     const text = readText(resolveInside(root, path).absolute);
     if (text === undefined) return { what, met: false, detail: 'There is no such text file.' };

@@ -41,6 +41,8 @@ export const CallPattern = z
   .meta({ id: 'CallPattern', description: "A tool's name, or a tool with matchers for its arguments." });
 export type CallPattern = z.infer<typeof CallPattern>;
 
+const TEST_WORDS: Record<string, string> = { oneOf: 'is one of', min: 'is at least', max: 'is at most' };
+
 const listOf = (value: string | string[] = []): string[] => [value].flat();
 
 export function matches(matcher: Matcher, value: unknown): boolean {
@@ -75,7 +77,19 @@ export function callMatches(pattern: CallPattern, call: Pick<Call, 'name' | 'arg
   );
 }
 
+export function describeMatcher(matcher: Matcher): string {
+  if (typeof matcher !== 'object') return `is ${JSON.stringify(matcher)}`;
+  const { ignoreCase, ...tests } = matcher;
+  const words = Object.entries(tests).map(([test, wanted]) => {
+    const values = test === 'equals' ? [wanted] : [wanted].flat();
+    const text = test === 'matches' ? `/${wanted}/` : values.map((value) => JSON.stringify(value)).join(', ');
+    return `${TEST_WORDS[test] ?? test} ${text}`;
+  });
+  return words.join(' and ') + (ignoreCase ? ', in any case' : '');
+}
+
 export function describeCall(pattern: CallPattern): string {
-  const args = typeof pattern === 'string' || !pattern.args ? '' : ` ${JSON.stringify(pattern.args)}`;
-  return toolsOf(pattern).join(' or ') + args;
+  const matchers = Object.entries(typeof pattern === 'string' ? {} : (pattern.args ?? {}));
+  const args = matchers.map(([name, matcher]) => `${name} ${describeMatcher(matcher)}`).join('; ');
+  return toolsOf(pattern).join(' or ') + (args && ` (${args})`);
 }

@@ -51,13 +51,11 @@ test('a case below the threshold gives exit 1, and the JSON and JUnit files say 
   expect(read(out, 'r.xml')).toMatch(/<testcase name="a&#60;b&#62;&#38;&#34;\ufffd".*<failure .*other.txt exists/);
 });
 
-test('a server failure or a late round is an error and no failure, and resuming plays only those rounds again', async () => {
+test('a server failure is an error and no failure, and resuming plays only those rounds again', async () => {
   let broken = true;
-  const model = await scriptedModel((request) =>
-    broken && request.seed === 2 ? refuse(401, 'No') : broken && request.seed === 3 ? hang() : able(request),
-  );
+  const model = await scriptedModel((request) => (broken && request.seed !== 1 ? refuse(401, 'No') : able(request)));
   const junior = commandLine();
-  const flags = ['--base-url', model.baseUrl, '--no-plan', '--rounds', '3', '--round-seconds', '8', '--json'];
+  const flags = ['--base-url', model.baseUrl, '--no-plan', '--rounds', '3', '--json'];
   const first = await junior.run(['eval', caseFolder({ one: HELLO }), ...flags]);
   const report = first.json().at(-1);
   expect([first.code, report.status]).toEqual([1, 'unfinished']);
@@ -68,6 +66,13 @@ test('a server failure or a late round is an error and no failure, and resuming 
   const second = await junior.run(['eval', '--resume', report.id, '--json']);
   expect([second.code, second.json().at(-1).status]).toEqual([0, 'finished']);
   expect(model.requests.map(({ body }) => body.seed).sort()).toEqual([2, 2, 3, 3]);
+});
+
+test('a round that runs out of time is an error', async () => {
+  const model = await scriptedModel(() => hang());
+  const flags = ['--base-url', model.baseUrl, '--rounds', '1', '--round-seconds', '0.5', '--json'];
+  const { json } = await commandLine().run(['eval', caseFolder({ one: HELLO }), ...flags]);
+  expect(json()[1]).toMatchObject({ outcome: 'error', error: 'The round ran past its limit of 0.5 s.' });
 });
 
 test('a killed run goes on with its cases as they were, and never in two processes', async () => {

@@ -135,6 +135,7 @@ test('different content never matches, and the closest lines are shown, except f
   expect((await file.edit('def total(item):\n    return sum(item)', 'x')).text).toContain(
     'from line 3:\ndef total(items):\n    return sum(items)',
   );
+  expect((await file.edit('zzzz', 'x')).text).toContain('The file holds:\nimport os\n');
   const secret = await withFile('TOKEN=hunter2\n', '.env');
   expect((await secret.edit('TOKEN=hunter3', 'x')).text).toBe(
     'old_string must match exactly once in .env. Read it first.',

@@ -15,6 +15,8 @@ import { defineTool, type Prepared, type Tool } from '../server.ts';
 import { checkOmissions } from './omissions.ts';
 import { noSuchFile } from './read.ts';
 
+const SHOWN_CHARS = 2_000;
+
 const toLf = (text: string): string => text.replaceAll('\r\n', '\n');
 
 export function editFile(ws: Workspace): Tool {
@@ -96,13 +98,15 @@ function locate({ relative }: Place, text: string, edit: Edit): Splice[] {
     );
   }
   const applied = edit.replacement.trim().length >= 8 && text.includes(edit.replacement);
-  const closest = closestLines(text, edit.old);
-  throw new Problem(
-    `old_string is not in ${relative}${applied ? ', but new_string is: the edit may be already applied' : ''}. ` +
-      (closest
-        ? `The closest text, from line ${closest.line}:\n${closest.text.slice(0, 2_000)}`
-        : 'Read the file again.'),
-  );
+  const also = applied ? ', but new_string is: the edit may be already applied' : '';
+  throw new Problem(`old_string is not in ${relative}${also}. ${whatIsThere(text, edit.old)}`);
+}
+
+/** A small model guesses at a file that it has not read. Showing a short one saves it the call. */
+function whatIsThere(text: string, missed: string): string {
+  const closest = closestLines(text, missed);
+  if (closest) return `The closest text, from line ${closest.line}:\n${closest.text.slice(0, SHOWN_CHARS)}`;
+  return text.length <= SHOWN_CHARS ? `Nothing was changed. The file holds:\n${text}` : 'Read the file again.';
 }
 
 /** `known` says that the model knows all of the new content. */
