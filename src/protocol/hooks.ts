@@ -5,7 +5,7 @@ export const HookRun = z.object({
   event: z.string(),
   command: z.string(),
   source: z.string(),
-  status: z.enum(['passed', 'blocked', 'failed', 'skipped']),
+  status: z.enum(['passed', 'blocked', 'failed']),
   output: z.string(),
   ms: z.number(),
 });

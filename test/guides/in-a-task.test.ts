@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { read, scratch } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
 import { scriptedModel } from '../support/model.ts';
-import { call, say } from '../support/script.ts';
+import { call, say, together } from '../support/script.ts';
 
 const SKILL = '---\nname: module\ndescription: Start a new module\n---\nRun scripts/new.sh NAME.\n';
 const generator = 'echo "# $1" > "$1.py"\n';
@@ -86,4 +86,27 @@ test("the user's own skill can be read and run, but not written, and opens nothi
   ]);
   expect(chat.events('guide.loaded')).toMatchObject([{ guide: { kind: 'skill', path: join(skill, 'SKILL.md') } }]);
   expect([read(folder, 'cart.py'), read(skill, 'SKILL.md')]).toEqual(['# cart\n', SKILL]);
+});
+
+test("no change lands in a folder before the model has read the folder's guide", async () => {
+  const folder = scratch({ 'api/AGENTS.md': 'No raw SQL.', 'web/AGENTS.md': 'No jQuery.', 'web/a.js': 'a' });
+  const write = (path, content) => call('write_file', { path, content });
+  const model = await scriptedModel([
+    together(write('api/a.txt', 'raw'), write('api/b.txt', 'raw')),
+    write('api/a.txt', 'safe'),
+    together(call('read_file', { path: 'web/a.js' }), write('web/b.txt', 'jQuery')),
+    write('web/b.txt', 'plain'),
+    say('Done'),
+  ]);
+  const chat = openJunior(model).chat(folder);
+  await chat.work('Add them');
+
+  const written = chat.events('files.changed').flatMap(({ changes }) => changes.map(({ path }) => path));
+  expect(written).toEqual(['api/a.txt', 'web/b.txt']);
+  expect([read(folder, 'api/a.txt'), read(folder, 'web/b.txt')]).toEqual(['safe', 'plain']);
+  expect(results(chat).map((text) => /No raw SQL|No jQuery/.exec(text)?.[0] ?? '')).toEqual([
+    ...['No raw SQL', '', ''],
+    ...['No jQuery', '', ''],
+  ]);
+  expect(chat.events('guide.loaded').map(({ guide }) => guide.path)).toEqual(['api/AGENTS.md', 'web/AGENTS.md']);
 });

@@ -4,6 +4,7 @@ import type { HookedCall } from '../../feedback/hooks/tool-view.ts';
 import type { Call } from '../../protocol/tools.ts';
 import type { Chat } from '../chat.ts';
 import type { Observer, Opinion } from '../observer.ts';
+import { say } from '../prompts.ts';
 import type { Run } from '../run.ts';
 import { awaitBackground } from './background.ts';
 import { fire, notice } from './fire.ts';
@@ -21,8 +22,8 @@ function paragraphs(...parts: (string | undefined)[]): string {
   return parts.filter(Boolean).join('\n\n');
 }
 
-function says(text: string | undefined): string | undefined {
-  return text && `A hook of this project says:\n${text}`;
+function says({ chat }: Run, text: string | undefined): string | undefined {
+  return text && say(chat.working.setup.prompts, 'hook-says', { text });
 }
 
 function keep({ chat }: Run, { context }: Outcome): void {
@@ -43,7 +44,7 @@ async function opinionAt(run: Run, event: 'PreToolUse' | 'PermissionRequest', ca
   keep(run, outcome);
   if (halt) pause(run, halt);
   return {
-    deny: block && `Not run: a hook of this project blocked it.\n${block}`,
+    deny: block && say(run.chat.working.setup.prompts, 'hook-blocked', { reason: block }),
     ask: permission === 'ask' ? 'A hook asks you to approve this call.' : undefined,
     allow: permission === 'allow',
     args,
@@ -61,7 +62,7 @@ export const hookObserver: Observer = {
       ? session
       : await fire(run, { event: 'UserPromptSubmit', prompt: chat.working.task.request.text });
     const refusal = prompt.halt ?? prompt.block;
-    if (!refusal) return says(paragraphs(session.context, prompt.context));
+    if (!refusal) return says(run, paragraphs(session.context, prompt.context));
     notice(run, `A hook refused the request: ${refusal}`);
     chat.append({ type: 'task.finished', outcome: 'rejected', answer: '', files: [], commits: [], checks: [] });
     return undefined;
@@ -70,7 +71,7 @@ export const hookObserver: Observer = {
   async hearing(run, prompt) {
     const { halt, block = halt, context } = await fire(run, { event: 'UserPromptSubmit', prompt });
     if (block) notice(run, `A hook refused the message: ${block}`);
-    return { added: says(context), refused: block !== undefined };
+    return { added: says(run, context), refused: block !== undefined };
   },
 
   beforeCall: (run, call) => opinionAt(run, 'PreToolUse', call),
@@ -88,7 +89,7 @@ export const hookObserver: Observer = {
     untold.delete(chat);
     if (halt) pause(run, halt);
     if (replacement === undefined && !added) return result;
-    return { ...result, text: paragraphs(replacement ?? result.text, says(added)) };
+    return { ...result, text: paragraphs(replacement ?? result.text, says(run, added)) };
   },
 
   async stepEnding(run) {
@@ -98,7 +99,8 @@ export const hookObserver: Observer = {
     if (outcome.halt) notice(run, `A hook ended the step: ${outcome.halt}`);
     if (outcome.halt || !outcome.block) return undefined;
     if (sentBack.hook < STOP_CAP) {
-      run.chat.append({ type: 'model.nudged', why: 'hook', text: paragraphs('Do not stop yet.', says(outcome.block)) });
+      const text = paragraphs(say(run.chat.working.setup.prompts, 'hook-continue'), says(run, outcome.block));
+      run.chat.append({ type: 'model.nudged', why: 'hook', text });
       return undefined;
     }
     notice(run, `A Stop hook sent the agent back ${STOP_CAP} times, and still objects: ${outcome.block}`);

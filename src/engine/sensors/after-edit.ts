@@ -7,9 +7,9 @@ import { hasSyntax } from '../../feedback/sensors/syntax.ts';
 import type { CheckRun } from '../../protocol/checks.ts';
 import type { FileChange } from '../../protocol/files.ts';
 import { changeOf, unifiedDiff, versionOnDisk } from '../../workspace/journal.ts';
+import { say } from '../prompts.ts';
 import { bracket, type Run } from '../run.ts';
 import type { Project } from '../workbench.ts';
-import { say } from './prompts.ts';
 import { runProbe, sensorsOf, settle, textAt } from './watch.ts';
 
 /** What to add to the reply of a file tool. Nothing, when all is well. */

@@ -3,11 +3,11 @@ import { cheapestFirst, type Probe, probesFor } from '../../feedback/sensors/pro
 import { takesOneFile } from '../../feedback/sensors/run.ts';
 import type { CheckRun, Sensor } from '../../protocol/checks.ts';
 import { netChanges } from '../../workspace/journal.ts';
+import { say } from '../prompts.ts';
 import { bracket, type Run } from '../run.ts';
 import type { Project } from '../workbench.ts';
 import { found } from './after-edit.ts';
 import { useOfSensors } from './history.ts';
-import { say } from './prompts.ts';
 import { isSettled, runProbe, sensorsOf, settle } from './watch.ts';
 
 /** A command can change thousands of files, and these sensors start a process for each. */

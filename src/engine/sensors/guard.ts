@@ -3,9 +3,9 @@ import { weakening, weakeningCommand } from '../../feedback/sensors/weakening.ts
 import { type CheckRun, SYNTAX } from '../../protocol/checks.ts';
 import type { FileChange } from '../../protocol/files.ts';
 import type { Intent } from '../../protocol/tools.ts';
+import { say } from '../prompts.ts';
 import type { Run } from '../run.ts';
 import type { Project } from '../workbench.ts';
-import { say } from './prompts.ts';
 import { sensorsOf, textAt } from './watch.ts';
 
 const TEST_COMMAND =

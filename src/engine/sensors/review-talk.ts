@@ -14,9 +14,9 @@ import type { ModelSetup, Reply } from '../../protocol/model.ts';
 import type { Call, JsonObject, ToolSpec } from '../../protocol/tools.ts';
 import { consult } from '../ask.ts';
 import { opinionsOn } from '../permission.ts';
+import { say } from '../prompts.ts';
 import type { Run } from '../run.ts';
 import type { Project } from '../workbench.ts';
-import { say } from './prompts.ts';
 
 const READING_TOOLS = ['read_file', 'search', 'list_files'];
 const MOST_TURNS = 8;

@@ -10,10 +10,10 @@ import { guardOf } from '../../protocol/guarded-files.ts';
 import type { ModelSetup } from '../../protocol/model.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { netChanges, unifiedDiff } from '../../workspace/journal.ts';
+import { say } from '../prompts.ts';
 import type { Run } from '../run.ts';
 import { chooseModel } from '../setup.ts';
 import type { Project } from '../workbench.ts';
-import { say } from './prompts.ts';
 import { converse } from './review-talk.ts';
 
 const DIFF_SHARE = 0.4;

@@ -2,23 +2,23 @@
 import type { Guide } from '../../protocol/hooks.ts';
 import { estimateTokens } from '../../protocol/tokens.ts';
 import { CUT_MARK } from '../../protocol/tools.ts';
+import { FEEDBACK_PROMPTS } from '../prompts.ts';
 import { type GuideFile, type Places, standingGuides } from './agents-files.ts';
 import { findSkills, type Skill } from './skills.ts';
 
 /** `text` is for the model, and empty when there is nothing to say. `notices` are for the user. */
 export type Guidance = { text: string; guides: Guide[]; notices: string[] };
 
-const DISAGREEMENT = 'Where a guide and a check disagree, ask the user which is right.';
-const GUIDES_INTRO = `Follow these guides. The user's request outranks them, and a guide nearer to a file outranks one further up. ${DISAGREEMENT}`;
-export const NESTED_INTRO = `The project has a guide for this folder. Follow it for the files there. ${DISAGREEMENT}`;
-const SKILLS_INTRO =
-  'Skills. When one fits the work, first read its SKILL.md with read_file, then follow it. ' +
-  'Paths in a skill start from its own folder; run its scripts with run_command.';
 const SHORT_DESCRIPTION = 100;
 
 /** The tokens that guides may take at one time. */
 export function guideBudget(context: number): number {
   return Math.min(Math.floor(context / 8), 10_000);
+}
+
+/** What opens a guide's text, wherever the model is given it. */
+export function guideTag(path: string): string {
+  return `<guide path=${JSON.stringify(path)}>`;
 }
 
 /** The longest start of `text` that fits, in whole lines where there are any. */
@@ -49,7 +49,7 @@ export function fitGuides(files: GuideFile[], budget: number): Guidance {
       text += `\n${CUT_MARK} after line ${shown} of ${all}]`;
       notices.push(`${file.path} is too long for this model's window, and was cut after line ${shown} of ${all}.`);
     }
-    return { path: file.path, text: `<guide path=${JSON.stringify(file.path)}>\n${text}\n</guide>` };
+    return { path: file.path, text: `${guideTag(file.path)}\n${text}\n</guide>` };
   });
   return {
     text: sections.map((section) => section.text).join('\n'),
@@ -79,14 +79,17 @@ function fitSkills(skills: Skill[], budget: number): Guidance {
 }
 
 /** The part of the system prompt that holds the standing guides and the list of skills. */
-export async function startingGuides(o: Places & { context: number }): Promise<Guidance> {
+export async function startingGuides(
+  o: Places & { context: number; prompts?: Record<string, string> },
+): Promise<Guidance> {
+  const wording = { ...FEEDBACK_PROMPTS, ...o.prompts };
   const standing = standingGuides(o);
   // Without a folder there is no tool to read a skill with.
   const found = o.root ? await findSkills(o) : { skills: [], notices: [] };
   const guides = fitGuides(standing.files, guideBudget(o.context));
   const skills = fitSkills(found.skills, guideBudget(o.context) / 2);
   return {
-    text: [guides.text && `${GUIDES_INTRO}\n${guides.text}`, skills.text && `${SKILLS_INTRO}\n${skills.text}`]
+    text: [guides.text && `${wording.guides}\n${guides.text}`, skills.text && `${wording.skills}\n${skills.text}`]
       .filter(Boolean)
       .join('\n\n'),
     guides: [...guides.guides, ...skills.guides],

@@ -1,6 +1,5 @@
-import { PROMPTS } from '../../agent/prompts.ts';
 import type { App } from '../../engine/app.ts';
-import { SENSOR_PROMPTS } from '../../engine/sensors/prompts.ts';
+import { DEFAULT_PROMPTS } from '../../engine/prompts.ts';
 import type { settingsRequests } from '../../protocol/chats.ts';
 import type { Handlers } from '../../protocol/request.ts';
 
@@ -12,7 +11,7 @@ export function settingsRoutes({ store, changed }: App): Handlers<typeof setting
       changed('settings');
       return settings;
     },
-    'prompt/list': () => ({ ...PROMPTS, ...SENSOR_PROMPTS }),
+    'prompt/list': () => DEFAULT_PROMPTS,
     'memory/list': () => store.memory.list(),
     'memory/set': (memory) => {
       store.memory.put(memory.id, memory);

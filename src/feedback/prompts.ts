@@ -1,7 +1,17 @@
-import { word } from '../../agent/prompts.ts';
+const DISAGREEMENT = 'Where a guide and a check disagree, ask the user which is right.';
 
-/** What sensors and the reviewer say to the model. The user can reword these like any other prompt. */
-export const SENSOR_PROMPTS = {
+/** What guides, hooks, sensors and the reviewer say to the model. The user can reword these like any other prompt. */
+export const FEEDBACK_PROMPTS = {
+  guides: `Follow these guides. The user's request outranks them, and a guide nearer to a file outranks one further up. ${DISAGREEMENT}`,
+  'guide-nested': `The project has a guide for this folder. Follow it for the files there. ${DISAGREEMENT}`,
+  'guide-first': 'Not run yet: this folder has a guide that you had not seen. Make the call again, in keeping with it.',
+  skills:
+    'Skills. When one fits the work, first read its SKILL.md with read_file, then follow it. Paths in a skill start from its own folder; run its scripts with run_command.',
+
+  'hook-says': 'A hook of this project says:\n{text}',
+  'hook-blocked': 'Not run: a hook of this project blocked it.\n{reason}',
+  'hook-continue': 'Do not stop yet.',
+
   'check-found': '{sensor} found:\n{summary}',
   'check-formatted': 'The formatter then changed {path}:\n{diff}',
   'checks-failed':
@@ -20,11 +30,3 @@ export const SENSOR_PROMPTS = {
   'review-now':
     'Give your findings now, as JSON: {"findings":[{"path":"FILE","line":1,"text":"THE PROBLEM"}]}. If there are none: {"findings":[]}.',
 };
-
-export function say(
-  prompts: Record<string, string>,
-  name: keyof typeof SENSOR_PROMPTS,
-  values?: Record<string, string | number>,
-): string {
-  return word({ system: prompts[name] ?? SENSOR_PROMPTS[name] }, 'system', values);
-}
