@@ -24,8 +24,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   planning:
     'If this needs changes, call plan with as few steps as the work takes; you may read existing files first, but change nothing until the plan is approved. If it is only a question, answer it.',
   'plan-first': 'Not run: nothing may change until the user approves a plan. Call plan first.',
-  'plan-now':
-    'Give the plan for the request now, as JSON with a list named "steps". Each step names a file and its change.',
+  'plan-now': 'Give the plan now, as JSON with a list named "steps": one for each thing that the user asked for.',
   'plan-off': 'Planning is off. Do the work directly.',
   'plan-approved': 'The plan is approved.',
   'plan-edited': 'The user edited the plan and approved this:\n{steps}',

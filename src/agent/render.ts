@@ -46,7 +46,8 @@ export function styleOf(model: ModelSetup, tools: ToolSpec[]): CallStyle {
 function isAllowed({ task }: Working, tool: ToolSpec): boolean {
   switch (task.role) {
     case 'planner':
-      return tool.readOnly || tool.name === 'plan';
+      // A planner that repeats itself has read all that it will: what is left is to plan or to answer.
+      return tool.name === 'plan' || (tool.readOnly && Object.keys(task.tally.progress.repeats).length === 0);
     case 'executor':
       return task.request.planning || tool.name !== 'plan';
     case 'finalizer':
