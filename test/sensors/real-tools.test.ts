@@ -132,3 +132,69 @@ test('php -l catches what the grammar lets through', async ({ skip }) => {
   expect(lastTold(model, 1)).toContain('Redefinition of parameter $a');
   expect(verdicts(chat, 'php -l')).toEqual(['failed', 'passed']);
 });
+
+test('gofmt, go vet and go test catch new errors beside an old one', { timeout: 900_000 }, async ({ skip }) => {
+  skip(missing('go version') !== undefined, 'Go is not installed');
+  const failsUnless = (name: string, sum: number) =>
+    `\nfunc Test${name}(t *testing.T) {\n\tif Add(1, 2) != ${sum} {\n\t\tt.Fatal("wrong sum")\n\t}\n}\n`;
+  const folder = repository({
+    'go.mod': 'module calc\n\ngo 1.18\n',
+    'calc.go': 'package calc\n\nfunc Add(a, b int) int {\n\treturn a + b\n}\n',
+    'calc_test.go': `package calc\n\nimport "testing"\n${failsUnless('Add', 3)}${failsUnless('Old', 9)}`,
+  });
+  const model = await scriptedModel([
+    look('calc.go'),
+    edit('calc.go', 'return a + b', 'return   a+c'),
+    say('Done.'),
+    edit('calc.go', 'a + c', 'a - b'),
+    say('Done.'),
+    edit('calc.go', 'a - b', 'b + a'),
+    say('Done.'),
+  ]);
+  const chat = openJunior(model).chat(folder);
+  await chat.work('Swap the terms.');
+  await chat.approveAll();
+
+  expect(lastTold(model, 2)).toContain('The formatter then changed calc.go');
+  expect(lastTold(model, 3)).toContain('undefined: c');
+  expect(lastTold(model, 5)).toContain('TestAdd');
+  expect(lastTold(model, 5)).not.toContain('TestOld');
+  expect(verdicts(chat, 'go vet')).toEqual(['failed', 'passed', 'passed']);
+  expect(verdicts(chat, 'go test -short')).toEqual(['failed', 'failed', 'inherited']);
+  expect(verdicts(chat, 'go test')).toEqual(['inherited']);
+});
+
+test('rustfmt, cargo check and cargo test catch new errors beside an old one', { timeout: 900_000 }, async ({
+  skip,
+}) => {
+  const absent = missing('cargo --version', 'rustfmt --version');
+  skip(absent !== undefined, `"${absent}" does not run`);
+  const failsUnless = (name: string, sum: number) =>
+    `\n#[test]\nfn ${name}() {\n    assert_eq!(add(1, 2), ${sum});\n}\n`;
+  const folder = repository({
+    '.gitignore': 'target\nCargo.lock\n',
+    'Cargo.toml': '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n',
+    'src/lib.rs': `mod untidy;\n\npub fn add(a: i32, b: i32) -> i32 {\n    a + b\n}\n${failsUnless('adds', 3)}${failsUnless('was_broken', 9)}`,
+    'src/untidy.rs': '//! Left as it is.\n\n\n\n',
+  });
+  const model = await scriptedModel([
+    look('src/lib.rs'),
+    edit('src/lib.rs', 'a + b', 'a+c'),
+    say('Done.'),
+    edit('src/lib.rs', 'a + c', 'a - b'),
+    say('Done.'),
+    edit('src/lib.rs', 'a - b', 'b + a'),
+    say('Done.'),
+  ]);
+  const chat = openJunior(model).chat(folder);
+  await chat.work('Swap the terms.');
+  await chat.approveAll();
+
+  expect(lastTold(model, 2)).toContain('The formatter then changed src/lib.rs');
+  expect(lastTold(model, 3)).toContain('cannot find value `c`');
+  expect(lastTold(model, 5)).toMatch(/'adds'.* panicked/);
+  expect(lastTold(model, 5)).not.toMatch(/'was_broken'|\/rustc\//);
+  expect(verdicts(chat, 'cargo check')).toEqual(['failed', 'passed', 'passed']);
+  expect(verdicts(chat, 'cargo test')).toEqual(['failed', 'failed', 'inherited']);
+  expect(git(folder, 'status', '--porcelain')).toBe(' M src/lib.rs\n?? .junior/');
+});

@@ -9,7 +9,8 @@ const GOOD = /^\s*([✓✔√]|ok\b|PASS\b|--- PASS|=== RUN|# Subtest|No syntax 
 const HEADING = /^[_=⎯]{3}/;
 const HEADING_REACH = 60;
 const CODE_FRAME = /^\s*(>\s*)?(\d+\s*)*[|│]/;
-const FOREIGN_FRAME = /^\s*(at |❯ |File ").*(node_modules|node:|site-packages)|^\s*at .*\(<anonymous>\)/;
+const FOREIGN_FRAME =
+  /^\s*(at |❯ |File ").*(node_modules|node:|site-packages|\/rustc\/)|^\s*at .*\(<anonymous>\)|^\s*\d+: (<|__rust|(core|std|alloc)::)/;
 /** Totals change wording as tests are added: "1 failed" becomes "1 failed | 2 passed". */
 const TOTAL = /\b\d+ (passed|failed|errors?|problems?|warnings?|tests?)\b|^\W*(fail|tests:) \d+/i;
 

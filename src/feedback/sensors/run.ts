@@ -26,7 +26,9 @@ const WINDOWS = process.platform === 'win32';
 const FILES_PER_RUN = WINDOWS ? 40 : 500;
 const PLACEHOLDER = /(["']?)\{files?\}\1/g;
 const NOT_INSTALLED =
-  /is not recognized as an internal|^\S*python[\d.]*(\.exe)?: No module named|error: no such command/m;
+  /is not recognized as an internal|^\S*python[\d.]*(\.exe)?: No module named|error: no such command|is not installed for the toolchain/m;
+/** Cargo and Go fetch a project's dependencies as they build, and word a refusal like a fault in the code. */
+const NOT_FETCHED = /^error: failed to (get|download)|^go: downloading /m;
 
 export function takesFiles({ command }: Sensor): boolean {
   return /\{files?\}/.test(command);
@@ -79,7 +81,7 @@ export async function runSensor(site: Site, sensor: Sensor, paths: string[]): Pr
     if (ran.timedOut) return reading('failed', [...lines, `error: ${sensor.name} did not finish in ${seconds} s`]);
     if (ran.exitCode === 127 || NOT_INSTALLED.test(ran.output))
       return reading('unable', [`A program that it needs is not installed: ${lines.at(-1) ?? sensor.command}`]);
-    if (ran.blocked.length && (sensor.level === 'health' || !lines.some(isProblem)))
+    if (ran.blocked.length && (sensor.level === 'health' || NOT_FETCHED.test(ran.output) || !lines.some(isProblem)))
       return reading('unable', [
         `The sandbox refused ${ran.blocked.join(', ')}. Allow it in Settings if you trust it.`,
       ]);

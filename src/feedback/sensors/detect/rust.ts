@@ -5,7 +5,7 @@ const files = ['*.rs', 'Cargo.toml'];
 export function detectRust(project: Project): Detected {
   if (!project.has(/^Cargo\.toml$/)) return { sensors: [] };
   const manifest = project.text('Cargo.toml');
-  const edition = /^edition\s*=\s*"(\d{4})"/m.exec(manifest)?.[1] ?? '2021';
+  const edition = /\bedition["']?\s*=\s*["'](\d{4})/.exec(manifest)?.[1] ?? '2021';
   const checker = project.has(/^\.?clippy\.toml$/) || /lints\.clippy/.test(manifest) ? 'clippy' : 'check';
   return {
     sensors: [
@@ -14,16 +14,23 @@ export function detectRust(project: Project): Detected {
         level: 'edit',
         role: 'format',
         files: ['*.rs'],
-        command: `rustfmt --edition ${edition} {file}`,
+        // It would also rewrite every module that the file declares, and fail on one that is yet to be written.
+        command: `rustfmt --edition ${edition} --config skip_children=true {file}`,
       },
       {
         name: `cargo ${checker}`,
         level: 'step',
         role: 'types',
         files,
-        command: `cargo ${checker} --quiet --all-targets --message-format short`,
+        command: `cargo ${checker} --quiet --workspace --all-targets --message-format short`,
       },
-      { name: 'cargo test', level: 'step', role: 'tests', files, command: 'cargo test --quiet --no-fail-fast' },
+      {
+        name: 'cargo test',
+        level: 'step',
+        role: 'tests',
+        files,
+        command: 'cargo test --quiet --workspace --no-fail-fast',
+      },
       project.has(/^deny\.toml$/) && { name: 'cargo deny', level: 'health', command: 'cargo deny check bans' },
       project.exists('.cargo/mutants.toml') && { name: 'cargo mutants', level: 'health', command: 'cargo mutants' },
     ],
