@@ -39,7 +39,12 @@ function isPattern(source: string): boolean {
 export const Sensor = z.strictObject({
   name: z.string().trim().min(1).max(80),
   level: CheckLevel,
-  command: z.string().trim().min(1).max(4_000),
+  command: z
+    .string()
+    .trim()
+    .min(1)
+    .max(4_000)
+    .regex(/^[^\0]*$/, 'A command cannot hold a NUL character'),
   role: SensorRole.optional(),
   /** Globs. The sensor runs only when a file that matches has changed, and is given only those. */
   files: z.array(z.string().min(1).max(500)).optional(),
@@ -74,6 +79,9 @@ export type SensorsFile = z.infer<typeof SensorsFile>;
 
 export const Finding = z.object({ path: z.string(), line: z.number(), text: z.string() });
 export type Finding = z.infer<typeof Finding>;
+
+/** The notice that closes the findings of a review made on demand. */
+export const FINDINGS_DISMISSED = "You dismissed the review's findings.";
 
 /** The latest run of each sensor, per file where it checks single files: where the checks stand now. */
 export function standing(runs: CheckRun[]): CheckRun[] {

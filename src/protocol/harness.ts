@@ -85,4 +85,5 @@ export const harnessRequests = {
   'lesson/dismiss': request(lesson).returns<void>(),
   /** Has the reviewer check the chat's last task. The outcome is a `review.finished` event. */
   'review/run': request(z.object({ chat: z.string() })).returns<void>(),
+  'review/dismiss': request(z.object({ chat: z.string() })).returns<void>(),
 };

@@ -4,6 +4,7 @@ import { numbered as listed } from '../../agent/prompts.ts';
 import { rootGuide } from '../../feedback/guides/agents-files.ts';
 import { readSensorsFile } from '../../feedback/sensors/file.ts';
 import { numbered, pickRules } from '../../feedback/sensors/review.ts';
+import { FINDINGS_DISMISSED } from '../../protocol/checks.ts';
 import type { EventBody } from '../../protocol/events.ts';
 import type { FileChange } from '../../protocol/files.ts';
 import { guardOf } from '../../protocol/guarded-files.ts';
@@ -48,6 +49,10 @@ export async function reviewAgain(run: Run): Promise<void> {
   if (!project || !finished || !started)
     throw new Problem('No task in this chat changed a file, so there is nothing to review.');
   chat.append(await examine(run, project, await chooseModel(run, started.effort), started.text, finished.files));
+}
+
+export async function dismissFindings({ chat }: Run): Promise<void> {
+  chat.append({ type: 'notice.raised', text: FINDINGS_DISMISSED });
 }
 
 /** The rules of the sensors file, or else those of the guide that bear most on `diff`. */

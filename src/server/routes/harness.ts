@@ -2,7 +2,7 @@ import type { App } from '../../engine/app.ts';
 import { openHarnessJobs } from '../../engine/sensors/jobs.ts';
 import { overview } from '../../engine/sensors/overview.ts';
 import { saveSensors } from '../../engine/sensors/records.ts';
-import { reviewAgain } from '../../engine/sensors/reviewer.ts';
+import { dismissFindings, reviewAgain } from '../../engine/sensors/reviewer.ts';
 import { adoptRule, recordRuling, ruleChange } from '../../engine/sensors/steering.ts';
 import type { Grant } from '../../protocol/files.ts';
 import type { harnessRequests } from '../../protocol/harness.ts';
@@ -53,5 +53,6 @@ export function harnessRoutes(app: App): Handlers<typeof harnessRequests> {
       app.changed('harness');
     },
     'review/run': ({ chat }) => app.engine.runner.exclusively(chat, reviewAgain),
+    'review/dismiss': ({ chat }) => app.engine.runner.exclusively(chat, dismissFindings),
   };
 }

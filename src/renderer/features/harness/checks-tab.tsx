@@ -2,7 +2,7 @@ import './harness.css';
 import { ListChecks } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
-import { CheckLevel, standing } from '../../../protocol/checks.ts';
+import { CheckLevel, FINDINGS_DISMISSED, standing } from '../../../protocol/checks.ts';
 import type { ChatEvent } from '../../../protocol/events.ts';
 import { LEVEL_NAMES } from '../../../protocol/harness.ts';
 import { Button, Disclosure, Empty, plural } from '../../kit/index.ts';
@@ -29,6 +29,9 @@ export function ChecksTab({ chat, events }: { chat: ChatView; events: ChatEvent[
   const review = task.filter((event) => event.type === 'review.finished').findLast(({ skipped }) => !skipped);
   // Findings raised during the task were put to the user there and then.
   const open = review !== undefined && finished !== undefined && review.id > finished.id;
+  const dismissed =
+    open &&
+    task.some((event) => event.id > review.id && event.type === 'notice.raised' && event.text === FINDINGS_DISMISSED);
   const changed = Boolean(finished?.files.length) || task.some(({ type }) => type === 'files.changed');
 
   if (!now.length && !changed) {
@@ -65,7 +68,7 @@ export function ChecksTab({ chat, events }: { chat: ChatView; events: ChatEvent[
           </ul>
         </Disclosure>
       )}
-      <ReviewPart chat={chat} review={review} open={open} />
+      <ReviewPart chat={chat} review={review} open={open} dismissed={dismissed} />
     </div>
   );
 }

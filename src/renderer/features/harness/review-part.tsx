@@ -1,5 +1,5 @@
 import { ScanSearch } from 'lucide-react';
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import { fixRequest } from '../../../protocol/checks.ts';
 import type { EventOf } from '../../../protocol/events.ts';
@@ -8,13 +8,12 @@ import { Button, Callout, ErrorNote } from '../../kit/index.ts';
 import { openFile } from '../../shell/navigation.ts';
 
 /** `open` findings have not been sent back or dismissed yet. */
-type Props = { chat: ChatView; review?: EventOf<'review.finished'>; open: boolean };
+type Props = { chat: ChatView; review?: EventOf<'review.finished'>; open: boolean; dismissed: boolean };
 
-export function ReviewPart({ chat, review, open }: Props): ReactNode {
+export function ReviewPart({ chat, review, open, dismissed }: Props): ReactNode {
   const action = useAction();
-  const [dismissed, setDismissed] = useState<number>();
   const idle = chat.status === 'idle';
-  const findings = review && review.id !== dismissed ? review.findings : [];
+  const findings = review && !dismissed ? review.findings : [];
   return (
     <section className="stack" aria-label="Review">
       <div className="row">
@@ -52,7 +51,7 @@ export function ReviewPart({ chat, review, open }: Props): ReactNode {
           >
             Send for a fix
           </Button>
-          <Button small variant="ghost" onClick={() => setDismissed(review?.id)}>
+          <Button small variant="ghost" onClick={() => action.run(() => call('review/dismiss', { chat: chat.id }))}>
             Dismiss
           </Button>
         </div>
