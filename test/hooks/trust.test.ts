@@ -10,6 +10,11 @@ import { storage } from '../support/storage.ts';
 import { CLAUDE, CODEX, hookFile } from './hook-files.ts';
 
 describe('hook files', () => {
+  test('a mistake in the JSON is named by its line', async () => {
+    const { leftOut } = await readHooks(scratch({ [CLAUDE]: '{\n// mine\n"hooks": {}}' }));
+    expect(leftOut).toEqual([{ source: CLAUDE, why: expect.stringContaining('line 2') }]);
+  });
+
   test('all five add up, however they were saved, and a repeated handler counts once', async () => {
     const { hooks, leftOut } = await readHooks(
       scratch({

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { detect } from '../../src/feedback/sensors/detect/index.ts';
+import { detect, detectOrRefuse } from '../../src/feedback/sensors/detect/index.ts';
 import { readSensorsFile, spellSensorsFile } from '../../src/feedback/sensors/file.ts';
 import { SENSORS_PATH } from '../../src/protocol/checks.ts';
 import { Problem } from '../../src/protocol/problem.ts';
@@ -38,6 +38,10 @@ test.each([
   ],
   [{ 'Cargo.toml': '[package]\n' }, ['edit rustfmt', 'step cargo check', 'step cargo test']],
   [{ 'composer.json': '{"require-dev": {"phpunit/phpunit": "11"}}' }, ['edit php -l', 'step phpunit']],
+  [
+    { 'pyproject.toml': 'description = "In black and white"\n# No mypy yet.\ndev = ["pytest"] # or ruff\n' },
+    ['step pytest'],
+  ],
   [{ 'notes.md': '', 'a.py': '' }, []],
   [{ 'package.json': '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}' }, []],
   [{ 'package.json': '{broken', '.github/workflows/ci.yml': ': [' }, []],
@@ -90,6 +94,10 @@ test('what is detected survives the file, however an editor saves it', async () 
   }
 });
 
+test.each(['package.json', 'composer.json'])('a broken %s is not taken for a project with no checks', async (name) => {
+  await expect(detectOrRefuse(scratch({ [name]: '{\n"a": 1,\n}' }))).rejects.toThrow(`${name}, line 3`);
+});
+
 const sensor = { name: 'a', level: 'step', command: 'true' };
 
 test.each([
@@ -98,6 +106,7 @@ test.each([
   [{ sensors: [sensor, sensor] }, 'sensors[1].name'],
   [{ sensors: [{ ...sensor, comand: 'x' }] }, 'comand'],
   [{ sensors: [{ ...sensor, measure: '(' }] }, 'sensors[0].measure'],
+  [{ sensors: [{ ...sensor, command: 'a\0' }] }, 'sensors[0].command'],
   [{ sensors: [], reviewRules: ['a', 'b', 'c', 'd'] }, 'reviewRules'],
 ])('a mistake in the file is named (%#)', (content, named) => {
   const folder = scratch({ [SENSORS_PATH]: typeof content === 'string' ? content : JSON.stringify(content) });

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { openHarnessJobs } from '../../src/engine/sensors/jobs.ts';
 import { harnessRoutes } from '../../src/server/routes/harness.ts';
 import { commandLine } from '../support/cli.ts';
-import { git, put, repository, scratch } from '../support/folders.ts';
+import { git, put, read, repository, scratch } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
 import { hang, say, scriptedModel } from '../support/model.ts';
 import { addHook, forbids, sensorsFile, typescriptProject, write } from './projects.ts';
@@ -137,7 +137,7 @@ test('junior check runs any level, and its exit code follows the checks', async 
   expect(all.code).toBe(1);
   expect(await run(['check', '--level', 'step'], folder)).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/^passed +tests/),
+    stdout: expect.stringMatching(/^passed +tests.*\n +\$ true\n/),
   });
   expect(await run(['check', '--level', 'commit'], folder)).toMatchObject({
     code: 1,
@@ -145,4 +145,28 @@ test('junior check runs any level, and its exit code follows the checks', async 
   });
   expect((await run(['check', '--level', 'soon'], folder)).code).toBe(2);
   expect(git(folder, 'status', '--porcelain')).toBe('');
+});
+
+test('an unattended task names the checks that it went without, and junior check --accept turns them on', async () => {
+  const folder = repository({ 'package.json': JSON.stringify({ scripts: { test: 'node --version' } }) });
+  const { run, home } = commandLine();
+  const model = await scriptedModel([write('a.txt', 'a'), say('Done.'), write('b.txt', 'b'), say('Done.')]);
+  const chat = openJunior(model, { home, settings: {}, unattended: true }).chat(folder);
+  await chat.work('Add a.');
+  expect((await run(['check', '--level', 'edit'], folder)).stderr).toContain('junior check --accept');
+  expect(git(folder, 'status', '--porcelain')).toBe('?? a.txt');
+
+  expect(await run(['check', '--accept'], folder)).toMatchObject({
+    code: 0,
+    stdout: 'step     tests\n    $ npm test\n',
+  });
+  await chat.work('Add b.');
+  expect(chat.events('check.ran')).toMatchObject([{ run: { sensor: 'tests', status: 'passed' } }]);
+  expect(chat.events('notice.raised')).toMatchObject([{ text: expect.stringMatching(/not run: tests.*--accept/) }]);
+
+  const own = sensorsFile([{ name: 'mine', level: 'task', command: 'true' }]);
+  put(folder, own);
+  expect((await run(['check', '--accept', '--json'], folder)).json()).toMatchObject([{ name: 'mine' }]);
+  expect(read(folder, '.junior/sensors.json')).toBe(own['.junior/sensors.json']);
+  expect(await run(['check', '--accept'], scratch())).toMatchObject({ stderr: expect.stringContaining('No checks') });
 });

@@ -1,13 +1,14 @@
 import { type Command, Option } from 'commander';
 import type { App } from '../../engine/app.ts';
 import { CheckLevel, type CheckRun, SENSORS_PATH } from '../../protocol/checks.ts';
+import { showHidden } from '../../protocol/hooks.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { EXIT } from '../exit.ts';
 import { whenInterrupted, withApp } from '../session.ts';
 import { print, printJson, tell } from '../terminal.ts';
 
-type Flags = { level?: CheckLevel; dir: string; json?: boolean };
+type Flags = { level?: CheckLevel; dir: string; accept?: boolean; json?: boolean };
 
 export function register(program: Command): void {
   program
@@ -17,8 +18,20 @@ export function register(program: Command): void {
       new Option('--level <level>', 'only this level (default: edit, step and task)').choices(CheckLevel.options),
     )
     .option('--dir <folder>', 'the project', '.')
+    .addOption(
+      new Option('--accept', `keep the detected checks in ${SENSORS_PATH} for tasks to run`).conflicts('level'),
+    )
     .option('--json', 'print one JSON object per line')
-    .action((flags: Flags) => withApp((app) => check(app, flags)));
+    .action((flags: Flags) => withApp((app) => (flags.accept ? accept : check)(app, flags)));
+}
+
+async function accept({ store }: App, { dir, json }: Flags): Promise<void> {
+  const { acceptSensors } = await import('../../engine/sensors/check-folder.ts');
+  for (const sensor of await acceptSensors(store, realFolder(dir))) {
+    if (json) printJson(sensor);
+    else print(showHidden(`${sensor.level.padEnd(7)}  ${sensor.name}\n    $ ${sensor.command}`));
+  }
+  tell(`Tasks in this folder run these checks. To change them, edit ${SENSORS_PATH}.`);
 }
 
 async function check({ store }: App, { level, dir, json }: Flags): Promise<void> {
@@ -37,7 +50,8 @@ async function check({ store }: App, { level, dir, json }: Flags): Promise<void>
   if (ran === 0) tell(`There are no ${level ? `${level} ` : ''}checks in ${root}. They are kept in ${SENSORS_PATH}.`);
 }
 
-function report({ status, sensor, path, ms, summary }: CheckRun): string {
+function report({ status, sensor, path, command, ms, summary }: CheckRun): string {
   const heading = `${status.padEnd(7)}  ${sensor}${path ? ` ${path}` : ''}  (${(ms / 1_000).toFixed(1)} s)`;
-  return summary ? `${heading}\n${summary.replace(/^/gm, '    ')}` : heading;
+  const details = [command && `$ ${showHidden(command)}`, summary].filter(Boolean).join('\n');
+  return `${heading}\n${details.replace(/^/gm, '    ')}`;
 }

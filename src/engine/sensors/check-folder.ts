@@ -1,17 +1,20 @@
 /** Runs a folder's checks outside any task. With no task there is no baseline, so every failure counts. */
 import { runOf } from '../../feedback/sensors/check.ts';
-import { detect } from '../../feedback/sensors/detect/index.ts';
+import { detectOrRefuse } from '../../feedback/sensors/detect/index.ts';
 import { commitHooks } from '../../feedback/sensors/detect/pipelines.ts';
 import { openProject } from '../../feedback/sensors/detect/project.ts';
 import { readSensorsFile } from '../../feedback/sensors/file.ts';
 import { linesOf } from '../../feedback/sensors/output.ts';
 import { cheapestFirst, everyProbe } from '../../feedback/sensors/probes.ts';
 import { runSensor } from '../../feedback/sensors/run.ts';
-import { type CheckLevel, type CheckRun, GIT_HOOKS } from '../../protocol/checks.ts';
+import { type CheckLevel, type CheckRun, GIT_HOOKS, SENSORS_PATH, type Sensor } from '../../protocol/checks.ts';
+import { Problem } from '../../protocol/problem.ts';
 import type { Store } from '../../store/store.ts';
 import { runProcess } from '../../workspace/processes/run.ts';
 import { openShell } from '../../workspace/processes/shell.ts';
 import { hostsOpenIn } from './hosts.ts';
+import { HOW_TO_ACCEPT } from './proposal.ts';
+import { acceptCommands, saveSensors } from './records.ts';
 
 const HOOK = { name: GIT_HOOKS, level: 'commit', command: 'git hook run pre-commit' } as const;
 
@@ -22,7 +25,10 @@ export async function* checkFolder(
   root: string,
   { levels, signal, onNotice }: Options,
 ): AsyncGenerator<CheckRun> {
-  const { sensors } = readSensorsFile(root) ?? (await detect(root));
+  const file = readSensorsFile(root);
+  const sensors = file?.sensors ?? (await detectOrRefuse(root));
+  if (!file && sensors.length > 0)
+    onNotice(`There is no ${SENSORS_PATH}, so these checks were detected. ${HOW_TO_ACCEPT}`);
   const { limits, rules } = store.settings.get();
   const options = { blobs: store.blobs, lines: limits.checkLines };
   if (levels.includes('commit') && commitHooks(openProject(root)).includes('pre-commit')) {
@@ -57,4 +63,14 @@ export async function* checkFolder(
   } finally {
     await shell.close();
   }
+}
+
+/** Says yes to the proposal without waiting for it. A sensors file that exists is accepted as it stands, and is not written. */
+export async function acceptSensors(store: Store, folder: string): Promise<Sensor[]> {
+  const file = readSensorsFile(folder);
+  const sensors = file?.sensors ?? (await detectOrRefuse(folder));
+  if (file) acceptCommands(store, folder, sensors);
+  else if (sensors.length > 0) saveSensors(store, folder, { sensors });
+  else throw new Problem(`No checks were detected in ${folder}. Write ${SENSORS_PATH} to add your own.`);
+  return sensors;
 }

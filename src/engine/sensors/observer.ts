@@ -9,7 +9,7 @@ import type { Project } from '../workbench.ts';
 import { checkEdit, revisit } from './after-edit.ts';
 import { checkStep, checkTask } from './before-ending.ts';
 import { exposeCommand, objection } from './guard.ts';
-import { propose } from './proposal.ts';
+import { mentionProposal, propose } from './proposal.ts';
 import { endWatch } from './watch.ts';
 
 export const sensorObserver: Observer = {
@@ -42,7 +42,9 @@ export const sensorObserver: Observer = {
   async taskEnding(run) {
     if (!run.project) return;
     await checkTask(run, run.project);
-    if (run.chat.working.task.node === 'check-task') await endWatch(run.project);
+    if (run.chat.working.task.node !== 'check-task') return;
+    await endWatch(run.project);
+    await mentionProposal(run, run.project);
   },
 };
 

@@ -1,11 +1,19 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { SENSORS_PATH } from '../../protocol/checks.ts';
+import { SENSORS_PATH, type Sensor } from '../../protocol/checks.ts';
 import type { Run } from '../run.ts';
 import type { Project } from '../workbench.ts';
 import { amend, recordOf, saveSensors } from './records.ts';
 
 const NO_SANDBOX = 'This machine has no sandbox, so checks that you accept will run with all your rights.';
+
+export const HOW_TO_ACCEPT = 'To have tasks run them, use "junior check --accept".';
+
+/** The detectors load on first use, which most tasks never reach. */
+async function detected(folder: string): Promise<Sensor[]> {
+  const { detect } = await import('../../feedback/sensors/detect/index.ts');
+  return (await detect(folder)).sensors;
+}
 
 /** Asks once per folder whether to keep the checks that were detected, and acts on the answer. */
 export async function propose({ chat, services }: Run, { grant, shell }: Project): Promise<void> {
@@ -21,9 +29,17 @@ export async function propose({ chat, services }: Run, { grant, shell }: Project
     return;
   }
   if (services.unattended || grant.access === 'read' || recordOf(store, folder).proposed) return;
-  const { detect } = await import('../../feedback/sensors/detect/index.ts');
-  const { sensors } = await detect(folder);
+  const sensors = await detected(folder);
   if (sensors.length === 0) return;
   if (!(await shell.sandbox()).available) chat.append({ type: 'notice.raised', text: NO_SANDBOX });
   chat.append({ type: 'approval.requested', approval: { kind: 'sensors', sensors } });
+}
+
+/** An unattended task is never asked, so one that changed files says which checks it went without. */
+export async function mentionProposal({ chat, services }: Run, { grant: { folder } }: Project): Promise<void> {
+  if (!services.unattended || chat.working.task.changes.length === 0) return;
+  if (existsSync(join(folder, SENSORS_PATH)) || recordOf(services.store, folder).proposed) return;
+  const names = (await detected(folder)).filter(({ level }) => level !== 'health').map(({ name }) => name);
+  if (names.length > 0)
+    chat.append({ type: 'notice.raised', text: `Checks found but not run: ${names.join(', ')}. ${HOW_TO_ACCEPT}` });
 }

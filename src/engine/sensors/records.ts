@@ -1,7 +1,7 @@
 /** What Junior keeps about a folder's sensors, outside the folder. */
 import { z } from 'zod';
 import { spellSensorsFile } from '../../feedback/sensors/file.ts';
-import { SENSORS_PATH, type SensorsFile } from '../../protocol/checks.ts';
+import { SENSORS_PATH, type Sensor, type SensorsFile } from '../../protocol/checks.ts';
 import { Drill, HealthPoint } from '../../protocol/harness.ts';
 import type { Store } from '../../store/store.ts';
 import { applyChanges, changeOf, versionOnDisk } from '../../workspace/journal.ts';
@@ -34,5 +34,9 @@ export function saveSensors(store: Store, folder: string, file: SensorsFile): vo
   const before = versionOnDisk(ws, SENSORS_PATH);
   const after = { hash: store.blobs.put(spellSensorsFile(file)), mode: before && !before.link ? before.mode : 0o644 };
   applyChanges(ws, [changeOf(ws, SENSORS_PATH, before, after)]);
-  amend(store, folder, () => ({ proposed: true, accepted: file.sensors.map(({ command }) => command) }));
+  acceptCommands(store, folder, file.sensors);
+}
+
+export function acceptCommands(store: Store, folder: string, sensors: Sensor[]): void {
+  amend(store, folder, () => ({ proposed: true, accepted: sensors.map(({ command }) => command) }));
 }

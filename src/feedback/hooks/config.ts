@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { LeftOut } from '../../protocol/hooks.ts';
 import { messageOf } from '../../protocol/problem.ts';
 import { JsonObject } from '../../protocol/tools.ts';
+import { jsonFault } from '../json-fault.ts';
 import { readProjectFile } from '../project-file.ts';
 import { compileMatcher } from './matcher.ts';
 
@@ -136,7 +137,10 @@ export function readTable(source: string, dialect: Dialect, table: JsonObject): 
 }
 
 async function parseFile(source: string, text: string): Promise<z.infer<typeof File>> {
-  const value: unknown = source.endsWith('.toml') ? (await import('smol-toml')).parse(text) : JSON.parse(text);
+  const isToml = source.endsWith('.toml');
+  const fault = isToml ? undefined : jsonFault(text);
+  if (fault) throw new Error(`line ${fault.line}: ${fault.what}`);
+  const value: unknown = isToml ? (await import('smol-toml')).parse(text) : JSON.parse(text);
   const file = File.safeParse(value).data;
   if (!file) throw new Error('it must hold an object whose "hooks" maps events to lists');
   if (

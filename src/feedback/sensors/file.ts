@@ -1,7 +1,7 @@
 import { SENSORS_PATH, SensorsFile } from '../../protocol/checks.ts';
 import { Problem } from '../../protocol/problem.ts';
+import { requireJson } from '../json-fault.ts';
 import { readProjectFile } from '../project-file.ts';
-import { jsonFault } from './syntax.ts';
 
 /** The project's sensors, or undefined where it has no such file. A mistake is named by its line or its field. */
 export function readSensorsFile(root: string): SensorsFile | undefined {
@@ -9,8 +9,7 @@ export function readSensorsFile(root: string): SensorsFile | undefined {
   if (!found) return undefined;
   if ('refused' in found) throw new Problem(`${SENSORS_PATH} cannot be used: ${found.refused}. Replace or delete it.`);
   const { text } = found;
-  const fault = jsonFault(text);
-  if (fault) throw new Problem(`${SENSORS_PATH}, line ${fault.line}: ${fault.what}. Correct the JSON there.`);
+  requireJson(SENSORS_PATH, text);
   const parsed = SensorsFile.safeParse(JSON.parse(text));
   if (parsed.success) return parsed.data;
   const mistakes = parsed.error.issues.slice(0, 5).map(({ path, message }) => `${fieldName(path)}: ${message}`);

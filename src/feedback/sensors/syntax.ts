@@ -1,12 +1,10 @@
 import type { Node } from '@vscode/tree-sitter-wasm';
-import { messageOf } from '../../protocol/problem.ts';
+import { type Fault, jsonFault } from '../json-fault.ts';
 import { grammarOf, withTree } from './grammars.ts';
 
 /** A longer file is generated or data, and parsing it would hold up the edit. */
 export const SYNTAX_LIMIT = 300_000;
 const SHOWN = 3;
-
-type Fault = { line: number; what: string };
 
 export function hasSyntax(path: string): boolean {
   return isJson(path) || grammarOf(path) !== undefined;
@@ -89,28 +87,4 @@ function jsonFaults(path: string, text: string): Fault[] {
     : text;
   const fault = jsonFault(json);
   return fault ? [fault] : [];
-}
-
-export function jsonFault(text: string): Fault | undefined {
-  const complaint = (end: number): string | undefined => {
-    try {
-      JSON.parse(text.slice(0, end));
-      return undefined;
-    } catch (error) {
-      return messageOf(error);
-    }
-  };
-  const message = complaint(text.length);
-  if (message === undefined) return undefined;
-  let position = Number(/at position (\d+)/.exec(message)?.[1] ?? text.trimEnd().length);
-  if (message.startsWith('Unexpected token')) {
-    // V8 gives no position with this message: find the shortest start of the text that draws it.
-    for (let low = 0; low < position; ) {
-      const middle = (low + position) >> 1;
-      if (complaint(middle + 1)?.startsWith('Unexpected token')) position = middle;
-      else low = middle + 1;
-    }
-  }
-  const what = message.replace(/( in JSON)? at position.*|, (\.\.\.)?".*/s, '');
-  return { line: text.slice(0, position).split('\n').length, what };
 }

@@ -1,5 +1,6 @@
 import type { Sensor } from '../../../protocol/checks.ts';
 import type { AnalyserOffer } from '../../../protocol/harness.ts';
+import { requireJson } from '../../json-fault.ts';
 import { detectGo } from './go.ts';
 import { detectJavaScript } from './javascript.ts';
 import { detectPhp } from './php.ts';
@@ -20,6 +21,13 @@ export async function detect(root: string): Promise<{ sensors: Sensor[]; offers:
   ];
   const sensors = all.filter((sensor, index) => all.findIndex((other) => isSame(sensor, other)) === index);
   return { sensors: sensors.slice(0, MOST), offers: found.flatMap(({ offer }) => offer || []) };
+}
+
+/** For a command that was asked for the checks: a manifest that cannot be read must not pass as one that has none. */
+export async function detectOrRefuse(root: string): Promise<Sensor[]> {
+  const project = openProject(root);
+  for (const path of ['package.json', 'composer.json'].filter(project.exists)) requireJson(path, project.text(path));
+  return (await detect(root)).sensors;
 }
 
 export function isSame(one: Sensor, other: Sensor): boolean {

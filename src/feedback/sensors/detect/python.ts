@@ -1,11 +1,13 @@
 import { analyserOffer, type Detected, type Project } from './project.ts';
 
 const MANIFESTS = /^(pyproject\.toml|setup\.(cfg|py)|tox\.ini|Pipfile|requirements.*\.txt|\.pre-commit-config\.yaml)$/;
+/** "black" in a comment or a description declares nothing. */
+const PROSE = /(^|[ \t])#.*|^[ \t]*(description|keywords)\s*=.*/gm;
 const files = ['*.{py,pyi}'];
 
 export function detectPython(project: Project): Detected {
   const manifests = project.list('.').filter((name) => MANIFESTS.test(name));
-  const declared = manifests.map(project.text).join('\n');
+  const declared = manifests.map(project.text).join('\n').replace(PROSE, '');
   const uses = (tool: string): boolean =>
     RegExp(`\\b${tool}\\b`).test(declared) ||
     project.has(RegExp(`^\\.?${tool}(config)?\\.(toml|ini|json)$|^\\.${tool}$`));
