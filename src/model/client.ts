@@ -1,14 +1,14 @@
 /** One attempt at one streamed reply. Whether to try again is the caller's decision. */
 import { OpenAI } from 'openai/client';
 import { APIConnectionError, APIError } from 'openai/core/error';
-import type { Stream } from 'openai/core/streaming';
 import type { Endpoint, RawReply, WireRequest } from '../protocol/model.ts';
 import { messageOf } from '../protocol/problem.ts';
 import type { Limits } from '../protocol/settings.ts';
 import { apiRoots, authorization } from './address.ts';
+import { chunksIn } from './chunks.ts';
 import { listModels } from './describe.ts';
 import { ModelFailure, refusalFailure, unreachableFailure, wrongModelFailure } from './failure.ts';
-import { type Chunk, createStreamReader, type SoFar } from './stream.ts';
+import { createStreamReader, type SoFar } from './stream.ts';
 import { asResponse, send } from './transport.ts';
 
 export type Streaming = {
@@ -66,8 +66,9 @@ export async function streamReply(endpoint: Endpoint, request: WireRequest, stre
   let error: unknown;
 
   try {
-    for await (const chunk of await chunksOf(client, request, AbortSignal.any([signal, silence.signal]))) {
-      if (!reader.add(chunk ?? {})) continue;
+    const options = { body: request, stream: true, signal: AbortSignal.any([signal, silence.signal]) };
+    for await (const chunk of chunksIn(await client.post('/chat/completions', options).asResponse())) {
+      if (!reader.add(chunk)) continue;
       if (firstTokenMs === undefined) {
         firstTokenMs = performance.now() - startedAt;
         clearTimeout(watchdog);
@@ -81,6 +82,7 @@ export async function streamReply(endpoint: Endpoint, request: WireRequest, stre
     error = thrown;
   } finally {
     clearTimeout(watchdog);
+    if (reader.gaveUp()) silence.abort();
   }
 
   signal.throwIfAborted();
@@ -94,16 +96,6 @@ export async function streamReply(endpoint: Endpoint, request: WireRequest, stre
   const served = await listModels(endpoint, signal).catch((): string[] => []);
   signal.throwIfAborted();
   throw served.length > 0 && !served.includes(request.model) ? wrongModelFailure(url, request.model, served) : failure;
-}
-
-async function chunksOf(client: Client, body: WireRequest, signal: AbortSignal): Promise<Stream<Chunk> | Chunk[]> {
-  const { data, response } = await client
-    .post<Stream<Chunk>>('/chat/completions', { body, stream: true, signal })
-    .withResponse();
-  if (!/html|application\/json/.test(response.headers.get('content-type') ?? '')) return data;
-  const whole = await response.json().catch(() => undefined);
-  if (whole?.choices) return [whole];
-  throw new APIError(whole?.error ? undefined : response.status, whole, undefined, undefined);
 }
 
 function failureOf(url: string, error: unknown): ModelFailure {

@@ -16,7 +16,7 @@ export type Refusal = { url: string; status?: number; body: unknown; location?: 
 
 const WORDINGS: [FailureKind, RegExp][] = [
   ['overflow', /maximum context length|context length is only|than max_model_len|maximum model length/i],
-  ['overflow', /your request has \d+ input tokens|(prompt|input) is too long|context_length_exceeded/i],
+  ['overflow', /your request has \d+ input tokens|(prompt|input) is too long|context[ _](length|window)[ _]exceeded/i],
   ['overflow', /exceeds? the (available )?context|exceed_context_size|context size has been exceeded/i],
   ['overflow', /(greater|longer) than the (model's )?context length|trying to keep the first/i],
   ['no-tools', /--enable-auto-tool-choice|--tool-call-parser|requires --jinja|does not support tools/i],

@@ -15,6 +15,8 @@ export type Chunk = {
     prompt_tokens_details?: { cached_tokens?: number | null } | null;
   } | null;
   timings?: { cache_n?: number };
+  /** The server said that the reply is complete. */
+  ended?: true;
 };
 
 export type SoFar = { content: string; reasoning: string; call?: string };
@@ -25,7 +27,7 @@ export type StreamReader = {
   soFar(): SoFar;
   /** The reader ended the reply itself, and wants no more. */
   gaveUp(): boolean;
-  /** Undefined until the reply has a finish reason. */
+  /** Undefined until the reply has a finish reason, or the server has said that it is complete. */
   reply(): Omit<RawReply, 'timing'> | undefined;
 };
 
@@ -66,6 +68,7 @@ export function createStreamReader(offered: string[], thinkingTokens: number): S
       const choice = chunk.choices?.[0];
       usage = usageOf(chunk) ?? usage;
       finish = finish === 'length' ? finish : choice?.finish_reason || finish;
+      if (chunk.ended && (content !== '' || calls.length > 0)) finish ??= 'stop';
       return addDelta(choice?.delta ?? choice?.message ?? {});
     },
     soFar: () => ({ content, reasoning, call: calls.at(-1)?.name }),

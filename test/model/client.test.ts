@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { type Streaming, streamReply } from '../../src/model/client.ts';
 import { ModelFailure } from '../../src/model/failure.ts';
@@ -32,6 +35,36 @@ async function failureOf(asking: Promise<unknown>) {
   expect(error).toBeInstanceOf(ModelFailure);
   return (error as ModelFailure).failure;
 }
+
+const YES = JSON.stringify({ choices: [{ delta: { content: 'Да' } }] });
+const WHOLE = JSON.stringify({ choices: [{ message: { content: 'Да' } }] }, null, 2);
+
+async function serving(type: string, body: string) {
+  const server = createServer((_, response) => response.setHeader('content-type', type).end(body));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return { baseUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1` };
+}
+
+test.each([
+  ['a stream with no finish reason', 'text/event-stream', `data: ${YES}\n\ndata: [DONE]\n\n`],
+  ['a stream labelled as JSON', 'application/json', `data:${YES}\r\n\r\ndata:[DONE]`],
+  ['a stream with no blank lines', 'text/event-stream', `data: ${YES}\ndata: [DONE]\n`],
+  ['a stream with comments and empty events', 'text/event-stream', `: hi\n\ndata:\n\ndata: ${YES}\n\ndata: [DONE]\n\n`],
+  ['an event of several lines', 'text/event-stream', `${WHOLE.replace(/^/gm, 'data: ')}\n\ndata: [DONE]\n\n`],
+  ['one object with no finish reason', 'application/json', WHOLE],
+  ['one object labelled as text', 'text/plain', WHOLE],
+])('%s is read as a whole reply', async (_, type, body) => {
+  expect(await ask(await serving(type, body))).toMatchObject({ content: 'Да', finish: 'stop' });
+});
+
+test.each([
+  ['half an object', WHOLE.slice(0, 40)],
+  ['an event that is not JSON', `data: ${YES}\n\ndata: {"cho\n\ndata: [DONE]\n\n`],
+  ['an error before the end mark', `data: ${YES}\n\nerror: {"message":"dead"}\n\ndata: [DONE]\n\n`],
+])('%s is a dropped reply', async (_, body) => {
+  expect((await failureOf(ask(await serving('text/event-stream', body)))).kind).toBe('dropped');
+});
 
 test('a reply arrives with its reasoning, calls, counts and progress', async () => {
   const calls = together(call('read_file', { path: 'я' }), call('list_files'));
