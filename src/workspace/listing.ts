@@ -6,7 +6,8 @@ import { Problem } from '../protocol/problem.ts';
 import { STAGED } from './apply.ts';
 import { entryAt, resolveInside } from './paths.ts';
 
-export type Scope = { path?: string; glob?: string; signal?: AbortSignal };
+/** `input` is text to search in place of the files. */
+export type Scope = { path?: string; glob?: string; input?: string; signal?: AbortSignal };
 
 /** Installed packages and caches, which crowd out a project that has no ignore file yet. */
 export const DEPENDENCY_FOLDERS = ['node_modules', '.venv', '__pycache__'];
@@ -61,12 +62,14 @@ export async function* ripgrep(root: string, scope: Scope, args: string[], separ
   if (!inRepository(root)) common.push('--no-require-git');
   for (const name of ['.git', STAGED, ...DEPENDENCY_FOLDERS]) common.push(`--glob=!${name}`);
 
-  const child = spawn(rgPath, [...common, ...args, '--', `./${relative === '.' ? '' : relative}`], {
+  const target = scope.input === undefined ? `./${relative === '.' ? '' : relative}` : '-';
+  const child = spawn(rgPath, [...common, ...args, '--', target], {
     cwd: root,
-    stdio: ['ignore', 'pipe', 'pipe'],
     signal: scope.signal,
     windowsHide: true,
   });
+  // A reader that has seen enough ends ripgrep before it has taken all of its input.
+  child.stdin.on('error', () => undefined).end(scope.input);
   let errors = '';
   child.stderr.on('data', (chunk) => (errors += chunk));
   const ended = new Promise<Error | undefined>((done) => child.on('error', done).on('close', () => done(undefined)));

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, rmSync, symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
+import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
 import { CUT_MARK } from '../../src/protocol/tools.ts';
 import { git, put, read, repository, scratch } from '../support/folders.ts';
@@ -147,6 +148,24 @@ describe('list_files and search', () => {
     expect(await text('search', { pattern: '= 1$' })).toBe('src/a.py\n1: x = 1');
     expect(await text('search', { pattern: '.', glob: '{.env,*.pem}' })).toBe('No matches.');
     expect(await text('search', { pattern: '--files' })).toBe('No matches.');
+  });
+
+  test('a search beyond ASCII finds its words in legacy encodings too', async () => {
+    const russian = 'x = 1\r\n# привет, это проверка поиска';
+    const { call } = await toolsIn(
+      scratch({
+        'a.py': iconv.encode(russian, 'windows-1251'),
+        'b.txt': iconv.encode('Grüße\n', 'windows-1252'),
+        'c.py': iconv.encode(`\n${russian}`, 'koi8-r'),
+        'd.md': 'Привет\n',
+        '.env': iconv.encode(russian, 'windows-1251'),
+      }),
+    );
+    const line = '# привет, это проверка поиска';
+    expect((await call('search', { pattern: 'привет' })).text).toBe(
+      `d.md\n1: Привет\na.py\n2: ${line}\nc.py\n3: ${line}`,
+    );
+    expect((await call('search', { pattern: 'ü.e$', path: 'b.txt' })).text).toBe('b.txt\n1: Grüße');
   });
 
   test('an ignore file above a repository does not hide it', async () => {

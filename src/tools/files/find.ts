@@ -2,19 +2,11 @@ import { z } from 'zod';
 import { guardOf } from '../../protocol/guarded-files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { CUT_MARK } from '../../protocol/tools.ts';
-import {
-  allFiles,
-  BadPattern,
-  globFilter,
-  nearestTop,
-  ripgrep,
-  type Scope,
-  withoutDot,
-} from '../../workspace/listing.ts';
+import { allFiles, BadPattern, globFilter, nearestTop } from '../../workspace/listing.ts';
 import { resolveInside } from '../../workspace/paths.ts';
-import { decodeText } from '../../workspace/text.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { defineTool, type Tool } from '../server.ts';
+import { type Match, matchesIn } from './matches.ts';
 
 const scope = { path: z.string().optional(), glob: z.string().optional() };
 const MOST_FILES = 300;
@@ -65,11 +57,15 @@ export function search(ws: Workspace): Tool {
       return {
         intent: { kind: 'read', paths: [relative] },
         async apply({ signal }) {
-          const find = (flag: string): Promise<string> =>
-            matchingLines(ws.root, { path: relative, glob, signal }, [flag, `--regexp=${pattern}`], outputChars);
-          const text = await find('--engine=auto').catch((error: unknown) => {
+          const where = { path: relative, glob, signal };
+          const fits = await globFilter(ws.root, where);
+          // A secret file is searched only when it is named, since only then was the user asked.
+          const wanted = (file: string): boolean => (guardOf(file) !== 'secret' || file === relative) && fits(file);
+          const find = (literal: boolean): Promise<string> =>
+            matchingLines(matchesIn(ws.root, where, { pattern, literal, wanted }), outputChars);
+          const text = await find(false).catch((error: unknown) => {
             // Models often search for plain code, such as `total(`.
-            if (error instanceof BadPattern) return find('--fixed-strings');
+            if (error instanceof BadPattern) return find(true);
             throw error;
           });
           return { text: text || 'No matches.' };
@@ -79,37 +75,24 @@ export function search(ws: Workspace): Tool {
   });
 }
 
-type Data = { text: string } | { bytes: string };
-type Match = { path: Data; lines: Data; line_number: number; submatches: { start: number }[] };
-const bytesIn = (data: Data): Buffer => ('text' in data ? Buffer.from(data.text) : Buffer.from(data.bytes, 'base64'));
-
 /** Grouped by file, so that each path is paid for once. */
-async function matchingLines(root: string, where: Scope, args: string[], chars: number): Promise<string> {
-  const wanted = await globFilter(root, where);
+async function matchingLines(matches: AsyncIterable<Match>, chars: number): Promise<string> {
   let text = '';
   let count = 0;
   let previous = '';
-  for await (const record of ripgrep(root, where, ['--json', '--smart-case', '--crlf', '--sort=path', ...args], '\n')) {
-    if (!record.startsWith('{"type":"match"')) continue;
-    const match: Match = JSON.parse(record).data;
-    const path = withoutDot(bytesIn(match.path).toString());
-    // A secret file is searched only when it is named, since only then was the user asked.
-    if ((guardOf(path) === 'secret' && path !== where.path) || !wanted(path)) continue;
-    const entry = `${path === previous ? '' : `${path}\n`}${match.line_number}: ${excerpt(match)}\n`;
+  for await (const match of matches) {
+    const entry = `${match.path === previous ? '' : `${match.path}\n`}${match.line}: ${excerpt(match)}\n`;
     if (++count > MOST_MATCHES || text.length + entry.length > chars - NOTE_CHARS / 2) {
       return `${text}${CUT_MARK} more matches; narrow the pattern, path or glob]`;
     }
     text += entry;
-    previous = path;
+    previous = match.path;
   }
   return text.trimEnd();
 }
 
-function excerpt({ lines, submatches }: Match): string {
-  const bytes = bytesIn(lines);
-  const line = decodeText(bytes)?.text.trimEnd() ?? '(binary)';
-  if (line.length <= LINE_CHARS) return line;
-  const column = bytes.subarray(0, submatches[0]?.start ?? 0).toString().length;
+function excerpt({ text, column }: Match): string {
+  if (text.length <= LINE_CHARS) return text;
   const start = Math.max(0, column - LINE_CHARS / 3);
-  return `${start > 0 ? '…' : ''}${line.slice(start, start + LINE_CHARS).toWellFormed()}…`;
+  return `${start > 0 ? '…' : ''}${text.slice(start, start + LINE_CHARS).toWellFormed()}…`;
 }
