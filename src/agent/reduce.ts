@@ -114,7 +114,14 @@ function advance(state: Working, event: ChatEvent): State {
       return task.node === 'review' ? withTask(state, { node: 'answer', reviewed: true }) : state;
     case 'tool.started': {
       const spent = event.intent.kind === 'command' && event.intent.command === state.released;
-      return withTask(spent ? { ...state, released: undefined } : state, { running: event, journalled: false });
+      const { snapshot, call } = event;
+      const startsJob = snapshot && event.intent.kind === 'command' && call.args.background === true;
+      const firstJob = task.firstJob ?? (startsJob ? { snapshot, journalled: task.changes.length } : undefined);
+      return withTask(spent ? { ...state, released: undefined } : state, {
+        running: event,
+        journalled: false,
+        firstJob,
+      });
     }
     case 'tool.finished':
       return applyResult(state, event);

@@ -68,6 +68,8 @@ export type Task = {
   running?: EventOf<'tool.started'>;
   /** What it changed is in the journal already. */
   journalled: boolean;
+  /** When its first background job started: the folder, and the length of `changes`. */
+  firstJob?: { snapshot: string; journalled: number };
   /** Calls whose outcome is unknown, by `callKey`. */
   unknown: string[];
   fault?: Reply['fault'];

@@ -10,6 +10,7 @@ import { brief, deliver } from './brief.ts';
 import { compact } from './compact.ts';
 import { passGate } from './gate.ts';
 import { Halt } from './halt.ts';
+import { endJobs } from './job-changes.ts';
 import { observe } from './observers.ts';
 import { settleInterrupted } from './recovery.ts';
 import type { Run } from './run.ts';
@@ -60,8 +61,9 @@ async function make(run: Run, move: Exclude<Move, { do: 'rest' }>): Promise<void
     case 'review':
       return review(run);
     case 'finish': {
+      const escaped = await endJobs(run);
       const { task } = chat.working;
-      return void chat.append(ending(run.services.store.blobs, task, task.rejected ? 'rejected' : 'done'));
+      return void chat.append(...escaped, ending(run.services.store.blobs, task, task.rejected ? 'rejected' : 'done'));
     }
   }
 }

@@ -1,7 +1,9 @@
 import type { EventBody, EventOf } from '../protocol/events.ts';
+import type { Uncovered } from '../protocol/files.ts';
 import type { Endpoint } from '../protocol/model.ts';
 import type { Doing } from './activity.ts';
 import type { Chat } from './chat.ts';
+import { isFirstTime } from './first-time.ts';
 import type { Services } from './services.ts';
 import type { Project, Workbench } from './workbench.ts';
 
@@ -26,18 +28,21 @@ export async function changedSince(
   { snapshots }: Project,
   snapshot: string,
   by: EventOf<'files.changed'>['by'],
+  isNews: (file: Uncovered) => boolean = () => true,
 ): Promise<EventBody[]> {
-  const { changes, uncovered } = await snapshots.changesSince(snapshot);
+  const { changes, uncovered: all } = await snapshots.changesSince(snapshot);
+  const uncovered = all.filter(isNews);
   return changes.length + uncovered.length > 0 ? [{ type: 'files.changed', by, changes, uncovered }] : [];
 }
 
-/** Journals whatever a check or a hook does to the folder. */
+/** Journals whatever a check or a hook does to the folder. The caches that it touches every time are named once. */
 export async function bracket<Result>(run: Run, by: 'check' | 'hook', work: () => Promise<Result>): Promise<Result> {
   if (!run.project) return work();
   const snapshot = await takeSnapshot(run, run.project);
   try {
     return await work();
   } finally {
-    run.chat.append(...(await changedSince(run.project, snapshot, by)));
+    const isNews = ({ path, why }: Uncovered): boolean => isFirstTime(run, `uncovered ${path} ${why}`);
+    run.chat.append(...(await changedSince(run.project, snapshot, by, isNews)));
   }
 }

@@ -127,7 +127,7 @@ export const EventBody = z.discriminatedUnion('type', [
   }),
   /** The change journal. `applied` changes went from a private copy to the real folder. */
   event('files.changed', {
-    by: z.enum(['tool', 'command', 'check', 'hook', 'rewind', 'applied']),
+    by: z.enum(['tool', 'command', 'check', 'hook', 'job', 'rewind', 'applied']),
     changes: z.array(FileChange),
     uncovered: z.array(Uncovered).optional(),
   }),

@@ -30,6 +30,26 @@ describe('a command in a task', () => {
     await expect.poll(() => marked(seconds)).toEqual([]);
   });
 
+  test('that runs in the background has the files named which it wrote between calls', async () => {
+    const folder = scratch();
+    const model = await scriptedModel([
+      run('until [ -e go ]; do sleep 0.1; done; echo built > late; sleep 100', { background: true }),
+      call('write_file', { path: 'go', content: '' }),
+      async () => {
+        await expect.poll(() => existsSync(join(folder, 'late')), { timeout: 20_000 }).toBe(true);
+        return say('Done.');
+      },
+    ]);
+    const chat = openJunior(model).chat(folder);
+    await chat.work('Build');
+    expect(chat.events('files.changed').at(-1)).toMatchObject({
+      by: 'job',
+      changes: [],
+      uncovered: [{ path: 'late' }],
+    });
+    expect(chat.events('task.finished')[0]?.files.map(({ path }) => path)).toEqual(['go']);
+  });
+
   test('works on the private copy under sandbox access', async () => {
     const folder = scratch({ a: 'old\n' });
     const chat = openJunior(await scriptedModel([run(`echo new >> a; cat a; touch ${folder}/b`), say('Done.')])).chat(

@@ -26,6 +26,21 @@ test('with nothing to detect, nothing is asked, run, copied or said', async () =
   );
 });
 
+test('a cache that a check touches every time is named once', async () => {
+  const touching = { ...tests, command: 'mktemp node_modules/cache.XXXXXX' };
+  const folder = scratch({ ...sensorsFile([touching]), '.gitignore': 'node_modules\n', 'node_modules/a': '' });
+  const steps = [write('a.txt', '1'), say('One.'), write('b.txt', '2'), say('Two.')];
+  const model = await scriptedModel([call('plan', { steps: ['a', 'b'] }), ...steps, say('Done.')]);
+  const chat = openJunior(model).chat(folder);
+  await chat.send('Write both.');
+  await chat.approveAll();
+
+  expect(readdirSync(join(folder, 'node_modules')).length).toBeGreaterThan(2);
+  expect(chat.events('files.changed').flatMap(({ uncovered = [] }) => uncovered)).toMatchObject([
+    { path: 'node_modules/' },
+  ]);
+});
+
 test('a syntax error rides on each reply until it is fixed, and does not outlive its file', async () => {
   const model = await scriptedModel([
     write('a.py', 'def f(:\n  return 1\n'),
