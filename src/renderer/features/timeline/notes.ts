@@ -36,7 +36,7 @@ const CHANGERS: Partial<Record<EventOf<'files.changed'>['by'], string>> = {
   applied: 'Applied to your folder:',
 };
 
-export function noteOf(event: ChatEvent, previous: ChatEvent | undefined): Note | undefined {
+export function noteOf(event: ChatEvent): Note | undefined {
   switch (event.type) {
     case 'chat.opened':
       return event.grant && event.parent !== null
@@ -95,8 +95,7 @@ export function noteOf(event: ChatEvent, previous: ChatEvent | undefined): Note 
     case 'review.finished': {
       const { findings, failure } = event;
       if (failure) return { about: 'review', tone: 'warn', text: 'The review did not finish', detail: failure };
-      // A review that was switched off also finishes, with no model call before it.
-      if (findings.length === 0 && previous?.type !== 'model.consulted') return undefined;
+      if (event.skipped) return undefined;
       const detail = findings.map(({ path, line, text }) => `${path}:${line} ${text}`).join('\n');
       return {
         about: 'review',

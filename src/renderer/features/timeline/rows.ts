@@ -51,10 +51,10 @@ type Walk = {
 /** The whole timeline, with no step folded. The events may start anywhere in a chat. */
 export function timelineRows(events: readonly ChatEvent[]): Row[] {
   const walk: Walk = { rows: [], plan: [], position: 0, queued: [] };
-  for (const [index, event] of events.entries()) {
+  for (const event of events) {
     if (walk.step) walk.step.last = event.id;
     visit(walk, event);
-    const note = noteOf(event, events[index - 1]);
+    const note = noteOf(event);
     if (note) add(walk, event, { kind: 'note', note });
   }
   return walk.rows;
@@ -91,8 +91,13 @@ function visit(walk: Walk, event: ChatEvent): void {
     case 'message.queued':
       walk.queued.push(event.text);
       break;
-    case 'messages.delivered':
-      if (walk.queued.length > 0) add(walk, event, { kind: 'feedback', text: walk.queued.splice(0).join('\n\n') });
+    case 'message.delivered': {
+      const text = walk.queued.shift();
+      if (text) add(walk, event, { kind: 'feedback', text });
+      break;
+    }
+    case 'request.edited':
+      add(walk, event, { kind: 'feedback', text: event.text });
       break;
     case 'model.replied':
       if (event.reply.reasoning.trim()) addLook(walk, event, { id: event.id, reasoning: event.reply.reasoning });

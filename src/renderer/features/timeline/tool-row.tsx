@@ -78,7 +78,8 @@ function CallLine({ tool: { call: asked, intent, end } }: { tool: Tool }): React
       {end && end.ms >= 1_000 && <span className="rigid small">{formatDuration(end.ms)}</span>}
     </>
   );
-  const showArguments = intent?.kind === 'outside' || end?.outcome === 'invalid';
+  const showArguments =
+    Object.keys(asked.args).length > 0 && (intent?.kind === 'outside' || end?.outcome === 'invalid');
   return (
     <Disclosure key={end?.id} summary={summary} defaultOpen={end !== undefined && (!ran || end.result.failed)}>
       {intent?.kind === 'command' && subject.length > 60 && <Log label="Command" text={subject} />}

@@ -14,7 +14,10 @@ function watchReader(list: HTMLElement, onChange: (following: boolean) => void):
     list.addEventListener(type, listener, { signal: listening.signal, passive: true });
   }
   function leaveIf(leaving: unknown): void {
-    if (leaving && list.scrollTop > 0) onChange(false);
+    if (!leaving) return;
+    // A scroll to the end may be made but not yet reported, and must not count as the user coming back.
+    last = measure();
+    if (last.room > 0) onChange(false);
   }
   const measure = (): { top: number; room: number } => ({
     top: list.scrollTop,
