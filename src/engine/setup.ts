@@ -1,12 +1,13 @@
 /** Settles what a chat's requests start with: the model, the system prompt and the tools. */
 import { isDeepStrictEqual } from 'node:util';
-import { PROMPTS, word } from '../agent/prompts.ts';
+import { word } from '../agent/prompts.ts';
 import { listTools } from '../agent/reply/constrained.ts';
 import { startingGuides } from '../feedback/guides/prompt.ts';
 import { setUpModel } from '../model/setup.ts';
 import type { EventBody, Setup } from '../protocol/events.ts';
 import type { Effort, ModelSetup } from '../protocol/model.ts';
 import { recall } from './memory.ts';
+import { DEFAULT_PROMPTS } from './prompts.ts';
 import type { Run } from './run.ts';
 import type { Services } from './services.ts';
 import type { Workbench } from './workbench.ts';
@@ -19,7 +20,7 @@ export async function composeSetup(
   model: ModelSetup,
 ): Promise<{ setup: Setup; notices: string[] }> {
   const overrides = services.settings().prompts;
-  const wording = { ...PROMPTS, ...overrides };
+  const wording = { ...DEFAULT_PROMPTS, ...overrides };
   const tools = hub.tools();
   const facts = recall(services, project?.grant.folder ?? null, model.context * MEMORY_SHARE);
   const { home } = services.store;
@@ -28,6 +29,7 @@ export async function composeSetup(
     home,
     userHome: services.userHome,
     context: model.context,
+    prompts: wording,
   });
   const system = [
     word(wording, project ? 'system' : 'system-no-folder'),

@@ -1,7 +1,7 @@
 /** The private copy of a folder, in which a chat with `sandbox` access works. */
 import { constants, existsSync, mkdirSync } from 'node:fs';
 import { copyFile, cp, mkdir, readdir, readlink, rename, rm, stat, symlink } from 'node:fs/promises';
-import { dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { codeOf, Problem } from '../protocol/problem.ts';
 import { askGit, git, NoGit } from './git.ts';
 import { isInside } from './paths.ts';
@@ -12,6 +12,7 @@ type Copying = { signal?: AbortSignal; onProgress?(label: string): void };
 
 /** Installed packages are linked one by one, not copied: the project's checks find them, and a new one stays private. */
 const PACKAGES = ['node_modules', '.venv', 'venv'];
+const CACHES = ['.next', '.turbo', '.parcel-cache', '.gradle', '.tox', '.nox'];
 const COPY_LIMIT = 8 * 2 ** 30;
 const CARRIED_SETTINGS = ['user.name', 'user.email', 'core.hooksPath', 'core.autocrlf', 'core.fileMode'];
 
@@ -44,6 +45,11 @@ export async function removeCopy(home: string, name: string): Promise<void> {
   const snapshots = existsSync(copy) ? [storePath(home, realFolder(copy))] : [];
   for (const path of [...snapshots, copy, `${copy}.draft`])
     await rm(path, { recursive: true, force: true, maxRetries: 3 });
+}
+
+/** Build output that its tool makes again. Cargo's `target` bears the tag, and can be far larger than the project. */
+function isCache(folder: string): boolean {
+  return CACHES.includes(basename(folder)) || existsSync(join(folder, 'CACHEDIR.TAG'));
 }
 
 async function copyTree(root: string, copy: string, home: string, { signal, onProgress }: Copying): Promise<void> {
@@ -80,7 +86,7 @@ async function copyTree(root: string, copy: string, home: string, { signal, onPr
         else if (entry.isFile()) await copyOne(from, to);
         else if (!entry.isDirectory() || (packages && /^\.(cache|vite|tmp)/.test(entry.name))) continue;
         else if (packages && !/^(@|\.bin$)/.test(entry.name)) await symlink(from, to, 'junction');
-        else {
+        else if (PACKAGES.includes(entry.name) || !isCache(from)) {
           await mkdir(to);
           await copyFolder(child, packages || PACKAGES.includes(entry.name));
         }

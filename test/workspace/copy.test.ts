@@ -52,3 +52,10 @@ test('a copy that is stopped leaves nothing behind', async () => {
   await expect(openCopy(scratch({ a: 'a', b: 'b' }), home, 'chat', options)).rejects.toThrow('Stopped');
   expect(readdirSync(join(home, 'copies'))).toEqual([]);
 });
+
+test('build caches stay behind, but not a Python environment, which bears the same tag', async () => {
+  const tag = 'Signature: 8a477f597d28d172789f06886806bc55\n';
+  const folder = scratch({ 'target/CACHEDIR.TAG': tag, 'web/.next/a': '', '.venv/CACHEDIR.TAG': tag, 'dist/a.js': '' });
+  const copy = await openCopy(folder, scratch(), 'chat', {});
+  expect([readdirSync(copy).sort(), readdirSync(join(copy, 'web'))]).toEqual([['.venv', 'dist', 'web'], []]);
+});
