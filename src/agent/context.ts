@@ -13,6 +13,7 @@ export const LEAST_REPLY = 256;
 const MOST_OUTPUT_CHARS = 30_000;
 const LEAST_OUTPUT_CHARS = 600;
 const CHARS_PER_TOKEN = 3;
+const MOST_DENSITY = 3;
 
 const toolTokens = new WeakMap<Setup, number>();
 
@@ -41,6 +42,16 @@ export function sizeOf(state: Sized): number {
 /** No tokenizer is this much leaner than the guess: the server dropped part of the prompt, or does not count. */
 export function isUndercounted(counted: number, estimate: number): boolean {
   return counted < estimate * 0.45;
+}
+
+/**
+ * The server's tokens for each guessed one, once it has counted a request. A count that does not move, or that no
+ * tokenizer could reach, is a placeholder.
+ */
+export function densityAfter({ density, estimate, last }: State, counted: number | undefined): number {
+  if (counted === undefined) return density;
+  if (counted === last?.usage?.prompt) return 1;
+  return counted > estimate * MOST_DENSITY || isUndercounted(counted, estimate) ? density : counted / estimate;
 }
 
 export function roomForReply(state: Sized): number {

@@ -33,6 +33,13 @@ const CLOCK_READINGS = /\d+(?:\.\d+)?\s?(?:ms|s|sec|seconds)\b|\d\d:\d\d:\d\d(?:
 
 const digest = (text: string): string => hash('sha1', text, 'base64url').slice(0, 12);
 
+/** The same for calls that do the same: a command is not a new one for having more time or other spacing. */
+export function effectKey(call: Call): string {
+  const { command } = call.args;
+  const isCommand = call.name === 'run_command' && typeof command === 'string';
+  return isCommand ? digest(command.replace(/\s+/g, '')) : callKey(call);
+}
+
 export function callKey(call: Call): string {
   const args = Object.entries(call.args).sort(([a], [b]) => (a < b ? -1 : 1));
   return digest(call.name + JSON.stringify(args));

@@ -1,9 +1,9 @@
 /** How one turn changes the state: the model's reply, its calls' results, and the harness's interventions. */
 import type { EventOf } from '../protocol/events.ts';
 import type { Failure } from '../protocol/model.ts';
-import { isUndercounted, nearsBudget } from './context.ts';
+import { densityAfter, isUndercounted, nearsBudget } from './context.ts';
 import { message, push, tell } from './messages.ts';
-import { callKey, noteCall } from './progress.ts';
+import { effectKey, noteCall } from './progress.ts';
 import { type Node, type Role, type Working, withTask } from './state.ts';
 
 /** Where a reply with no call leads. A planner's is the answer to a question. */
@@ -24,7 +24,7 @@ export function applyReply(state: Working, { reply, usage, timing }: EventOf<'mo
       turn: state.turn + 1,
       compactions: 0,
       last: { usage, timing },
-      density: counted ? usage.prompt / state.estimate : state.density,
+      density: densityAfter(state, usage?.prompt),
     },
     {
       node: closes ? AFTER_CLOSING[task.role] : 'model',
@@ -54,7 +54,7 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
   const invalid = outcome === 'invalid';
   const missedPlan = task.role === 'planner' && (outcome === 'refused' || (invalid && call.name === 'plan'));
   const seen = result.seen && !task.journalled ? { ...state.seen, ...result.seen } : state.seen;
-  const key = callKey(call);
+  const key = effectKey(call);
   return withTask(
     { ...push(state, { role: 'tool', call, text: result.text }), seen },
     {

@@ -70,7 +70,7 @@ export type Task = {
   journalled: boolean;
   /** When its first background job started: the folder, and the length of `changes`. */
   firstJob?: { snapshot: string; journalled: number };
-  /** Calls whose outcome is unknown, by `callKey`. */
+  /** Calls whose outcome is unknown, by `effectKey`. */
   unknown: string[];
   fault?: Reply['fault'];
   failure?: Failure;

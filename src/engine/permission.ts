@@ -1,6 +1,6 @@
 /** Joins policy, the user's rules and the observers' opinions into one verdict on a call. */
 import { judge } from '../agent/policy/judge.ts';
-import { callKey } from '../agent/progress.ts';
+import { effectKey } from '../agent/progress.ts';
 import type { Rule } from '../protocol/rules.ts';
 import type { Call, Intent } from '../protocol/tools.ts';
 import type { Opinion } from './observer.ts';
@@ -48,7 +48,7 @@ export async function permit(
   if (policy.verdict === 'deny') return policy;
   if (opinion.deny) return { verdict: 'deny', why: opinion.deny };
   if (approved) return { verdict: 'allow' };
-  if (task.unknown.includes(callKey(call))) {
+  if (task.unknown.includes(effectKey(call))) {
     return {
       verdict: 'ask',
       why: 'This call was interrupted before, and may already have had its effect.',

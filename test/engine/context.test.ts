@@ -43,6 +43,17 @@ test.each([
   expect(model.requests.filter(({ body }) => body.tools && !textOf(body).includes('leave api.ts alone'))).toEqual([]);
 });
 
+test.each([1_000, 2_000, 7_000])('a server that always counts %i tokens is not believed', async (prompt) => {
+  const { folder, calls } = hundredCalls();
+  const replies = [...calls.slice(0, 40), say('Done.')].map((reply) => ({ ...reply, usage: { prompt } }));
+  const model = await scriptedModel(conversation(replies), { context: 8_192 });
+  const chat = openJunior(model).chat(folder);
+
+  expect((await chat.work('Copy each module')).status).toBe('idle');
+  expect(model.requests.flatMap(({ rejected }) => rejected ?? [])).toEqual([]);
+  expect(chat.events('context.compacted').length).toBeLessThan(6);
+});
+
 test('the goal, corrections and plan survive compaction word for word, and an earlier task stays finished', async () => {
   const { folder, calls } = hundredCalls();
   const replies = [

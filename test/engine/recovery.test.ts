@@ -58,7 +58,8 @@ test('a task that is cut at any event resumes to the same end', { timeout: 600_0
 test('a call whose outcome is unknown is repeated only if a person says so', async () => {
   const folder = scratch();
   const count = call('run_command', { command: 'echo x >> tally' });
-  const junior = openJunior(await scriptedModel([count, say('Done.'), count]));
+  const reworded = call('run_command', { command: 'echo x >>tally', timeout: 60 });
+  const junior = openJunior(await scriptedModel([count, say('Done.'), reworded]));
   const first = junior.chat(folder);
   await first.work('Count');
   await first.approveAll();
