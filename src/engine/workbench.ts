@@ -1,10 +1,11 @@
 import { userSkillFolders } from '../feedback/guides/skills.ts';
 import type { Grant } from '../protocol/files.ts';
 import { planTool, rememberTool } from '../tools/agent.ts';
+import { asCopyOf } from '../tools/as-copy.ts';
 import { fileTools } from '../tools/files/index.ts';
 import { gitTools } from '../tools/git/index.ts';
 import { type Hub, openHub } from '../tools/hub/hub.ts';
-import { createToolServer } from '../tools/server.ts';
+import { createToolServer, type Tool } from '../tools/server.ts';
 import { shellTools } from '../tools/shell/index.ts';
 import { openCopy } from '../workspace/copy.ts';
 import { openShell, type Shell } from '../workspace/processes/shell.ts';
@@ -68,10 +69,11 @@ export async function openWorkbench(
 function ownServers(services: Services, { grant, workspace, shell }: Project): ReturnType<typeof createToolServer>[] {
   const skills = userSkillFolders({ home: services.store.home, userHome: services.userHome });
   const keep = (fact: string, everywhere: boolean): void => remember(services, fact, everywhere ? null : grant.folder);
+  const placed = (tools: Tool[]): Tool[] => (grant.access === 'sandbox' ? asCopyOf(grant.folder, tools) : tools);
   return [
-    createToolServer('files', withUserSkills(fileTools(workspace), workspace, skills)),
+    createToolServer('files', withUserSkills(placed(fileTools(workspace)), workspace, skills)),
     createToolServer('shell', shellTools(shell, workspace.blobs)),
-    createToolServer('git', gitTools(workspace)),
+    createToolServer('git', placed(gitTools(workspace))),
     createToolServer('agent', [planTool, rememberTool(keep)]),
   ];
 }

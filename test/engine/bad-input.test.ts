@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { renameSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openApp } from '../../src/engine/app.ts';
@@ -121,4 +121,13 @@ test('a full disk is named, and the chat goes on once there is room', async ({ s
   rmSync(filler);
   await chat.resume();
   expect(chat.events('task.finished')).toMatchObject([{ answer: 'Kept.' }]);
+});
+
+test('with sandbox access, an absolute path in the granted folder means the copy', async () => {
+  const folder = scratch({ a: 'old' });
+  const moving = call('move_file', { path: `${folder}/a`, to: `${folder}/b` });
+  const chat = openJunior(await scriptedModel([moving, say('Done.')])).chat(folder, 'sandbox');
+  await chat.work('Rename a');
+  expect(chat.events('task.finished')[0]?.files.map(({ path }) => path)).toEqual(['a', 'b']);
+  expect(readdirSync(folder)).toEqual(['a']);
 });

@@ -203,3 +203,9 @@ test('a binary or read-only file is left alone', async () => {
   chmodSync(join(file.folder, 'f.txt'), 0o444);
   expect((await file.edit('a', 'b')).text).toContain('read-only');
 });
+
+test('half a character is neither written nor matched', async () => {
+  const file = await withFile('a 😀');
+  const results = [await file.write('\ud83d'), await file.edit('a', '\ude00'), await file.edit('\ud83d', 'b')];
+  expect([...results.map(({ failed }) => failed), file.text()]).toEqual([true, true, true, 'a 😀']);
+});

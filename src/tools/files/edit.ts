@@ -17,6 +17,11 @@ import { noSuchFile } from './read.ts';
 
 const SHOWN_CHARS = 2_000;
 
+/** Half of a surrogate pair would be written as U+FFFD, or would match half of a character. */
+const Text = z
+  .string()
+  .refine((text) => text.isWellFormed(), 'It holds half of a \\u pair. Write the whole character.');
+
 const toLf = (text: string): string => text.replaceAll('\r\n', '\n');
 
 export function editFile(ws: Workspace): Tool {
@@ -26,8 +31,8 @@ export function editFile(ws: Workspace): Tool {
     readOnly: false,
     args: z.object({
       path: z.string(),
-      old_string: z.string(),
-      new_string: z.string(),
+      old_string: Text,
+      new_string: Text,
       replace_all: z.boolean().optional(),
     }),
     async prepare(args, context) {
@@ -53,7 +58,7 @@ export function writeFile(ws: Workspace): Tool {
     name: 'write_file',
     description: 'Create a file, or replace all of it.',
     readOnly: false,
-    args: z.object({ path: z.string(), content: z.string() }),
+    args: z.object({ path: z.string(), content: Text }),
     prepare({ path, content }, context) {
       if (/[\\/]$/.test(path)) throw new Problem('Give the path of a file. Its folders are made with it.');
       const place = resolveInside(ws.root, path);
