@@ -5,5 +5,5 @@ export default defineConfig({
   main: {},
   // A sandboxed preload cannot be an ES module.
   preload: { build: { rollupOptions: { output: { format: 'cjs' } } } },
-  renderer: { plugins: [react()], build: { minify: true } },
+  renderer: { plugins: [react()], build: { minify: true, chunkSizeWarningLimit: 1_500 } },
 });

@@ -7,6 +7,7 @@ import { openBlobs } from '../../src/store/blobs.ts';
 import { openDatabase } from '../../src/store/database.ts';
 import { openSnapshots } from '../../src/workspace/snapshots.ts';
 import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { median } from './figures.ts';
 
 /** Medians. `ratio` is that of a snapshot with one file changed. */
 export type SnapshotCost = {
@@ -69,9 +70,3 @@ async function timed(work: () => unknown): Promise<number> {
   await work();
   return performance.now() - start;
 }
-
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;
-}
-
-if (import.meta.main) console.log(await measureSnapshots());

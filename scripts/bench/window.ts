@@ -7,6 +7,7 @@ import type { Page } from 'playwright-core';
 import { openApp } from '../../src/engine/app.ts';
 import { call, type ScriptedServer, say, startScriptedServer } from '../../test/support/scripted-server.ts';
 import { askEngine, type Launch, launchWindow } from '../../test/support/window-process.ts';
+import { median } from './figures.ts';
 
 /** The longest task of the page's main thread: by the clock, and in CPU time, which a busy machine does not stretch. */
 export type LongestTask = { ms: number; cpuMs: number };
@@ -88,10 +89,6 @@ async function recordChats(places: Launch, model: ScriptedServer): Promise<void>
   } finally {
     await app.close();
   }
-}
-
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;
 }
 
 async function open(page: Page, title: string): Promise<number> {

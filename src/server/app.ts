@@ -1,11 +1,12 @@
 /** Serves the built window and its protocol on loopback. */
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { createServer, STATUS_CODES } from 'node:http';
+import { createServer, type Server, STATUS_CODES } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import sirv from 'sirv';
 import { WebSocketServer } from 'ws';
+import { z } from 'zod';
 import { type App, openApp } from '../engine/app.ts';
 import { PACKAGE_ROOT, type Places, placesOf } from '../engine/installation.ts';
 import { codeOf, Problem } from '../protocol/problem.ts';
@@ -38,7 +39,7 @@ const HEADERS = {
 
 export async function startApp({
   places = placesOf(),
-  port = 0,
+  port,
 }: {
   places?: Places;
   port?: number;
@@ -67,7 +68,7 @@ export async function startApp({
   });
 
   try {
-    await once(server.listen(port, '127.0.0.1'), 'listening');
+    await (port === undefined ? listenAsBefore(server, app) : listen(server, port));
   } catch (error) {
     await app.close();
     const why = codeOf(error) === 'EADDRINUSE' ? 'is taken' : `cannot be used (${codeOf(error)})`;
@@ -83,4 +84,19 @@ export async function startApp({
       await app.close();
     },
   };
+}
+
+function listen(server: Server, port: number): Promise<unknown> {
+  return once(server.listen(port, '127.0.0.1'), 'listening');
+}
+
+/** The page keeps drafts in storage that belongs to its origin, so the last port is tried first. */
+async function listenAsBefore(server: Server, { store }: App): Promise<void> {
+  const ports = store.shelves('window-port', z.number());
+  await listen(server, ports.get('last') ?? 0).catch(() => listen(server, 0));
+  try {
+    ports.put('last', (server.address() as AddressInfo).port);
+  } catch {
+    // A full disk must not keep the window from opening.
+  }
 }

@@ -63,6 +63,16 @@ test('a bad request gets its cause, and the connection goes on', async () => {
   expect(await ask('chat/list', {})).toEqual({ id: 1, result: [] });
 });
 
+test('the last port is used again if it is free, so that the page keeps its drafts', async () => {
+  const places = { home: scratch(), userHome: scratch() };
+  const first = await startApp({ places });
+  await first.close();
+  const [second, third] = [await startApp({ places }), await startApp({ places })];
+  await Promise.all([second.close(), third.close()]);
+  const [a, b, c] = [first, second, third].map(({ url }) => new URL(url).port);
+  expect([b === a, c === a]).toEqual([true, false]);
+});
+
 test('a taken port is named', async () => {
   const { port } = await serve();
   await expect(startApp({ places: { home: scratch(), userHome: scratch() }, port: Number(port) })).rejects.toThrow(

@@ -100,7 +100,7 @@ async function greet(transport: Transport, seconds: number): Promise<Engine> {
 }
 
 /** The HTTP status of an engine's refusal. */
-export function statusOf(error: unknown): number | undefined {
+function statusOf(error: unknown): number | undefined {
   return error instanceof Error && 'statusCode' in error ? Number(error.statusCode) : undefined;
 }
 

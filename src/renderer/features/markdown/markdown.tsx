@@ -1,6 +1,6 @@
 // biome-ignore-all lint/suspicious/noArrayIndexKey: the blocks and lines of a text have no identity but their place
 import './markdown.css';
-import { createContext, memo, type ReactNode, use } from 'react';
+import { createContext, memo, type ReactNode, use, useDeferredValue } from 'react';
 import ReactMarkdown, { type Components, defaultUrlTransform } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
 import { Boundary } from '../../kit/boundary.tsx';
@@ -29,7 +29,8 @@ function Link({ href = '', children }: { href?: string; children?: ReactNode }):
 }
 
 function CodeBlock({ code, language }: { code: string; language: string }): ReactNode {
-  const growing = use(Growing);
+  // Colours follow in slices, so that a long answer appears in one short task.
+  const coloured = useDeferredValue(!use(Growing), false);
   return (
     <div className="code-block">
       <div className="code-block-head row small muted">
@@ -37,7 +38,7 @@ function CodeBlock({ code, language }: { code: string; language: string }): Reac
         <CopyButton text={code} label="Copy code" />
       </div>
       <pre>
-        {growing
+        {!coloured
           ? code
           : highlightLines(code, language).map((tokens, index) => (
               <span key={index}>
@@ -73,31 +74,46 @@ const COMPONENTS: Components = {
 
 const PLUGINS = [remarkGfm, markFileLines];
 
-const Block = memo(function Block({ text }: { text: string }): ReactNode {
-  const plain = <p className="verbatim">{text}</p>;
-  if (text.length > PARSE_LIMIT) return plain;
+/** A finished answer is drawn anew, from the blocks that were parsed while it streamed. */
+const parsed = new Map<string, ReactNode>();
+const BLOCKS_KEPT = 1_000;
+
+function Parsed({ text, growing }: BlockProps): ReactNode {
+  const tree =
+    parsed.get(text) ??
+    ReactMarkdown({
+      children: text,
+      remarkPlugins: PLUGINS,
+      components: COMPONENTS,
+      urlTransform: (url) => (isFileLine(url) ? url : defaultUrlTransform(url)),
+    });
+  if (parsed.size >= BLOCKS_KEPT) parsed.clear();
+  if (!growing) parsed.set(text, tree);
+  return <Growing value={growing}>{tree}</Growing>;
+}
+
+type BlockProps = { text: string; growing: boolean };
+
+const Block = memo(function Block(props: BlockProps): ReactNode {
+  const plain = <p className="verbatim">{props.text}</p>;
+  if (props.text.length > PARSE_LIMIT) return plain;
   return (
     <Boundary fallback={() => plain}>
-      <ReactMarkdown
-        remarkPlugins={PLUGINS}
-        components={COMPONENTS}
-        urlTransform={(url) => (isFileLine(url) ? url : defaultUrlTransform(url))}
-      >
-        {text}
-      </ReactMarkdown>
+      <Parsed {...props} />
     </Boundary>
   );
 });
 
+/** A link or footnote definition, which the blocks that use it must be parsed with. */
+const DEFINITION = /^ {0,3}\[[^\]\n]+\]: /m;
+
 /** A model's text. Raw HTML in it is shown as written, and nothing that it names is fetched. */
 export function Markdown({ text, streaming }: { text: string; streaming?: boolean }): ReactNode {
-  const blocks = streaming ? splitBlocks(text) : [text];
+  const blocks = streaming || !DEFINITION.test(text) ? splitBlocks(text) : [text];
   return (
     <div className="markdown">
       {blocks.map((block, index) => (
-        <Growing key={index} value={streaming === true && index === blocks.length - 1}>
-          <Block text={block} />
-        </Growing>
+        <Block key={index} text={block} growing={streaming === true && index === blocks.length - 1} />
       ))}
     </div>
   );

@@ -40,7 +40,10 @@ export function noteOf(event: ChatEvent): Note | undefined {
   switch (event.type) {
     case 'chat.opened':
       return event.grant && event.parent !== null
-        ? { about: 'folder', text: `Now working in ${event.grant.folder}` }
+        ? {
+            about: 'folder',
+            text: `Now working in ${event.grant.access === 'sandbox' ? 'a private copy of ' : ''}${event.grant.folder}`,
+          }
         : undefined;
     case 'task.paused':
       return {
@@ -72,6 +75,10 @@ export function noteOf(event: ChatEvent): Note | undefined {
     case 'command.released':
       return { about: 'notice', tone: 'warn', text: 'You let one command out of the sandbox', detail: event.command };
     case 'files.changed': {
+      if (event.by === 'job' && event.uncovered) {
+        const detail = event.uncovered.map(({ path }) => path).join('\n');
+        return { about: 'files', tone: 'warn', text: 'Rewind does not cover what a background job changed', detail };
+      }
       const changer = CHANGERS[event.by];
       if (!changer || event.changes.length === 0) return undefined;
       return {

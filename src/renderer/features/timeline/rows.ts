@@ -93,7 +93,7 @@ function visit(walk: Walk, event: ChatEvent): void {
       break;
     case 'message.delivered': {
       const text = walk.queued.shift();
-      if (text) add(walk, event, { kind: 'feedback', text });
+      if (text && !event.refused) add(walk, event, { kind: 'feedback', text });
       break;
     }
     case 'request.edited':
