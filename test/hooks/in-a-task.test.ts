@@ -311,3 +311,16 @@ test('junior trust lists and trusts hooks, which run --yes never does', async ()
     stderr: expect.stringContaining('nowhere'),
   });
 });
+
+test('the words around guides and hooks can be changed in Settings', async () => {
+  const prompts = { guides: 'Regeln:', 'guide-first': 'Erst lesen.', 'hook-says': 'Ein Hook: {text}' };
+  const files = {
+    'AGENTS.md': 'Tabs.',
+    'api/AGENTS.md': 'No SQL.',
+    [CLAUDE]: hookFile({ SessionStart: 'echo Hallo' }),
+  };
+  const { chat, model, heard } = await project(files, [write('api/a.txt'), say('Done')], { settings: { prompts } });
+  await chat.work('Add a');
+  expect(model.requests[0].body.messages[0].content).toContain('Regeln:\n<guide');
+  expect(heard()).toEqual([expect.stringContaining('Ein Hook: Hallo'), expect.stringContaining('Erst lesen.')]);
+});

@@ -10,6 +10,7 @@ import { Problem } from '../../protocol/problem.ts';
 import type { Blobs } from '../../protocol/storage.ts';
 import { netChanges } from '../../workspace/journal.ts';
 import { decodeText } from '../../workspace/text.ts';
+import { isFirstTime } from '../first-time.ts';
 import type { Run } from '../run.ts';
 import type { Project } from '../workbench.ts';
 import { hostsOpenIn } from './hosts.ts';
@@ -19,7 +20,7 @@ const STREAMED_CHARS = 8_000;
 const TEXT_LIMIT = 2 ** 21;
 
 /** What only saves work or repetition, and so may be lost in a restart. */
-type Watch = { task: number; baseline: Baseline; said: Set<string>; settled: Map<string, string> };
+type Watch = { task: number; baseline: Baseline; settled: Map<string, string> };
 
 const watches = new WeakMap<Project, Watch>();
 
@@ -29,7 +30,7 @@ function watchOf({ chat, services }: Run, project: Project): Watch {
   if (watch?.task !== task) {
     void watch?.baseline.close();
     const baseline = openBaseline(project.workspace, services.store.home, `before-${chat.id}-${task}`);
-    watch = { task, baseline, said: new Set(), settled: new Map() };
+    watch = { task, baseline, settled: new Map() };
     watches.set(project, watch);
   }
   return watch;
@@ -40,10 +41,8 @@ export async function endWatch(project: Project): Promise<void> {
   await watches.get(project)?.baseline.close();
 }
 
-function noticeOnce(run: Run, project: Project, text: string): void {
-  const { said } = watchOf(run, project);
-  if (!said.has(text)) run.chat.append({ type: 'notice.raised', text });
-  said.add(text);
+function noticeOnce(run: Run, text: string): void {
+  if (isFirstTime(run, text)) run.chat.append({ type: 'notice.raised', text });
 }
 
 /** Read afresh each time, so that the user's edit counts at once. */
@@ -52,7 +51,7 @@ export function sensorsOf(run: Run, project: Project): Sensor[] {
     return readSensorsFile(project.grant.folder)?.sensors ?? [];
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    noticeOnce(run, project, `${error.message} Until then, only syntax is checked.`);
+    noticeOnce(run, `${error.message} Until then, only syntax is checked.`);
     return [];
   }
 }
@@ -106,7 +105,7 @@ export async function runProbe(run: Run, project: Project, probe: Probe): Promis
       return await watchOf(run, project).baseline.read(site, probe, netChanges(blobs, chat.working.task.changes));
     } catch (error) {
       if (signal.aborted || !(error instanceof Problem)) throw error;
-      noticeOnce(run, project, `Old failures cannot be told from new ones, so all of them count. ${error.message}`);
+      noticeOnce(run, `Old failures cannot be told from new ones, so all of them count. ${error.message}`);
       return undefined;
     }
   }

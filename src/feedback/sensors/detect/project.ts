@@ -1,8 +1,8 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Sensor } from '../../../protocol/checks.ts';
 import type { AnalyserOffer } from '../../../protocol/harness.ts';
-import { readProjectFile } from '../../project-file.ts';
+import { namesIn, readProjectFile } from '../../project-file.ts';
 
 /** A folder as detection sees it. What cannot be read counts as absent: detection only ever proposes. */
 export type Project = {
@@ -17,13 +17,11 @@ export type Project = {
 export type Detected = { sensors: (Sensor | false)[]; offer?: AnalyserOffer | false };
 
 export function openProject(root: string): Project {
-  const list = (folder: string): string[] => orElse([], () => readdirSync(join(root, folder)));
-  const top = list('.');
-  const exists = (path: string): boolean => existsSync(join(root, path));
+  const top = namesIn(root);
   return {
     has: (name) => top.some((entry) => name.test(entry)),
-    exists,
-    list: (folder) => (exists(folder) ? list(folder) : []),
+    exists: (path) => existsSync(join(root, path)),
+    list: (folder) => namesIn(join(root, folder)),
     text(path) {
       const found = readProjectFile(root, path);
       return found && 'text' in found ? found.text : '';
