@@ -32,6 +32,10 @@ export function guardOf(path: string): Guard | undefined {
   return names.some((name) => RUNNING.includes(name)) ? 'runs' : undefined;
 }
 
+export function isInGitFolder(path: string): boolean {
+  return path.split(/[\\/]/).some((name) => plainName(name) === '.git');
+}
+
 /** macOS ignores case and invisible marks; Windows also trailing dots and spaces, and has streams and short names. */
 function plainName(name: string): string {
   const plain = name

@@ -6,7 +6,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect, onTestFinished, test } from 'vitest';
 import { BIN, commandLine } from '../support/cli.ts';
-import { put, read, scratch } from '../support/folders.ts';
+import { git, put, read, repository, scratch } from '../support/folders.ts';
 import { call, hang, say, scriptedModel } from '../support/model.ts';
 import { expectOnlyGrowth, lastTold } from '../support/requests.ts';
 
@@ -161,6 +161,27 @@ test('junior mcp serves the file and git tools to any client, inside its folder'
     isError: true,
   });
   expect(await client.callTool({ name: 'write_file', arguments: { path: 'b.txt' } })).toMatchObject({ isError: true });
+});
+
+test('junior mcp takes calls in order, commits its own changes, and keeps out of .git and of unseen edits', async () => {
+  const folder = repository({ a: 'one', mine: '' });
+  const client = new Client({ name: 'test', version: '1' });
+  await client.connect(new StdioClientTransport({ command: process.execPath, args: [BIN, 'mcp', folder] }));
+  onTestFinished(() => client.close());
+  const fails = async (name: string, args: Record<string, unknown>) =>
+    (await client.callTool({ name, arguments: args })).isError;
+
+  await fails('read_file', { path: 'mine' });
+  put(folder, { mine: 'typed meanwhile' });
+  const failures = await Promise.all([
+    fails('edit_file', { path: 'a', old_string: 'one', new_string: 'two' }),
+    fails('edit_file', { path: 'a', old_string: 'two', new_string: 'three' }),
+    fails('write_file', { path: '.git/hooks/pre-commit', content: '' }),
+    fails('write_file', { path: 'mine', content: '' }),
+    fails('git_commit', { message: 'Count' }),
+  ]);
+  expect(failures).toEqual([false, false, true, true, false]);
+  expect([git(folder, 'show', 'HEAD:a'), git(folder, 'diff', '--name-only')]).toEqual(['three', 'mine']);
 });
 
 test('where Electron cannot run, one line says why and the window is served', async ({ skip }) => {

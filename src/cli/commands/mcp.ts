@@ -6,6 +6,7 @@ import { fileTools } from '../../tools/files/index.ts';
 import { gitTools } from '../../tools/git/index.ts';
 import { createToolServer } from '../../tools/server.ts';
 import { openWorkspace, realFolder } from '../../workspace/workspace.ts';
+import { asSession } from '../mcp-session.ts';
 
 export function register(program: Command): void {
   program
@@ -14,9 +15,8 @@ export function register(program: Command): void {
     .argument('<folder>', 'the only folder that the tools may touch')
     .action(async (folder: string) => {
       const workspace = openWorkspace(realFolder(folder), recentBlobs(), Number.POSITIVE_INFINITY);
-      await createToolServer('junior', [...fileTools(workspace), ...gitTools(workspace)]).connect(
-        new StdioServerTransport(),
-      );
+      const tools = asSession([...fileTools(workspace), ...gitTools(workspace)]);
+      await createToolServer('junior', tools).connect(new StdioServerTransport());
     });
 }
 
