@@ -60,6 +60,11 @@ export function roomForReply(state: Sized): number {
   return Math.min(state.limits.outputTokens, window - sizeOf(state) - margin);
 }
 
+/** The window to try after an overflow that names no size. The room asked for the reply may be all that did not fit. */
+export function smallerWindow(state: Sized): number {
+  return Math.floor(sizeOf(state) + Math.max(0, roomForReply(state)) * 0.4);
+}
+
 export function isCrowded(state: Sized): boolean {
   const window = windowOf(state);
   return sizeOf(state) > window - Math.min(window / 4, state.limits.outputTokens);

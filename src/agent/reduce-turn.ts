@@ -1,7 +1,7 @@
 /** How one turn changes the state: the model's reply, its calls' results, and the harness's interventions. */
 import type { EventOf } from '../protocol/events.ts';
 import type { Failure } from '../protocol/model.ts';
-import { densityAfter, isUndercounted, nearsBudget } from './context.ts';
+import { densityAfter, isUndercounted, nearsBudget, smallerWindow } from './context.ts';
 import { message, push, tell } from './messages.ts';
 import { effectKey, noteCall } from './progress.ts';
 import { type Node, type Role, type Working, withTask } from './state.ts';
@@ -89,7 +89,7 @@ export function applyFailure(state: Working, failure: Failure): Working {
   // Either the window is smaller than the server first said, or the text is denser than was guessed.
   const smaller = failure.context !== undefined && failure.context < (state.overflowedAt ?? state.model.context);
   if (smaller) return { ...failed, overflowedAt: failure.context };
-  if (failure.context === undefined) return { ...failed, overflowedAt: Math.floor(state.estimate * state.density) };
+  if (failure.context === undefined) return { ...failed, overflowedAt: smallerWindow(state) };
   return { ...failed, density: state.density * 1.3 };
 }
 

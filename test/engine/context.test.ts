@@ -54,6 +54,20 @@ test.each([1_000, 2_000, 7_000])('a server that always counts %i tokens is not b
   expect(chat.events('context.compacted').length).toBeLessThan(6);
 });
 
+test.each([4_096, 8_192])('a window of %i that the server never names is found by trying', async (window) => {
+  const { folder, calls } = hundredCalls();
+  const next = conversation([...calls.slice(0, 16), say('Done.')]);
+  const fits = (request: WireRequest): boolean =>
+    (model.requests.at(-1)?.promptTokens ?? 0) + request.max_tokens <= window;
+  const model = await scriptedModel((request) =>
+    fits(request) ? next(request) : refuse(400, 'Context length exceeded'),
+  );
+  const view = await openJunior(model, { endpoint: { context: 32_768 } })
+    .chat(folder)
+    .work('Copy each module');
+  expect([view.status, readdirSync(`${folder}/done`).length]).toEqual(['idle', 8]);
+});
+
 test('the goal, corrections and plan survive compaction word for word, and an earlier task stays finished', async () => {
   const { folder, calls } = hundredCalls();
   const replies = [
