@@ -49,10 +49,15 @@ function isAllowed({ task }: Working, tool: ToolSpec): boolean {
       // A planner that repeats itself has read all that it will: what is left is to plan or to answer.
       return tool.name === 'plan' || (tool.readOnly && Object.keys(task.tally.progress.repeats).length === 0);
     case 'executor':
-      return task.request.planning || tool.name !== 'plan';
+      return tool.name !== 'plan' || (task.request.planning && hasMetTrouble(task));
     case 'finalizer':
       return false;
   }
+}
+
+/** With `plan` always on offer, a small model plans again in place of ending its step. */
+function hasMetTrouble({ corrections, sentBack, tally }: Working['task']): boolean {
+  return corrections.length > 0 || sentBack.checks > 0 || tally.progress.nudged;
 }
 
 /** Offered `offset` and `limit`, a small model reads one line of every file. They wait until a result has been cut. */
