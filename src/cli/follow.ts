@@ -19,7 +19,7 @@ import { hasTerminal, print, printJson, tell } from './terminal.ts';
 export type TaskFlags = ModelFlags & SettingFlags & { yes?: boolean; json?: boolean };
 
 /** The model flags that each chat was last run with, so that going on with it needs none. */
-export function flagsByChat(store: Store): Shelf<ModelFlags> {
+function flagsByChat(store: Store): Shelf<ModelFlags> {
   return store.shelves('chat-flags', ModelFlags);
 }
 

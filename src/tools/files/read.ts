@@ -43,7 +43,8 @@ export async function noSuchFile(ws: Workspace, { relative }: Place): Promise<Pr
       .toLowerCase()
       .replace(/(?<=.)\.\w+$/, '');
   const alike = (await allFiles(ws.root, {})).filter((path) => stem(path) === stem(relative));
-  const hint = alike.length > 0 ? ` Did you mean ${nearestTop(alike, 3).join(' or ')}?` : ' To create it, use write_file.';
+  const hint =
+    alike.length > 0 ? ` Did you mean ${nearestTop(alike, 3).join(' or ')}?` : ' To create it, use write_file.';
   return new Problem(`There is no file ${relative}.${hint}`);
 }
 

@@ -4,9 +4,9 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import { distance } from 'fastest-levenshtein';
 import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
 
-export const DEEPEST_NESTING = 32;
+const DEEPEST_NESTING = 32;
 /** In characters, over all of a call's names and values. */
-export const LARGEST_ARGUMENTS = 8_000_000;
+const LARGEST_ARGUMENTS = 8_000_000;
 const FAULTS_SHOWN = 5;
 
 const validators = new Map<string, ValidateFunction | undefined>();

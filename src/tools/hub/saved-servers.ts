@@ -8,7 +8,7 @@ import type { Listed } from './server-list.ts';
 
 const Saved = z.object({ name: z.string(), launch: Launch, enabled: z.boolean() });
 
-export const CONTEXT7 = {
+const CONTEXT7 = {
   name: 'context7',
   launch: { transport: 'http', url: 'https://mcp.context7.com/mcp', headers: {} },
   enabled: false,

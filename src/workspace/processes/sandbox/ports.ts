@@ -18,7 +18,7 @@ export function localPortOf(host: string): number | undefined {
 }
 
 /** The TCP ports that are listened on in a process's network. Empty where there is no `/proc`. */
-export function listeningPorts(pid: number | 'self'): number[] {
+function listeningPorts(pid: number | 'self'): number[] {
   const ports = ['tcp', 'tcp6'].flatMap((table) => {
     try {
       return [...readFileSync(`/proc/${pid}/net/${table}`, 'latin1').matchAll(/:([0-9A-F]{4}) 0+:0000 0A /g)];
