@@ -8,6 +8,7 @@ import { sizeOf, windowOf } from './context.ts';
 import type { Message } from './messages.ts';
 import { numbered, type PromptName, word } from './prompts.ts';
 import type { Step, Working } from './state.ts';
+import { stepPrompt } from './steps.ts';
 
 /** The shares of the window that the kept messages, the notes and a summary's input may take. */
 const KEPT_SHARE = 0.3;
@@ -101,15 +102,13 @@ function recordOf({ text, summary = '' }: Step, done: boolean): string {
   return done ? `${text} [done: ${gist(summary, 200)}]` : text;
 }
 
-function instruction({ task, setup }: Working): string {
-  const step = task.steps[task.step];
+function instruction(state: Working): string {
+  const { task, setup } = state;
   switch (task.role) {
     case 'planner':
       return [task.draft && numbered(task.draft), word(setup.prompts, 'planning')].filter(Boolean).join('\n');
     case 'executor':
-      return step
-        ? word(setup.prompts, 'step', { number: task.step + 1, count: task.steps.length, step: step.text })
-        : '';
+      return task.steps.length > 0 ? stepPrompt(state, task.step) : '';
     case 'finalizer':
       return word(setup.prompts, 'answer');
   }

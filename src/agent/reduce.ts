@@ -6,6 +6,7 @@ import { word } from './prompts.ts';
 import { afterStep, applyDecision } from './reduce-decision.ts';
 import { answerPending, applyCompaction, applyFailure, applyNudge, applyReply, applyResult } from './reduce-turn.ts';
 import { INITIAL, isWorking, NO_TALLY, newTask, type State, type Task, type Working, withTask } from './state.ts';
+import { stepPrompt } from './steps.ts';
 
 const FINISHED_KEPT = 20;
 
@@ -58,7 +59,7 @@ export function reduce(state: State, event: ChatEvent): State {
 
 /** The events that mean something only inside a task. */
 function advance(state: Working, event: ChatEvent): State {
-  const { task, setup } = state;
+  const { task } = state;
   switch (event.type) {
     case 'task.briefed':
       return withTask(opened(quote(state, event.text)), { node: 'model', brief: event.text });
@@ -95,9 +96,8 @@ function advance(state: Working, event: ChatEvent): State {
     case 'approval.decided':
       return task.waiting ? applyDecision(state, task.waiting.approval, event.decision) : state;
     case 'step.started': {
-      const values = { number: event.index + 1, count: task.steps.length, step: task.steps[event.index]?.text ?? '' };
       return withTask(
-        opened(tell(state, word(setup.prompts, 'step', values))),
+        opened(tell(state, stepPrompt(state, event.index))),
         { node: 'model', step: event.index, sentBack: { checks: 0, hook: 0 } },
         { stepCalls: 0, progress: NO_TALLY.progress },
       );

@@ -7,6 +7,7 @@ import type { Message } from './messages.ts';
 import { word } from './prompts.ts';
 import { replySchema, spellReply } from './reply/constrained.ts';
 import type { Working } from './state.ts';
+import { isAboutToCommit } from './steps.ts';
 
 export type Conversation = {
   model: ModelSetup;
@@ -43,12 +44,14 @@ export function styleOf(model: ModelSetup, tools: ToolSpec[]): CallStyle {
   return tools.length > 0 ? model.calls : 'native';
 }
 
-function isAllowed({ task }: Working, tool: ToolSpec): boolean {
+function isAllowed(state: Working, tool: ToolSpec): boolean {
+  const { task } = state;
   switch (task.role) {
     case 'planner':
       // A planner that repeats itself has read all that it will: what is left is to plan or to answer.
       return tool.name === 'plan' || (tool.readOnly && Object.keys(task.tally.progress.repeats).length === 0);
     case 'executor':
+      if (isAboutToCommit(state)) return tool.name === 'git_commit' || tool.name === 'git_inspect';
       return tool.name !== 'plan' || (task.request.planning && hasMetTrouble(task));
     case 'finalizer':
       return false;
