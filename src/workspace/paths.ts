@@ -79,9 +79,11 @@ export function parentsOf(path: string): string[] {
 
 function outside(root: string, path: string): Problem {
   const invented = (isAbsolute(path) || FOREIGN_ROOT.test(path)) && !isInside(root, resolve(path));
-  const advice =
-    invented || FOREIGN_ROOT.test(path) ? `, probably ${probablyMeant(root, path)}` : ' that stays inside it';
-  return new Problem(`${path} leads outside the project folder. Use a relative path${advice}`);
+  if (!invented && !FOREIGN_ROOT.test(path))
+    return new Problem(`${path} leads outside the project folder. Use a relative path that stays inside it`);
+  // The invented path is not repeated: a small model would copy it into its next call.
+  const meant = probablyMeant(root, path);
+  return new Problem(`That path leads outside the project folder. Call again with a relative path, probably ${meant}`);
 }
 
 /** The longest tail of an invented path that exists here, or failing that, whose folder does. */
