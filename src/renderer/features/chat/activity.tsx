@@ -23,5 +23,5 @@ export function ActivityText({ activity, brief }: { activity: Activity; brief?: 
   }, []);
   const seconds = Math.floor((now - activity.since) / 1_000);
   const parts = [DOING[activity.doing], !brief && activity.label, seconds > 0 && formatDuration(seconds * 1_000)];
-  return <span className="truncate">{parts.filter(Boolean).join(' · ')}</span>;
+  return <span className="truncate">{[...new Set(parts)].filter(Boolean).join(' · ')}</span>;
 }
