@@ -1,6 +1,7 @@
 /** Every reason for which the harness stops a task, in one place and outside the model's reach. */
 import type { Pause } from '../protocol/events.ts';
 import type { FailureKind } from '../protocol/model.ts';
+import { countOf } from '../protocol/sizes.ts';
 import { LEAST_REPLY, roomForReply, sizeOf, windowOf } from './context.ts';
 import { loopVerdict } from './progress.ts';
 import type { Working } from './state.ts';
@@ -25,8 +26,6 @@ export function backOffMs(failures: number): number {
   return failures === 0 ? 0 : Math.min(15_000, 250 * 2 ** failures);
 }
 
-const figure = (count: number): string => count.toLocaleString('en-US');
-
 export function limitReached(state: Working): Pause | undefined {
   const { limits, task } = state;
   const { tally, failure } = task;
@@ -37,7 +36,7 @@ export function limitReached(state: Working): Pause | undefined {
   if (task.fault === 'thinking-limit' && tally.faults > 1) {
     return {
       reason: 'stalled',
-      message: `The model stalled: it thought past the limit of ${figure(limits.thinkingTokens)} tokens again.`,
+      message: `The model stalled: it thought past the limit of ${countOf(limits.thinkingTokens)} tokens again.`,
     };
   }
   if (tally.faults > CORRECTIONS) {
@@ -56,20 +55,20 @@ export function limitReached(state: Working): Pause | undefined {
   if (tally.stepCalls >= limits.callsPerStep) {
     return {
       reason: 'step-limit',
-      message: `This step reached its limit of ${figure(limits.callsPerStep)} model calls.`,
+      message: `This step reached its limit of ${countOf(limits.callsPerStep)} model calls.`,
     };
   }
   if (tally.taskCalls >= limits.callsPerTask) {
     return {
       reason: 'task-limit',
-      message: `This task reached its limit of ${figure(limits.callsPerTask)} model calls.`,
+      message: `This task reached its limit of ${countOf(limits.callsPerTask)} model calls.`,
     };
   }
   if (tally.tokens >= limits.tokenBudget && tally.compactedForBudget) {
-    return { reason: 'over-budget', message: `This task is over its budget of ${figure(limits.tokenBudget)} tokens.` };
+    return { reason: 'over-budget', message: `This task is over its budget of ${countOf(limits.tokenBudget)} tokens.` };
   }
   if (state.compactions >= MOST_COMPACTIONS && roomForReply(state) < Math.min(LEAST_REPLY, limits.outputTokens)) {
-    const sizes = `about ${figure(sizeOf(state))} tokens, and the model's context holds ${figure(windowOf(state))}`;
+    const sizes = `about ${countOf(sizeOf(state))} tokens, and the model's context holds ${countOf(windowOf(state))}`;
     return {
       reason: 'context',
       message: `The request and the tools alone take ${sizes}. Shorten the request, or use a larger context.`,

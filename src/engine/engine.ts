@@ -5,7 +5,7 @@ import type { Decision } from '../protocol/approvals.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import { Problem } from '../protocol/problem.ts';
 import { removeCopy } from '../workspace/copy.ts';
-import { applyChanges, netChanges } from '../workspace/journal.ts';
+import { applyChanges, netChanges, reversed } from '../workspace/journal.ts';
 import { type Activities, openActivities } from './activity.ts';
 import type { Chat } from './chat.ts';
 import { type Chats, openChats, UNTITLED } from './chats.ts';
@@ -182,15 +182,7 @@ function undoStep({ chat, project }: Run): void {
   const { steps, step } = chat.working.task;
   if (!project) return;
   const { workspace } = project;
-  const changes = netChanges(workspace.blobs, steps[step]?.changes ?? []).map(
-    ({ path, before, after, added, removed }) => ({
-      path,
-      before: after,
-      after: before,
-      added: removed,
-      removed: added,
-    }),
-  );
+  const changes = netChanges(workspace.blobs, steps[step]?.changes ?? []).map(reversed);
   applyChanges(workspace, changes);
   if (changes.length > 0) chat.append({ type: 'files.changed', by: 'rewind', changes });
 }

@@ -5,6 +5,7 @@ import type { Attachment, EventBody } from '../protocol/events.ts';
 import type { Effort } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { ApprovalMode, Rule } from '../protocol/rules.ts';
+import { countOf } from '../protocol/sizes.ts';
 import type { Chat } from './chat.ts';
 import type { Services } from './services.ts';
 
@@ -20,7 +21,7 @@ export type UserMessage = {
 export function checkSize({ text, attachments = [] }: UserMessage): void {
   const size = attachments.reduce((sum, attachment) => sum + attachment.text.length, text.length);
   if (size > MESSAGE_LIMIT) {
-    const [has, limit] = [size, MESSAGE_LIMIT].map((count) => count.toLocaleString('en-US'));
+    const [has, limit] = [size, MESSAGE_LIMIT].map(countOf);
     throw new Problem(
       `This message has ${has} characters, and the limit is ${limit}. Put the text in a file and name the file.`,
     );

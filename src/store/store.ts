@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { Memory } from '../protocol/chats.ts';
+import type { ChatEvent } from '../protocol/events.ts';
 import { Grant } from '../protocol/files.ts';
 import type { Problem } from '../protocol/problem.ts';
 import { Settings } from '../protocol/settings.ts';
@@ -23,6 +24,8 @@ export type Store = {
   grants: Shelf<Grant>;
   memory: Shelf<Memory>;
   settings: { get(): Settings; set(settings: Settings): void };
+  /** The events that lead to a chat's head, oldest first: all of them, or the last `limit`. */
+  lineOf(chat: string, limit?: number): ChatEvent[];
   transaction<Result>(work: () => Result): Result;
   /** The plain cause of a storage failure, if `error` is one. */
   explain(error: unknown): Problem | undefined;
@@ -33,13 +36,16 @@ export type Store = {
 export function openStore(home: string): Store {
   const file = join(home, 'junior.db');
   const db = openDatabase(file);
+  const chats = openChatTable(db);
+  const log = openLog(db);
   const shelves = openShelves(db);
   const settings = shelves('settings', Settings);
   const transaction = db.transaction((work: () => unknown) => work());
   return {
     home,
-    chats: openChatTable(db),
-    log: openLog(db),
+    chats,
+    log,
+    lineOf: (chat, limit) => log.line(chats.get(chat)?.head ?? null, limit),
     blobs: openBlobs(db),
     shelves,
     leases: openLeases(join(home, 'leases')),

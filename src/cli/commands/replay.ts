@@ -13,9 +13,7 @@ export function register(program: Command): void {
     .action((given: string, flags: { json?: boolean }) =>
       withApp((app) => {
         const chat = chatId(app, given);
-        const { requests, firstDifference: first } = replay(
-          app.store.log.line(app.store.chats.get(chat)?.head ?? null),
-        );
+        const { requests, firstDifference: first } = replay(app.store.lineOf(chat));
         if (flags.json) printJson({ chat, requests, firstDifference: first ?? null });
         else if (first)
           print(

@@ -16,7 +16,7 @@ export function register(program: Command): void {
     .action((given: string, flags: { json?: boolean }) =>
       withApp((app) => {
         const chat = chatId(app, given);
-        const line = app.store.log.line(app.store.chats.get(chat)?.head ?? null);
+        const line = app.store.lineOf(chat);
         const frameOf = framesOf(line, app.store.blobs);
         for (const started of tasksIn(line)) {
           if (!flags.json) print(started.text);

@@ -13,14 +13,13 @@ const PAGE = 150;
 export function chatRoutes(app: App): Handlers<typeof chatRequests> {
   const { engine, store } = app;
   const { chats } = engine;
-  const headOf = (chat: string): number | null => store.chats.get(chat)?.head ?? null;
   return {
     'chat/list': ({ query }) =>
       chats.list(query).map(({ id, title, grant, status, updated }) => ({ id, title, grant, status, updated })),
     'chat/create': ({ folder }) => chats.view(chats.create(folder === null ? null : grantOf(app, folder)).id),
     'chat/open': ({ chat, after }) => {
       const view = chats.view(chat);
-      const page = store.log.line(headOf(chat), PAGE);
+      const page = store.lineOf(chat, PAGE);
       const seen = page.findIndex(({ id }) => id === after);
       return { view, events: page.slice(seen + 1), reset: seen < 0, activity: engine.activities.current(chat) };
     },
@@ -37,8 +36,7 @@ export function chatRoutes(app: App): Handlers<typeof chatRequests> {
     'chat/warm': ({ folder }) => engine.warm(folder === null ? null : grantOf(app, folder).folder),
     'chat/context': ({ chat }) => contextUse(chats.get(chat).state),
     'chat/changes': ({ chat, checkpoint }) => {
-      const events =
-        checkpoint === undefined ? store.log.journal(chat) : within(store.log.line(headOf(chat)), checkpoint);
+      const events = checkpoint === undefined ? store.log.journal(chat) : within(store.lineOf(chat), checkpoint);
       return netChanges(store.blobs, events.flatMap(changesIn));
     },
 

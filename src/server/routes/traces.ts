@@ -1,5 +1,4 @@
 import type { App } from '../../engine/app.ts';
-import type { ChatEvent } from '../../protocol/events.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import type { Trace, traceRequests } from '../../protocol/traces.ts';
@@ -12,19 +11,18 @@ import { eventsOf, tasksIn, traceOf } from '../../traces/spans.ts';
 export function traceRoutes(app: App): Handlers<typeof traceRequests> {
   const { store } = app;
   const exporting = startExporting(app);
-  const lineOf = (chat: string): ChatEvent[] => store.log.line(store.chats.get(chat)?.head ?? null);
 
   /** A rerun inherits its task's first event, so the task has the same id in both chats. */
   function originalOf(chat: string, task: number): Trace['original'] {
     const original = originals(store).get(chat);
-    const line = original ? lineOf(original) : [];
+    const line = original ? store.lineOf(original) : [];
     const started = tasksIn(line).find(({ id }) => id === task);
     return original && started ? { chat: original, totals: traceOf(eventsOf(line, started)).totals } : undefined;
   }
 
   return {
     'trace/get': ({ chat, task }) => {
-      const line = lineOf(chat);
+      const line = store.lineOf(chat);
       const tasks = tasksIn(line);
       const started = tasks.find(({ id }) => id === task) ?? tasks.at(-1);
       return {
@@ -33,7 +31,7 @@ export function traceRoutes(app: App): Handlers<typeof traceRequests> {
       };
     },
     'trace/frame': ({ chat, span }) => {
-      const line = lineOf(chat);
+      const line = store.lineOf(chat);
       const started = tasksIn(line).findLast(({ id }) => id < span);
       const task = started && eventsOf(line, started);
       const found = task && traceOf(task).spans.find(({ id }) => id === span);
