@@ -10,6 +10,7 @@
  */
 import type { EventBody, EventOf } from '../protocol/events.ts';
 import type { Call } from '../protocol/tools.ts';
+import { owesCommit } from './commits.ts';
 import { isCrowded, nearsBudget } from './context.ts';
 import { backOffMs, limitReached, MOST_COMPACTIONS } from './limits.ts';
 import { loopVerdict } from './progress.ts';
@@ -39,7 +40,7 @@ export function decide(state: State): Move {
     case 'next-step':
       return record({ type: 'step.started', index: task.step });
     case 'check-step':
-      return deliver(state) ?? { do: 'check-step' };
+      return deliver(state) ?? (owesCommit(task) ? nudge(state, 'commit', 'commit-owed') : { do: 'check-step' });
     case 'review-step': {
       const failing = task.steps[task.step]?.failing === true;
       return record({

@@ -32,6 +32,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   'plan-rejected': 'The user rejected the plan. {reason}',
   step: 'Step {number} of {count}: {step}\nDo this step now with the tools. When it is done, say so in one sentence.',
   'step-commit': 'A commit is made with git_commit.',
+  'commit-owed': 'The user also asked for a commit, and none was made. Make it now with git_commit.',
   'step-rework': 'The user asks for changes to this step: {feedback}',
   'step-undone': 'The user undid that step and ended the task.',
   findings: 'A review of your changes found this. Fix it:\n{feedback}',

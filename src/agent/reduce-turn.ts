@@ -1,6 +1,7 @@
 /** How one turn changes the state: the model's reply, its calls' results, and the harness's interventions. */
 import type { EventOf } from '../protocol/events.ts';
 import type { Failure } from '../protocol/model.ts';
+import { triesCommit } from './commits.ts';
 import { densityAfter, isUndercounted, nearsBudget, smallerWindow } from './context.ts';
 import { message, push, tell } from './messages.ts';
 import { effectKey, noteCall } from './progress.ts';
@@ -8,6 +9,7 @@ import { type Node, type Role, type Working, withTask } from './state.ts';
 
 /** Where a reply with no call leads. A planner's is the answer to a question. */
 const AFTER_CLOSING: Record<Role, Node> = { planner: 'finish', executor: 'check-step', finalizer: 'finish' };
+const WRITERS = new Set(['edit_file', 'write_file']);
 
 export function applyReply(state: Working, { reply, usage, timing }: EventOf<'model.replied'>): Working {
   const { task, model } = state;
@@ -37,6 +39,7 @@ export function applyReply(state: Working, { reply, usage, timing }: EventOf<'mo
       failure: undefined,
       decided: undefined,
       planForced: false,
+      reminder: task.reminder && 'answered',
     },
     {
       stepCalls: task.tally.stepCalls + 1,
@@ -64,6 +67,8 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
       journalled: false,
       decided: undefined,
       planMisses: task.planMisses + Number(missedPlan),
+      failedChanges: WRITERS.has(call.name) && result.failed && outcome === 'ran' ? task.failedChanges + 1 : 0,
+      triedCommit: task.triedCommit || (task.role === 'executor' && triesCommit(call)),
       commits: result.commit ? [...task.commits, result.commit] : task.commits,
       unknown:
         outcome === 'unknown'
@@ -106,6 +111,8 @@ export function applyNudge(state: Working, { why, text }: EventOf<'model.nudged'
     case 'checks':
     case 'hook':
       return withTask(told, { sentBack: { ...sentBack, [why]: sentBack[why] + 1 } });
+    case 'commit':
+      return withTask(told, { reminder: 'sent' });
     case 'rewind':
       return { ...told, rewound: false };
     case 'answer':

@@ -1,13 +1,13 @@
 /** Turns the state into the request that is sent. The two ways to call differ here and in the reply reader alone. */
 import { hash } from 'node:crypto';
 import type { CallStyle, ModelSetup, WireMessage, WireRequest } from '../protocol/model.ts';
-import { CUT_MARK, type JsonObject, type ToolSpec } from '../protocol/tools.ts';
+import type { JsonObject, ToolSpec } from '../protocol/tools.ts';
 import { roomForReply } from './context.ts';
 import type { Message } from './messages.ts';
+import { type Offer, offerOf } from './offer.ts';
 import { word } from './prompts.ts';
 import { replySchema, spellReply } from './reply/constrained.ts';
 import type { Working } from './state.ts';
-import { isAboutToCommit } from './steps.ts';
 
 export type Conversation = {
   model: ModelSetup;
@@ -17,8 +17,8 @@ export type Conversation = {
   tools: ToolSpec[];
   messages: Message[];
   maxTokens: number;
-  /** The tools that a constrained reply may call now; all by default. */
-  allowed?: ToolSpec[];
+  /** What a constrained reply may be now; by default, any call or a message. */
+  offer?: Offer;
   /** A schema for the whole reply, in place of calls. */
   schema?: JsonObject;
 };
@@ -30,7 +30,7 @@ export function renderRequest(state: Working): WireRequest {
     ...setup,
     messages,
     maxTokens: roomForReply(state),
-    allowed: setup.tools.filter((tool) => isAllowed(state, tool)).map((tool) => narrowed(tool, messages)),
+    offer: offerOf(state),
     schema: task.planForced ? setup.tools.find(({ name }) => name === 'plan')?.parameters : undefined,
   });
 }
@@ -44,37 +44,12 @@ export function styleOf(model: ModelSetup, tools: ToolSpec[]): CallStyle {
   return tools.length > 0 ? model.calls : 'native';
 }
 
-function isAllowed(state: Working, tool: ToolSpec): boolean {
-  const { task } = state;
-  switch (task.role) {
-    case 'planner':
-      // A planner that repeats itself has read all that it will: what is left is to plan or to answer.
-      return tool.name === 'plan' || (tool.readOnly && Object.keys(task.tally.progress.repeats).length === 0);
-    case 'executor':
-      if (isAboutToCommit(state)) return tool.name === 'git_commit' || tool.name === 'git_inspect';
-      return tool.name !== 'plan' || (task.request.planning && hasMetTrouble(task));
-    case 'finalizer':
-      return false;
-  }
-}
-
-/** With `plan` always on offer, a small model plans again in place of ending its step. */
-function hasMetTrouble({ corrections, sentBack, tally }: Working['task']): boolean {
-  return corrections.length > 0 || sentBack.checks > 0 || tally.progress.nudged;
-}
-
-/** Offered `offset` and `limit`, a small model reads one line of every file. They wait until a result has been cut. */
-function narrowed(tool: ToolSpec, messages: Message[]): ToolSpec {
-  if (tool.name !== 'read_file' || messages.some(({ text }) => text.includes(CUT_MARK))) return tool;
-  return { ...tool, parameters: { ...tool.parameters, properties: { path: { type: 'string' } } } };
-}
-
 export function renderConversation(conversation: Conversation): WireRequest {
   const { model, tools, prompts } = conversation;
   const constrained = styleOf(model, tools) === 'constrained';
   const system = constrained ? `${conversation.system}\n\n${prompts.constrained}` : conversation.system;
-  const schema =
-    conversation.schema ?? (constrained ? replySchema(conversation.allowed ?? tools, { message: true }) : undefined);
+  const offer = conversation.offer ?? { tools, message: true };
+  const schema = conversation.schema ?? (constrained ? replySchema(offer.tools, offer) : undefined);
   return {
     ...model.options,
     model: model.name,

@@ -72,6 +72,11 @@ export type Task = {
   firstJob?: { snapshot: string; journalled: number };
   /** Calls whose outcome is unknown, by `effectKey`. */
   unknown: string[];
+  /** File tools that failed in a row. */
+  failedChanges: number;
+  triedCommit: boolean;
+  /** Of a commit that was asked for. It is given once. */
+  reminder?: 'sent' | 'answered';
   fault?: Reply['fault'];
   failure?: Failure;
   /** The model's latest words without a call. */
@@ -181,6 +186,8 @@ export function newTask(request: EventOf<'task.started'>): Task {
     batchInvalid: false,
     journalled: false,
     unknown: [],
+    failedChanges: 0,
+    triedCommit: false,
     closing: '',
     rejected: false,
     reviewed: false,

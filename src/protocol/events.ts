@@ -95,7 +95,7 @@ export const EventBody = z.discriminatedUnion('type', [
   event('model.replied', { reply: Reply, raw: z.string(), usage: Usage.optional(), timing: Timing }),
   event('model.failed', { failure: Failure }),
   event('model.nudged', {
-    why: z.enum(['fault', 'loop', 'plan', 'checks', 'hook', 'rewind', 'answer']),
+    why: z.enum(['fault', 'loop', 'plan', 'checks', 'hook', 'commit', 'rewind', 'answer']),
     text: z.string(),
   }),
   /** A model call outside the chat's own conversation. `request` and `raw` are blobs. */

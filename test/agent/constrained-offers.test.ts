@@ -6,17 +6,18 @@ import { call, type Script, say, scriptedModel } from '../support/model.ts';
 
 type Choice = { properties: { name?: { const: string }; arguments?: ToolSpec['parameters'] } };
 
-/** For each request, the tools that its schema offers, with their arguments' names. */
-async function offersOf(script: Script, files: Record<string, string>, planning: boolean) {
+/** For each request, the tools that its schema offers, with their arguments' names, and `message` if it may answer. */
+async function offersOf(script: Script, files: Record<string, string>, planning: boolean, request = 'Do it') {
   const model = await scriptedModel(script);
   const chat = openJunior(model, { endpoint: { calls: 'constrained' } }).chat(scratch(files));
-  await chat.send('Do it', { planning });
+  await chat.send(request, { planning });
   await chat.approveAll();
   return model.requests.map(({ body }) => {
     const choices = body.response_format?.json_schema.schema.anyOf as Choice[];
-    const calls = choices.flatMap(({ properties: { name, arguments: args } }) =>
-      name ? [[name.const, Object.keys(args?.properties ?? {})]] : [],
-    );
+    const calls = choices.map(({ properties: { name, arguments: args } }) => [
+      name?.const ?? 'message',
+      Object.keys(args?.properties ?? {}),
+    ]);
     return Object.fromEntries(calls);
   });
 }
@@ -37,6 +38,42 @@ test('a planner that repeats a call may only plan or answer, and a step may plan
   const script = [read, read, call('plan', { steps: ['Look'] }), search, search, search, say('Seen.'), say('Done.')];
   const offers = await offersOf(script, {}, true);
   expect(offers[1]).toHaveProperty('read_file');
-  expect(Object.keys(offers[2])).toEqual(['plan']);
+  expect(Object.keys(offers[2])).toEqual(['plan', 'message']);
   expect(offers.slice(3, 7).map((offer) => 'plan' in offer)).toEqual([false, false, false, true]);
+});
+
+test('an edit is offered only once the model has looked at the project', async () => {
+  const offers = await offersOf([call('search', { pattern: 'a' }), say('Seen.')], { 'a.txt': 'a' }, false);
+  expect(offers.map((offer) => 'edit_file' in offer)).toEqual([false, true]);
+});
+
+test.each([
+  ['How many retries does service.json set?', false],
+  ['Создай файл version.txt', false],
+  ['Fix src/App.tsx.', false],
+  ['What is Node.js, e.g. in version 2.4.1?', true],
+  ['What does console.log(x) do?', true],
+  ['Hello', true],
+])('the first reply to %j may be an answer: %s', async (request, mayAnswer) => {
+  const offers = await offersOf([call('list_files', {}), say('So.')], {}, false, request);
+  expect(offers.map((offer) => 'message' in offer)).toEqual([mayAnswer, true]);
+});
+
+test('a step opens with a call until the task has changed something', async () => {
+  const write = call('write_file', { path: 'a', content: 'a' });
+  const script = [
+    call('plan', { steps: ['Write a', 'Look it over'] }),
+    write,
+    say('Made.'),
+    say('Fine.'),
+    say('Done.'),
+  ];
+  const offers = await offersOf(script, {}, true);
+  expect(offers.map((offer) => 'message' in offer)).toEqual([true, false, true, true, true]);
+});
+
+test('a failed edit must be followed by a call, and a second one may be given up', async () => {
+  const edit = (old_string: string) => call('edit_file', { path: 'a', old_string, new_string: 'z' });
+  const offers = await offersOf([edit('x'), edit('y'), say('It is not there.')], { a: 'a' }, false);
+  expect(offers.map((offer) => 'message' in offer)).toEqual([true, false, true]);
 });

@@ -23,6 +23,9 @@ const TEXT_CALL: Repair = {
 
 const BROKEN_OFF = ['length', 'max_tokens', 'abort', 'error', 'content_filter'];
 
+/** A small model goes on in the tool's voice, and makes up a result or repeats the last one. */
+const POSES_AS_RESULT = /^(?:<tool_response>|\[TOOL_RESULTS\])/;
+
 /** A reply with a fault has no calls: one that went wrong anywhere is asked for again as a whole. */
 export function readReply(raw: RawReply, reading: Reading): Reply {
   const { tools } = reading;
@@ -62,7 +65,8 @@ function faultOf(raw: RawReply, content: Content, written: WrittenCall[], { maxT
     spare === 0 || ('problem' in call ? call.cut : spare < 0 && call.unclosed === true);
   if (written.some(isCut)) return 'cut-off';
 
-  if (written.some((call) => !call.name) || (content.unclear && written.length === 0)) return 'malformed';
+  const unusable = content.unclear || POSES_AS_RESULT.test(content.text);
+  if (written.some((call) => !call.name) || (unusable && written.length === 0)) return 'malformed';
   return blank ? 'empty' : undefined;
 }
 

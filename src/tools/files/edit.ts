@@ -62,6 +62,8 @@ export function writeFile(ws: Workspace): Tool {
     prepare({ path, content }, context) {
       if (/[\\/]$/.test(path)) throw new Problem('Give the path of a file. Its folders are made with it.');
       const place = resolveInside(ws.root, path);
+      if (entryAt(place.absolute)?.isDirectory())
+        throw new Problem(`${place.relative} is a folder. Call again with the file's name in path.`);
       const file = openText(place);
       if (!file) return saving(ws, place, file, Buffer.from(content), { text: 'Created.', known: true });
       const unmarked = file.bom > 0 ? content.replace(/^\ufeff/, '') : content;
@@ -103,7 +105,7 @@ function locate({ relative }: Place, text: string, edit: Edit): Splice[] {
     );
   }
   const applied = edit.replacement.trim().length >= 8 && text.includes(edit.replacement);
-  const also = applied ? ', but new_string is: the edit may be already applied' : '';
+  const also = applied ? ', but new_string is: the two are swapped, or the edit is already applied' : '';
   throw new Problem(`old_string is not in ${relative}${also}. ${whatIsThere(text, edit.old)}`);
 }
 

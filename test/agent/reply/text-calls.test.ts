@@ -177,3 +177,8 @@ test('no jumble of markup throws, and a reply with a fault has no calls', async 
     { seed: 2, numRuns: 1_500 },
   );
 });
+
+test('a reply in the voice of a tool is no answer, but an answer may mention that markup', () => {
+  expect(read({ content: '<tool_response>\nEdited.\n</tool_response>' }).fault).toBe('malformed');
+  expect(read({ content: 'Results arrive inside <tool_response> tags.' }).fault).toBeUndefined();
+});

@@ -26,6 +26,7 @@ const NUDGES: Record<EventOf<'model.nudged'>['why'], string> = {
   plan: 'The model was asked for a plan',
   checks: 'Failing checks went back to the model',
   hook: 'A hook sent the model back to work',
+  commit: 'The model was reminded of the commit that you asked for',
   rewind: 'The model was told of the rewind',
   answer: 'The model was asked for its final answer',
 };
