@@ -19,10 +19,14 @@ const CLOSED: OpenChat = { view: null, events: [], seams: [], error: undefined }
 export const useOpenChat = create<OpenChat>(() => CLOSED);
 
 /** Kept apart from the chat, so that a streamed token redraws only what shows it. */
-export const useActivity = create<{ activity: Activity | null }>(() => ({ activity: null }));
+export const useActivity = create<{
+  activity: Activity | null;
+  /** The last activity that had text. The list drops a stream's row one render after the stream has ended. */
+  streamed?: Activity;
+}>(() => ({ activity: null }));
 
 function show(activity: Activity | null): void {
-  useActivity.setState({ activity });
+  useActivity.setState(activity?.text ? { activity, streamed: activity } : { activity });
 }
 
 /** Keeps both stores true to a chat, across rewinds and reconnections, until the returned function is called. */
@@ -55,13 +59,17 @@ export function watchChat(chat: string): () => void {
     if (notice.notice === 'changed' || notice.chat !== chat) return;
     const { events } = useOpenChat.getState();
     if (held) held.push(notice);
-    else if (notice.notice === 'activity') show(notice.activity);
-    else if (notice.events.length === 0) useOpenChat.setState({ view: notice.view });
-    else if (notice.events[0]?.parent !== events.at(-1)?.id) void open();
+    else if (notice.notice === 'activity') {
+      // Streamed text stays until the event that says how its reply ended takes its place.
+      if (notice.activity || !useActivity.getState().activity?.text) show(notice.activity);
+    } else if (notice.events.length > 0 && notice.events[0]?.parent !== events.at(-1)?.id) void open();
     else {
-      // A stored reply takes the place of its stream.
-      if (notice.events.some(({ type }) => type === 'model.replied')) show(null);
-      useOpenChat.setState({ view: notice.view, events: [...events, ...notice.events] });
+      const ended = notice.events.some(({ type }) => type === 'model.replied' || type === 'model.failed');
+      if (ended || notice.view.status !== 'running') show(null);
+      useOpenChat.setState({
+        view: notice.view,
+        events: notice.events.length > 0 ? [...events, ...notice.events] : events,
+      });
     }
   }
 

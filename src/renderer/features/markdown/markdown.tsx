@@ -74,32 +74,18 @@ const COMPONENTS: Components = {
 
 const PLUGINS = [remarkGfm, markFileLines];
 
-/** A finished answer is drawn anew, from the blocks that were parsed while it streamed. */
-const parsed = new Map<string, ReactNode>();
-const BLOCKS_KEPT = 1_000;
+const keepFileLines = (url: string): string => (isFileLine(url) ? url : defaultUrlTransform(url));
 
-function Parsed({ text, growing }: BlockProps): ReactNode {
-  const tree =
-    parsed.get(text) ??
-    ReactMarkdown({
-      children: text,
-      remarkPlugins: PLUGINS,
-      components: COMPONENTS,
-      urlTransform: (url) => (isFileLine(url) ? url : defaultUrlTransform(url)),
-    });
-  if (parsed.size >= BLOCKS_KEPT) parsed.clear();
-  if (!growing) parsed.set(text, tree);
-  return <Growing value={growing}>{tree}</Growing>;
-}
-
-type BlockProps = { text: string; growing: boolean };
-
-const Block = memo(function Block(props: BlockProps): ReactNode {
-  const plain = <p className="verbatim">{props.text}</p>;
-  if (props.text.length > PARSE_LIMIT) return plain;
+const Block = memo(function Block({ text, growing }: { text: string; growing: boolean }): ReactNode {
+  const plain = <p className="verbatim">{text}</p>;
+  if (text.length > PARSE_LIMIT) return plain;
   return (
     <Boundary fallback={() => plain}>
-      <Parsed {...props} />
+      <Growing value={growing}>
+        <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS} urlTransform={keepFileLines}>
+          {text}
+        </ReactMarkdown>
+      </Growing>
     </Boundary>
   );
 });

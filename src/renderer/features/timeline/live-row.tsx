@@ -1,8 +1,7 @@
 import type { ReactNode } from 'react';
-import { Disclosure, Log, Spinner } from '../../kit/index.ts';
+import { Log, Spinner } from '../../kit/index.ts';
 import { ActivityText } from '../chat/activity.tsx';
 import { useActivity } from '../chat/open-chat.ts';
-import { Markdown } from '../markdown/markdown.tsx';
 
 const THOUGHT_TAIL = 2_000;
 
@@ -11,12 +10,6 @@ export function LiveRow(): ReactNode {
   const { activity } = useActivity();
   return (
     <div className="stack tight">
-      {activity?.reasoning && activity.text && (
-        <Disclosure summary="Thought">
-          <p className="fold verbatim muted">{activity.reasoning.trim()}</p>
-        </Disclosure>
-      )}
-      {activity?.text && <Markdown text={activity.text} streaming />}
       <p className="live-status row muted">
         <Spinner />
         {activity ? <ActivityText activity={activity} /> : 'Working'}

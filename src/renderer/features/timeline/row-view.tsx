@@ -17,16 +17,15 @@ import type { ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { EventOf } from '../../../protocol/events.ts';
 import { Disclosure, formatTime, Log, plural } from '../../kit/index.ts';
-import { Markdown } from '../markdown/markdown.tsx';
 import { CheckpointMenu } from '../rewind/checkpoint-menu.tsx';
 import { MessageActions } from '../rewind/message-actions.tsx';
 import { RewoundRow } from '../rewind/rewound-row.tsx';
 import { CheckRuns } from './check-runs.tsx';
-import { FinishRow } from './finish-row.tsx';
 import type { Note } from './notes.ts';
 import type { Row } from './rows.ts';
 import { StepRow } from './step-row.tsx';
 import { LooksRow, ToolRow } from './tool-row.tsx';
+import { WordsRow } from './words-row.tsx';
 
 const NOTE_ICONS: Record<Note['about'], LucideIcon> = {
   folder: Folder,
@@ -65,8 +64,10 @@ function RowBody({ chat, row, onToggle }: RowProps): ReactNode {
       return <p className="message verbatim">{row.text}</p>;
     case 'step':
       return <StepRow step={row.step} open={row.open} onToggle={() => onToggle(row.step.event?.id ?? 0, !row.open)} />;
+    case 'stream':
     case 'text':
-      return <Markdown text={row.text} />;
+    case 'finish':
+      return <WordsRow row={row} />;
     case 'looks':
       return <LooksRow items={row.items} />;
     case 'tool':
@@ -83,8 +84,6 @@ function RowBody({ chat, row, onToggle }: RowProps): ReactNode {
       return <NoteLine note={row.note} />;
     case 'rewound':
       return <RewoundRow chat={chat} event={row.event} />;
-    case 'finish':
-      return <FinishRow event={row.event} />;
   }
 }
 

@@ -24,6 +24,8 @@ type Body =
   | { kind: 'feedback'; text: string }
   | { kind: 'step'; step: Step; open?: boolean }
   | { kind: 'text'; text: string }
+  /** The reply that is being written. */
+  | { kind: 'stream' }
   /** Reads and reasoning, which fold to one line. */
   | { kind: 'looks'; items: (Tool | Thought)[] }
   | { kind: 'tool'; tool: Tool }
@@ -46,10 +48,12 @@ type Walk = {
   step?: Step;
   tool?: Tool;
   asked?: Approval;
+  /** The model call that has no reply yet. */
+  requested?: ChatEvent;
 };
 
 /** The whole timeline, with no step folded. The events may start anywhere in a chat. */
-export function timelineRows(events: readonly ChatEvent[]): Row[] {
+export function timelineRows(events: readonly ChatEvent[], streaming = false): Row[] {
   const walk: Walk = { rows: [], plan: [], position: 0, queued: [] };
   for (const event of events) {
     if (walk.step) walk.step.last = event.id;
@@ -57,11 +61,17 @@ export function timelineRows(events: readonly ChatEvent[]): Row[] {
     const note = noteOf(event);
     if (note) add(walk, event, { kind: 'note', note });
   }
+  if (streaming && walk.requested) add(walk, walk.requested, { kind: 'stream' }, wordsKey(walk.requested));
   return walk.rows;
 }
 
-function add(walk: Walk, event: ChatEvent, body: Body): void {
-  walk.rows.push({ ...body, key: `${event.id}-${body.kind}`, within: walk.step });
+function add(walk: Walk, event: ChatEvent, body: Body, key = `${event.id}-${body.kind}`): void {
+  walk.rows.push({ ...body, key, within: walk.step });
+}
+
+/** A reply keeps one key as a stream, as stored text and as the final answer, so a long one is laid out only once. */
+function wordsKey(requested: ChatEvent): string {
+  return `${requested.id}-words`;
 }
 
 function addLook(walk: Walk, event: ChatEvent, item: Tool | Thought): void {
@@ -84,8 +94,9 @@ function visit(walk: Walk, event: ChatEvent): void {
       // The answer is the model's last reply, and is shown once, outside any step that may fold.
       const said = walk.rows.findLastIndex(({ kind }) => kind === 'text' || kind === 'request');
       const row = walk.rows[said];
-      if (row?.kind === 'text' && row.text.trim() === event.answer.trim()) walk.rows.splice(said, 1);
-      add(walk, event, { kind: 'finish', event });
+      const isAnswer = row?.kind === 'text' && row.text.trim() === event.answer.trim();
+      if (isAnswer) walk.rows.splice(said, 1);
+      add(walk, event, { kind: 'finish', event }, isAnswer ? row.key : undefined);
       break;
     }
     case 'message.queued':
@@ -99,10 +110,16 @@ function visit(walk: Walk, event: ChatEvent): void {
     case 'request.edited':
       add(walk, event, { kind: 'feedback', text: event.text });
       break;
-    case 'model.replied':
-      if (event.reply.reasoning.trim()) addLook(walk, event, { id: event.id, reasoning: event.reply.reasoning });
-      if (event.reply.text.trim()) add(walk, event, { kind: 'text', text: event.reply.text });
+    case 'model.requested':
+      walk.requested = event;
       break;
+    case 'model.replied': {
+      const { reasoning, text } = event.reply;
+      if (reasoning.trim()) addLook(walk, event, { id: event.id, reasoning });
+      if (text.trim()) add(walk, event, { kind: 'text', text }, wordsKey(walk.requested ?? event));
+      walk.requested = undefined;
+      break;
+    }
     case 'approval.requested':
       walk.asked = event.approval;
       break;
@@ -114,7 +131,6 @@ function visit(walk: Walk, event: ChatEvent): void {
       break;
     case 'step.ended':
       if (walk.step) walk.step.status = event.failing ? 'failing' : 'done';
-
       break;
     case 'tool.started':
       walk.tool = { call: event.call, intent: event.intent, changes: [], uncovered: [], checks: [] };

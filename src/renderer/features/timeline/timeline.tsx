@@ -5,7 +5,7 @@ import { Virtuoso } from 'react-virtuoso';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { ChatEvent } from '../../../protocol/events.ts';
 import { attempt, Badge, Button, Empty } from '../../kit/index.ts';
-import { loadEarlier } from '../chat/open-chat.ts';
+import { loadEarlier, useActivity } from '../chat/open-chat.ts';
 import { stepsToCome, visibleRows } from './folding.ts';
 import { LiveRow } from './live-row.tsx';
 import { RowView } from './row-view.tsx';
@@ -70,7 +70,8 @@ function useFirstIndex(pages: number, rows: Row[]): number {
 export function Timeline({ chat, events, seams }: { chat: ChatView; events: ChatEvent[]; seams: number[] }): ReactNode {
   const [toggled, setToggled] = useState<Record<number, boolean>>({});
   const [atEnd, setAtEnd] = useState(true);
-  const all = useMemo(() => timelineRows(events), [events]);
+  const streaming = useActivity(({ activity }) => Boolean(activity?.text));
+  const all = useMemo(() => timelineRows(events, streaming), [events, streaming]);
   const rows = useMemo(() => visibleRows(all, chat, { toggled, seams }), [all, chat, toggled, seams]);
   const firstIndex = useFirstIndex(seams.length, rows);
   const { scrollerRef, keepUp, follow } = useFollowing();

@@ -4,21 +4,19 @@ import type { EventOf } from '../../../protocol/events.ts';
 import { Button, DiffStat, plural } from '../../kit/index.ts';
 import { showPanel } from '../../shell/navigation.ts';
 import { FileLink } from '../markdown/file-link.tsx';
-import { Markdown } from '../markdown/markdown.tsx';
 import { CheckRuns } from './check-runs.tsx';
 
 const SHOWN_FILES = 12;
 const ENDINGS = { done: undefined, rejected: 'You ended this task.', replaced: 'This task was left unfinished.' };
 
-/** The final answer, over what the log says really happened. */
-export function FinishRow({
-  event: { outcome, answer, files, commits, checks },
+/** What the log says really happened in a task. */
+export function Outcome({
+  event: { outcome, files, commits, checks },
 }: {
   event: EventOf<'task.finished'>;
 }): ReactNode {
   return (
-    <div className="stack">
-      {answer && <Markdown text={answer} />}
+    <>
       {ENDINGS[outcome] && <p className="muted">{ENDINGS[outcome]}</p>}
       {files.length + commits.length + checks.length > 0 && (
         <section className="card stack tight" aria-label="What happened">
@@ -50,6 +48,6 @@ export function FinishRow({
           <CheckRuns runs={checks} open={false} />
         </section>
       )}
-    </div>
+    </>
   );
 }
