@@ -26,6 +26,11 @@ export function apiRoots(typed: string): [string, ...string[]] {
   return likeliest === root ? [root, versioned] : [versioned, root];
 }
 
+/** Where a server's own routes begin, such as `/metrics`. */
+export function serverRoot(typed: string): string {
+  return apiRoots(typed)[0].replace(/\/v1$/, '');
+}
+
 export function confirmApiRoot(typed: string, root: string): void {
   confirmed.set(typed, root);
 }

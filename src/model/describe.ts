@@ -4,7 +4,7 @@ import type { Endpoint, ServerKind } from '../protocol/model.ts';
 import { apiRoots, authorization, confirmApiRoot } from './address.ts';
 import { ModelFailure, type Refusal, refusalFailure, unreachableFailure, wrongModelFailure } from './failure.ts';
 import { askOwnApi, Size } from './own-apis.ts';
-import { readBody, send } from './transport.ts';
+import { exchange } from './transport.ts';
 
 export type ServerDescription = {
   server: ServerKind;
@@ -35,7 +35,7 @@ const Listing = z.union([
 ]);
 
 const OWNERS: Record<string, ServerKind> = { vllm: 'vllm', llamacpp: 'llama.cpp' };
-const ANSWER_MS = 20_000;
+const ANSWER_SECONDS = 20;
 
 export async function describeServer(endpoint: Endpoint, signal?: AbortSignal): Promise<ServerDescription> {
   const listed = await fetchListing(endpoint, signal);
@@ -82,13 +82,10 @@ async function fetchListing(endpoint: Endpoint, signal?: AbortSignal): Promise<L
 }
 
 async function getModels(url: string, credentials: string | undefined, signal?: AbortSignal): Promise<Refusal> {
-  const late = AbortSignal.timeout(ANSWER_MS);
   try {
-    const sending = { authorization: credentials, signal: signal ? AbortSignal.any([signal, late]) : late };
-    const answer = await send(`${url}/models`, sending);
-    return { url, status: answer.statusCode, location: answer.headers.location, body: await readBody(answer) };
+    return { url, ...(await exchange(`${url}/models`, ANSWER_SECONDS, { authorization: credentials, signal })) };
   } catch (error) {
     signal?.throwIfAborted();
-    throw unreachableFailure(url, late.aborted ? `no answer in ${ANSWER_MS / 1_000} seconds` : error);
+    throw unreachableFailure(url, error);
   }
 }

@@ -1,8 +1,8 @@
 /** The routes outside `/v1` on which llama.cpp, Ollama and LM Studio tell the window that a model was loaded with. */
 import { z } from 'zod';
 import type { Endpoint, ServerKind } from '../protocol/model.ts';
-import { apiRoots, authorization } from './address.ts';
-import { readBody, send } from './transport.ts';
+import { authorization, serverRoot } from './address.ts';
+import { exchange } from './transport.ts';
 
 export const Size = z.number().int().positive().optional().catch(undefined);
 
@@ -13,21 +13,20 @@ const StudioModels = z.object({
   models: z.array(z.object({ key: z.string().optional(), loaded_instances: z.array(StudioInstance) })),
 });
 
-const ANSWER_MS = 5_000;
-const LOAD_MS = 600_000;
+const ANSWER_SECONDS = 5;
+const LOAD_SECONDS = 600;
 
-type Asking = { signal: AbortSignal | undefined; ms?: number; body?: object };
+type Asking = { signal: AbortSignal | undefined; seconds?: number; body?: object };
 
 /** Undefined when the route fails: most servers have none of these. */
-async function ask(endpoint: Endpoint, path: string, { signal, ms = ANSWER_MS, body }: Asking): Promise<unknown> {
-  const late = AbortSignal.timeout(ms);
+async function ask(
+  endpoint: Endpoint,
+  path: string,
+  { signal, seconds = ANSWER_SECONDS, body }: Asking,
+): Promise<unknown> {
   try {
-    const answer = await send(apiRoots(endpoint.baseUrl)[0].replace(/\/v1$/, '') + path, {
-      authorization: authorization(endpoint),
-      body: body && JSON.stringify(body),
-      signal: signal ? AbortSignal.any([signal, late]) : late,
-    });
-    return await readBody(answer);
+    const sending = { authorization: authorization(endpoint), body: body && JSON.stringify(body), signal };
+    return (await exchange(serverRoot(endpoint.baseUrl) + path, seconds, sending)).body;
   } catch {
     signal?.throwIfAborted();
     return undefined;
@@ -62,6 +61,6 @@ export async function loadInOllama(
   model: string,
   signal?: AbortSignal,
 ): Promise<number | undefined> {
-  await ask(endpoint, '/api/generate', { signal, ms: LOAD_MS, body: { model, stream: false } });
+  await ask(endpoint, '/api/generate', { signal, seconds: LOAD_SECONDS, body: { model, stream: false } });
   return (await askOwnApi(endpoint, model, signal)).context;
 }

@@ -1,18 +1,21 @@
 /**
  * HTTP to the model server, on Node's own client. Unlike `fetch`, it has no five-minute limits to cut a long prefill
- * short, follows no redirect, and needs no WebAssembly parser, which costs start-up time and memory.
+ * short, follows no redirect, never takes a proxy, and needs no WebAssembly parser, which costs start-up time and memory.
  */
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { codeOf } from '../protocol/problem.ts';
 
-export type Sending = { authorization: string | undefined; body?: string; signal: AbortSignal | undefined };
+export type Sending = { authorization?: string; body?: string; signal?: AbortSignal };
+
+/** `body` is the answer's JSON, or its text when it is not JSON. */
+type Answer = { status: number; location?: string; body: unknown };
 
 const CONNECT_MS = 10_000;
 const DRAIN_MS = 1_000;
 
 // TCP keep-alive is what tells a machine that vanished from one that is still reading a long prompt.
-const pooled = { keepAlive: true, keepAliveInitialDelay: 15_000, noDelay: true };
+const pooled = { keepAlive: true, keepAliveInitialDelay: 15_000, noDelay: true, proxyEnv: {} };
 const plain = new http.Agent(pooled);
 const secure = new https.Agent(pooled);
 
@@ -76,8 +79,19 @@ export function asResponse(answer: IncomingMessage): Response {
   });
 }
 
-/** A body's JSON, or its text when it is not JSON. Reads no more than any list of models could need. */
-export async function readBody(answer: IncomingMessage): Promise<unknown> {
+/** For a short answer, which must come whole within the time. */
+export async function exchange(url: string, seconds: number, sending: Sending = {}): Promise<Answer> {
+  const late = AbortSignal.timeout(seconds * 1_000);
+  try {
+    const answer = await send(url, { ...sending, signal: AbortSignal.any([late, sending.signal ?? late]) });
+    return { status: answer.statusCode ?? 500, location: answer.headers.location, body: await readBody(answer) };
+  } catch (error) {
+    throw late.aborted ? new Error(`no answer in ${seconds} seconds`) : error;
+  }
+}
+
+/** Reads no more than any list of models could need. */
+async function readBody(answer: IncomingMessage): Promise<unknown> {
   let text = '';
   for await (const piece of answer.setEncoding('utf8')) {
     text += piece;

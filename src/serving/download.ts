@@ -4,6 +4,7 @@ import { mkdir, open, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, messageOf, Problem } from '../protocol/problem.ts';
+import { get, Refusal } from './internet.ts';
 
 export type RemoteFile = {
   url: string;
@@ -16,16 +17,6 @@ export type RemoteFile = {
 };
 
 export type Transfer = { signal: AbortSignal; onBytes(done: number): void };
-
-/** The server answered, and said no. */
-export class Refusal extends Problem {
-  readonly status: number;
-
-  constructor(url: string, status: number) {
-    super(`${new URL(url).host} refused the download with status ${status}.`, url);
-    this.status = status;
-  }
-}
 
 const fruitlessAttempts = 3;
 
@@ -51,7 +42,7 @@ export async function download(file: RemoteFile, path: string, transfer: Transfe
       failures = bytesHeld(path) > furthest ? 0 : failures + 1;
       furthest = Math.max(furthest, bytesHeld(path));
       if (failures === fruitlessAttempts) {
-        const advice = 'Check the connection and start again: what has arrived is kept.';
+        const advice = 'Check the connection, and any proxy, and start again: what has arrived is kept.';
         throw new Problem(`The download from ${new URL(file.url).host} broke off. ${advice}`, messageOf(error));
       }
       await sleep(failures * 500, undefined, { signal: transfer.signal });
@@ -66,19 +57,13 @@ export async function download(file: RemoteFile, path: string, transfer: Transfe
 
 async function fetchRest(file: RemoteFile, part: string, { signal, onBytes }: Transfer): Promise<void> {
   const held = statSync(part).size;
-  const response = await fetch(file.url, {
-    headers: { ...file.headers, ...(held && { range: `bytes=${held}-` }) },
-    signal,
-  });
-  if (!response.ok || !response.body) {
-    await response.body?.cancel();
-    throw new Refusal(file.url, response.status);
-  }
+  const headers = { ...file.headers, ...(held && { range: `bytes=${held}-` }) };
+  const response = await get(file.url, { headers, signal });
   // A server that ignores the range sends the whole file.
-  let done = response.status === 206 ? held : 0;
+  let done = response.statusCode === 206 ? held : 0;
   const output = await open(part, done ? 'a' : 'w');
   try {
-    for await (const chunk of response.body) {
+    for await (const chunk of response) {
       await output.appendFile(chunk);
       done += chunk.length;
       onBytes(Math.min(done, file.bytes));

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { authorization, serverRoot } from '../model/address.ts';
+import { exchange } from '../model/transport.ts';
 import type { Endpoint } from '../protocol/model.ts';
 import type { Figures } from '../protocol/serving.ts';
 
@@ -10,7 +12,7 @@ const Slots = z.array(
 );
 
 /** Prometheus text as a value for each name, summed over its labels. */
-export function parseMetrics(text: string): Map<string, number> {
+function parseMetrics(text: string): Map<string, number> {
   const values = new Map<string, number>();
   for (const [, name = '', value] of text.matchAll(/^([\w:]+)(?:\{.*\})? (\S+)/gm)) {
     if (Number.isFinite(Number(value))) values.set(name, (values.get(name) ?? 0) + Number(value));
@@ -23,7 +25,7 @@ export function openFigures(): (endpoint: Endpoint) => Promise<Figures> {
   let last: { baseUrl: string; tokens: number; seconds: number; speed: number | undefined } | undefined;
 
   return async (endpoint) => {
-    const metrics = parseMetrics(await ask(endpoint, 'metrics'));
+    const metrics = parseMetrics(String(await ask(endpoint, 'metrics')));
     const either = (vllm: string, llama: string): number | undefined =>
       metrics.get(`vllm:${vllm}`) ?? metrics.get(`llamacpp:${llama}`);
     const tokens = either('generation_tokens_total', 'tokens_predicted_total');
@@ -43,20 +45,18 @@ export function openFigures(): (endpoint: Endpoint) => Promise<Figures> {
 }
 
 /** Empty when the server has no such page, or is too busy to answer. */
-async function ask({ baseUrl, apiKey }: Endpoint, page: string): Promise<string> {
-  const headers: Record<string, string> = apiKey ? { authorization: `Bearer ${apiKey}` } : {};
-  return fetch(`${baseUrl.replace(/\/v1$/, '')}/${page}`, { headers, signal: AbortSignal.timeout(3_000) })
-    .then((response) => response.text())
-    .catch(() => '');
+async function ask(endpoint: Endpoint, page: string): Promise<unknown> {
+  try {
+    return (await exchange(`${serverRoot(endpoint.baseUrl)}/${page}`, 3, { authorization: authorization(endpoint) }))
+      .body;
+  } catch {
+    return '';
+  }
 }
 
-function slotUse(json: string): number | undefined {
-  try {
-    const shares = Slots.parse(JSON.parse(json)).flatMap((slot) =>
-      slot.n_prompt_tokens === undefined ? [] : slot.n_prompt_tokens / slot.n_ctx,
-    );
-    return shares.length > 0 ? Math.max(...shares) : undefined;
-  } catch {
-    return undefined;
-  }
+function slotUse(slots: unknown): number | undefined {
+  const shares = (Slots.safeParse(slots).data ?? []).flatMap((slot) =>
+    slot.n_prompt_tokens === undefined ? [] : slot.n_prompt_tokens / slot.n_ctx,
+  );
+  return shares.length > 0 ? Math.max(...shares) : undefined;
 }

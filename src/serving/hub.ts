@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { messageOf, Problem } from '../protocol/problem.ts';
-import { Refusal, type RemoteFile } from './download.ts';
+import type { RemoteFile } from './download.ts';
+import { getText, Refusal } from './internet.ts';
 
 /** Hugging Face, or a mirror of it. */
 export type Hub = { endpoint: string; token: string | undefined };
@@ -48,14 +49,14 @@ async function readListing(
   signal?: AbortSignal,
 ): Promise<z.infer<typeof Listing>> {
   try {
-    const patience = AbortSignal.timeout(30_000);
-    const response = await fetch(url, { headers, signal: AbortSignal.any([patience, signal ?? patience]) });
-    if (!response.ok) throw new Refusal(url, response.status);
-    return Listing.parse(await response.json());
+    return Listing.parse(JSON.parse(await getText(url, { headers, signal })));
   } catch (error) {
     signal?.throwIfAborted();
     if (error instanceof Refusal) throw error;
-    throw new Problem(`The model hub gave no list of files at ${url}. Check the connection.`, messageOf(error));
+    throw new Problem(
+      `The model hub gave no list of files at ${url}. Check the connection, and any proxy.`,
+      messageOf(error),
+    );
   }
 }
 

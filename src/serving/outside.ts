@@ -1,3 +1,5 @@
+import { authorization } from '../model/address.ts';
+import { exchange } from '../model/transport.ts';
 import type { Endpoint } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { FoundServer } from '../protocol/serving.ts';
@@ -41,14 +43,10 @@ export async function discoverServers(ports = usualPorts): Promise<FoundServer[]
 }
 
 /** Whether a server is there and past loading. A refusal counts, since it is an answer to report. */
-export async function answers({ baseUrl, apiKey }: Endpoint, signal: AbortSignal): Promise<boolean> {
+export async function answers(endpoint: Endpoint, signal: AbortSignal): Promise<boolean> {
   try {
-    const response = await fetch(`${baseUrl}/models`, {
-      headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {},
-      signal: AbortSignal.any([signal, AbortSignal.timeout(10_000)]),
-    });
-    await response.body?.cancel();
-    return response.status < 500;
+    const sending = { authorization: authorization(endpoint), signal };
+    return (await exchange(`${endpoint.baseUrl}/models`, 10, sending)).status < 500;
   } catch {
     return false;
   }

@@ -132,3 +132,13 @@ test('the container has its GPUs, a loopback port, no telemetry, and keys only i
   const podman = specFor(plan({}), { ...setting, engine: 'Podman' });
   expect(podman.HostConfig?.DeviceRequests).toEqual([{ Driver: 'cdi', DeviceIDs: ['nvidia.com/gpu=0'] }]);
 });
+
+test('the container gets a proxy that it can reach, and only on this machine', () => {
+  const setting = { hubCache: '/hub', volume: 'v', labels: {}, port: undefined, key: KEY, hubToken: TOKEN };
+  const proxies = (HTTPS_PROXY: string, remote = false) =>
+    specFor(plan({}), { ...setting, engine: 'Docker', remote, env: { HTTPS_PROXY } }).Env?.filter((entry) =>
+      /_proxy=/.test(entry),
+    );
+  expect(proxies('proxy.test:3128')).toEqual(['https_proxy=http://proxy.test:3128', 'no_proxy=localhost,127.0.0.1']);
+  expect([proxies('http://127.0.0.1:3128'), proxies('proxy.test:3128', true)]).toEqual([[], []]);
+});

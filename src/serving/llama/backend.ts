@@ -6,8 +6,9 @@ import { Problem } from '../../protocol/problem.ts';
 import type { Fix, LlamaChoice } from '../../protocol/serving.ts';
 import { type Backend, type Launch, type Running, StartFailure } from '../backend.ts';
 import { catalogue, rowOf, servedName, sourceOf } from '../catalogue.ts';
-import { Refusal } from '../download.ts';
 import { hubOf } from '../hub.ts';
+import { Refusal } from '../internet.ts';
+import { healthAt } from '../loopback.ts';
 import { contextFor, demandOf } from './context.ts';
 import { diagnose } from './diagnose.ts';
 import { endServer, lastServer, processOf, readLog, type Server, spawnServer } from './process.ts';
@@ -124,11 +125,7 @@ function checkFlags(choice: LlamaChoice): void {
 }
 
 async function isHealthy({ port }: Server): Promise<boolean> {
-  const response = await fetch(`http://127.0.0.1:${port}/health`, { signal: AbortSignal.timeout(10_000) }).catch(
-    () => null,
-  );
-  await response?.body?.cancel();
-  return response?.ok ?? false;
+  return (await healthAt(port)) === 200;
 }
 
 /** Weights that cannot be had are no dead end: the starter model is offered in their place. */

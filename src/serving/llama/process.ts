@@ -1,13 +1,13 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readFileSync, readSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { codeOf } from '../../protocol/problem.ts';
 import { LlamaChoice } from '../../protocol/serving.ts';
+import { freePort } from '../loopback.ts';
 import { inspectProcess } from '../programs.ts';
 
 /** Left in the folder, so that any of Junior's processes finds the server. */
@@ -49,7 +49,8 @@ export async function spawnServer(
   start: Start,
 ): Promise<{ server: Server; child: ChildProcess; letGo(): void }> {
   mkdirSync(folder, { recursive: true });
-  const port = await freePort(lastServer(folder)?.port ?? 0);
+  // The last port again, so that the address outlasts a restart.
+  const port = await freePort(lastServer(folder)?.port);
   const log = openSync(join(folder, 'server.log'), 'w', 0o600);
   const child = spawn(start.program, ['--host', '127.0.0.1', '--port', String(port), ...start.args], {
     env: start.env,
@@ -78,20 +79,6 @@ function guard(pid: number): () => void {
   // Letting go twice writes to a closed pipe.
   shell.stdin.on('error', () => {});
   return () => void shell.stdin.end('\n');
-}
-
-/** The last port again where it is free, so that the address outlasts a restart. */
-async function freePort(preferred: number): Promise<number> {
-  const listener = createServer().listen(preferred, '127.0.0.1');
-  try {
-    await once(listener, 'listening');
-  } catch (error) {
-    if (preferred === 0) throw error;
-    return freePort(0);
-  }
-  const { port } = listener.address() as AddressInfo;
-  await once(listener.close(), 'close');
-  return port;
 }
 
 export async function endServer(server: Server): Promise<void> {

@@ -2,7 +2,8 @@ import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promise
 import { basename, join } from 'node:path';
 import { z } from 'zod';
 import { Problem } from '../../protocol/problem.ts';
-import { downloadAll, Refusal, type RemoteFile, type Transfer } from '../download.ts';
+import { downloadAll, type RemoteFile, type Transfer } from '../download.ts';
+import { getText } from '../internet.ts';
 
 export const makersReleases = 'https://api.github.com/repos/ggml-org/llama.cpp/releases';
 
@@ -23,20 +24,14 @@ export function targetsFor(platform: NodeJS.Platform, arch: string, nvidia: bool
 
 /** The newest archive for the first target that has one, with its CUDA runtime if it needs that. */
 export async function findArchives(releases: string, targets: string[], signal?: AbortSignal): Promise<RemoteFile[]> {
-  const ask = async (url: string): Promise<Response> => {
-    const patience = AbortSignal.timeout(15_000);
-    const response = await fetch(url, { signal: AbortSignal.any([patience, signal ?? patience]) });
-    if (!response.ok) throw new Refusal(url, response.status);
-    return response;
-  };
   const assetsOf = async (path: string): Promise<Asset[]> =>
-    Release.parse(await (await ask(`${releases}/${path}`)).json()).assets;
+    Release.parse(JSON.parse(await getText(`${releases}/${path}`, { signal }))).assets;
 
   let assets = await assetsOf('latest');
   // Since 1.0 a release holds no programs, and names the pre-release that does.
   const pointer = assets.find((asset) => asset.name === 'nightly-tag.txt');
   if (pointer) {
-    const tag = (await (await ask(pointer.browser_download_url)).text()).trim();
+    const tag = (await getText(pointer.browser_download_url, { signal })).trim();
     assets = await assetsOf(`tags/${encodeURIComponent(tag)}`);
   }
   for (const target of targets) {

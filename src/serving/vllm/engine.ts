@@ -1,8 +1,9 @@
-import type { Agent } from 'node:http';
+import { Agent } from 'node:http';
 import type Docker from 'dockerode';
 import { codeOf, messageOf, Problem } from '../../protocol/problem.ts';
 import type { ContainerEngine, Fix } from '../../protocol/serving.ts';
 import { StartFailure } from '../backend.ts';
+import { isLoopback } from '../loopback.ts';
 import { engineAddresses } from './addresses.ts';
 import { engineAgent, type Ssh, sshTo } from './ssh.ts';
 
@@ -11,7 +12,6 @@ export type Engine = { docker: Docker; name: 'Docker' | 'Podman'; version: strin
 
 type Transport = { socketPath?: string; host?: string; port?: string; agent?: Agent };
 
-const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 const FIXES: Fix[] = [
   { label: 'Choose a model that needs no container', action: 'choose' },
   { label: 'Get Docker', action: 'link', url: 'https://docs.docker.com/get-started/get-docker/' },
@@ -71,8 +71,9 @@ function transportTo(address: string): Transport {
   const socketPath = /^(?:unix|npipe):\/\/(.+)/.exec(address)?.[1];
   if (socketPath) return { socketPath };
   const url = URL.parse(address.includes('://') ? address : `tcp://${address}`);
-  if (url?.protocol === 'tcp:' && LOOPBACK.includes(url.hostname))
-    return { host: url.hostname, port: url.port || '2375' };
+  // An agent of its own, because Node's global one may take a proxy.
+  if (url?.protocol === 'tcp:' && isLoopback(url.hostname))
+    return { host: url.hostname, port: url.port || '2375', agent: new Agent() };
   // Over TCP there is no tunnel, and the model's port is published on the engine's loopback alone.
   throw new StartFailure(
     `Junior cannot use the container engine at "${address}". Name a local socket (unix://) or a machine (ssh://user@host).`,

@@ -1,4 +1,6 @@
 import type Docker from 'dockerode';
+import { proxiesIn } from '../internet.ts';
+import { isLoopback } from '../loopback.ts';
 import type { Engine } from './engine.ts';
 import { MODEL_MOUNT, type Plan } from './plan.ts';
 
@@ -6,7 +8,7 @@ export const SERVER_PORT = '8000/tcp';
 /** A ceiling, not a reservation. An engine's default of 64 MiB is too little for vLLM's workers. */
 export const SHARED_MEMORY_BYTES = 16 * 2 ** 30;
 export const NO_TELEMETRY = { VLLM_NO_USAGE_STATS: '1', DO_NOT_TRACK: '1', HF_HUB_DISABLE_TELEMETRY: '1' };
-export const SECRET_VARIABLES = ['VLLM_API_KEY', 'HF_TOKEN'];
+export const SECRET_VARIABLES = ['VLLM_API_KEY', 'HF_TOKEN', 'http_proxy', 'https_proxy'];
 const CPU_CACHE_GIB = '4';
 
 export type Setting = {
@@ -21,6 +23,8 @@ export type Setting = {
   key: string;
   hubToken: string | undefined;
   env: NodeJS.ProcessEnv;
+  /** The engine is on another machine, whose way to the hub is its own. */
+  remote?: boolean;
 };
 
 export function specFor(plan: Plan, setting: Setting): Docker.ContainerCreateOptions {
@@ -29,6 +33,7 @@ export function specFor(plan: Plan, setting: Setting): Docker.ContainerCreateOpt
     ...NO_TELEMETRY,
     VLLM_API_KEY: setting.key,
     HF_TOKEN: source.kind === 'hub' ? setting.hubToken : undefined,
+    ...(source.kind === 'hub' && !setting.remote && proxiesFor(setting.env)),
     HF_ENDPOINT: setting.env.HF_ENDPOINT,
     HF_HUB_OFFLINE: setting.env.HF_HUB_OFFLINE,
     VLLM_CPU_KVCACHE_SPACE: device.kind === 'cpu' ? setting.env.VLLM_CPU_KVCACHE_SPACE || CPU_CACHE_GIB : undefined,
@@ -55,6 +60,16 @@ export function specFor(plan: Plan, setting: Setting): Docker.ContainerCreateOpt
       SecurityOpt: [...(access.SecurityOpt ?? []), ...unlabelled],
     },
   };
+}
+
+/** vLLM downloads the weights itself. A proxy on this machine's loopback is out of a container's reach. */
+function proxiesFor(env: NodeJS.ProcessEnv): Record<string, string | undefined> {
+  const { no_proxy, ...proxies } = proxiesIn(env);
+  const reachable = Object.entries(proxies).filter(
+    ([, url]) => url && !isLoopback(URL.parse(url)?.hostname ?? 'localhost'),
+  );
+  if (reachable.length === 0) return {};
+  return { ...Object.fromEntries(reachable), no_proxy: ['localhost,127.0.0.1', no_proxy].filter(Boolean).join(',') };
 }
 
 function accessTo(device: Plan['device'], engine: Engine['name']): Docker.HostConfig {

@@ -2,11 +2,12 @@
  * Reaches another machine through the system's OpenSSH client, so the user's config, agent, jump hosts and known
  * hosts all apply. Dockerode's own SSH transport reads none of them, and accepts any host key.
  */
+
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { Agent } from 'node:http';
-import { type AddressInfo, createServer } from 'node:net';
 import { Duplex } from 'node:stream';
 import { Problem } from '../../protocol/problem.ts';
+import { freePort } from '../loopback.ts';
 
 export type Ssh = {
   host: string;
@@ -132,14 +133,4 @@ export async function tunnel(ssh: Ssh, remotePort: number): Promise<Link> {
 
   await mend();
   return { port, mend, close: () => closed.abort() };
-}
-
-function freePort(): Promise<number> {
-  return new Promise((resolve, reject) => {
-    const server = createServer().on('error', reject);
-    server.listen(0, '127.0.0.1', () => {
-      const { port } = server.address() as AddressInfo;
-      server.close(() => resolve(port));
-    });
-  });
 }

@@ -36,6 +36,7 @@ export async function startOn(host: Host, choice: VllmChoice, launch: Launch, { 
     key,
     hubToken,
     env,
+    remote: host.remote,
   };
   const created = await create(docker, owner, specFor(plan, { ...setting, labels: labelsFor(owner, choice) }));
   let link: Link | undefined;

@@ -1,9 +1,11 @@
 /** Follows a container from its start until it is ready, and from then until it ends. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { messageOf } from '../../protocol/problem.ts';
 import type { Progress, ServingFailure, VllmChoice } from '../../protocol/serving.ts';
 import { type Launch, type Running, StartFailure } from '../backend.ts';
+import { healthAt } from '../loopback.ts';
 import { type Found, inspect, logOf, memoryOf } from './container.ts';
 import { diagnoseExit } from './diagnose.ts';
 import { again } from './fixes.ts';
@@ -21,15 +23,11 @@ const POLL_MS = 500;
 const TAIL = 2_000;
 
 /** The status of `/health`. Nothing answers while vLLM loads, and it says 503 once its engine has died. */
-export async function health(link: Link): Promise<number | undefined> {
-  try {
-    await link.mend();
-    const response = await fetch(`http://127.0.0.1:${link.port}/health`, { signal: AbortSignal.timeout(5_000) });
-    await response.body?.cancel();
-    return response.status;
-  } catch {
-    return undefined;
-  }
+export function health(link: Link): Promise<number | undefined> {
+  return link.mend().then(
+    () => healthAt(link.port),
+    () => undefined,
+  );
 }
 
 export async function whyEnded(docker: Docker, id: string, choice: VllmChoice): Promise<StartFailure | undefined> {

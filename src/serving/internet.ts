@@ -1,0 +1,80 @@
+/** Requests for downloads. They take the proxy that the environment names, which `fetch` can be made to do only for all. */
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { text } from 'node:stream/consumers';
+import { codeOf, messageOf, Problem } from '../protocol/problem.ts';
+import { isLoopback } from './loopback.ts';
+
+type Asking = { headers?: Record<string, string>; signal?: AbortSignal };
+
+/** The server answered, and said no. */
+export class Refusal extends Problem {
+  readonly status: number;
+
+  constructor(url: string, status: number) {
+    super(`${new URL(url).host} refused the download with status ${status}.`, url);
+    this.status = status;
+  }
+}
+
+const MOST_REDIRECTS = 10;
+const SILENCE_MS = 120_000;
+const TEXT_MS = 30_000;
+
+/** The proxy variables as curl reads them: a proxy needs no scheme, and a name in `NO_PROXY` covers those below it. */
+export function proxiesIn(env: NodeJS.ProcessEnv): { http_proxy?: string; https_proxy?: string; no_proxy: string } {
+  const read = (name: string): string | undefined => (env[name] || env[name.toUpperCase()])?.trim() || undefined;
+  const address = (name: string): string | undefined => read(name)?.replace(/^(?!\w+:\/\/)/, 'http://');
+  const direct = (read('no_proxy')?.match(/[^\s,]+/g) ?? []).flatMap((name) =>
+    /^[a-z]/i.test(name) ? [name, `.${name}`] : name,
+  );
+  return { http_proxy: address('http_proxy'), https_proxy: address('https_proxy'), no_proxy: direct.join(',') };
+}
+
+/** Follows redirects, and throws a `Refusal` for any other answer than a success. */
+export async function get(url: string, { headers = {}, signal }: Asking): Promise<IncomingMessage> {
+  const { authorization: _, ...anonymous } = headers;
+  let target = new URL(url);
+  const { origin } = target;
+  for (let redirects = 0; ; redirects++) {
+    const answer = await request(target, { headers: target.origin === origin ? headers : anonymous, signal }).catch(
+      hidePassword,
+    );
+    const { statusCode: status = 500 } = answer;
+    if (status < 300) return answer;
+    answer.destroy();
+    if (status >= 400 || !answer.headers.location || redirects === MOST_REDIRECTS) throw new Refusal(url, status);
+    target = new URL(answer.headers.location, target);
+  }
+}
+
+/** For a short answer, such as a list of files. */
+export async function getText(url: string, { headers, signal }: Asking): Promise<string> {
+  const late = AbortSignal.timeout(TEXT_MS);
+  return text(await get(url, { headers, signal: AbortSignal.any([late, signal ?? late]) }));
+}
+
+async function request(url: URL, { headers, signal }: Asking): Promise<IncomingMessage> {
+  signal?.throwIfAborted();
+  const client = url.protocol === 'https:' ? https : http;
+  const agent = new client.Agent({ proxyEnv: isLoopback(url.hostname) ? {} : proxiesIn(process.env) });
+  return new Promise((resolve, reject) => {
+    const options = { agent, headers: { 'user-agent': 'junior', ...headers }, timeout: SILENCE_MS };
+    const sent = client.get(url, options, resolve);
+    // A request that still waits for the proxy's tunnel reports nothing when it is destroyed.
+    const end = (reason: unknown): void => {
+      reject(reason);
+      sent.destroy();
+    };
+    const abort = (): void => end(signal?.reason);
+    signal?.addEventListener('abort', abort);
+    sent.on('close', () => signal?.removeEventListener('abort', abort));
+    sent.on('timeout', () => end(new Error(`${url.host} went silent.`)));
+    sent.on('error', reject);
+  });
+}
+
+/** Node quotes the proxy's whole address when it fails. */
+function hidePassword(error: unknown): never {
+  throw codeOf(error)?.startsWith('ERR_PROXY') ? new Error(messageOf(error).replace(/\/\/\S+@/g, '//')) : error;
+}
