@@ -32,7 +32,7 @@ export async function choiceFrom(
   const earlier = name === undefined && choice?.kind !== 'server' ? choice : null;
   const typed = name ?? earlier?.model ?? offers.find((offer) => offer.recommended)?.row.name ?? '';
   const row = rowOf(typed);
-  const model = !row && existsSync(typed) ? resolve(typed) : typed;
+  const model = !row && !flags.host && existsSync(typed) ? resolve(typed) : typed;
 
   const wantsVllm = Object.keys(forVllm).length > 0;
   const suitsVllm = hardware.gpus.length > 0 && hardware.engine.available && !/gguf|:[\w.-]+$/i.test(model);

@@ -67,7 +67,7 @@ export function openSecrets(home: string, keychain: Keychain | null = keychainFo
 
 /** A temporary data folder keeps its own secrets, so that none is left in the keychain when the folder goes. */
 function keychainFor(home: string): Keychain | null {
-  if ([tmpdir(), realpathSync(tmpdir())].some((folder) => home.startsWith(folder + sep))) return null;
+  if ([tmpdir(), realpathSync.native(tmpdir())].some((folder) => home.startsWith(folder + sep))) return null;
   return async (account) => {
     const { AsyncEntry } = await import('@napi-rs/keyring');
     // Linux's other store, the kernel's, forgets at logout.

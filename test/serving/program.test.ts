@@ -1,9 +1,11 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { zipSync } from 'fflate';
 import { create } from 'tar';
 import { describe, expect, test } from 'vitest';
+import { diagnose } from '../../src/serving/llama/diagnose.ts';
 import { findArchives, installArchives, targetsFor } from '../../src/serving/llama/release.ts';
+import { programIn } from '../../src/serving/programs.ts';
 import { scratch } from '../support/folders.ts';
 import { fileServer, sha256 } from './support/hub.ts';
 import { machineWith, noShell, servingOn, standInLlama } from './support/machine.ts';
@@ -49,7 +51,22 @@ test('a Windows machine with an NVIDIA card gets the CUDA build, and its runtime
   expect(readdirSync(folder)).toEqual(['cudart.dll', 'llama-server.exe']);
 });
 
+test.each([
+  [0xc0000135, 'needs a library'],
+  [0xc0000005, 'needs a library'],
+  [0xc000001d, 'does not run on this machine'],
+])('the silent exit code %i of Windows is explained', (code, cause) => {
+  const server = { choice: { kind: 'llama.cpp' as const, model: 'a/b', flags: [] }, context: 8_192 };
+  expect(diagnose(server, '', code).cause).toContain(cause);
+});
+
 describe.skipIf(noShell)('finding llama-server, as a stand-in that needs a shell', () => {
+  test('one that only the current folder leads to is not taken', async () => {
+    const { PATH } = machineWith();
+    expect(await programIn(relative('.', PATH), 'llama-server')).toBeUndefined();
+    expect(await programIn(`"${PATH}"`, 'llama-server')).toBe(join(PATH, 'llama-server'));
+  });
+
   test('the makers’ archive is announced, then installed once', async () => {
     const site = await releaseOf(standInLlama);
     const { serving, ask, home } = servingOn(machineWith({}, { JUNIOR_LLAMA_RELEASES: site.url }));

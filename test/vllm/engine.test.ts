@@ -34,6 +34,9 @@ test('otherwise the usual places of Docker, Docker Desktop and Podman are listed
   const sockets = [join(HOME, 'docker.sock'), join(HOME, '.docker/run/docker.sock'), join(HOME, 'podman/podman.sock')];
   const listed = engineAddresses({ HOME, XDG_RUNTIME_DIR: HOME }, 'linux');
   expect(listed).toEqual(expect.arrayContaining(sockets.map((socket) => `unix://${socket}`)));
+  expect(engineAddresses({ HOME, TMPDIR: HOME }, 'darwin')).toContain(
+    `unix://${join(HOME, 'podman/podman-machine-default-api.sock')}`,
+  );
   expect(engineAddresses({ HOME }, 'win32')[0]).toBe('npipe:////./pipe/docker_engine');
 });
 

@@ -10,8 +10,8 @@ import { hubOf } from '../hub.ts';
 import { Refusal } from '../internet.ts';
 import { healthAt } from '../loopback.ts';
 import { contextFor, demandOf } from './context.ts';
-import { diagnose } from './diagnose.ts';
-import { endServer, lastServer, processOf, readLog, type Server, spawnServer } from './process.ts';
+import { diagnose, type Ending } from './diagnose.ts';
+import { endServer, lastServer, livesOn, processOf, readLog, type Server, spawnServer } from './process.ts';
 import { findProgram, installProgram, type ProgramPlaces, programSources } from './program.ts';
 import { obtainWeights, type Wanted, weightDownloads } from './weights.ts';
 
@@ -29,11 +29,11 @@ export function openLlama({ home, env, programSetting }: Options): Backend<Llama
     id: sourceOf(choice),
   });
 
-  function running(server: Server, signalOf: () => string | null, letGo: () => void): Running {
+  function running(server: Server, endingOf: () => Ending, letGo: () => void): Running {
     return {
       baseUrl: `http://127.0.0.1:${server.port}/v1`,
       ended: async () =>
-        (await processOf(server)) ? undefined : diagnose(server, readLog(folder, diagnosedLines), signalOf()),
+        (await livesOn(server)) ? undefined : diagnose(server, readLog(folder, diagnosedLines), endingOf()),
       memoryBytes: async () => (await processOf(server))?.memoryBytes,
       release: async () => letGo(),
     };
@@ -61,10 +61,11 @@ export function openLlama({ home, env, programSetting }: Options): Backend<Llama
       choice,
       context,
     });
+    const endingOf = (): Ending => child.signalCode ?? child.exitCode;
     try {
       while (!(await isHealthy(server))) {
-        if (child.exitCode !== null || child.signalCode !== null) {
-          const { cause, fixes, detail } = diagnose(server, readLog(folder, diagnosedLines), child.signalCode);
+        if (endingOf() !== null) {
+          const { cause, fixes, detail } = diagnose(server, readLog(folder, diagnosedLines), endingOf());
           throw new StartFailure(cause, fixes, detail);
         }
         await sleep(100);
@@ -74,7 +75,7 @@ export function openLlama({ home, env, programSetting }: Options): Backend<Llama
       await endServer(server);
       throw error;
     }
-    return running(server, () => child.signalCode, letGo);
+    return running(server, endingOf, letGo);
   }
 
   return {

@@ -1,15 +1,23 @@
 import type { Fix, ServingFailure } from '../../protocol/serving.ts';
 import { countOf } from '../../protocol/sizes.ts';
 import type { Server } from './process.ts';
-import { programFixes } from './program.ts';
+import { programFixes, VISUAL_CPP } from './program.ts';
 
 const another: Fix = { label: 'Choose another model', action: 'choose' };
 
-/** Why llama-server ended, from the end of its log. `signal` is known only to the process that started it. */
+/** A signal or an exit code. It is known only to the process that started the server. */
+export type Ending = string | number | null;
+
+/** Windows has no signals. It gives these as exit codes, and logs nothing. */
+const ILLEGAL_INSTRUCTION = 0xc000001d;
+const BAD_ACCESS = 0xc0000005;
+const MISSING_LIBRARY: Ending[] = [0xc0000135, 0xc0000139];
+
+/** Why llama-server ended, from the end of its log. */
 export function diagnose(
   { choice, context }: Pick<Server, 'choice' | 'context'>,
   log: string,
-  signal?: string | null,
+  ending: Ending = null,
 ): ServingFailure {
   const failure = (cause: string, ...fixes: Fix[]): ServingFailure => ({ cause, detail: log || undefined, fixes });
   const again: Fix = { label: 'Start again', action: 'start', choice };
@@ -43,8 +51,12 @@ export function diagnose(
     );
   }
   if (/couldn't bind|address already in use/i.test(log)) return failure('Another program took the port.', again);
+  if (MISSING_LIBRARY.includes(ending) || (ending === BAD_ACCESS && !log)) {
+    return failure('llama-server needs a library that is missing or too old.', VISUAL_CPP, ...programFixes);
+  }
   if (
-    signal === 'SIGILL' ||
+    ending === 'SIGILL' ||
+    ending === ILLEGAL_INSTRUCTION ||
     /error while loading shared libraries|GLIBC\w*_[\d.]+' not found|Library not loaded/.test(log)
   ) {
     return failure('This build of llama-server does not run on this machine.', ...programFixes);
@@ -52,6 +64,6 @@ export function diagnose(
   if (/failed to load model|error loading model/.test(log)) {
     return failure('llama-server cannot read the model’s file. Delete it and download it again.', another);
   }
-  if (signal === 'SIGKILL') return failure('llama-server was killed, perhaps for lack of memory.', again, ...shorter);
+  if (ending === 'SIGKILL') return failure('llama-server was killed, perhaps for lack of memory.', again, ...shorter);
   return failure('llama-server ended unexpectedly.', again);
 }

@@ -8,7 +8,7 @@ import { z } from 'zod';
 import { codeOf } from '../../protocol/problem.ts';
 import { LlamaChoice } from '../../protocol/serving.ts';
 import { freePort } from '../loopback.ts';
-import { inspectProcess } from '../programs.ts';
+import { inspectProcess, isAlive } from '../programs.ts';
 
 /** Left in the folder, so that any of Junior's processes finds the server. */
 const Server = z.object({
@@ -34,6 +34,11 @@ export function lastServer(folder: string): Server | undefined {
 export async function processOf({ pid, port }: Server): Promise<{ memoryBytes: number } | undefined> {
   const found = await inspectProcess(pid);
   return found?.command.includes(`--host 127.0.0.1 --port ${port}`) ? found : undefined;
+}
+
+/** For a server that was seen moments ago. On Windows a closer look starts PowerShell, which is too dear to repeat. */
+export async function livesOn(server: Server): Promise<boolean> {
+  return process.platform === 'win32' ? isAlive(server.pid) : (await processOf(server)) !== undefined;
 }
 
 type Start = Pick<Server, 'choice' | 'context'> & {
@@ -89,7 +94,7 @@ export async function endServer(server: Server): Promise<void> {
     } catch (error) {
       if (codeOf(error) !== 'ESRCH') throw error;
     }
-    for (const until = Date.now() + graceMs; Date.now() < until && (await processOf(server)); ) await sleep(50);
+    for (const until = Date.now() + graceMs; Date.now() < until && (await livesOn(server)); ) await sleep(50);
   }
 }
 

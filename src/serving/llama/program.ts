@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import which from 'which';
 import { messageOf } from '../../protocol/problem.ts';
 import type { Download, Fix, Hardware } from '../../protocol/serving.ts';
 import { type Launch, StartFailure } from '../backend.ts';
 import { type RemoteFile, totalBytes } from '../download.ts';
-import { outputOf } from '../programs.ts';
+import { outputOf, programIn } from '../programs.ts';
 import { findArchives, installArchives, makersReleases, targetsFor } from './release.ts';
 
 /** `setting` is the path that the user gave, or empty. */
@@ -28,6 +27,13 @@ export const programFixes: Fix[] = [
   },
 ];
 
+/** The makers' Windows builds end without a word where this is missing or old. */
+export const VISUAL_CPP: Fix = {
+  label: 'Install the latest Visual C++ runtime',
+  action: 'link',
+  url: 'https://learn.microsoft.com/cpp/windows/latest-supported-vc-redist',
+};
+
 const label = 'Installing llama-server';
 /** Written once the installed program has run, so that a broken-off install is not taken for one. */
 const mark = 'installed';
@@ -43,7 +49,7 @@ function condaBin(folder: string): string {
 /** The path in the settings; else the PATH; else what Junior installed. */
 export async function findProgram({ folder, env, setting }: ProgramPlaces): Promise<string | undefined> {
   if (setting) {
-    const program = (await lookIn(setting, 'llama-server')) ?? (await lookIn(env.PATH, setting));
+    const program = (await programIn(setting, 'llama-server')) ?? (await programIn(env.PATH, setting));
     if (program) return program;
     throw new StartFailure(
       `There is no program at ${setting}. Correct the path of llama-server, or clear it.`,
@@ -51,11 +57,7 @@ export async function findProgram({ folder, env, setting }: ProgramPlaces): Prom
     );
   }
   const installed = [releaseBin(folder), condaBin(folder)].find((bin) => existsSync(join(bin, mark)));
-  return (await lookIn(env.PATH ?? env.Path, 'llama-server')) ?? (await lookIn(installed, 'llama-server'));
-}
-
-async function lookIn(path: string | undefined, name: string): Promise<string | undefined> {
-  return (path && (await which(name, { path, nothrow: true }))) || undefined;
+  return (await programIn(env.PATH, 'llama-server')) ?? (await programIn(installed, 'llama-server'));
 }
 
 /** The ways to install the program, best first: the makers' archive, then conda-forge. There is at least one. */
@@ -74,7 +76,7 @@ export async function programSources(
     signal?.throwIfAborted();
     why = messageOf(error);
   }
-  const micromamba = await lookIn(env.PATH ?? env.Path, 'micromamba');
+  const micromamba = await programIn(env.PATH, 'micromamba');
   if (micromamba) sources.push(fromConda(folder, micromamba, env));
   if (sources.length > 0) return sources;
   throw new StartFailure('llama-server is not installed, and its release could not be reached.', programFixes, why);
@@ -116,7 +118,8 @@ export async function installProgram(places: ProgramPlaces, launch: Launch): Pro
     try {
       launch.onProgress({ phase: 'program', label: `${label} from ${download.from}` });
       await install(launch);
-      const program = await which('llama-server', { path: bin });
+      const program = await programIn(bin, 'llama-server');
+      if (!program) throw new Error('It holds no llama-server.');
       await outputOf(program, ['--version'], { env: places.env, signal: launch.signal });
       await writeFile(join(bin, mark), '');
       return program;
@@ -125,5 +128,6 @@ export async function installProgram(places: ProgramPlaces, launch: Launch): Pro
       reasons.push(`From ${download.from}: ${messageOf(error)}`);
     }
   }
-  throw new StartFailure('llama-server could not be installed on this machine.', programFixes, reasons.join('\n'));
+  const fixes = process.platform === 'win32' ? [VISUAL_CPP, ...programFixes] : programFixes;
+  throw new StartFailure('llama-server could not be installed on this machine.', fixes, reasons.join('\n'));
 }

@@ -67,9 +67,10 @@ export async function installArchives(archives: RemoteFile[], folder: string, tr
   for (const entry of await readdir(tree, { recursive: true, withFileTypes: true })) {
     if (!entry.isDirectory()) await rename(join(entry.parentPath, entry.name), join(flat, entry.name));
   }
-  await rm(folder, { recursive: true, force: true });
+  // On Windows a virus scanner holds new programs open for a while.
+  await rm(folder, { recursive: true, force: true, maxRetries: 10 });
   await rename(flat, folder);
-  await rm(staging, { recursive: true });
+  await rm(staging, { recursive: true, maxRetries: 10 });
 }
 
 async function untar(file: string, cwd: string): Promise<void> {

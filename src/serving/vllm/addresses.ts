@@ -9,7 +9,7 @@ const Config = z.object({ currentContext: z.string().optional() });
 const Context = z.object({ Endpoints: z.object({ docker: z.object({ Host: z.string() }) }) });
 
 export function userHome(env: NodeJS.ProcessEnv): string {
-  return env.HOME || env.USERPROFILE || homedir();
+  return (process.platform === 'win32' ? env.USERPROFILE : env.HOME) || homedir();
 }
 
 /**
@@ -25,6 +25,10 @@ export function engineAddresses(env: NodeJS.ProcessEnv, platform: NodeJS.Platfor
     );
   }
   const inHome = ['.docker/run', '.docker/desktop', '.colima/default', '.orbstack/run', '.rd'];
+  const podmanMachine = [
+    join(env.TMPDIR || '/tmp', 'podman/podman-machine-default-api.sock'),
+    join(userHome(env), '.local/share/containers/podman/machine/podman.sock'),
+  ];
   const inRuntime = (socket: string): string[] => (env.XDG_RUNTIME_DIR ? [join(env.XDG_RUNTIME_DIR, socket)] : []);
   return [
     '/var/run/docker.sock',
@@ -32,6 +36,7 @@ export function engineAddresses(env: NodeJS.ProcessEnv, platform: NodeJS.Platfor
     ...inHome.map((folder) => join(userHome(env), folder, 'docker.sock')),
     ...inRuntime('podman/podman.sock'),
     '/run/podman/podman.sock',
+    ...(platform === 'darwin' ? podmanMachine : []),
   ].map((path) => `unix://${path}`);
 }
 

@@ -18,7 +18,7 @@ export type Found = Docker.ContainerInspectInfo;
 /** The machine's name is part of it, because two machines with the same paths may share a remote engine. */
 export function ownerOf(home: string): Owner {
   mkdirSync(home, { recursive: true });
-  const id = digest([hostname().split('.')[0], realpathSync(home)]);
+  const id = digest([hostname().split('.')[0], realpathSync.native(home)]);
   return { id, container: `junior-vllm-${id}`, volume: `junior-vllm-cache-${id}` };
 }
 

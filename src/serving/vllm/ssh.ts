@@ -8,6 +8,7 @@ import { Agent } from 'node:http';
 import { Duplex } from 'node:stream';
 import { Problem } from '../../protocol/problem.ts';
 import { freePort } from '../loopback.ts';
+import { NEUTRAL_FOLDER } from '../programs.ts';
 
 export type Ssh = {
   host: string;
@@ -57,7 +58,12 @@ export function quote(word: string): string {
 
 /** The script goes to `sh`, because the login shell may be of any family. */
 function begin(ssh: Ssh, script: string, signal?: AbortSignal): ChildProcessWithoutNullStreams {
-  const child = spawn('ssh', [...ssh.args, `sh -c ${quote(script)}`], { env: ssh.env, signal, windowsHide: true });
+  const child = spawn('ssh', [...ssh.args, `sh -c ${quote(script)}`], {
+    cwd: NEUTRAL_FOLDER,
+    env: ssh.env,
+    signal,
+    windowsHide: true,
+  });
   // A client that has ended refuses input. Its exit says why.
   child.stdin.on('error', () => {});
   return child;
