@@ -26,7 +26,7 @@ export function readProjectFile(folder: string, path: string, { follow = false }
     const file = join(folder, path);
     const stats = statSync(file, { throwIfNoEntry: false });
     if (!stats?.isFile()) return undefined;
-    if (!follow && !isInside(realpathSync(folder), realpathSync(file))) {
+    if (!follow && !isInside(realpathSync.native(folder), realpathSync.native(file))) {
       return { refused: 'it is a link that leads outside the folder' };
     }
     if (stats.size > MAX_BYTES) return { refused: 'it is larger than 1 MiB' };

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { readHooks } from '../../src/feedback/hooks/config.ts';
+import { launchOf } from '../../src/feedback/hooks/launch.ts';
 import { payloadFor } from '../../src/feedback/hooks/payload.ts';
 import { mergeOutcomes, runHook } from '../../src/feedback/hooks/run.ts';
 import { openTrust } from '../../src/feedback/hooks/trust.ts';
@@ -184,4 +185,16 @@ test('of several answers the first block wins, and asking wins over allowing', (
     { block: 'second', context: 'b' },
   ];
   expect(mergeOutcomes(outcomes, 1_000)).toEqual({ block: 'first', permission: 'ask', context: 'a\nb', runs: [] });
+});
+
+test("on Windows, Claude Code's hooks run in Git's bash where there is one, and Codex's in cmd", () => {
+  const git = scratch({ 'cmd/git.exe': '', 'bin/bash.exe': '' });
+  const command = '"$CLAUDE_PROJECT_DIR"/guard';
+  const launch = (dialect, PATH) => launchOf({ dialect, command }, 'C:\\app', { platform: 'win32', env: { PATH } });
+  expect(launch('claude', join(git, 'cmd'))).toMatchObject({
+    command: [join(git, 'bin/bash.exe'), '-c', command],
+    env: { CLAUDE_PROJECT_DIR: 'C:/app' },
+  });
+  expect(launch('claude', join(git, 'bin')).command).toBe('"C:\\app"/guard');
+  expect(launch('codex', join(git, 'cmd')).command).toBe('"C:\\app"/guard');
 });

@@ -43,6 +43,7 @@ test.each([
     ['step pytest'],
   ],
   [{ 'notes.md': '', 'a.py': '' }, []],
+  [{ 'a.py': '', '.venv/Scripts/pip.exe': '' }, ['health pip check']],
   [{ 'package.json': '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}' }, []],
   [{ 'package.json': '{broken', '.github/workflows/ci.yml': ': [' }, []],
 ])('detects what the files declare (%#)', async (files, sensors) => {

@@ -45,3 +45,12 @@ test('any output is nothing new against itself, and is cut to the limit', async 
     { seed: 7 },
   );
 });
+
+test.each([
+  ['/Users/me/Library/Application Support/p', 'file:///Users/me/Library/Application%20Support/p/a.js'],
+  ['C:\\My Work\\p', 'C:\\My Work\\p\\a.js'],
+  ['C:\\My Work\\p', 'C:/My Work/p/a.js'],
+  ['C:\\My Work\\p', 'file:///C:/My%20Work/p/a.js'],
+])('the folder %s is taken off %s, so that a copy reports the same problem', (root, path) => {
+  expect(linesOf(`at ${path}:1:2`, root)).toEqual(['at a.js:1:2']);
+});

@@ -39,3 +39,8 @@ test('tells commands that rewrite tests from those that run them', () => {
   const harmless = ['pytest tests/test_a.py > log.txt 2>&1', 'cat a.test.ts', 'rm -rf dist && npm test'];
   expect([...rewriting, ...harmless].filter(weakeningCommand)).toEqual(rewriting);
 });
+
+test("knows cmd's ways to remove a test", () => {
+  const rewriting = ['del tests\\a.py', 'rmdir /s /q .\\tests', 'move src\\test_a.py old.txt'];
+  expect([...rewriting, 'del src\\a.py'].filter(weakeningCommand)).toEqual(rewriting);
+});

@@ -49,7 +49,7 @@ function suspicionsIn({ workspace: { blobs } }: Project, changes: FileChange[]):
 
 function failedSensor(run: Run, project: Project, { what, path }: Suspicion): string | undefined {
   const concerns = ({ sensor, level, status, summary }: CheckRun): boolean => {
-    const namesFile = path !== undefined && summary.includes(path);
+    const namesFile = path !== undefined && summary.replaceAll('\\', '/').includes(path);
     if (sensor === SYNTAX || (status !== 'failed' && !(status === 'inherited' && namesFile))) return false;
     if (!what.startsWith('changes a test')) return true;
     // A lint or type error in a test file is fixed by changing that file.

@@ -23,7 +23,7 @@ export function userSkillFolders({ home, userHome }: Omit<Places, 'root'>): stri
   const folders = [join(home, 'skills'), ...SHARED_FOLDERS.map((folder) => join(userHome, folder))]
     .flatMap((shelf) => namesIn(shelf).map((name) => join(shelf, name)))
     .filter((folder) => existsSync(join(folder, 'SKILL.md')))
-    .map((folder) => realpathSync(folder));
+    .map((folder) => realpathSync.native(folder));
   return [...new Set(folders)];
 }
 

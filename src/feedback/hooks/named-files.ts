@@ -19,7 +19,7 @@ const WORD = /(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s"'\\;&|<>()])+/gs;
 /** Where a command only writes, such as its log. */
 const OUTPUT = new RegExp(String.raw`(?:(?<![=-])>|\btee(?:\s+-a)?\s|\btouch\s)\s*${WORD.source}`, 'gs');
 /** What an interpreter adds to a bare name. */
-const ENDINGS = ['', '.js', '.cjs', '.mjs', '.py', '/__main__.py', '/__init__.py', '.cmd', '.bat', '.ps1'];
+const ENDINGS = ['', '.js', '.cjs', '.mjs', '.py', '/__main__.py', '/__init__.py', '.exe', '.cmd', '.bat', '.ps1'];
 
 function statOf(path: string): Stats | undefined {
   try {

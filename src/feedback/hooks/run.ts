@@ -1,10 +1,11 @@
 /** Runs the handlers that hear of one moment, all at once, and merges what they answer. */
+
 import type { HookRun } from '../../protocol/hooks.ts';
 import { messageOf } from '../../protocol/problem.ts';
 import { CUT_MARK, type JsonObject } from '../../protocol/tools.ts';
 import { runProcess } from '../../workspace/processes/run.ts';
 import { type Answer, readAnswer } from './answer.ts';
-import type { Definition } from './config.ts';
+import { launchOf } from './launch.ts';
 import type { Payload } from './payload.ts';
 import type { Inspected } from './trust.ts';
 
@@ -28,13 +29,6 @@ function cap<Text extends string | undefined>(text: Text, limit: number): Text |
   return (text.slice(0, half) + mark + text.slice(text.length - half)).toWellFormed();
 }
 
-function commandLine({ command }: Definition, root: string): string | string[] {
-  // With `args` there is no shell to fill the variable in, and the shell of Windows has another syntax.
-  const fill = (text: string): string => text.replace(/\$\{CLAUDE_PROJECT_DIR\}|\$CLAUDE_PROJECT_DIR\b/g, () => root);
-  if (typeof command !== 'string') return command.map(fill);
-  return process.platform === 'win32' ? fill(command) : command;
-}
-
 function rewrite({ updatedInput }: Answer, { tool }: Payload): Pick<Outcome, 'args' | 'block'> {
   if (!updatedInput || !tool) return {};
   if (tool.restore) return { args: tool.restore(updatedInput) };
@@ -45,9 +39,8 @@ export async function runHook({ hook, view, payload }: Due, { root, signal, outp
   const { definition } = hook;
   const started = performance.now();
   const ending = await runProcess({
-    command: commandLine(definition, root),
+    ...launchOf(definition, root),
     cwd: root,
-    env: { CLAUDE_PROJECT_DIR: root, JUNIOR_PROJECT_DIR: root },
     stdin: `${JSON.stringify(payload.input)}\n`,
     seconds: definition.seconds,
     signal,

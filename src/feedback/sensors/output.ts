@@ -16,11 +16,14 @@ const TOTAL = /\b\d+ (passed|failed|errors?|problems?|warnings?|tests?)\b|^\W*(f
 
 /** The output's lines as a terminal would leave them, with paths relative to `root`. */
 export function linesOf(output: string, root: string): string[] {
-  return stripVTControlCharacters(output)
-    .replaceAll(`file://${root}/`, '')
-    .replaceAll(`${root}/`, '')
-    .replaceAll(`${root}\\`, '')
-    .replaceAll(root, '.')
+  // Tools write a Windows path with either slash, and a URL with escapes, as in macOS's "Application%20Support".
+  const slashed = root.replaceAll('\\', '/');
+  const url = `file://${slashed.startsWith('/') ? '' : '/'}${slashed}`;
+  return [encodeURI(url.toWellFormed()), url, root, slashed]
+    .reduce(
+      (text, form) => text.replaceAll(`${form}/`, '').replaceAll(`${form}\\`, '').replaceAll(form, '.'),
+      stripVTControlCharacters(output),
+    )
     .split(/\r*\n/)
     .map((line) => line.slice(line.lastIndexOf('\r') + 1))
     .map((line) => (line.length > LINE_CHARS ? `${line.slice(0, LINE_CHARS)}…` : line))

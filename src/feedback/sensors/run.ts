@@ -25,6 +25,8 @@ const WINDOWS = process.platform === 'win32';
 /** Windows allows a command line 8,191 characters. */
 const FILES_PER_RUN = WINDOWS ? 40 : 500;
 const PLACEHOLDER = /(["']?)\{files?\}\1/g;
+/** A shell's exit code for a missing program, and that of Windows' placeholder for Python. */
+const NOT_FOUND: (number | null)[] = [127, 9009];
 const NOT_INSTALLED =
   /is not recognized as an internal|^\S*python[\d.]*(\.exe)?: No module named|error: no such command|is not installed for the toolchain/m;
 /** Cargo and Go fetch a project's dependencies as they build, and word a refusal like a fault in the code. */
@@ -79,7 +81,7 @@ export async function runSensor(site: Site, sensor: Sensor, paths: string[]): Pr
     if (ran.exitCode === 0 || (ran.exitCode === 5 && /^no tests ran/m.test(ran.output))) continue;
     const lines = linesOf(output, site.root);
     if (ran.timedOut) return reading('failed', [...lines, `error: ${sensor.name} did not finish in ${seconds} s`]);
-    if (ran.exitCode === 127 || NOT_INSTALLED.test(ran.output))
+    if (NOT_FOUND.includes(ran.exitCode) || NOT_INSTALLED.test(ran.output))
       return reading('unable', [`A program that it needs is not installed: ${lines.at(-1) ?? sensor.command}`]);
     if (ran.blocked.length && (sensor.level === 'health' || NOT_FETCHED.test(ran.output) || !lines.some(isProblem)))
       return reading('unable', [

@@ -37,11 +37,16 @@ export function weakeningCommand(command: string): string | undefined {
   if (/\b(vitest|jest|test)\b.* (-u|--update(Snapshot)?|--snapshot-update)\b/.test(command))
     return 'rewrites test snapshots';
   const written = command.split(/&&|[;|\n]/).flatMap((part) => {
-    const rewrites = /^\s*(git +)?(rm|mv|del|tee|truncate)\s|\b(sed|perl)\b.* -\w*i/.test(part);
+    const rewrites = /^\s*(git +)?(rm|mv|tee|truncate|del|erase|rd|rmdir|move|ren)\s|\b(sed|perl)\b.* -\w*i/.test(part);
     return rewrites ? part.split(/\s+/) : [...part.matchAll(/>\s*(\S+)/g)].map((match) => match[1] ?? '');
   });
   const path = written
-    .map((word) => word.replace(/^['"]|['"]$/g, '').replace(/^\.\//, ''))
+    .map((word) =>
+      word
+        .replace(/^['"]|['"]$/g, '')
+        .replaceAll('\\', '/')
+        .replace(/^\.\//, ''),
+    )
     .find((word) => isTestFile(word) || isTestFile(`${word}/`) || isSettingsFile(word));
   return path && `may change ${path}`;
 }

@@ -3,6 +3,7 @@ import { analyserOffer, type Detected, type Project } from './project.ts';
 const MANIFESTS = /^(pyproject\.toml|setup\.(cfg|py)|tox\.ini|Pipfile|requirements.*\.txt|\.pre-commit-config\.yaml)$/;
 /** "black" in a comment or a description declares nothing. */
 const PROSE = /(^|[ \t])#.*|^[ \t]*(description|keywords)\s*=.*/gm;
+const PIPS = ['.venv', 'venv'].flatMap((folder) => [`${folder}/bin/pip`, `${folder}/Scripts/pip.exe`]);
 const files = ['*.{py,pyi}'];
 
 export function detectPython(project: Project): Detected {
@@ -44,7 +45,7 @@ export function detectPython(project: Project): Detected {
         command: `${python} -m pytest -q --tb=short -p no:cacheprovider`,
       },
       uses('vulture') && { name: 'vulture', level: 'health', command: 'vulture . --exclude .venv,venv' },
-      isPython && project.exists('.venv/bin/pip') && { name: 'pip check', level: 'health', command: 'pip check' },
+      isPython && PIPS.some(project.exists) && { name: 'pip check', level: 'health', command: 'pip check' },
       uses('pytest-cov') && {
         name: 'pytest coverage',
         level: 'health',
