@@ -5,8 +5,7 @@ import { outputChars, windowOf } from '../agent/context.ts';
 import { type PromptName, word } from '../agent/prompts.ts';
 import { saidIn } from '../agent/reduce-decision.ts';
 import type { Working } from '../agent/state.ts';
-import { commitHooks } from '../feedback/sensors/detect/pipelines.ts';
-import { openProject } from '../feedback/sensors/detect/project.ts';
+import { commitHooks } from '../feedback/sensors/detect/git-hooks.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
 import { OBSERVERS } from './observers.ts';
@@ -155,7 +154,7 @@ async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> 
 
 /** Whether only a snapshot can tell what a call does to the folder. A commit's hooks may run a formatter. */
 function isOpaque(intent: Intent, root: string): boolean {
-  if (intent.kind === 'commit') return commitHooks(openProject(root)).length > 0;
+  if (intent.kind === 'commit') return commitHooks(root).length > 0;
   return intent.kind === 'command' || (intent.kind === 'outside' && !intent.readOnly);
 }
 

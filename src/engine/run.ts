@@ -3,7 +3,7 @@ import type { Uncovered } from '../protocol/files.ts';
 import type { Endpoint } from '../protocol/model.ts';
 import type { Doing } from './activity.ts';
 import type { Chat } from './chat.ts';
-import { isFirstTime } from './first-time.ts';
+import { isFirstTime } from './notices.ts';
 import type { Services } from './services.ts';
 import type { Project, Workbench } from './workbench.ts';
 

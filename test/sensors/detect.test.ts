@@ -127,3 +127,14 @@ test('no content makes detection fail, or the file fail without a reason', async
     { seed: 7, numRuns: 60 },
   );
 });
+
+test('a pipeline that is not YAML is named with its line, and the others still count', async () => {
+  const { sensors, problems } = await detect(
+    scratch({
+      '.github/workflows/ci.yml': 'on: push\njobs: a: b\n',
+      '.gitlab-ci.yml': 'spec: {}\n---\na: 1\na: 2\nunit: {script: [!reference [.setup], make test]}\n',
+    }),
+  );
+  expect(sensors.map(({ command }) => command)).toEqual(['make test']);
+  expect(problems).toEqual([expect.stringMatching(/^\.github\/workflows\/ci\.yml is not valid YAML.* line 2\b.*\.$/)]);
+});

@@ -170,3 +170,13 @@ test('an unattended task names the checks that it went without, and junior check
   expect(read(folder, '.junior/sensors.json')).toBe(own['.junior/sensors.json']);
   expect(await run(['check', '--accept'], scratch())).toMatchObject({ stderr: expect.stringContaining('No checks') });
 });
+
+test('a task and junior check both say that a broken CI file gave no checks', async () => {
+  const folder = repository({ '.gitlab-ci.yml': 'unit: [' });
+  const said = expect.stringContaining('.gitlab-ci.yml is not valid YAML');
+  const chat = openJunior(await scriptedModel([say('Hello.')])).chat(folder);
+  await chat.work('Hi');
+  expect(chat.events('notice.raised')).toMatchObject([{ text: said }]);
+  for (const args of [['check'], ['check', '--accept']])
+    expect((await commandLine().run(args, folder)).stderr).toEqual(said);
+});

@@ -27,7 +27,7 @@ export function register(program: Command): void {
 
 async function accept({ store }: App, { dir, json }: Flags): Promise<void> {
   const { acceptSensors } = await import('../../engine/sensors/check-folder.ts');
-  for (const sensor of await acceptSensors(store, realFolder(dir))) {
+  for (const sensor of await acceptSensors(store, realFolder(dir), tell)) {
     if (json) printJson(sensor);
     else print(showHidden(`${sensor.level.padEnd(7)}  ${sensor.name}\n    $ ${sensor.command}`));
   }

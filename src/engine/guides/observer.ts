@@ -7,7 +7,7 @@ import { fitGuides, type Guidance, guideBudget, guideTag } from '../../feedback/
 import type { EventBody } from '../../protocol/events.ts';
 import type { Guide } from '../../protocol/hooks.ts';
 import { estimateTokens } from '../../protocol/tokens.ts';
-import { isFirstTime } from '../first-time.ts';
+import { isFirstTime } from '../notices.ts';
 import type { Observer } from '../observer.ts';
 import { say } from '../prompts.ts';
 

@@ -5,7 +5,7 @@ import { type Moment, type Payload, payloadFor, type Session } from '../../feedb
 import { mergeOutcomes, type Outcome, runHook } from '../../feedback/hooks/run.ts';
 import { type Inspected, openTrust, type Trust } from '../../feedback/hooks/trust.ts';
 import type { EventBody } from '../../protocol/events.ts';
-import { isFirstTime } from '../first-time.ts';
+import { isFirstTime, notice, noticeOnce } from '../notices.ts';
 import { bracket, type Run } from '../run.ts';
 import { startInBackground, takeFinished } from './background.ts';
 
@@ -29,10 +29,6 @@ async function hooksOf(run: Run): Promise<Hooks | undefined> {
   return hooks;
 }
 
-export function notice(run: Run, text: string): void {
-  run.chat.append({ type: 'notice.raised', text });
-}
-
 function trustedOf(run: Run, trust: Trust, hooks: Hook[]): Inspected[] {
   const inspected = hooks.map(trust.inspect);
   const skipped = inspected
@@ -53,7 +49,7 @@ function trustedOf(run: Run, trust: Trust, hooks: Hook[]): Inspected[] {
 function announce(run: Run, { hooks, leftOut, trust }: Hooks): void {
   trustedOf(run, trust, hooks);
   const text = ['Hooks not run:', ...new Set(leftOut.map(({ source, why }) => `${source}: ${why}`))].join('\n');
-  if (leftOut.length > 0 && run.chat.state.finished.length === 0 && isFirstTime(run, text)) notice(run, text);
+  if (leftOut.length > 0 && run.chat.state.finished.length === 0) noticeOnce(run, text);
 }
 
 function sessionOf({ chat }: Run): Session {

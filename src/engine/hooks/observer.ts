@@ -3,11 +3,12 @@ import type { Outcome } from '../../feedback/hooks/run.ts';
 import type { HookedCall } from '../../feedback/hooks/tool-view.ts';
 import type { Call } from '../../protocol/tools.ts';
 import type { Chat } from '../chat.ts';
+import { notice } from '../notices.ts';
 import type { Observer, Opinion } from '../observer.ts';
 import { say } from '../prompts.ts';
 import type { Run } from '../run.ts';
 import { awaitBackground } from './background.ts';
-import { fire, notice } from './fire.ts';
+import { fire } from './fire.ts';
 
 /** How often Stop hooks may send the agent back in one step. */
 export const STOP_CAP = 8;

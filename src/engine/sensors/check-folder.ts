@@ -1,8 +1,7 @@
 /** Runs a folder's checks outside any task. With no task there is no baseline, so every failure counts. */
 import { runOf } from '../../feedback/sensors/check.ts';
+import { commitHooks } from '../../feedback/sensors/detect/git-hooks.ts';
 import { detectOrRefuse } from '../../feedback/sensors/detect/index.ts';
-import { commitHooks } from '../../feedback/sensors/detect/pipelines.ts';
-import { openProject } from '../../feedback/sensors/detect/project.ts';
 import { readSensorsFile } from '../../feedback/sensors/file.ts';
 import { linesOf } from '../../feedback/sensors/output.ts';
 import { cheapestFirst, everyProbe } from '../../feedback/sensors/probes.ts';
@@ -26,12 +25,12 @@ export async function* checkFolder(
   { levels, signal, onNotice }: Options,
 ): AsyncGenerator<CheckRun> {
   const file = readSensorsFile(root);
-  const sensors = file?.sensors ?? (await detectOrRefuse(root));
+  const sensors = file?.sensors ?? (await detectOrRefuse(root, onNotice));
   if (!file && sensors.length > 0)
     onNotice(`There is no ${SENSORS_PATH}, so these checks were detected. ${HOW_TO_ACCEPT}`);
   const { limits, rules } = store.settings.get();
   const options = { blobs: store.blobs, lines: limits.checkLines };
-  if (levels.includes('commit') && commitHooks(openProject(root)).includes('pre-commit')) {
+  if (levels.includes('commit') && commitHooks(root).includes('pre-commit')) {
     // As in a commit, the hook runs outside the sandbox: it may need to write the index.
     const started = Date.now();
     const { exitCode, output } = await runProcess({
@@ -66,9 +65,9 @@ export async function* checkFolder(
 }
 
 /** Says yes to the proposal without waiting for it. A sensors file that exists is accepted as it stands, and is not written. */
-export async function acceptSensors(store: Store, folder: string): Promise<Sensor[]> {
+export async function acceptSensors(store: Store, folder: string, onNotice: Options['onNotice']): Promise<Sensor[]> {
   const file = readSensorsFile(folder);
-  const sensors = file?.sensors ?? (await detectOrRefuse(folder));
+  const sensors = file?.sensors ?? (await detectOrRefuse(folder, onNotice));
   if (file) acceptCommands(store, folder, sensors);
   else if (sensors.length > 0) saveSensors(store, folder, { sensors });
   else throw new Problem(`No checks were detected in ${folder}. Write ${SENSORS_PATH} to add your own.`);

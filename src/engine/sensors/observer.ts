@@ -1,5 +1,4 @@
-import { commitHooks } from '../../feedback/sensors/detect/pipelines.ts';
-import { openProject } from '../../feedback/sensors/detect/project.ts';
+import { commitHooks } from '../../feedback/sensors/detect/git-hooks.ts';
 import { cut, linesOf } from '../../feedback/sensors/output.ts';
 import { GIT_HOOKS } from '../../protocol/checks.ts';
 import type { ToolResult } from '../../protocol/tools.ts';
@@ -50,7 +49,7 @@ export const sensorObserver: Observer = {
 
 /** The third level is git's own doing. It is recorded, so that the task's checks are complete. */
 function recordCommit({ chat }: Run, { workspace }: Project, result: ToolResult): ToolResult {
-  const hooks = commitHooks(openProject(workspace.root));
+  const hooks = commitHooks(workspace.root);
   if (hooks.length === 0) return result;
   const [heading, ...output] = linesOf(result.text, workspace.root);
   const summary = result.failed ? cut(output, chat.state.limits.checkLines) : '';

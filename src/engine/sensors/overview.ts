@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { listGuides } from '../../feedback/guides/list.ts';
+import { commitHooks } from '../../feedback/sensors/detect/git-hooks.ts';
 import { detect, isSame } from '../../feedback/sensors/detect/index.ts';
-import { commitHooks } from '../../feedback/sensors/detect/pipelines.ts';
-import { openProject } from '../../feedback/sensors/detect/project.ts';
 import { readSensorsFile } from '../../feedback/sensors/file.ts';
 import { findLessons } from '../../feedback/sensors/lessons.ts';
 import type { Sensor } from '../../protocol/checks.ts';
@@ -28,7 +27,7 @@ export async function overview({ store, home, userHome }: App, folder: string): 
     file,
     problem,
     detected: problem ? [] : found.sensors.filter((sensor) => !sensors.some((own) => isSame(own, sensor))),
-    gitHooks: commitHooks(openProject(folder)),
+    gitHooks: commitHooks(folder),
     review: { on: store.settings.get().review, rules: reviewRules(folder, '') },
     use: useOfSensors(store, folder),
     offers: found.offers,

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { SENSORS_PATH, type Sensor } from '../../protocol/checks.ts';
+import { notice, noticeOnce } from '../notices.ts';
 import type { Run } from '../run.ts';
 import type { Project } from '../workbench.ts';
 import { amend, recordOf, saveSensors } from './records.ts';
@@ -10,13 +11,16 @@ const NO_SANDBOX = 'This machine has no sandbox, so checks that you accept will 
 export const HOW_TO_ACCEPT = 'To have tasks run them, use "junior check --accept".';
 
 /** The detectors load on first use, which most tasks never reach. */
-async function detected(folder: string): Promise<Sensor[]> {
+async function detected(run: Run, folder: string): Promise<Sensor[]> {
   const { detect } = await import('../../feedback/sensors/detect/index.ts');
-  return (await detect(folder)).sensors;
+  const { sensors, problems } = await detect(folder);
+  for (const problem of problems) noticeOnce(run, problem);
+  return sensors;
 }
 
 /** Asks once per folder whether to keep the checks that were detected, and acts on the answer. */
-export async function propose({ chat, services }: Run, { grant, shell }: Project): Promise<void> {
+export async function propose(run: Run, { grant, shell }: Project): Promise<void> {
+  const { chat, services } = run;
   const { store } = services;
   const { folder } = grant;
   const { decided } = chat.working.task;
@@ -29,17 +33,17 @@ export async function propose({ chat, services }: Run, { grant, shell }: Project
     return;
   }
   if (services.unattended || grant.access === 'read' || recordOf(store, folder).proposed) return;
-  const sensors = await detected(folder);
+  const sensors = await detected(run, folder);
   if (sensors.length === 0) return;
-  if (!(await shell.sandbox()).available) chat.append({ type: 'notice.raised', text: NO_SANDBOX });
+  if (!(await shell.sandbox()).available) notice(run, NO_SANDBOX);
   chat.append({ type: 'approval.requested', approval: { kind: 'sensors', sensors } });
 }
 
 /** An unattended task is never asked, so one that changed files says which checks it went without. */
-export async function mentionProposal({ chat, services }: Run, { grant: { folder } }: Project): Promise<void> {
+export async function mentionProposal(run: Run, { grant: { folder } }: Project): Promise<void> {
+  const { chat, services } = run;
   if (!services.unattended || chat.working.task.changes.length === 0) return;
   if (existsSync(join(folder, SENSORS_PATH)) || recordOf(services.store, folder).proposed) return;
-  const names = (await detected(folder)).filter(({ level }) => level !== 'health').map(({ name }) => name);
-  if (names.length > 0)
-    chat.append({ type: 'notice.raised', text: `Checks found but not run: ${names.join(', ')}. ${HOW_TO_ACCEPT}` });
+  const names = (await detected(run, folder)).filter(({ level }) => level !== 'health').map(({ name }) => name);
+  if (names.length > 0) notice(run, `Checks found but not run: ${names.join(', ')}. ${HOW_TO_ACCEPT}`);
 }

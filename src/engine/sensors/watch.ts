@@ -10,7 +10,7 @@ import { Problem } from '../../protocol/problem.ts';
 import type { Blobs } from '../../protocol/storage.ts';
 import { netChanges } from '../../workspace/journal.ts';
 import { decodeText } from '../../workspace/text.ts';
-import { isFirstTime } from '../first-time.ts';
+import { noticeOnce } from '../notices.ts';
 import type { Run } from '../run.ts';
 import type { Project } from '../workbench.ts';
 import { hostsOpenIn } from './hosts.ts';
@@ -39,10 +39,6 @@ function watchOf({ chat, services }: Run, project: Project): Watch {
 /** Removes the copy that a task's failures were compared with. */
 export async function endWatch(project: Project): Promise<void> {
   await watches.get(project)?.baseline.close();
-}
-
-function noticeOnce(run: Run, text: string): void {
-  if (isFirstTime(run, text)) run.chat.append({ type: 'notice.raised', text });
 }
 
 /** Read afresh each time, so that the user's edit counts at once. */

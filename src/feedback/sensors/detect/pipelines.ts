@@ -1,6 +1,7 @@
-import { isAbsolute } from 'node:path';
 import type { Sensor, SensorRole } from '../../../protocol/checks.ts';
-import { fieldsOf, orElse, type Project } from './project.ts';
+import { messageOf } from '../../../protocol/problem.ts';
+import { hooksFolder } from './git-hooks.ts';
+import { fieldsOf, type Project } from './project.ts';
 
 /** A pipeline also installs, uploads and deploys. Only lines that plainly check something are taken from it. */
 const RUNNER =
@@ -15,34 +16,27 @@ const ROLES: [SensorRole, RegExp][] = [
   ['build', /build/],
 ];
 
-/** What CI and the pre-push hook run, as checks for the end of a task. */
-export async function detectPipelines(project: Project): Promise<Sensor[]> {
-  const lefthook = fieldsOf(fieldsOf((await readYaml(project, 'lefthook.yml'))['pre-push']).commands);
-  const scripts: Script[] = [
-    ...(await workflowScripts(project)),
-    ...Object.values(await readYaml(project, '.gitlab-ci.yml')).map((job) => ({ text: fieldsOf(job).script })),
-    ...Object.values(lefthook).map((command) => ({ text: fieldsOf(command).run })),
-    { text: project.text('.husky/pre-push') || project.text(`${hooksFolder(project)}/pre-push`) },
-  ];
-  return scripts.flatMap(checksIn);
-}
-
-/** The names of the git hooks that a commit runs. */
-export function commitHooks(project: Project): string[] {
-  const folder = hooksFolder(project).replace(/^\.husky\/_$/, '.husky');
-  return ['pre-commit', 'prepare-commit-msg', 'commit-msg'].filter((hook) => project.exists(`${folder}/${hook}`));
-}
-
-function hooksFolder(project: Project): string {
-  const chosen = /^\s*hooksPath\s*=\s*"?([^"\n]+)/im.exec(project.text('.git/config'))?.[1]?.trim();
-  return chosen && !isAbsolute(chosen) ? chosen : '.git/hooks';
-}
-
 type Script = { text: unknown; folder?: unknown };
+type Yaml = { fields: Record<string, unknown>; problem?: string };
 
-async function workflowScripts(project: Project): Promise<Script[]> {
+/** What CI and the pre-push hook run, as checks for the end of a task. `problems` name the files that are not YAML. */
+export async function detectPipelines(project: Project): Promise<{ sensors: Sensor[]; problems: string[] }> {
   const names = project.list('.github/workflows').filter((name) => /\.ya?ml$/.test(name));
   const workflows = await Promise.all(names.map((name) => readYaml(project, `.github/workflows/${name}`)));
+  const gitlab = await readYaml(project, '.gitlab-ci.yml');
+  const lefthook = await readYaml(project, 'lefthook.yml');
+  const prePush = fieldsOf(fieldsOf(lefthook.fields['pre-push']).commands);
+  const scripts: Script[] = [
+    ...workflowScripts(workflows.map(({ fields }) => fields)),
+    ...Object.values(gitlab.fields).map((job) => ({ text: fieldsOf(job).script })),
+    ...Object.values(prePush).map((command) => ({ text: fieldsOf(command).run })),
+    { text: project.text('.husky/pre-push') || project.text(`${hooksFolder(project)}/pre-push`) },
+  ];
+  const problems = [...workflows, gitlab, lefthook].flatMap(({ problem }) => problem ?? []);
+  return { sensors: scripts.flatMap(checksIn), problems };
+}
+
+function workflowScripts(workflows: Record<string, unknown>[]): Script[] {
   const folderOf = (scope: unknown): unknown => fieldsOf(fieldsOf(fieldsOf(scope).defaults).run)['working-directory'];
   return workflows
     .filter(({ on }) => /"(push|pull_request)"/.test(JSON.stringify(on ?? '')))
@@ -58,11 +52,20 @@ async function workflowScripts(project: Project): Promise<Script[]> {
     );
 }
 
-async function readYaml(project: Project, path: string): Promise<Record<string, unknown>> {
+/** As lenient as GitLab, which takes a repeated key, and a header in a document of its own. */
+async function readYaml(project: Project, path: string): Promise<Yaml> {
   const text = project.text(path);
-  if (!text) return {};
-  const { parse } = await import('yaml');
-  return fieldsOf(orElse(undefined, () => parse(text, { logLevel: 'error' })));
+  if (!text) return { fields: {} };
+  const { parseAllDocuments } = await import('yaml');
+  try {
+    const documents = parseAllDocuments(text, { uniqueKeys: false, logLevel: 'error' });
+    const [error] = documents.flatMap(({ errors }) => errors);
+    if (error) throw error;
+    return { fields: Object.assign({}, ...documents.map((document) => fieldsOf(document.toJS()))) };
+  } catch (error) {
+    const why = messageOf(error).replace(/:?\n.*/s, '');
+    return { fields: {}, problem: `${path} is not valid YAML, so no checks were taken from it: ${why}.` };
+  }
 }
 
 function checksIn({ text, folder }: Script): Sensor[] {

@@ -35,18 +35,14 @@ export function fieldsOf(value: unknown): Record<string, unknown> {
 }
 
 export function manifestOf(project: Project, path: string): Record<string, unknown> {
-  return fieldsOf(orElse(undefined, () => JSON.parse(project.text(path))));
+  try {
+    return fieldsOf(JSON.parse(project.text(path)));
+  } catch {
+    return {};
+  }
 }
 
 export function analyserOffer(language: string, tool: string, how: string): AnalyserOffer {
   const task = `Add ${tool} to this project as its static analyser. ${how} Start at a level that the code passes today, without changing what the code does, and add it to .junior/sensors.json as a "step" sensor with the role "types".`;
   return { language, tool, task };
-}
-
-export function orElse<Value>(fallback: Value, attempt: () => Value): Value {
-  try {
-    return attempt();
-  } catch {
-    return fallback;
-  }
 }

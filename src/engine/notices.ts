@@ -9,3 +9,12 @@ export function isFirstTime({ hub }: Run, key: string): boolean {
   told.set(hub, keys.add(key));
   return true;
 }
+
+/** Tells the user, and not the model. */
+export function notice({ chat }: Run, text: string): void {
+  chat.append({ type: 'notice.raised', text });
+}
+
+export function noticeOnce(run: Run, text: string): void {
+  if (isFirstTime(run, text)) notice(run, text);
+}
