@@ -138,3 +138,10 @@ test('a pipeline that is not YAML is named with its line, and the others still c
   expect(sensors.map(({ command }) => command)).toEqual(['make test']);
   expect(problems).toEqual([expect.stringMatching(/^\.github\/workflows\/ci\.yml is not valid YAML.* line 2\b.*\.$/)]);
 });
+
+test("a step's checks that compile have time to fill an empty cache", async () => {
+  const { sensors } = await detect(scratch({ 'go.mod': '', 'Cargo.toml': '' }));
+  expect(sensors.filter(({ level }) => level === 'step').map(({ seconds }) => seconds)).toEqual([
+    1_200, 1_200, 1_200, 1_200,
+  ]);
+});

@@ -133,7 +133,7 @@ test('php -l catches what the grammar lets through', async ({ skip }) => {
   expect(verdicts(chat, 'php -l')).toEqual(['failed', 'passed']);
 });
 
-test('gofmt, go vet and go test catch new errors beside an old one', { timeout: 900_000 }, async ({ skip }) => {
+test('gofmt, go vet and go test catch new errors beside an old one', { timeout: 1_800_000 }, async ({ skip }) => {
   skip(missing('go version') !== undefined, 'Go is not installed');
   const failsUnless = (name: string, sum: number) =>
     `\nfunc Test${name}(t *testing.T) {\n\tif Add(1, 2) != ${sum} {\n\t\tt.Fatal("wrong sum")\n\t}\n}\n`;

@@ -1,4 +1,4 @@
-import type { Detected, Project } from './project.ts';
+import { type Detected, type Project, COMPILING_SECONDS as seconds } from './project.ts';
 
 const files = ['*.go'];
 
@@ -7,8 +7,8 @@ export function detectGo(project: Project): Detected {
   return {
     sensors: [
       { name: 'gofmt', level: 'edit', role: 'format', files, command: 'gofmt -w {file}' },
-      { name: 'go vet', level: 'step', role: 'types', files, command: 'go vet ./...' },
-      { name: 'go test -short', level: 'step', role: 'tests', files, command: 'go test -short ./...' },
+      { name: 'go vet', level: 'step', role: 'types', files, command: 'go vet ./...', seconds },
+      { name: 'go test -short', level: 'step', role: 'tests', files, command: 'go test -short ./...', seconds },
       project.has(/^\.golangci\./) && {
         name: 'golangci-lint',
         level: 'task',

@@ -16,6 +16,12 @@ export type Project = {
 /** What one ecosystem's files say. `false` stands for a tool that the project does not use. */
 export type Detected = { sensors: (Sensor | false)[]; offer?: AnalyserOffer | false };
 
+/**
+ * The time limit of a step's check that compiles. Its first run fills the sandbox's empty cache with the project's
+ * dependencies, and Go's with the standard library too. Cut short, that would be held against the task.
+ */
+export const COMPILING_SECONDS = 1_200;
+
 export function openProject(root: string): Project {
   const top = namesIn(root);
   return {

@@ -1,4 +1,4 @@
-import type { Detected, Project } from './project.ts';
+import { type Detected, type Project, COMPILING_SECONDS as seconds } from './project.ts';
 
 const files = ['*.rs', 'Cargo.toml'];
 
@@ -23,6 +23,7 @@ export function detectRust(project: Project): Detected {
         role: 'types',
         files,
         command: `cargo ${checker} --quiet --workspace --all-targets --message-format short`,
+        seconds,
       },
       {
         name: 'cargo test',
@@ -30,6 +31,7 @@ export function detectRust(project: Project): Detected {
         role: 'tests',
         files,
         command: 'cargo test --quiet --workspace --no-fail-fast',
+        seconds,
       },
       project.has(/^deny\.toml$/) && { name: 'cargo deny', level: 'health', command: 'cargo deny check bans' },
       project.exists('.cargo/mutants.toml') && { name: 'cargo mutants', level: 'health', command: 'cargo mutants' },
