@@ -54,3 +54,9 @@ test.each([
 ])('the folder %s is taken off %s, so that a copy reports the same problem', (root, path) => {
   expect(linesOf(`at ${path}:1:2`, root)).toEqual(['at a.js:1:2']);
 });
+
+test("a path that only holds the folder's name is left whole", () => {
+  expect(linesOf('/app/src/app/a.ts src/app/b.ts /apple in /app', '/app')).toEqual([
+    'src/app/a.ts src/app/b.ts /apple in .',
+  ]);
+});

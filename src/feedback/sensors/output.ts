@@ -16,19 +16,24 @@ const TOTAL = /\b\d+ (passed|failed|errors?|problems?|warnings?|tests?)\b|^\W*(f
 
 /** The output's lines as a terminal would leave them, with paths relative to `root`. */
 export function linesOf(output: string, root: string): string[] {
-  // Tools write a Windows path with either slash, and a URL with escapes, as in macOS's "Application%20Support".
-  const slashed = root.replaceAll('\\', '/');
-  const url = `file://${slashed.startsWith('/') ? '' : '/'}${slashed}`;
-  return [encodeURI(url.toWellFormed()), url, root, slashed]
-    .reduce(
-      (text, form) => text.replaceAll(`${form}/`, '').replaceAll(`${form}\\`, '').replaceAll(form, '.'),
-      stripVTControlCharacters(output),
-    )
+  return stripVTControlCharacters(output)
+    .replace(mentionsOf(root), (_, slash) => (slash ? '' : '.'))
     .split(/\r*\n/)
     .map((line) => line.slice(line.lastIndexOf('\r') + 1))
     .map((line) => (line.length > LINE_CHARS ? `${line.slice(0, LINE_CHARS)}…` : line))
     .map((line) => line.replace(/([━─⎯=_-])\1{3,}/g, '$1$1$1').trimEnd())
     .filter((line) => !/^[\s━─⎯=_|│-]*$/.test(line));
+}
+
+/** Tools write a Windows path with either slash, and a URL with escapes, as in macOS's "Application%20Support". */
+function mentionsOf(root: string): RegExp {
+  const slashed = root.replaceAll('\\', '/');
+  const url = `file://${slashed.startsWith('/') ? '' : '/'}${slashed}`;
+  const forms = [encodeURI(url.toWellFormed()), url, root, slashed].map((form) =>
+    form.replace(/\W/g, (char) => `\\${char}`),
+  );
+  // The root `/app` is no part of `src/app/` or of `/apple`.
+  return new RegExp(`(?<![\\w.])(?:${forms.join('|')})(?:([\\\\/])|(?![\\w-]))`, 'g');
 }
 
 export function isProblem(line: string): boolean {
