@@ -46,7 +46,9 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
   } else {
-    console.error(error instanceof Problem || !(error instanceof Error) ? messageOf(error) : error.stack);
+    // The system's own errors name their cause. Any other is a bug, whose report needs the stack.
+    const isBug = error instanceof Error && !(error instanceof Problem) && !('syscall' in error);
+    console.error(isBug ? error.stack : messageOf(error));
     process.exitCode = EXIT.failed;
   }
 }

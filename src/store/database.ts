@@ -1,5 +1,5 @@
 import { closeSync, mkdirSync, openSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, sep } from 'node:path';
 import Sqlite, { type Database } from 'better-sqlite3';
 import { codeOf, messageOf, Problem } from '../protocol/problem.ts';
 import { MIGRATIONS } from './migrations.ts';
@@ -49,8 +49,15 @@ export function explainStorage(error: unknown, file: string): Problem | undefine
       `${file} is damaged. Junior has left it as it is: restore it from a backup, or move it away to start afresh.`,
     );
   }
-  if (/^(SQLITE_(READONLY|CANTOPEN)|EACCES|EROFS|ENOTDIR|EEXIST|EISDIR)/.test(code)) {
+  const refused = /^(EACCES|EPERM|EROFS|ENOTDIR|EEXIST|EISDIR)/.test(code) && concerns(error, dirname(file));
+  if (refused || /^SQLITE_(READONLY|CANTOPEN)/.test(code)) {
     return problem(`Junior cannot write to ${file}. Check its permissions, or set JUNIOR_HOME to another folder.`);
   }
   return undefined;
+}
+
+/** Whether a file error is about the folder, what is in it, or the way to it. Any other file can fail in the same ways. */
+function concerns(error: unknown, folder: string): boolean {
+  const [path, home] = [`${(error as NodeJS.ErrnoException).path}${sep}`, folder + sep];
+  return path.startsWith(home) || home.startsWith(path);
 }

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { collectBlobs, openBlobs } from '../../src/store/blobs.ts';
-import { openDatabase } from '../../src/store/database.ts';
+import { explainStorage, openDatabase } from '../../src/store/database.ts';
 import { openLog } from '../../src/store/log.ts';
 import { MIGRATIONS } from '../../src/store/migrations.ts';
 import { scratch } from '../support/folders.ts';
@@ -65,4 +66,11 @@ test('blobs are stored once, and collected when old and named by nothing', () =>
   expect(blobs.size()).toBe(10);
   collectBlobs(db, Date.now() + 86_400_000);
   expect([named, loose].map((hash) => blobs.get(hash ?? '')?.length)).toEqual([5, undefined]);
+});
+
+test("a data folder that cannot be made is explained, and another file's failure is not blamed on it", async () => {
+  const file = join(scratch({ plain: '' }), 'plain/home/junior.db');
+  expect(() => open(file)).toThrow(`cannot write to ${file}`);
+  const elsewhere = await readFile(scratch()).catch((error: unknown) => error);
+  expect([elsewhere, explainStorage(elsewhere, file)]).toMatchObject([{ code: 'EISDIR' }, undefined]);
 });
