@@ -1,43 +1,21 @@
 /** Follows a task in the terminal until it ends or needs a person who is not there. */
+
 import type { App } from '../engine/app.ts';
 import { INTERRUPTED, STOPPED } from '../engine/halt.ts';
-import type { Services } from '../engine/services.ts';
 import type { ChatView } from '../protocol/chats.ts';
-import type { EventOf, Pause } from '../protocol/events.ts';
-import type { Shelf } from '../protocol/storage.ts';
+import type { ChatEvent, EventOf, Pause } from '../protocol/events.ts';
 import type { Notice } from '../protocol/wire.ts';
-import type { Store } from '../store/store.ts';
 import { startExporting } from '../traces/exporting.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { answerOfPerson, answerOfYes } from './answers.ts';
 import { EXIT } from './exit.ts';
-import { ModelFlags, modelSource, type SettingFlags, withFlags } from './flags.ts';
-import { answerText, approvalText, progressLine } from './report.ts';
+import { answerText, approvalText, progressLine, withCutStart } from './report.ts';
 import { exitOnceDone, whenInterrupted } from './session.ts';
+import type { TaskFlags } from './task-flags.ts';
 import { hasTerminal, print, printJson, tell } from './terminal.ts';
 
-export type TaskFlags = ModelFlags & SettingFlags & { yes?: boolean; json?: boolean };
-
-/** The model flags that each chat was last run with, so that going on with it needs none. */
-function flagsByChat(store: Store): Shelf<ModelFlags> {
-  return store.shelves('chat-flags', ModelFlags);
-}
-
-/** `flags` is read when the model is first needed, by which time `recallFlags` has completed it. */
-export function servicesFor(flags: TaskFlags): (services: Services) => Partial<Services> {
-  return ({ models, settings }) => ({
-    models: { endpoint: (...args) => modelSource(flags, models).endpoint(...args) },
-    settings: () => withFlags(settings(), flags),
-    unattended: flags.yes === true || !hasTerminal(),
-  });
-}
-
-export function recallFlags({ store }: App, chat: string, flags: TaskFlags): void {
-  const earlier = flagsByChat(store).get(chat) ?? {};
-  const sameServer = flags.baseUrl === undefined || flags.baseUrl === earlier.baseUrl;
-  Object.assign(flags, { ...earlier, model: sameServer ? earlier.model : undefined, ...flags });
-  flagsByChat(store).put(chat, ModelFlags.parse(flags));
-}
+/** Enough to hold the replies that one answer was cut into, and the checks after them. */
+const RECENT_EVENTS = 500;
 
 /** `begin` sets the task going. Sets the exit code. */
 export async function follow(
@@ -49,6 +27,14 @@ export async function follow(
   const { engine, store } = app;
   let finished: EventOf<'task.finished'> | undefined;
   let label: string | undefined;
+  const whole = (words: string): string => withCutStart(words, store.lineOf(chat, RECENT_EVENTS));
+  function show(event: ChatEvent, { steps }: ChatView): void {
+    if (event.type !== 'task.finished') {
+      const line = progressLine(event, steps);
+      if (line) tell(line);
+    } else if (event.outcome !== 'replaced') print(answerText({ ...event, answer: whole(event.answer) }));
+  }
+
   app.subscribe((notice: Notice) => {
     if (notice.notice === 'activity' && notice.activity?.doing === 'loading' && notice.activity.label !== label) {
       label = notice.activity.label;
@@ -58,14 +44,7 @@ export async function follow(
     for (const event of notice.events) {
       if (event.type === 'task.finished') finished = event;
       if (flags.json) printJson({ chat, ...event });
-      else if (event.type === 'task.finished') event.outcome !== 'replaced' && print(answerText(event));
-      else {
-        const line = progressLine(
-          event,
-          notice.view.steps.map(({ text }) => text),
-        );
-        if (line) tell(line);
-      }
+      else show(event, notice.view);
     }
   });
   startExporting(app, (failure) => {
@@ -81,7 +60,8 @@ export async function follow(
     const given = flags.yes ? answerOfYes(approval) : undefined;
     if (!given || (!flags.json && (approval.kind === 'plan' || approval.kind === 'findings'))) {
       const { steps, step } = engine.chats.get(chat).working.task;
-      tell(approvalText(approval, store.blobs, netChanges(store.blobs, steps[step]?.changes ?? [])));
+      const asked = approval.kind === 'step' ? { ...approval, summary: whole(approval.summary) } : approval;
+      tell(approvalText(asked, store.blobs, netChanges(store.blobs, steps[step]?.changes ?? [])));
     }
     const decision = given ?? (hasTerminal() ? await answerOfPerson(approval) : undefined);
     if (!decision) break;
@@ -111,7 +91,7 @@ function adviceOn(
   { id, pause, waiting, grant }: ChatView,
   finished: EventOf<'task.finished'> | undefined,
 ): string | undefined {
-  if (pause) return `${pause.message}\nThe work so far is kept. To go on: junior resume ${id}`;
+  if (pause) return `${pause.message}\nThe task is paused. To go on: junior resume ${id}`;
   if (waiting) {
     const how = answerOfYes(waiting.approval) ? 'in a terminal, or with --yes' : 'in a terminal, or in the window';
     return `The task waits for approval. Run "junior resume ${id}" ${how}.`;

@@ -9,10 +9,10 @@ import type { Blobs } from '../protocol/storage.ts';
 import type { Call } from '../protocol/tools.ts';
 import { unifiedDiff } from '../workspace/journal.ts';
 
-export function progressLine(event: ChatEvent, steps: string[]): string | undefined {
+export function progressLine(event: ChatEvent, steps: { text: string }[]): string | undefined {
   switch (event.type) {
     case 'step.started':
-      return `Step ${event.index + 1} of ${steps.length}: ${steps[event.index]}`;
+      return `Step ${event.index + 1} of ${steps.length}: ${steps[event.index]?.text}`;
     case 'tool.finished':
       return event.result.failed
         ? `  ✗ ${callLine(event.call)}: ${gist(event.result.text, 160)}`
@@ -51,6 +51,18 @@ function checkLine({ sensor, status, path }: CheckRun): string {
 
 export function fileLine({ path, before, after, added, removed }: FileChange): string {
   return `${before ? (after ? 'changed' : 'deleted') : 'created'} ${path} (+${added} −${removed})`;
+}
+
+/** The model's last words with their start, where the output limit cut them and it went on in another reply. */
+export function withCutStart(words: string, line: ChatEvent[]): string {
+  const replies = line
+    .flatMap((event) => (event.type === 'model.replied' ? event.reply : event.type === 'task.started' ? null : []))
+    .slice(0, -1);
+  const cut = replies.slice(replies.findLastIndex((reply) => reply?.fault !== 'cut-off') + 1);
+  // A model may also start over.
+  return [...cut.flatMap((reply) => (reply?.text && !words.startsWith(reply.text) ? reply.text : [])), words].join(
+    '\n',
+  );
 }
 
 export function answerText({ outcome, answer, files, commits, checks }: EventOf<'task.finished'>): string {

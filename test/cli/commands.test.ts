@@ -75,6 +75,16 @@ test('--context, --calls, --limit and --prompts reach the request', async () => 
   expect(stderr).toContain('limit of 1 model calls');
 });
 
+test('an answer that the output limit cut is printed whole, and once', async () => {
+  const cut = (text: string) => ({ text, finish: 'length' });
+  const model = await scriptedModel([cut('One,'), cut('two,'), say('three.'), cut('Four,'), say('Four, five.')]);
+  const junior = commandLine();
+  const first = await junior.run(['run', 'Count', '--base-url', model.baseUrl], scratch());
+  const [{ chat }] = (await junior.run(['list', '--json'])).json();
+  const second = await junior.run(['run', 'Go on', '--chat', chat]);
+  expect([first.stdout, second.stdout]).toEqual(['One,\ntwo,\nthree.\n', 'Four, five.\n']);
+});
+
 test('Ctrl+C stores the stop', async () => {
   const model = await scriptedModel([hang()]);
   const junior = commandLine();

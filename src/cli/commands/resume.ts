@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import { Problem } from '../../protocol/problem.ts';
-import { addModelFlags, addSettingFlags } from '../flags.ts';
-import { follow, recallFlags, servicesFor, type TaskFlags } from '../follow.ts';
+import { follow } from '../follow.ts';
 import { chatId, withApp } from '../session.ts';
+import { addTaskFlags, recallFlags, servicesFor, type TaskFlags } from '../task-flags.ts';
 import { tell } from '../terminal.ts';
 
 type Flags = TaskFlags & { say?: string; reject?: boolean };
@@ -13,10 +13,8 @@ export function register(program: Command): void {
     .description('go on with a waiting or interrupted task')
     .argument('<id>', 'the chat')
     .option('--say <text>', 'revise the waiting plan or step, refuse the waiting call, or correct a paused task')
-    .addOption(new Option('--reject', 'reject what is waiting').conflicts('say'))
-    .option('-y, --yes', 'approve plans, steps, edits, deletions and sandboxed commands')
-    .option('--json', 'print one JSON object per line');
-  addSettingFlags(addModelFlags(command)).action((given: string, flags: Flags) =>
+    .addOption(new Option('--reject', 'reject what is waiting').conflicts('say'));
+  addTaskFlags(command).action((given: string, flags: Flags) =>
     withApp(async (app) => {
       const { engine } = app;
       const id = chatId(app, given);

@@ -6,9 +6,9 @@ import { Access } from '../../protocol/files.ts';
 import { Effort } from '../../protocol/model.ts';
 import { ApprovalMode } from '../../protocol/rules.ts';
 import { realFolder } from '../../workspace/workspace.ts';
-import { addModelFlags, addSettingFlags } from '../flags.ts';
-import { follow, recallFlags, servicesFor, type TaskFlags } from '../follow.ts';
+import { follow } from '../follow.ts';
 import { chatId, withApp } from '../session.ts';
+import { addTaskFlags, recallFlags, servicesFor, type TaskFlags } from '../task-flags.ts';
 
 type Flags = TaskFlags & {
   dir?: string;
@@ -35,10 +35,8 @@ export function register(program: Command): void {
         ApprovalMode.options,
       ),
     )
-    .addOption(new Option('--effort <level>', 'how hard the model thinks').choices(Effort.options))
-    .option('-y, --yes', 'approve plans, steps, edits, deletions and sandboxed commands')
-    .option('--json', 'print one JSON object per line');
-  addSettingFlags(addModelFlags(command)).action(async (text: string, flags: Flags) => {
+    .addOption(new Option('--effort <level>', 'how hard the model thinks').choices(Effort.options));
+  addTaskFlags(command).action(async (text: string, flags: Flags) => {
     if (text.trim() === '') command.error('The task is empty. Say what you want done.');
     checkSize({ text });
     await withApp(async (app) => {
