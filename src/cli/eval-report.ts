@@ -1,6 +1,8 @@
 /** Evals as the terminal shows them. */
+
 import { conclusionOf, costsOf, faultsOf, pText, rateText, setupText } from '../protocol/eval-words.ts';
 import type { CaseSummary, Comparison, Contrast, Figures, Round, RunReport, RunSummary } from '../protocol/evals.ts';
+import { timeText } from './terminal.ts';
 
 function table(rows: (string | number)[][]): string {
   const width = (column: number): number => Math.max(...rows.map((row) => String(row[column] ?? '').length));
@@ -43,7 +45,7 @@ export function runsText(runs: RunSummary[]): string {
   return table(
     runs.map((run) => [
       run.id,
-      new Date(run.started).toLocaleString('sv').slice(0, 16),
+      timeText(run.started),
       run.status === 'finished' ? run.status : `${run.status} ${run.done}/${run.total}`,
       rateText(run.figures),
       [run.label, setupText(run)].filter(Boolean).join(': '),

@@ -1,4 +1,5 @@
 /** The preview and the question that `rewind` and `apply` share. */
+import { relative, resolve, sep } from 'node:path';
 import { type Command, Option } from 'commander';
 import { type FilePlan, OnConflict } from '../protocol/rewind.ts';
 import type { Blobs } from '../protocol/storage.ts';
@@ -16,6 +17,14 @@ export function addPlanFlags(command: Command): Command {
     .option('--diff', 'show the diffs in the preview')
     .option('-y, --yes', 'confirm without asking')
     .option('--json', 'print one JSON object per line');
+}
+
+/** Typed paths as the journal spells them: from the top of the grant, with forward slashes. */
+export function pathsIn(folder: string | undefined, typed: string[] = []): string[] | undefined {
+  const root = folder ?? '.';
+  return typed.length > 0
+    ? typed.map((path) => relative(root, resolve(root, path)).replaceAll(sep, '/') || '.')
+    : undefined;
 }
 
 export function showPlan(chat: string, plan: FilePlan, blobs: Blobs, flags: PlanFlags): void {

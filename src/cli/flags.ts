@@ -18,6 +18,11 @@ export type ModelFlags = z.infer<typeof ModelFlags>;
 
 export type SettingFlags = { limit?: Partial<Limits>; prompts?: Record<string, string> };
 
+/** What a schema objects to, on one line. */
+export function objectionsOf({ issues }: z.ZodError): string {
+  return issues.map(({ path, message }) => `${path.length > 0 ? `${path.join('.')}: ` : ''}${message}.`).join(' ');
+}
+
 export function wholeNumber(text: string): number {
   if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError('It must be a whole number above zero.');
   return Number(text);
@@ -35,7 +40,7 @@ function limit(text: string, earlier: Partial<Limits> = {}): Partial<Limits> {
   if (!Object.hasOwn(Limits.shape, name))
     throw new InvalidArgumentError(`The limits are ${Object.keys(Limits.shape).join(', ')}.`);
   const parsed = Limits.shape[name as keyof Limits].safeParse(Number(value));
-  if (!parsed.success) throw new InvalidArgumentError(z.prettifyError(parsed.error));
+  if (!parsed.success) throw new InvalidArgumentError(objectionsOf(parsed.error));
   return { ...earlier, [name]: parsed.data };
 }
 
@@ -44,7 +49,7 @@ function promptsIn(file: string): Record<string, string> {
     return Settings.shape.prompts.parse(JSON.parse(decodeText(readFileSync(file))?.text ?? ''));
   } catch (error) {
     throw new InvalidArgumentError(
-      `It must be a JSON file of prompt names and texts. ${error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error)}`,
+      `It must be a JSON file of prompt names and texts. ${error instanceof z.ZodError ? objectionsOf(error) : messageOf(error)}`,
     );
   }
 }

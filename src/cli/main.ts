@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf, Problem } from '../protocol/problem.ts';
@@ -31,6 +32,10 @@ const program = new Command('junior')
   .description(manifest.description)
   .version(manifest.version)
   .showHelpAfterError('Run with --help to see how it is used.')
+  // Commander's own complaints then read like Junior's.
+  .configureOutput({
+    outputError: (text, write) => write(text.replace(/^error: (.)/, (_, first) => first.toUpperCase())),
+  })
   .exitOverride();
 
 // A reader that has seen enough, such as `head`, is no failure.
@@ -41,6 +46,12 @@ try {
   const asked = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
   const loaders = asked ? [asked] : [() => import('./commands/desktop.ts'), ...Object.values(COMMANDS)];
   for (const load of loaders) (await load()).register(program);
+  if (!asked) {
+    program.usage('[folder]\n       junior <command> [options]').helpCommand(true);
+    // Otherwise a mistyped command is reported as a folder with too many arguments.
+    if (/^\w/.test(name) && name !== 'help' && !existsSync(name))
+      program.error(`"${name}" is neither a command nor a folder.`);
+  }
   await program.parseAsync(process.argv, { from: 'node' });
 } catch (error) {
   if (error instanceof CommanderError) {

@@ -27,7 +27,7 @@ export function factsText(facts: Fact[]): string {
 }
 
 export function stateText({ choice, title, now }: ServingStatus): string {
-  if (!choice) return 'No model is chosen. “junior model list” shows the catalogue.';
+  if (!choice) return 'No model is chosen. "junior model list" shows the catalogue.';
   if (choice.kind === 'server') return `${title}, on your own server at ${choice.baseUrl}`;
   const where = now.state === 'ready' ? ` at ${now.baseUrl}` : '';
   return `${title}, with ${choice.kind}: ${now.state}${where}`;

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { z } from 'zod';
 import { ManagedChoice, type Runner, type VllmChoice } from '../protocol/serving.ts';
 import { bytesText, downloadText } from '../protocol/serving-words.ts';
 import { failureOf } from '../serving/backend.ts';
 import { rowOf } from '../serving/catalogue.ts';
 import type { Serving } from '../serving/serving.ts';
 import { EXIT } from './exit.ts';
+import { objectionsOf } from './flags.ts';
 import { failureText, selfTestText, stateText } from './model-report.ts';
 import { whenInterrupted } from './session.ts';
 import { confirm, hasTerminal, print, tell } from './terminal.ts';
@@ -32,7 +32,8 @@ export async function choiceFrom(
   const earlier = name === undefined && choice?.kind !== 'server' ? choice : null;
   const typed = name ?? earlier?.model ?? offers.find((offer) => offer.recommended)?.row.name ?? '';
   const row = rowOf(typed);
-  const model = !row && !flags.host && existsSync(typed) ? resolve(typed) : typed;
+  const isPath = !row && !flags.host && (/^\.\.?[\\/]/.test(typed) || existsSync(typed));
+  const model = isPath ? resolve(typed) : typed;
 
   const wantsVllm = Object.keys(forVllm).length > 0;
   const suitsVllm = hardware.gpus.length > 0 && hardware.engine.available && !/gguf|:[\w.-]+$/i.test(model);
@@ -47,7 +48,7 @@ export async function choiceFrom(
     ...(context && { context }),
     ...(extra.length > 0 && { flags: extra }),
   });
-  return parsed.success ? parsed.data : command.error(z.prettifyError(parsed.error));
+  return parsed.success ? parsed.data : command.error(objectionsOf(parsed.error));
 }
 
 /** Asks, starts, and leaves the server running. Gives the exit code. */

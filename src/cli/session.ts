@@ -38,6 +38,6 @@ export function chatId({ store }: Pick<App, 'store'>, given: string): string {
 /** Resolves at Ctrl+C, or when the process is told to end. */
 export function whenInterrupted(): Promise<NodeJS.Signals> {
   return new Promise((resolve) => {
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, resolve);
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGBREAK'] as const) process.on(signal, resolve);
   });
 }

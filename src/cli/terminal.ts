@@ -6,7 +6,7 @@ export function hasTerminal(): boolean {
 }
 
 /** Text from the model or a file must not be able to move the cursor, or hide part of what is being approved. */
-export function plain(text: string): string {
+function plain(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, '');
 }
 
@@ -22,6 +22,11 @@ export function tell(text: string): void {
 
 export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value)}\n`);
+}
+
+/** The local date and time to the minute, in a form that sorts: 2026-03-01 14:05. */
+export function timeText(at: number): string {
+  return new Date(at).toLocaleString('sv').slice(0, 16);
 }
 
 /** Undefined when the user presses Ctrl+C or Ctrl+D instead. */

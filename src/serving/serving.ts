@@ -68,7 +68,7 @@ export function openServing({ home, shelves, secrets, changed, env = process.env
   function chosen(): Choice {
     const { choice } = records.read();
     if (choice) return choice;
-    throw new Problem('No model is chosen. Choose one under Models or with “junior model start”, or give --base-url.');
+    throw new Problem('No model is chosen. Choose one under Models or with "junior model start", or give --base-url.');
   }
 
   async function endpointAt(baseUrl: string): Promise<Endpoint> {

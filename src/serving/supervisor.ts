@@ -122,7 +122,7 @@ export function openSupervisor({ home, records, backendOf, hardware, test, chang
     const hubToken = await records.hubToken();
     const [missing] = options.unasked ? await backend.downloads(choice, { hardware: await hardware(), hubToken }) : [];
     if (missing) {
-      const cause = `${missing.what} has to be downloaded first. Start the model under Models, or with “junior model start”.`;
+      const cause = `${missing.what} has to be downloaded first. Start the model under Models, or with "junior model start".`;
       throw new StartFailure(cause, [{ label: 'Download and start', action: 'start', choice }]);
     }
     await halt(choice);

@@ -133,10 +133,19 @@ test.each([
   [['run', 'Go', '--context', '8k'], 2, 'whole number'],
   [['config', 'limits.toolSeconds', '0'], 2, 'toolSeconds'],
   [['rnu'], 2, 'neither a command nor a folder'],
+  [['rnu', 'Go', '--yes'], 2, 'neither a command nor a folder'],
+  [['config', 'prompts.sytsem', 'Hi'], 2, 'no prompt named sytsem'],
   [['run', 'Go', '--dir', 'nowhere'], 1, 'nowhere does not exist'],
   [['resume', 'ffff'], 1, 'no chat ffff'],
 ])('%j exits with %i and names the cause', async (args, code, cause) => {
   expect(await commandLine().run(args)).toMatchObject({ code, stdout: '', stderr: expect.stringContaining(cause) });
+});
+
+test('help describes a command', async () => {
+  expect(await commandLine().run(['help', 'run'])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('--no-plan'),
+  });
 });
 
 test('only the model’s endpoint is contacted', async () => {

@@ -1,4 +1,5 @@
 import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { commandLine } from '../support/cli.ts';
 import { git, put, read, repository, scratch } from '../support/folders.ts';
@@ -53,5 +54,6 @@ test('apply takes a private copy to the folder, by file or whole', async () => {
   expect(await run(['apply', chat.id, '--diff'])).toMatchObject({ code: 3, stdout: expect.stringContaining('+one') });
   await run(['apply', chat.id, 'b', '--yes']);
   expect(readdirSync(folder)).toEqual(['b']);
+  expect((await run(['apply', chat.id, join(folder, 'a')])).stdout).toContain('created a');
   expect([(await run(['apply', chat.id, '--yes'])).code, readdirSync(folder)]).toEqual([0, ['a', 'b']]);
 });

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
-import { z } from 'zod';
+import { DEFAULT_PROMPTS } from '../../engine/prompts.ts';
 import { Settings } from '../../protocol/settings.ts';
+import { objectionsOf } from '../flags.ts';
 import { withApp } from '../session.ts';
 import { print } from '../terminal.ts';
 
@@ -8,22 +9,22 @@ export function register(program: Command): void {
   const command = program
     .command('config')
     .description('show or change the settings')
-    .argument('[name]', 'such as approvals, or limits.toolSeconds')
+    .argument('[name]', 'such as approvals, limits.toolSeconds or prompts.system')
     .argument('[value]', 'JSON, or plain text')
     .action((name: string | undefined, value: string | undefined) =>
       withApp(({ store }) => {
         const settings = store.settings.get();
         if (name === undefined) return print(JSON.stringify(settings, null, 2));
-        const [first = '', second] = name.split(/\.(.*)/);
-        const holder: Record<string, unknown> =
-          first === 'limits' && second ? settings.limits : first === 'prompts' && second ? settings.prompts : settings;
-        const key = holder === settings ? name : (second ?? '');
-        if (!Object.hasOwn(holder, key) && holder !== settings.prompts)
+        const [, group, key = name] = /^(limits|prompts)\.(.+)/.exec(name) ?? [];
+        const holder: Record<string, unknown> = group === 'limits' || group === 'prompts' ? settings[group] : settings;
+        if (group === 'prompts' && !Object.hasOwn(DEFAULT_PROMPTS, key))
+          command.error(`There is no prompt named ${key}. The prompts are ${Object.keys(DEFAULT_PROMPTS).join(', ')}.`);
+        if (group !== 'prompts' && !Object.hasOwn(holder, key))
           command.error(`There is no setting ${name}. "junior config" shows them all.`);
         if (value === undefined) return print(JSON.stringify(holder[key] ?? null, null, 2));
         holder[key] = jsonOrText(value);
         const checked = Settings.safeParse(settings);
-        store.settings.set(checked.success ? checked.data : command.error(z.prettifyError(checked.error)));
+        store.settings.set(checked.success ? checked.data : command.error(objectionsOf(checked.error)));
       }),
     );
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { withApp } from '../session.ts';
-import { print, printJson, tell } from '../terminal.ts';
+import { print, printJson, tell, timeText } from '../terminal.ts';
 
 export function register(program: Command): void {
   program
@@ -16,10 +16,7 @@ export function register(program: Command): void {
           const [folder, access] = [grant?.folder ?? null, grant?.access ?? null];
           if (flags.json)
             printJson({ chat: id, title, status, folder, access, updated: new Date(updated).toISOString() });
-          else
-            print(
-              `${id}  ${status.padEnd(7)}  ${new Date(updated).toLocaleString('sv').slice(0, 16)}  ${title}${folder ? `  (${folder})` : ''}`,
-            );
+          else print(`${id}  ${status.padEnd(7)}  ${timeText(updated)}  ${title}${folder ? `  (${folder})` : ''}`);
         }
       }),
     );

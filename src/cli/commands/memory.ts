@@ -4,16 +4,19 @@ import { Memory } from '../../protocol/chats.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { withApp } from '../session.ts';
-import { print, printJson } from '../terminal.ts';
+import { print, printJson, tell } from '../terminal.ts';
 
 export function register(program: Command): void {
   const memory = program.command('memory').description('see and change what Junior remembers');
   memory
     .command('list', { isDefault: true })
+    .description('list the facts, with their ids')
     .option('--json', 'print one JSON object per line')
     .action((flags: { json?: boolean }) =>
       withApp(({ store }) => {
-        for (const one of store.memory.list()) {
+        const facts = store.memory.list();
+        if (facts.length === 0 && !flags.json) tell('Junior remembers nothing yet.');
+        for (const one of facts) {
           if (flags.json) printJson(one);
           else print(`${one.id}  ${one.fact}  (${one.folder ?? 'everywhere'})`);
         }
@@ -21,6 +24,7 @@ export function register(program: Command): void {
     );
   memory
     .command('add')
+    .description('remember a fact in later chats')
     .argument('<fact>')
     .option('--dir <folder>', 'for this project alone')
     .action((text: string, { dir }: { dir?: string }) => {
@@ -29,6 +33,7 @@ export function register(program: Command): void {
     });
   memory
     .command('delete')
+    .description('forget a fact')
     .argument('<id>')
     .action((id: string) =>
       withApp(({ store }) => {

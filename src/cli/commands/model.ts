@@ -48,7 +48,9 @@ export function register(program: Command): void {
     .action(() =>
       asking(async (ask) => {
         await ask['models/stop']({});
-        print(stateText(await ask['models/status']({})));
+        const status = await ask['models/status']({});
+        print(stateText(status));
+        if (status.choice?.kind === 'server') tell('Junior did not start that server, and leaves it running.');
       }),
     );
   model

@@ -5,10 +5,10 @@ import { checkpointsOf } from '../../engine/rewind/history.ts';
 import { fork, previewRewind, rewind } from '../../engine/rewind/rewind.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Checkpoint, Rewind } from '../../protocol/rewind.ts';
-import { addPlanFlags, agreed, type PlanFlags, showPlan } from '../file-plan.ts';
+import { addPlanFlags, agreed, type PlanFlags, pathsIn, showPlan } from '../file-plan.ts';
 import { wholeNumber } from '../flags.ts';
 import { chatId, withApp } from '../session.ts';
-import { print, printJson } from '../terminal.ts';
+import { print, printJson, timeText } from '../terminal.ts';
 
 type Flags = PlanFlags & {
   to?: number;
@@ -28,10 +28,15 @@ export function register(program: Command): void {
     .argument('<id>', 'the chat')
     .option('--to <checkpoint>', "go to just before this (default: the chat's last task)", wholeNumber)
     .option('--list', 'list the checkpoints')
-    .addOption(new Option('--only <part>', 'take back just one of the two').choices(['files', 'conversation']))
+    .addOption(
+      new Option('--only <part>', 'take back only the files, or only the conversation').choices([
+        'files',
+        'conversation',
+      ]),
+    )
     .addOption(new Option('--alone', "undo that one task's or step's files, and keep later work").conflicts(partial))
     .addOption(
-      new Option('--path <paths...>', 'undo only these files or folders, relative to the grant').conflicts(partial),
+      new Option('--path <paths...>', "undo only these files or folders, from the project's top").conflicts(partial),
     )
     .addOption(new Option('--fork', 'go on from there in a new chat; "--only conversation" leaves the files'))
     .addOption(
@@ -57,10 +62,7 @@ const checkpoints = ({ store, engine }: App, chat: string): Checkpoint[] =>
 function list(app: App, chat: string, flags: Flags): void {
   for (const { id, at, kind, label } of checkpoints(app, chat)) {
     if (flags.json) printJson({ chat, checkpoint: id, kind, label, at: new Date(at).toISOString() });
-    else
-      print(
-        `${String(id).padStart(6)}  ${new Date(at).toLocaleString('sv').slice(0, 16)}  ${kind.padEnd(6)}  ${label}`,
-      );
+    else print(`${String(id).padStart(6)}  ${timeText(at)}  ${kind.padEnd(6)}  ${label}`);
   }
 }
 
@@ -74,7 +76,7 @@ async function goBack(app: App, chat: string, flags: Flags): Promise<void> {
     files: flags.only !== 'conversation',
     conversation: flags.only !== 'files' && !flags.alone && !flags.path,
     alone: flags.alone === true,
-    paths: flags.path,
+    paths: pathsIn(app.engine.chats.view(chat).grant?.folder, flags.path),
     conflicts: flags.conflicts,
   };
   const preview = await previewRewind(app.engine, request);

@@ -31,7 +31,7 @@ export function register(program: Command): void {
     )
     .option('--no-plan', 'work at once, with no plan')
     .addOption(
-      new Option('--approvals <mode>', 'ask at the plan and each step, also at writes, or at the plan only').choices(
+      new Option('--approvals <mode>', 'when to ask: after each step, at each write too, or at the plan only').choices(
         ApprovalMode.options,
       ),
     )

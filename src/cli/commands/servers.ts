@@ -39,7 +39,7 @@ export function register(program: Command): void {
   }
   inProject(servers.command('trust'))
     .description("show the project's own servers and ask whether they may start")
-    .option('--yes', 'trust them without asking')
+    .option('-y, --yes', 'trust them without asking')
     .option('--revoke', 'take the trust back')
     .action((flags: Flags) => withApp((app) => trust(app, flags)));
 }

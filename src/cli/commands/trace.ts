@@ -4,10 +4,13 @@ import { startExporting } from '../../traces/exporting.ts';
 import { framesOf } from '../../traces/frames.ts';
 import { eventsOf, tasksIn, traceOf } from '../../traces/spans.ts';
 import { chatId, withApp } from '../session.ts';
-import { print, printJson } from '../terminal.ts';
+import { print, printJson, tell } from '../terminal.ts';
 
 export function register(program: Command): void {
-  const trace = program.command('trace').description("show a chat's trace, or send traces to a collector");
+  const trace = program
+    .command('trace')
+    .usage('[show] <id> [--json]\n       junior trace send|off [options]')
+    .description("show a chat's trace, or send traces to a collector");
   trace
     .command('show', { isDefault: true })
     .description('list what each task did, and how long it took')
@@ -44,7 +47,10 @@ export function register(program: Command): void {
       const settings =
         TraceExport.safeParse({ enabled: true, url, ...flags }).data ??
         trace.error(`${url} is not an http or https address.`);
-      return withApp((app) => startExporting(app).configure(settings, process.env.JUNIOR_TRACE_KEY ?? ''));
+      return withApp(async (app) => {
+        await startExporting(app).configure(settings, process.env.JUNIOR_TRACE_KEY ?? '');
+        tell('The traces of later tasks will be sent. To stop: junior trace off');
+      });
     });
   trace
     .command('off')
