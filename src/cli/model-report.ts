@@ -1,7 +1,9 @@
 /** What is known of a model, as lines for a person. */
+
 import type { Fix, Offer, SelfTest, ServingFailure, ServingStatus } from '../protocol/serving.ts';
 import { checkTitles, type Fact, fitText, verdictOf } from '../protocol/serving-words.ts';
 import { sizeOf } from '../protocol/sizes.ts';
+import { quote } from '../workspace/processes/quote.ts';
 
 const MARKS = { passed: '✓', warning: '!', failed: '✗', unknown: '?' };
 
@@ -70,5 +72,5 @@ function howTo(fix: Fix): string {
 
 function quoted(word: string): string {
   if (/^[\w@+=:,./-]+$/.test(word)) return word;
-  return process.platform === 'win32' ? `"${word.replaceAll('"', '\\"')}"` : `'${word.replaceAll("'", `'\\''`)}'`;
+  return process.platform === 'win32' ? `"${word.replaceAll('"', '\\"')}"` : quote(word);
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Secrets, Shelf } from '../protocol/storage.ts';
+import { keyNameFor } from '../serving/records.ts';
 import type { Store } from '../store/store.ts';
 import type { ModelSource } from './services.ts';
 
@@ -15,7 +16,7 @@ export function withChatModels(chosen: Required<ModelSource>, store: Store, secr
     whenBack: chosen.whenBack,
     async endpoint(signal, onProgress, chat) {
       const { baseUrl, model } = (chat && chatModels(store).get(chat)) || {};
-      if (baseUrl) return { baseUrl, model, apiKey: await secrets.get(`model-key ${baseUrl}`) };
+      if (baseUrl) return { baseUrl, model, apiKey: await secrets.get(keyNameFor(baseUrl)) };
       const endpoint = await chosen.endpoint(signal, onProgress);
       return model ? { baseUrl: endpoint.baseUrl, apiKey: endpoint.apiKey, model } : endpoint;
     },

@@ -11,13 +11,12 @@ import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts
 import { OBSERVERS } from './observers.ts';
 import { opinionsOn, permit } from './permission.ts';
 import { landedChanges } from './recovery.ts';
-import { changedSince, type Run, takeSnapshot } from './run.ts';
+import { changedSince, type Run, showOutput, takeSnapshot } from './run.ts';
 import { hostsOpenIn } from './sensors/hosts.ts';
 
 type Ending = Pick<EventOf<'tool.finished'>, 'outcome' | 'result'>;
 type Ready = { call: Call; intent: Intent; context: CallContext };
 
-const STREAMED_CHARS = 8_000;
 /** A shorter result costs no more than the line that would stand for it. */
 const WORTH_CACHING = 200;
 
@@ -118,15 +117,8 @@ async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> 
   chat.append({ type: 'tool.started', call, intent, snapshot });
 
   const label = intent.kind === 'command' ? intent.command : call.name;
-  let output = '';
-  run.show({ doing: 'tool', label });
-  let result = await run.hub.call(call, intent, context, {
-    signal,
-    onOutput(text) {
-      output = (output + text).slice(-STREAMED_CHARS);
-      run.show({ doing: 'tool', label, output });
-    },
-  });
+  const onOutput = showOutput(run, { doing: 'tool', label });
+  let result = await run.hub.call(call, intent, context, { signal, onOutput });
 
   let journal: EventBody[] = [];
   if (project && snapshot) journal = await changedSince(project, snapshot, 'command');

@@ -9,7 +9,7 @@ import type { Run } from './run.ts';
 
 type Permission = ReturnType<typeof judge>;
 
-function rulesFor({ services, project }: Run): Rule[] {
+export function rulesFor({ services, project }: Run): Rule[] {
   return services.settings().rules.filter(({ folder }) => folder === undefined || folder === project?.grant.folder);
 }
 

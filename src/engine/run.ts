@@ -18,6 +18,18 @@ export type Run = Workbench & {
   show(doing: Doing | (() => Doing) | null): void;
 };
 
+const STREAMED_CHARS = 8_000;
+
+/** Shows that something runs, and gives the function that adds to the end of its output. */
+export function showOutput(run: Run, doing: Doing): (text: string) => void {
+  let output = '';
+  run.show(doing);
+  return (text) => {
+    output = (output + text).slice(-STREAMED_CHARS);
+    run.show({ ...doing, output });
+  };
+}
+
 export function takeSnapshot(run: Run, { snapshots }: Project): Promise<string> {
   run.show({ doing: 'snapshot' });
   return snapshots.take({ signal: run.signal, onProgress: (label) => run.show({ doing: 'snapshot', label }) });

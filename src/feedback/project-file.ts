@@ -36,3 +36,9 @@ export function readProjectFile(folder: string, path: string, { follow = false }
     return codeOf(error) === 'ENOTDIR' ? undefined : { refused: messageOf(error) };
   }
 }
+
+/** Undefined also for a file that is refused. */
+export function projectText(folder: string, path: string): string | undefined {
+  const found = readProjectFile(folder, path);
+  return found && 'text' in found ? found.text : undefined;
+}

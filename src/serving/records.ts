@@ -28,6 +28,11 @@ export type Records = {
   setHubToken(token: string): Promise<void>;
 };
 
+/** The name under which the key to a server of the user's own is kept. */
+export function keyNameFor(baseUrl: string): string {
+  return `model-key ${baseUrl}`;
+}
+
 export function openRecords(shelves: Shelves, secrets: Secrets, env: NodeJS.ProcessEnv): Records {
   const shelf = shelves('serving', Stored);
   const read = (): Stored => shelf.get('current') ?? Stored.parse({});
@@ -45,8 +50,8 @@ export function openRecords(shelves: Shelves, secrets: Secrets, env: NodeJS.Proc
   return {
     read,
     update: (change) => shelf.put('current', { ...read(), ...change }),
-    keyOf: (choice) => (choice.kind === 'server' ? secrets.get(`model-key ${choice.baseUrl}`) : ownKey()),
-    setKey: (baseUrl, key) => keep(`model-key ${baseUrl}`, key),
+    keyOf: (choice) => (choice.kind === 'server' ? secrets.get(keyNameFor(choice.baseUrl)) : ownKey()),
+    setKey: (baseUrl, key) => keep(keyNameFor(baseUrl), key),
     ownKey,
     hubToken: async () => (await secrets.get('hub-token')) ?? (env.HF_TOKEN || undefined),
     setHubToken: (token) => keep('hub-token', token),

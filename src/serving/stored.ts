@@ -1,17 +1,18 @@
-import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { hash } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { StoredModel } from '../protocol/serving.ts';
+import { readJsonFile } from './json-file.ts';
 
 /** Each downloaded or converted model has a folder under `models/`. `file` is set once the model is whole. */
 const Label = z.object({ id: z.string(), file: z.string().optional() });
 type Label = z.infer<typeof Label>;
 
 export function folderOf(home: string, id: string): string {
-  const hash = createHash('sha256').update(id).digest('hex').slice(0, 8);
-  return join(home, 'models', `${id.replace(/[^\w.-]+/g, '-').slice(-60)}-${hash}`);
+  const digest = hash('sha256', id).slice(0, 8);
+  return join(home, 'models', `${id.replace(/[^\w.-]+/g, '-').slice(-60)}-${digest}`);
 }
 
 export function labelFolder(home: string, label: Label): void {
@@ -20,11 +21,7 @@ export function labelFolder(home: string, label: Label): void {
 }
 
 function labelIn(folder: string): Label | undefined {
-  try {
-    return Label.parse(JSON.parse(readFileSync(join(folder, 'label.json'), 'utf8')));
-  } catch {
-    return undefined;
-  }
+  return readJsonFile(join(folder, 'label.json'), Label);
 }
 
 /** The model's GGUF file, if it is whole. */

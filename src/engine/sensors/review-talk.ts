@@ -13,7 +13,7 @@ import type { Finding } from '../../protocol/checks.ts';
 import type { ModelSetup, Reply } from '../../protocol/model.ts';
 import type { Call, JsonObject, ToolSpec } from '../../protocol/tools.ts';
 import { consult } from '../ask.ts';
-import { opinionsOn } from '../permission.ts';
+import { opinionsOn, rulesFor } from '../permission.ts';
 import { say } from '../prompts.ts';
 import type { Run } from '../run.ts';
 import type { Project } from '../workbench.ts';
@@ -111,7 +111,7 @@ export async function converse(
 /** Undefined for anything that would write, or that the agent would have to ask about. */
 async function read(run: Run, { grant }: Project, call: Call, outputChars: number): Promise<string | undefined> {
   if (!READING_TOOLS.includes(call.name)) return undefined;
-  const { hub, signal, chat, services } = run;
+  const { hub, signal, chat } = run;
   const problem = call.problem ?? hub.check(call);
   if (problem) return problem;
   const context = {
@@ -125,7 +125,7 @@ async function read(run: Run, { grant }: Project, call: Call, outputChars: numbe
   const prepared = await hub.prepare(call, context, signal);
   if ('result' in prepared) return prepared.result.text;
   const { intent } = prepared;
-  const rules = services.settings().rules.filter(({ folder }) => folder === undefined || folder === grant.folder);
+  const rules = rulesFor(run);
   if (judge(call, intent, { grant, approvals: 'plan', planned: true, rules }).verdict !== 'allow') return undefined;
   const opinion = chat.state.task ? await opinionsOn(run, 'beforeCall', call, intent) : {};
   return opinion.deny || opinion.ask ? undefined : (await hub.call(call, intent, context, { signal })).text;

@@ -11,12 +11,11 @@ import type { Blobs } from '../../protocol/storage.ts';
 import { netChanges } from '../../workspace/journal.ts';
 import { decodeText } from '../../workspace/text.ts';
 import { noticeOnce } from '../notices.ts';
-import type { Run } from '../run.ts';
+import { type Run, showOutput } from '../run.ts';
 import type { Project } from '../workbench.ts';
 import { hostsOpenIn } from './hosts.ts';
 import { recordOf } from './records.ts';
 
-const STREAMED_CHARS = 8_000;
 const TEXT_LIMIT = 2 ** 21;
 
 /** What only saves work or repetition, and so may be lost in a restart. */
@@ -81,7 +80,6 @@ export async function runProbe(run: Run, project: Project, probe: Probe): Promis
   const { workspace, grant, shell } = project;
   const { blobs } = workspace;
   const label = probe.sensor.name;
-  let output = '';
   const site: Site = {
     root: workspace.root,
     original: grant.access === 'sandbox' ? grant.folder : undefined,
@@ -89,10 +87,7 @@ export async function runProbe(run: Run, project: Project, probe: Probe): Promis
     trusts: (command) => !services.unattended && recordOf(services.store, grant.folder).accepted.includes(command),
     hosts: hostsOpenIn(grant.folder, services.settings().rules),
     signal,
-    onOutput(text) {
-      output = (output + text).slice(-STREAMED_CHARS);
-      run.show({ doing: 'checking', label, output });
-    },
+    onOutput: showOutput(run, { doing: 'checking', label }),
   };
 
   async function baseline(): Promise<Reading | undefined> {
@@ -106,7 +101,6 @@ export async function runProbe(run: Run, project: Project, probe: Probe): Promis
     }
   }
 
-  run.show({ doing: 'checking', label });
   const reading = await runSensor(site, probe.sensor, probe.paths);
   const checked = await runOf(probe, reading, { blobs, lines: chat.state.limits.checkLines, baseline });
   chat.append({ type: 'check.ran', run: checked });

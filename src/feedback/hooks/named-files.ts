@@ -1,5 +1,5 @@
 /** Finds the project's files that a hook's command names, erring towards too many. Nothing is run to find them. */
-import { createHash } from 'node:crypto';
+import { hash as digest } from 'node:crypto';
 import { existsSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { isInside } from '../../workspace/paths.ts';
@@ -81,7 +81,7 @@ function repositoryOf(root: string): string {
 
 function hashOf(file: string, stats: Stats): string {
   try {
-    if (stats.size <= HASHED_BYTES) return createHash('sha256').update(readFileSync(file)).digest('hex');
+    if (stats.size <= HASHED_BYTES) return digest('sha256', readFileSync(file));
   } catch {
     // A program may be runnable and not readable. Its change time cannot be set back.
   }

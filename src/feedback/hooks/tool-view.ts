@@ -1,6 +1,8 @@
 /** Shows Junior's calls to a hook as the calls that its own tool would have made. */
+
 import { resolve } from 'node:path';
 import type { Call, JsonObject, ToolResult } from '../../protocol/tools.ts';
+import { quote } from '../../workspace/processes/quote.ts';
 import type { Dialect } from './config.ts';
 
 /** `server` is set for a tool of an outside MCP server. */
@@ -15,13 +17,13 @@ export type ToolView = {
   restore?(input: JsonObject): JsonObject;
 };
 
-function quote(word: unknown): string {
+function shellWord(word: unknown): string {
   const text = String(word);
-  return /^[\w./@:=+-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+  return /^[\w./@:=+-]+$/.test(text) ? text : quote(text);
 }
 
 function bash(...words: unknown[]): ToolView {
-  const command = words.filter((word) => word !== undefined).map(quote);
+  const command = words.filter((word) => word !== undefined).map(shellWord);
   return { name: 'Bash', aliases: [], input: { command: command.join(' ') } };
 }
 

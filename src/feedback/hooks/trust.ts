@@ -1,5 +1,5 @@
 /** Which handlers the user has trusted. The record lives in Junior's database, where no project can write. */
-import { createHash } from 'node:crypto';
+import { hash as digest } from 'node:crypto';
 import { z } from 'zod';
 import type { HookView } from '../../protocol/hooks.ts';
 import type { Shelves } from '../../protocol/storage.ts';
@@ -25,7 +25,7 @@ export type Trust = {
 };
 
 function hashOf(value: unknown): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex');
+  return digest('sha256', JSON.stringify(value));
 }
 
 function differing(before: Pins, after: Pins): string[] {

@@ -4,7 +4,7 @@ import { type Sensor, SYNTAX } from '../../protocol/checks.ts';
 import type { Drill, PlantedFault } from '../../protocol/harness.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { listFiles } from '../../workspace/listing.ts';
-import { readProjectFile } from '../project-file.ts';
+import { projectText } from '../project-file.ts';
 import { canPlant, type Fault, faultsFor } from './faults.ts';
 import { introduced } from './output.ts';
 import { cheapestFirst, probesFor } from './probes.ts';
@@ -29,7 +29,7 @@ export async function drill(
   async function catcherOf({ path, text }: Fault, label: string): Promise<string | null> {
     const file = join(copy.root, path);
     const original = readFileSync(file);
-    if ((await newSyntaxErrors(path, text, () => textOf(copy.root, path)))?.length) return SYNTAX;
+    if ((await newSyntaxErrors(path, text, () => projectText(copy.root, path)))?.length) return SYNTAX;
     for (const { sensor, paths } of await probesFor(copy.root, watching, [path])) {
       progress(`${label}: ${sensor.name}`);
       writeFileSync(file, text);
@@ -61,7 +61,7 @@ async function chooseFaults(root: string): Promise<Fault[]> {
   const step = Math.ceil(sources.length / FILES_READ);
   const all: Fault[] = [];
   for (const path of sources.filter((_, index) => index % step === 0)) {
-    const text = textOf(root, path);
+    const text = projectText(root, path);
     if (text?.trim()) all.push(...(await faultsFor(path, text)));
   }
   if (!all.length)
@@ -73,9 +73,4 @@ async function chooseFaults(root: string): Promise<Fault[]> {
       (_, index) => kind[Math.floor(((index + 0.5) * kind.length) / count)] ?? [],
     ).flat();
   });
-}
-
-function textOf(root: string, path: string): string | undefined {
-  const found = readProjectFile(root, path);
-  return found && 'text' in found ? found.text : undefined;
 }

@@ -1,12 +1,13 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readFileSync, readSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { codeOf } from '../../protocol/problem.ts';
 import { LlamaChoice } from '../../protocol/serving.ts';
+import { readJsonFile } from '../json-file.ts';
 import { freePort } from '../loopback.ts';
 import { inspectProcess, isAlive } from '../programs.ts';
 
@@ -23,11 +24,7 @@ const graceMs = 5_000;
 const logBytes = 256 * 1_024;
 
 export function lastServer(folder: string): Server | undefined {
-  try {
-    return Server.parse(JSON.parse(readFileSync(join(folder, 'server.json'), 'utf8')));
-  } catch {
-    return undefined;
-  }
+  return readJsonFile(join(folder, 'server.json'), Server);
 }
 
 /** The server's process, unless it has ended. Its id may have gone to another program since, so the id is not enough. */

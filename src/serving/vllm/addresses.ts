@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { hash } from 'node:crypto';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { Problem } from '../../protocol/problem.ts';
+import { readJsonFile } from '../json-file.ts';
 
 const Config = z.object({ currentContext: z.string().optional() });
 const Context = z.object({ Endpoints: z.object({ docker: z.object({ Host: z.string() }) }) });
@@ -42,19 +42,10 @@ export function engineAddresses(env: NodeJS.ProcessEnv, platform: NodeJS.Platfor
 
 function contextAddress(env: NodeJS.ProcessEnv): string | undefined {
   const folder = env.DOCKER_CONFIG || join(userHome(env), '.docker');
-  const name = env.DOCKER_CONTEXT || readJson(join(folder, 'config.json'), Config)?.currentContext;
+  const name = env.DOCKER_CONTEXT || readJsonFile(join(folder, 'config.json'), Config)?.currentContext;
   if (!name || name === 'default') return undefined;
-  const id = createHash('sha256').update(name).digest('hex');
-  const context = readJson(join(folder, 'contexts', 'meta', id, 'meta.json'), Context);
+  const id = hash('sha256', name);
+  const context = readJsonFile(join(folder, 'contexts', 'meta', id, 'meta.json'), Context);
   if (!context) throw new Problem(`The Docker context "${name}" does not exist. Pick one with \`docker context use\`.`);
   return context.Endpoints.docker.Host;
-}
-
-function readJson<Value>(file: string, schema: z.ZodType<Value>): Value | undefined {
-  try {
-    // The decoder drops a byte order mark, which JSON.parse would refuse.
-    return schema.parse(JSON.parse(new TextDecoder().decode(readFileSync(file))));
-  } catch {
-    return undefined;
-  }
 }

@@ -1,5 +1,5 @@
 /** The one container of a data folder. Every change to a container goes through `findOwn`, which checks its label. */
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { mkdirSync, realpathSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { stripVTControlCharacters } from 'node:util';
@@ -35,7 +35,7 @@ function choiceDigest({ model, context, flags, tensorParallel, pipelineParallel,
 }
 
 function digest(value: unknown): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 12);
+  return hash('sha256', JSON.stringify(value)).slice(0, 12);
 }
 
 export function inspect(docker: Docker, idOrName: string): Promise<Found | undefined> {

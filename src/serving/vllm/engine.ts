@@ -5,7 +5,8 @@ import type { ContainerEngine, Fix } from '../../protocol/serving.ts';
 import { StartFailure } from '../backend.ts';
 import { isLoopback } from '../loopback.ts';
 import { engineAddresses } from './addresses.ts';
-import { engineAgent, type Ssh, sshTo } from './ssh.ts';
+import { type Ssh, sshTo } from './ssh.ts';
+import { engineAgent } from './tunnels.ts';
 
 /** A container engine that has answered. Requests name no API version, so each engine answers in its own. */
 export type Engine = { docker: Docker; name: 'Docker' | 'Podman'; version: string; close(): void };

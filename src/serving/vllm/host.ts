@@ -6,7 +6,8 @@ import { engineAddresses, userHome } from './addresses.ts';
 import { type Engine, isRemote, localEngine, remoteEngine } from './engine.ts';
 import type { Cards } from './plan.ts';
 import { signIn } from './sign-in.ts';
-import { type Link, quote, runOver, type Ssh, sshTo, tunnel } from './ssh.ts';
+import { quote, runOver, type Ssh, sshTo } from './ssh.ts';
+import { type Link, tunnel } from './tunnels.ts';
 
 /** The machine that the engine runs on. Mounts, ports and GPUs are that machine's, which may not be this one. */
 export type Host = {

@@ -10,7 +10,7 @@ import type { Host, Place } from './host.ts';
 import { type Plan, planFor, sourceOf } from './plan.ts';
 import { hasImage, pullImage } from './pull.ts';
 import { specFor } from './spec.ts';
-import type { Link } from './ssh.ts';
+import type { Link } from './tunnels.ts';
 import { running, untilReady, type WeightsMeter, whyEnded } from './watch.ts';
 import { weightsBytes, weightsMeter } from './weights.ts';
 

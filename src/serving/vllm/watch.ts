@@ -11,7 +11,7 @@ import { diagnoseExit } from './diagnose.ts';
 import { again } from './fixes.ts';
 import type { Host } from './host.ts';
 import { FETCHING_STEP, progressAt, stepOf } from './phases.ts';
-import type { Link } from './ssh.ts';
+import type { Link } from './tunnels.ts';
 
 export type Server = { host: Host; container: Found; link: Link; choice: VllmChoice };
 

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Sensor } from '../../../protocol/checks.ts';
 import type { AnalyserOffer } from '../../../protocol/harness.ts';
-import { namesIn, readProjectFile } from '../../project-file.ts';
+import { namesIn, projectText } from '../../project-file.ts';
 
 /** A folder as detection sees it. What cannot be read counts as absent: detection only ever proposes. */
 export type Project = {
@@ -28,10 +28,7 @@ export function openProject(root: string): Project {
     has: (name) => top.some((entry) => name.test(entry)),
     exists: (path) => existsSync(join(root, path)),
     list: (folder) => namesIn(join(root, folder)),
-    text(path) {
-      const found = readProjectFile(root, path);
-      return found && 'text' in found ? found.text : '';
-    },
+    text: (path) => projectText(root, path) ?? '',
   };
 }
 
