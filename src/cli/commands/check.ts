@@ -47,7 +47,8 @@ async function check({ store }: App, { level, dir, json }: Flags): Promise<void>
     else print(report(run));
     if (run.status !== 'passed') process.exitCode = EXIT.failed;
   }
-  if (ran === 0) tell(`There are no ${level ? `${level} ` : ''}checks in ${root}. They are kept in ${SENSORS_PATH}.`);
+  const where = level === 'commit' ? "This level runs git's pre-commit hook." : `Add some in ${SENSORS_PATH}.`;
+  if (ran === 0) tell(`There are no ${level ? `${level} ` : ''}checks in ${root}. ${where}`);
 }
 
 function report({ status, sensor, path, command, ms, summary }: CheckRun): string {
