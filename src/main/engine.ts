@@ -7,6 +7,7 @@ const ENTRY = join(import.meta.dirname, '../engine/desktop.js').replace(/app\.as
 const CRASHES_PER_MINUTE = 3;
 /** Time to store running tasks and stop the model's server. */
 const STOP_MS = 20_000;
+const LAST_WORDS_CHARS = 1_500;
 
 export type Engine = { stop(): Promise<void> };
 
@@ -22,7 +23,13 @@ export function startEngine(o: { onReady(url: string): void; onFailure(why: stri
   }
 
   function fork(): void {
-    child = utilityProcess.fork(ENTRY, [], { serviceName: 'Junior Engine' });
+    child = utilityProcess.fork(ENTRY, [], { serviceName: 'Junior Engine', stdio: ['ignore', 'inherit', 'pipe'] });
+    // An installed app has no terminal, so the dialog is the only place where a crash can be read.
+    let lastWords = '';
+    child.stderr?.on('data', (chunk) => {
+      console.error(String(chunk).trimEnd());
+      lastWords = (lastWords + chunk).slice(-LAST_WORDS_CHARS);
+    });
     child.on('message', (report: EngineReport) => {
       if (!wanted) return;
       if ('url' in report) o.onReady(report.url);
@@ -33,7 +40,7 @@ export function startEngine(o: { onReady(url: string): void; onFailure(why: stri
       if (!wanted) return;
       crashes = [...crashes.filter((at) => at > Date.now() - 60_000), Date.now()];
       if (crashes.length < CRASHES_PER_MINUTE) fork();
-      else fail(`The engine keeps stopping (exit code ${code}). Run "junior web" in a terminal to see why.`);
+      else fail(`The engine keeps stopping (exit code ${code}).\n\n${lastWords}`.trim());
     });
   }
 

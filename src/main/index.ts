@@ -2,7 +2,7 @@
 import { mkdirSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { app, dialog, Menu } from 'electron';
-import { startEngine } from './engine.ts';
+import { type Engine, startEngine } from './engine.ts';
 import { buildMenu } from './menu.ts';
 import { offerNative } from './native.ts';
 import { type AppWindow, appWindow } from './window.ts';
@@ -16,20 +16,26 @@ function folderArgument(): string | undefined {
 function run(window: AppWindow): void {
   Menu.setApplicationMenu(buildMenu(window.show));
   offerNative(window);
-  const engine = startEngine({
-    onReady: window.load,
-    onFailure(why) {
-      dialog.showErrorBox('Junior cannot run', why);
-      app.exit(1);
-    },
-  });
+  const start = (): Engine =>
+    startEngine({
+      onReady: window.load,
+      onFailure(why) {
+        dialog.showErrorBox('Junior cannot run', why);
+        app.exit(1);
+      },
+    });
+  let engine: Engine | undefined = start();
   app.on('activate', () => window.show());
-  app.on('window-all-closed', () => {
-    if (process.platform !== 'darwin') app.quit();
-  });
+  app.on('window-all-closed', () => app.quit());
+  app.on('before-quit', window.dismiss);
   app.on('will-quit', (event) => {
     event.preventDefault();
-    void engine.stop().then(() => app.exit(0));
+    void engine?.stop().then(() => {
+      // Stopping takes seconds, and a launch in that time is handed to this instance.
+      if (window.isWanted()) engine = start();
+      else app.exit(0);
+    });
+    engine = undefined;
   });
 }
 

@@ -17,7 +17,10 @@ export function offerNative(window: AppWindow): void {
   // One for each chat. A notification that nothing refers to is collected, and its click is lost.
   const shown = new Map<string, Notification>();
   ipcMain.on(CHANNELS.notify, (event, note: Record<string, unknown> | undefined) => {
-    if (!note || !window.isOwn(event.senderFrame?.url) || !Notification.isSupported()) return;
+    if (!note || !window.isOwn(event.senderFrame?.url)) return;
+    // A notification may never appear: macOS drops those of an unsigned app, and Windows those of one not installed.
+    window.askForAttention();
+    if (!Notification.isSupported()) return;
     const chat = String(note.chat);
     const notification = new Notification({ title: String(note.title), body: String(note.body) });
     notification.on('click', () => window.show({ command: 'open-chat', chat }));

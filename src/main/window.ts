@@ -1,12 +1,18 @@
 import { join } from 'node:path';
-import { BrowserWindow, Menu, nativeTheme, shell } from 'electron';
+import { app, BrowserWindow, Menu, nativeTheme, shell } from 'electron';
 import { CHANNELS, type DesktopCommand } from '../protocol/desktop.ts';
 
 export type AppWindow = {
   /** Shows the engine's page. */
   load(url: string): void;
-  /** Raises the window, opening it again if it was closed, and hands it the command. */
+  /** Raises the window and hands it the command, at once or when there is a page. */
   show(command?: DesktopCommand): void;
+  /** Marks the app in the dock or taskbar. */
+  askForAttention(): void;
+  /** Lets the window close for good, because the app is quitting. */
+  dismiss(): void;
+  /** False from `dismiss` until the next `show`. */
+  isWanted(): boolean;
   /** Whether a URL is the engine's own. */
   isOwn(url: string | undefined): boolean;
 };
@@ -49,8 +55,10 @@ function createWindow(isOwn: AppWindow['isOwn']): BrowserWindow {
     else if (selectionText) Menu.buildFromTemplate([{ role: 'copy' }]).popup({ window });
   });
   page.on('render-process-gone', (_event, { reason }) => {
-    if (reason === 'crashed' || reason === 'oom' || reason === 'killed') setImmediate(() => page.reload());
+    if (reason === 'crashed' || reason === 'oom' || reason === 'killed')
+      setImmediate(() => page.isDestroyed() || page.reload());
   });
+  window.on('focus', () => window.flashFrame(false));
   return window;
 }
 
@@ -58,6 +66,7 @@ export function appWindow(): AppWindow {
   let address: string | undefined;
   let window: BrowserWindow | undefined;
   let loaded = false;
+  let wanted = true;
   const waiting: DesktopCommand[] = [];
 
   const isOwn = (url: string | undefined): boolean =>
@@ -70,6 +79,14 @@ export function appWindow(): AppWindow {
   function open(url: string): void {
     if (!window) {
       window = createWindow(isOwn);
+      window.on('close', (event) => {
+        // On macOS the app outlives its window. The page must too, since it is what says that a task needs the user.
+        if (process.platform !== 'darwin' || !wanted) return;
+        event.preventDefault();
+        // A hidden full-screen window would leave its screen black.
+        if (window?.isFullScreen()) app.hide();
+        else window?.hide();
+      });
       window.on('closed', () => {
         window = undefined;
       });
@@ -86,16 +103,24 @@ export function appWindow(): AppWindow {
   return {
     isOwn,
     load(url) {
-      const first = address === undefined;
       address = url;
-      if (first || window) open(url);
+      open(url);
     },
     show(command) {
+      wanted = true;
       if (command) waiting.push(command);
-      if (address && !window) open(address);
       if (window?.isMinimized()) window.restore();
       window?.show();
       deliver();
     },
+    askForAttention() {
+      if (app.dock) app.dock.bounce();
+      else window?.flashFrame(true);
+    },
+    dismiss() {
+      wanted = false;
+      loaded = false;
+    },
+    isWanted: () => wanted,
   };
 }

@@ -54,7 +54,9 @@ export function standIn({ primary = true, env = process.env } = {}) {
       ready = true;
     },
     quit() {
-      if (!isPrevented(app, 'will-quit')) seen.exitCode = 0;
+      app.emit('before-quit');
+      if (seen.windows.every((window) => window.closed || window.shut()) && !isPrevented(app, 'will-quit'))
+        seen.exitCode = 0;
     },
     exit(code) {
       seen.exitCode = code ?? 0;
@@ -63,11 +65,18 @@ export function standIn({ primary = true, env = process.env } = {}) {
 
   class BrowserWindow
     extends EventEmitter
-    implements Pick<Electron.BrowserWindow, 'loadURL' | 'show' | 'isMinimized' | 'restore'>
+    implements
+      Pick<
+        Electron.BrowserWindow,
+        'loadURL' | 'close' | 'show' | 'hide' | 'isFullScreen' | 'flashFrame' | 'isMinimized' | 'restore'
+      >
   {
     options: Electron.BrowserWindowConstructorOptions;
     url = '';
     minimized = false;
+    visible = true;
+    flashing = false;
+    closed = false;
     onOpen: Handler<Electron.WebContents['setWindowOpenHandler']> | undefined;
     /** The page's end of the channel, which the preload is given. */
     renderer = emitter<Electron.IpcRenderer>({
@@ -101,7 +110,32 @@ export function standIn({ primary = true, env = process.env } = {}) {
       this.url = url;
     }
 
-    show() {}
+    /** Tells whether the window let itself be closed. */
+    shut() {
+      this.closed = !isPrevented(this, 'close');
+      if (this.closed) this.emit('closed');
+      return this.closed;
+    }
+
+    close() {
+      if (this.shut()) app.emit('window-all-closed');
+    }
+
+    show() {
+      this.visible = true;
+    }
+
+    hide() {
+      this.visible = false;
+    }
+
+    isFullScreen() {
+      return false;
+    }
+
+    flashFrame(flag: boolean) {
+      this.flashing = flag;
+    }
 
     isMinimized() {
       return this.minimized;
@@ -136,14 +170,15 @@ export function standIn({ primary = true, env = process.env } = {}) {
     fork(path, args) {
       whenReadyOnly();
       const execArgv = ['--no-warnings', '--import', new URL('parent-port.ts', import.meta.url).href];
-      const child = fork(path, args, { env, execArgv });
+      const child = fork(path, args, { env, execArgv, stdio: ['ignore', 'inherit', 'pipe', 'ipc'] });
       seen.engines.push(child);
       const utility = emitter<Electron.UtilityProcess>({
         postMessage: (message) => void child.send(message),
         kill: () => child.kill(),
+        stderr: child.stderr,
       });
       child.on('message', (message) => utility.emit('message', message));
-      child.on('exit', (code) => utility.emit('exit', code ?? 1));
+      child.on('close', (code) => utility.emit('exit', code ?? 1));
       return utility as Electron.UtilityProcess;
     },
   };

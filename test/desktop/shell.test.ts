@@ -134,21 +134,50 @@ test('the folder dialog, the menu and notifications reach the page', async () =>
   world.junior.notify({ chat: 'c1', title: 'Shop', body: 'The plan is ready' });
   world.junior.notify({ chat: 'c1', title: 'Shop', body: 'Step 1 is ready' });
   expect(shell.seen.notifications.map(({ options }) => options)).toEqual([{ title: 'Shop', body: 'Step 1 is ready' }]);
+  expect(window.flashing).toBe(true);
+  window.emit('focus');
+  expect(window.flashing).toBe(false);
   window.minimized = true;
   shell.seen.notifications[0].emit('click');
   expect([window.minimized, commands]).toEqual([false, [{ command: 'open-chat', chat: 'c1' }]]);
 });
 
-test('a folder argument is opened, also when a second instance was given it or the window was closed', async () => {
+test('a folder argument is opened, also when a second instance was given it, even while the first quits', async () => {
   const first = launch({ args: ['--enable-logging', '.', 'shop'] });
   const { window, commands } = await page(first);
   expect(commands).toEqual([{ command: 'open-folder', folder: resolve('shop') }]);
 
   const second = launch({ args: ['блог'], packaged: true, primary: false });
   expect([second.seen.exitCode, second.engines]).toEqual([0, []]);
-  window.emit('closed');
+  const blog = { command: 'open-folder', folder: resolve('блог') };
   first.app.emit('second-instance', {}, [], '/', second.seen.lockData);
-  expect((await page(first)).commands).toEqual([{ command: 'open-folder', folder: resolve('блог') }]);
+  expect(commands.at(-1)).toEqual(blog);
+
+  first.app.quit();
+  first.app.emit('second-instance', {}, [], '/', second.seen.lockData);
+  await expect.poll(() => first.windows.length).toBe(2);
+  const again = await page(first);
+  expect([window.closed, again.commands, first.seen.exitCode]).toEqual([true, [blog], undefined]);
+  expect(await ask(again.window.url, 'chat/list', {})).toEqual([]);
+});
+
+test('closing the window quits, except on macOS, where the hidden page can still notify', async () => {
+  const shell = launch();
+  const { window, world } = await page(shell);
+  const { platform } = process;
+  const closeOn = (value) => {
+    Object.defineProperty(process, 'platform', { value });
+    window.close();
+    Object.defineProperty(process, 'platform', { value: platform });
+  };
+  closeOn('darwin');
+  world.junior.notify({ chat: 'c1', title: 'Shop', body: 'The plan is ready' });
+  expect([window.closed, window.visible, shell.seen.notifications.length]).toEqual([false, false, 1]);
+  shell.app.emit('activate');
+  expect(window.visible).toBe(true);
+
+  closeOn('linux');
+  await expect.poll(() => shell.seen.exitCode).toBe(0);
 });
 
 test('an engine that dies comes back at the same origin, until it keeps dying', async () => {
@@ -166,6 +195,13 @@ test('an engine that dies comes back at the same origin, until it keeps dying', 
   shell.engines.at(-1).kill('SIGKILL');
   await expect.poll(() => shell.seen.exitCode).toBe(1);
   expect([shell.errors, shell.engines.length]).toEqual([[expect.stringContaining('keeps stopping')], 3]);
+});
+
+test('an engine that crashes as it loads has its last words shown', async () => {
+  const fault = join(scratch({ 'fault.cjs': 'throw new Error("The addon is damaged")' }), 'fault.cjs');
+  const shell = launch({ env: { NODE_OPTIONS: `--require ${JSON.stringify(fault)}` } });
+  await expect.poll(() => shell.seen.exitCode).toBe(1);
+  expect(shell.errors).toEqual([expect.stringMatching(/keeps stopping.*The addon is damaged/s)]);
 });
 
 test('an engine that cannot start says why', async () => {
