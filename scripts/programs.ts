@@ -1,5 +1,5 @@
-import { spawnSync } from 'node:child_process';
 import { delimiter, join, resolve } from 'node:path';
+import { spawnSync } from 'cross-spawn';
 
 export const ROOT = resolve(import.meta.dirname, '..');
 
@@ -11,7 +11,7 @@ addToPath(join(ROOT, 'node_modules', '.bin'));
 
 /** Runs a program in the project's root, with its output on show. */
 export function succeeds(program: string, ...args: string[]): boolean {
-  return spawnSync(program, args, { cwd: ROOT, stdio: 'inherit', shell: process.platform === 'win32' }).status === 0;
+  return spawnSync(program, args, { cwd: ROOT, stdio: 'inherit' }).status === 0;
 }
 
 /** The same, but a failure ends the script. */

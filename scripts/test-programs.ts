@@ -1,6 +1,6 @@
 /** Installs the real programs that the tests drive. A test whose program cannot be had is skipped, with that reason. */
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import which from 'which';
 import { CACHE } from '../bin/suitable-node.js';
 import { addToPath, succeeds } from './programs.ts';
@@ -24,7 +24,7 @@ const DEBIAN: Record<string, string> = {
 };
 
 const has = (program: string): boolean =>
-  which.sync(program, { nothrow: true, path: `${process.env.PATH}:/usr/sbin` }) !== null;
+  which.sync(program, { nothrow: true, path: `${process.env.PATH}${delimiter}/usr/sbin` }) !== null;
 
 export function installTestPrograms(extra: Record<string, string> = {}): void {
   if (process.platform === 'linux') installFromDebian({ ...DEBIAN, ...extra });

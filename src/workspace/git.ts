@@ -1,11 +1,17 @@
 import { execFile } from 'node:child_process';
 import { codeOf, Problem } from '../protocol/problem.ts';
+import { programOnPath } from './processes/program.ts';
 import { realFolder } from './workspace.ts';
 
 export type GitOptions = { cwd: string; env?: NodeJS.ProcessEnv; stdin?: string | Buffer; signal?: AbortSignal };
 export type GitRun = { ok: boolean; stdout: Buffer; stderr: string };
 
 export class NoGit extends Problem {}
+const NO_GIT = 'Git is not installed, or not on the PATH.';
+const SETTINGS = ['core.fsmonitor=false', 'core.quotePath=false', 'core.longpaths=true'].flatMap((pair) => [
+  '-c',
+  pair,
+]);
 
 /** These say who the user is and how they set git up. Any other inherited `GIT_` variable could redirect a command. */
 const PERSONAL = /^GIT_(AUTHOR_|COMMITTER_|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_|VALUE_)|EXEC_PATH|CEILING_)/;
@@ -21,10 +27,11 @@ export function tryGit(args: string[], { cwd, env = userGitEnv(), stdin, signal 
   realFolder(cwd);
   return new Promise((resolve, reject) => {
     const options = { cwd, env, signal, encoding: 'buffer', maxBuffer: 2 ** 28, windowsHide: true } as const;
-    const settings = ['-c', 'core.fsmonitor=false', '-c', 'core.quotePath=false'];
-    const child = execFile('git', [...settings, ...args], options, (error, stdout, stderr) => {
+    const program = programOnPath('git', env, '.exe');
+    if (!program) return reject(new NoGit(NO_GIT));
+    const child = execFile(program, [...SETTINGS, ...args], options, (error, stdout, stderr) => {
       if (signal?.aborted) reject(signal.reason);
-      else if (codeOf(error) === 'ENOENT') reject(new NoGit('Git is not installed, or not on the PATH.'));
+      else if (codeOf(error) === 'ENOENT') reject(new NoGit(NO_GIT));
       else resolve({ ok: !error, stdout, stderr: stderr.toString().trim() || (error?.message ?? '') });
     });
     // Git may exit before it has read its input; its exit status tells why.

@@ -9,7 +9,7 @@ import { stdioTransport } from './stdio.ts';
 
 /** What a program needs to run and to reach the network. The rest of Junior's environment is not a server's business. */
 const INHERITED =
-  /^(PATH(EXT)?|HOME\w*|USER\w*|LOGNAME|SHELL|LANG|LC_\w+|TZ|TE?MP(DIR)?|XDG_\w+|(WAYLAND_)?DISPLAY|\w*_PROXY|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|(LOCAL)?APPDATA|COMSPEC|SYSTEM(ROOT|DRIVE)|PROGRAM\w+|WINDIR)$/i;
+  /^(PATH(EXT)?|HOME\w*|USER\w*|LOGNAME|SHELL|LANG|LC_\w+|TZ|TE?MP(DIR)?|XDG_\w+|(WAYLAND_)?DISPLAY|\w*_PROXY|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|(LOCAL)?APPDATA|COMSPEC|SYSTEM(ROOT|DRIVE)|(COMMON)?PROGRAM[\w()]+|PROCESSOR_ARCHITECTURE|WINDIR)$/i;
 
 export function withSecrets(launch: Launch, values: Record<string, string>): Launch {
   return launch.transport === 'stdio' ? { ...launch, env: values } : { ...launch, headers: values };

@@ -45,6 +45,8 @@ export const UNATTENDED = {
   PIP_NO_INPUT: '1',
   DEBIAN_FRONTEND: 'noninteractive',
   PYTHONUNBUFFERED: '1',
+  // On Windows, Python would write to a pipe in the system's code page, and fail on any other letter.
+  PYTHONIOENCODING: 'utf-8',
   TERM: 'dumb',
   NO_COLOR: '1',
   // A top-level bash whose input is a socket, as Node's pipes are, takes itself for a remote login and reads .bashrc.
@@ -108,7 +110,8 @@ function start(command: string | string[], cwd: string, env: NodeJS.ProcessEnv):
   try {
     return startTree(command, { cwd, env });
   } catch (error) {
-    const why = codeOf(error) === 'E2BIG' ? 'It is too long: put it in a script file.' : messageOf(error);
+    const tooLong = codeOf(error) === 'E2BIG' || codeOf(error) === 'ENAMETOOLONG';
+    const why = tooLong ? 'It is too long: put it in a script file.' : messageOf(error);
     throw new Problem(`The command could not be started. ${why}`);
   }
 }

@@ -1,8 +1,11 @@
 /** Starts a program as a tree of processes that can be ended as one, and that does not outlive Junior. */
 import { type ChildProcessWithoutNullStreams, execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { spawn } from 'cross-spawn';
+import { Problem } from '../../protocol/problem.ts';
+import { programOnPath } from './program.ts';
 import { straysOf } from './table.ts';
 import { onDeath } from './watchdog.ts';
 
@@ -16,8 +19,12 @@ export function startTree(command: string | string[], options: { cwd: string; en
   const windows = process.platform === 'win32';
   // `detached` makes a new session: one process group to signal, and no terminal to prompt on.
   const common = { ...options, detached: !windows, windowsHide: true };
-  const [program = '', ...args] = typeof command === 'string' ? [command] : command;
+  const [first = '', ...args] = typeof command === 'string' ? [windows ? command.trim() : command] : command;
   const shell = typeof command === 'string' && (windows || posixShell());
+  if (shell && windows && /[\r\n]/.test(first)) {
+    throw new Problem('cmd.exe would run only its first line. Join the lines with &&, or write a script and run that.');
+  }
+  const program = shell ? first : (programOnPath(first, options.env) ?? first);
   const child = spawn(program, args, { ...common, shell }) as ChildProcessWithoutNullStreams;
   // A program may exit without reading its input.
   child.stdin.on('error', () => {});
@@ -28,7 +35,7 @@ export function startTree(command: string | string[], options: { cwd: string; en
   const end = async (): Promise<void> => {
     const running = child.exitCode === null && child.signalCode === null;
     if (!windows) await endAll([-pid, ...(running ? straysOf(pid) : [])]);
-    else if (running) await taskkill(pid);
+    else if (running) await taskkill(pid).then(() => child.kill());
     forget();
   };
   let ending: Promise<void> | undefined;
@@ -62,6 +69,7 @@ function signalAll(targets: number[], signal: NodeJS.Signals | 0): number[] {
 
 function taskkill(pid: number): Promise<void> {
   return new Promise((resolve) => {
-    execFile('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true }, () => resolve());
+    const program = join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', 'taskkill.exe');
+    execFile(program, ['/pid', String(pid), '/t', '/f'], { windowsHide: true }, () => resolve());
   });
 }
