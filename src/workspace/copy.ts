@@ -1,8 +1,9 @@
 /** The private copy of a folder, in which a chat with `sandbox` access works. */
 import { constants, existsSync, mkdirSync } from 'node:fs';
-import { copyFile, cp, mkdir, readdir, readlink, rename, rm, stat, symlink } from 'node:fs/promises';
+import { copyFile, cp, mkdir, readdir, readlink, rm, stat, symlink } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { codeOf, Problem } from '../protocol/problem.ts';
+import { renameOver } from './disk.ts';
 import { askGit, git, NoGit } from './git.ts';
 import { isInside } from './paths.ts';
 import { storePath } from './snapshots/store.ts';
@@ -13,6 +14,9 @@ type Copying = { signal?: AbortSignal; onProgress?(label: string): void };
 /** Installed packages are linked one by one, not copied: the project's checks find them, and a new one stays private. */
 const PACKAGES = ['node_modules', '.venv', 'venv'];
 const CACHES = ['.next', '.turbo', '.parcel-cache', '.gradle', '.tox', '.nox'];
+const WINDOWS = process.platform === 'win32';
+/** On Windows that includes a file that another program holds, as Visual Studio does its index. */
+const UNREADABLE = ['EACCES', ...(WINDOWS ? ['EPERM', 'EBUSY'] : [])];
 const COPY_LIMIT = 8 * 2 ** 30;
 const CARRIED_SETTINGS = ['user.name', 'user.email', 'core.hooksPath', 'core.autocrlf', 'core.fileMode'];
 
@@ -29,9 +33,9 @@ export async function openCopy(folder: string, home: string, name: string, optio
   try {
     await rm(draft, { recursive: true, force: true });
     mkdirSync(draft, { recursive: true, mode: 0o700 });
-    await copyTree(root, draft, realFolder(home), options);
+    await copyTree({ root, draft, copy, home: realFolder(home) }, options);
     await copyRepository(root, draft, options.signal);
-    await rename(draft, copy);
+    renameOver(draft, copy);
   } catch (error) {
     await rm(draft, { recursive: true, force: true });
     options.signal?.throwIfAborted();
@@ -52,7 +56,10 @@ function isCache(folder: string): boolean {
   return CACHES.includes(basename(folder)) || existsSync(join(folder, 'CACHEDIR.TAG'));
 }
 
-async function copyTree(root: string, copy: string, home: string, { signal, onProgress }: Copying): Promise<void> {
+async function copyTree(
+  { root, draft, copy, home }: Record<'root' | 'draft' | 'copy' | 'home', string>,
+  { signal, onProgress }: Copying,
+): Promise<void> {
   let files = 0;
   let bytes = 0;
 
@@ -60,8 +67,14 @@ async function copyTree(root: string, copy: string, home: string, { signal, onPr
     const target = await readlink(from);
     const leadsTo = resolve(dirname(from), target);
     // A link within the project must stay within the copy, and one that leaves it must still arrive.
-    const inside = relative(dirname(from), leadsTo) || '.';
-    await symlink(isInside(root, leadsTo) ? (target === leadsTo ? inside : target) : leadsTo, to);
+    const within = isInside(root, leadsTo);
+    if (!WINDOWS) {
+      const inside = target === leadsTo ? relative(dirname(from), leadsTo) || '.' : target;
+      return symlink(within ? inside : leadsTo, to);
+    }
+    // Few accounts on Windows may make a symbolic link. A junction needs no right, but must be absolute, and to a folder.
+    if (!(await stat(from)).isDirectory()) return copyOne(from, to);
+    await symlink(within ? join(copy, relative(root, leadsTo)) : leadsTo, to, 'junction');
   }
 
   async function copyOne(from: string, to: string): Promise<void> {
@@ -79,7 +92,7 @@ async function copyTree(root: string, copy: string, home: string, { signal, onPr
     for (const entry of await readdir(join(root, path), { withFileTypes: true })) {
       signal?.throwIfAborted();
       const child = join(path, entry.name);
-      const [from, to] = [join(root, child), join(copy, child)];
+      const [from, to] = [join(root, child), join(draft, child)];
       if (entry.name === '.git' || from === home || entry.name === '__pycache__') continue;
       try {
         if (entry.isSymbolicLink()) await copyLink(from, to);
@@ -92,7 +105,7 @@ async function copyTree(root: string, copy: string, home: string, { signal, onPr
         }
       } catch (error) {
         // What Junior cannot read in the folder, it could not have worked on there either.
-        if (!isAbsent(error) && codeOf(error) !== 'EACCES') throw error;
+        if (!isAbsent(error) && !UNREADABLE.includes(codeOf(error) ?? '')) throw error;
       }
     }
   }

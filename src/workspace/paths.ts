@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { Problem } from '../protocol/problem.ts';
+import { slashedPath, unfitForWindows } from './disk.ts';
 import { diskProblem, isAbsent, realFolder } from './workspace.ts';
 
 /** `relative` has forward slashes, and is `.` for the root. */
@@ -17,7 +18,11 @@ export function resolveInside(root: string, path: string): Place {
 
 /** Like `resolveInside`, but a link at the end of the path stands for itself. For moving and deleting. */
 export function resolveEntry(root: string, path: string): Place {
-  return place(root, path, (absolute) => join(follow(dirname(absolute)), basename(absolute)));
+  return place(root, path, (absolute) => {
+    const entry = join(follow(dirname(absolute)), basename(absolute));
+    // Following anything else only corrects its case.
+    return entryAt(entry)?.isSymbolicLink() ? entry : follow(entry);
+  });
 }
 
 function place(root: string, path: string, locate: (absolute: string) => string): Place {
@@ -25,6 +30,8 @@ function place(root: string, path: string, locate: (absolute: string) => string)
   if (/\p{Cc}/u.test(path)) throw new Problem(`The path ${JSON.stringify(path)} holds a control character.`);
   realFolder(root);
   if (FOREIGN_ROOT.test(path) && !isAbsolute(path)) throw outside(root, path);
+  // Merely looking at a share makes Windows sign in to its host.
+  if (resolve(root, path).startsWith('\\\\') && !isInside(root, resolve(root, path))) throw outside(root, path);
   let absolute: string;
   try {
     absolute = locate(resolve(root, spelledOnDisk(root, path)));
@@ -32,7 +39,10 @@ function place(root: string, path: string, locate: (absolute: string) => string)
     throw diskProblem(error, path);
   }
   if (!isInside(root, absolute)) throw outside(root, path);
-  return { absolute, relative: relative(root, absolute).split(sep).join('/') || '.' };
+  const inside = slashedPath(root, absolute);
+  const unfit = process.platform === 'win32' ? unfitForWindows(inside) : undefined;
+  if (unfit && !entryAt(absolute)) throw new Problem(`Windows does not allow the name ${unfit}. Choose another.`);
+  return { absolute, relative: inside || '.' };
 }
 
 /** Models write backslashes and composed accents, whatever the disk holds. */

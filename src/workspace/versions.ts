@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { FileVersion } from '../protocol/files.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Blobs } from '../protocol/storage.ts';
+import { otherSpelling } from './disk.ts';
 import { entryAt, isInside, parentsOf } from './paths.ts';
 import { diskProblem, FILE_LIMIT, megabytes, type Workspace } from './workspace.ts';
 
@@ -38,12 +39,15 @@ export function brokenParent(root: string, path: string): string | undefined {
   return parentsOf(path).find((parent) => !entryAt(join(root, parent))?.isDirectory());
 }
 
-/** No link is followed, so a folder that was swapped for a link holds none of its old files. */
+/**
+ * No link is followed, so a folder that was swapped for a link holds none of its old files. Nor does a path hold a file
+ * of another case: the rewind of a rename from `a` to `A` would find `a` in place, and only delete `A`.
+ */
 function readVersion(root: string, path: string, name: (bytes: Uint8Array) => string): FileVersion | null {
   try {
     const absolute = join(root, path);
     const stats = brokenParent(root, path) ? undefined : entryAt(absolute);
-    if (!stats || stats.isDirectory()) return null;
+    if (!stats || stats.isDirectory() || otherSpelling(root, path)) return null;
     if (stats.isSymbolicLink()) return { hash: name(readlinkSync(absolute, 'buffer')), mode: 0o777, link: true };
     if (!stats.isFile()) throw new Problem(`${path} is a pipe, socket or device, not a file.`);
     if (stats.size > FILE_LIMIT) {

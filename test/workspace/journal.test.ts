@@ -104,6 +104,17 @@ test('changes land together or not at all', () => {
   expect([contents(folder), readdirSync(folder)]).toEqual([before, ['a', 'b']]);
 });
 
+test('a failure among the renames puts back what was removed, replaced and made', () => {
+  const folder = scratch({ gone: '1', kept: '1' });
+  const { ws } = workspace(folder);
+  const before = contents(folder);
+  const removal = changeOf(ws, 'gone', versionOnDisk(ws, 'gone'), null);
+  // The last two clash only once the first of them is in place.
+  const writes = ['kept', 'd/e', 'd'].map((path) => writing(ws, path, '2'));
+  expect(() => applyChanges(ws, [removal, ...writes])).toThrow('Cannot use d');
+  expect(contents(folder)).toEqual(before);
+});
+
 test('a change never follows a folder that has become a link', () => {
   const top = scratch({ 'shed/keep': '' });
   mkdirSync(join(top, 'garden/sub'), { recursive: true });

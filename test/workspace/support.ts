@@ -27,6 +27,7 @@ export async function toolsIn(folder: string, start: Partial<CallContext> = {}) 
     return answer._meta?.[META] as { result: ToolResult; intent: Intent };
   };
   return {
+    ws,
     context,
     prepare: async (name: string, args: Record<string, unknown>) => (await send(name, args, { prepare: true })).intent,
     async call(name: string, args: Record<string, unknown> = {}, approved?: Intent) {

@@ -1,8 +1,9 @@
-import { basename, posix } from 'node:path';
+import { basename, join, posix } from 'node:path';
 import { z } from 'zod';
 import type { FileChange, FileVersion } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { applyChanges, filesUnder, obstacleTo, removeEmptyTree } from '../../workspace/apply.ts';
+import { otherSpelling } from '../../workspace/disk.ts';
 import { changeOf, versionOnDisk } from '../../workspace/journal.ts';
 import { entryAt, type Place, resolveEntry, resolveInside } from '../../workspace/paths.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -27,7 +28,7 @@ export function moveFile(ws: Workspace): Tool {
       const seen: Record<string, string> = {};
       for (const { path: from, version } of files) {
         const moved = target.relative + from.slice(source.relative.length);
-        const obstacle = obstacleTo(ws.root, moved, new Set());
+        const obstacle = obstacleTo(ws.root, moved, new Set(otherSpelling(ws.root, moved) === from ? [from] : []));
         if (obstacle) throw new Problem(`Cannot move to ${moved}: ${obstacle}.`);
         changes.push(changeOf(ws, from, version, null), changeOf(ws, moved, null, version));
         seen[moved] = (Object.hasOwn(context.seen, from) && context.seen[from]) || version.hash;
@@ -83,6 +84,11 @@ function destination(ws: Workspace, source: Place, to: string): Place {
   const named = resolveInside(ws.root, to);
   const intoFolder = /[\\/]$/.test(to) || entryAt(named.absolute)?.isDirectory();
   const target = resolveEntry(ws.root, intoFolder ? posix.join(named.relative, basename(source.absolute)) : to);
+  // Where the disk ignores case, a name that differs only in case finds the file itself.
+  if (target.absolute === source.absolute && !intoFolder) {
+    const relative = posix.join(posix.dirname(source.relative), basename(to));
+    if (otherSpelling(ws.root, relative)) return { absolute: join(ws.root, relative), relative };
+  }
   if (entryAt(target.absolute))
     throw new Problem(`${target.relative} already exists. Delete it or choose another name.`);
   if (target.relative.startsWith(`${source.relative}/`))

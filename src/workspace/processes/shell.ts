@@ -49,7 +49,7 @@ export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: 
   const obtain = (): ReturnType<typeof obtainSandbox> => (obtained ??= obtainSandbox());
   function scratchFolder(): string {
     if (!scratch) {
-      const path = realpathSync(mkdtempSync(join(tmpdir(), 'junior-scratch-')));
+      const path = realpathSync.native(mkdtempSync(join(tmpdir(), 'junior-scratch-')));
       scratch = { path, forget: onDeath('rm', '-rf', path) };
     }
     mkdirSync(scratch.path, { recursive: true, mode: 0o700 });
@@ -65,11 +65,11 @@ export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: 
     if ('why' in sandbox) throw new Problem(`The command was not run. ${sandbox.why}`);
     mkdirSync(join(home, 'caches'), { recursive: true });
     const places = {
-      root: realpathSync(root),
-      home: realpathSync(home),
+      root: realpathSync.native(root),
+      home: realpathSync.native(home),
       scratch: scratchFolder(),
-      caches: realpathSync(join(home, 'caches')),
-      alsoReadable: alsoReadable.filter((path) => existsSync(path)).map((path) => realpathSync(path)),
+      caches: realpathSync.native(join(home, 'caches')),
+      alsoReadable: alsoReadable.filter((path) => existsSync(path)).map((path) => realpathSync.native(path)),
     };
     const served = jobs.list().flatMap((job) => job.ports.map((port) => `localhost:${port}`));
     const ran = await runConfined(sandbox.runtime, places, command, { ...rest, onPort, hosts: [...hosts, ...served] });

@@ -1,5 +1,6 @@
 import type { FileChange, FileVersion, Uncovered } from '../../protocol/files.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
+import { otherSpelling } from '../disk.ts';
 import { git, splitNul, tryGit } from '../git.ts';
 import { changeOf, sameVersion, versionOnDisk } from '../journal.ts';
 import { parentsOf } from '../paths.ts';
@@ -41,11 +42,13 @@ export async function compare(store: Store, before: Snapshot, after: Snapshot): 
 
   async function flush(): Promise<void> {
     const contents = await contentsOf(store, batch);
-    for (const { path, mode, from } of batch) {
+    for (const { path: indexed, mode, from } of batch) {
+      // Where the disk ignores case, git keeps the spelling that it saw first.
+      const path = otherSpelling(ws.root, indexed) ?? indexed;
       try {
         const now = versionOnDisk(ws, path);
         const bytes = contents.get(from);
-        const then = bytes ? { hash: ws.blobs.put(bytes), ...permissions(mode, now, modes.get(path)) } : null;
+        const then = bytes ? { hash: ws.blobs.put(bytes), ...permissions(mode, now, modes.get(indexed)) } : null;
         if (!sameVersion(then, now)) changes.push(changeOf(ws, path, then, now));
       } catch (error) {
         uncovered.push({ path, why: messageOf(error) });

@@ -7,14 +7,14 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
-  renameSync,
   rmSync,
   statSync,
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { join, relative, sep } from 'node:path';
+import { join } from 'node:path';
 import { STAGED } from '../apply.ts';
+import { renameOver, slashedPath } from '../disk.ts';
 import { type GitOptions, git } from '../git.ts';
 import { DEPENDENCY_FOLDERS } from '../listing.ts';
 import { entryAt, isInside } from '../paths.ts';
@@ -80,7 +80,7 @@ export function storeFor(ws: Workspace, home: string): Store {
   let used: number | undefined;
 
   const ownData = (): string | undefined =>
-    isInside(ws.root, realFolder(home)) ? relative(ws.root, realFolder(home)).split(sep).join('/') : undefined;
+    isInside(ws.root, realFolder(home)) ? slashedPath(ws.root, realFolder(home)) : undefined;
 
   async function create(): Promise<void> {
     const fresh = `${dir}-${randomUUID()}`;
@@ -95,7 +95,7 @@ export function storeFor(ws: Workspace, home: string): Store {
       writeFileSync(join(fresh, 'info', 'exclude'), `${excluded.join('\n')}\n`);
       mkdirSync(join(fresh, 'refs', 'snapshots'));
       mkdirSync(join(fresh, 'work'));
-      renameSync(fresh, dir);
+      renameOver(fresh, dir);
     } catch (error) {
       rmSync(fresh, { recursive: true, force: true });
       if (!existsSync(dir)) throw error;
@@ -105,7 +105,7 @@ export function storeFor(ws: Workspace, home: string): Store {
   function replace(file: string, content: string): void {
     const draft = join(dir, 'work', randomUUID());
     writeFileSync(draft, content);
-    renameSync(draft, file);
+    renameOver(draft, file);
   }
 
   async function measure(): Promise<number> {
@@ -135,7 +135,7 @@ export function storeFor(ws: Workspace, home: string): Store {
       try {
         if (!first) duplicate(shared, own);
         const result = await work({ ...options, signal, env: { ...options.env, GIT_INDEX_FILE: own } }, first);
-        if (existsSync(own)) renameSync(own, shared);
+        if (existsSync(own)) renameOver(own, shared);
         return result;
       } finally {
         for (const file of [own, `${own}.lock`]) rmSync(file, { force: true });

@@ -1,8 +1,9 @@
 /** What a sandboxed command may read and write. */
 import { type Dirent, existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, sep } from 'node:path';
+import { join } from 'node:path';
 import { guardOf } from '../../../protocol/guarded-files.ts';
+import { isInside } from '../../paths.ts';
 import { RESERVED } from './placeholders.ts';
 import type { Filesystem } from './runtime.ts';
 
@@ -35,22 +36,18 @@ export function accessFor({ root, home, scratch, caches, alsoReadable }: Places)
   // The library leaves these writable unasked.
   const freebies = ['/tmp/claude', '/private/tmp/claude', join(homedir(), '.npm/_logs')];
   const ownData = entriesOf(home).map((entry) => join(home, entry.name));
-  const others = [...freebies, ...[...credentials, ...ownData].filter((path) => contains(root, path))];
+  const others = [...freebies, ...[...credentials, ...ownData].filter((path) => isInside(root, path))];
   const frozen = [...RESERVED.map((name) => join(root, name)), ...guardedIn(root, hidden), ...others]
-    .filter((path) => !writable.some((open) => contains(path, open)))
+    .filter((path) => !writable.some((open) => isInside(path, open)))
     .filter((path) => process.platform !== 'linux' || existsSync(path));
   const literal = (paths: string[]): Filesystem['denyRead'] =>
     [...new Set(paths)].map((path) => ({ path, literal: true }));
   return {
     denyRead: literal(hidden),
-    allowRead: literal([...writable, ...alsoReadable].filter((path) => hidden.some((dark) => contains(dark, path)))),
+    allowRead: literal([...writable, ...alsoReadable].filter((path) => hidden.some((dark) => isInside(dark, path)))),
     allowWrite: literal(writable),
     denyWrite: literal(frozen),
   };
-}
-
-function contains(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder + sep);
 }
 
 /** The files that always ask, near the top of the folder: the search runs before each command, so it is bounded. */
