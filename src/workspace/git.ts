@@ -43,14 +43,15 @@ export function tryGit(args: string[], { cwd, env = userGitEnv(), stdin, signal 
 export async function git(args: string[], options: GitOptions): Promise<string> {
   const { ok, stdout, stderr } = await tryGit(args, options);
   if (!ok) throw new Problem(`Git failed: ${stderr.slice(0, 1_000)}`, stderr);
-  return stdout.toString().replace(/\r?\n$/, '');
+  return withoutLastBreak(stdout);
 }
 
 /** Git's one-line answer, or undefined where it has none. */
 export async function askGit(args: string[], options: GitOptions): Promise<string | undefined> {
   const { ok, stdout } = await tryGit(args, options);
-  return ok ? stdout.toString().replace(/\r?\n$/, '') : undefined;
+  return ok ? withoutLastBreak(stdout) : undefined;
 }
 
+export const withoutLastBreak = (output: Buffer): string => output.toString().replace(/\r?\n$/, '');
 export const splitNul = (output: string): string[] => output.split('\0').filter((record) => record !== '');
 export const joinNul = (records: string[]): string => records.map((record) => `${record}\0`).join('');

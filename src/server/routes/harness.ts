@@ -10,16 +10,13 @@ import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import { diffOf } from '../../workspace/journal.ts';
 import { realFolder } from '../../workspace/workspace.ts';
+import { grantOf } from './folders.ts';
 
 export function harnessRoutes(app: App): Handlers<typeof harnessRequests> {
   const { store } = app;
   const jobs = openHarnessJobs(app);
 
-  function granted(folder: string): Grant {
-    const grant = store.grants.get(realFolder(folder));
-    if (!grant) throw new Problem(`Junior has no access to ${folder}. Grant the folder first.`);
-    return grant;
-  }
+  const granted = (folder: string): Grant => grantOf(app, realFolder(folder));
 
   function writable(folder: string): string {
     const grant = granted(folder);

@@ -8,7 +8,6 @@ import { harnessRoutes } from './harness.ts';
 import { hookRoutes } from './hooks.ts';
 import { outsideServerRoutes } from './outside-servers.ts';
 import { rewindRoutes } from './rewind.ts';
-import { servingRoutes } from './serving.ts';
 import { settingsRoutes } from './settings.ts';
 import { traceRoutes } from './traces.ts';
 
@@ -18,7 +17,7 @@ export function routes(app: App): Handlers<typeof requests> {
     ...folderRoutes(app),
     ...settingsRoutes(app),
     ...rewindRoutes(app),
-    ...servingRoutes(app),
+    ...app.serving.requests,
     ...outsideServerRoutes(app),
     ...hookRoutes(app),
     ...harnessRoutes(app),

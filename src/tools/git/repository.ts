@@ -1,6 +1,15 @@
 import type { Commit } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
-import { askGit, type GitOptions, git, joinNul, splitNul, tryGit, userGitEnv } from '../../workspace/git.ts';
+import {
+  askGit,
+  type GitOptions,
+  git,
+  joinNul,
+  splitNul,
+  tryGit,
+  userGitEnv,
+  withoutLastBreak,
+} from '../../workspace/git.ts';
 import { runProcess } from '../../workspace/processes/run.ts';
 
 /** `prefix` leads from the top of the repository to the grant, and is empty when they are the same. */
@@ -8,7 +17,7 @@ export type Repository = GitOptions & { prefix: string };
 
 export async function openRepository(root: string, signal?: AbortSignal): Promise<Repository> {
   const { ok, stdout, stderr } = await tryGit(['rev-parse', '--show-prefix'], { cwd: root, signal });
-  if (ok) return { cwd: root, signal, prefix: stdout.toString().replace(/\r?\n$/, '') };
+  if (ok) return { cwd: root, signal, prefix: withoutLastBreak(stdout) };
   if (!/not a git repository/i.test(stderr)) throw new Problem(`Git cannot open this repository: ${stderr}`);
   throw new Problem('This folder is not a git repository. Tell the user, who can make it one with `git init`.');
 }
@@ -30,9 +39,8 @@ export async function commitNamed(repo: Repository, name: string): Promise<strin
 }
 
 export async function lastCommit(repo: Repository): Promise<Commit> {
-  const [id = '', subject = ''] = (await git(['log', '-1', '--no-show-signature', '--format=%H%n%s'], repo)).split(
-    '\n',
-  );
+  const lines = await git(['log', '-1', '--no-show-signature', '--format=%H%n%s'], repo);
+  const [id = '', subject = ''] = lines.split('\n');
   return { id, subject, branch: (await currentBranch(repo)) ?? 'HEAD' };
 }
 

@@ -9,6 +9,7 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import { Problem } from '../../protocol/problem.ts';
 import type { ToolSpec } from '../../protocol/tools.ts';
+import { LONGEST_TIMER_MS } from '../../workspace/processes/run.ts';
 
 export const CLIENT = { name: 'junior', version: '1' };
 
@@ -16,7 +17,6 @@ export const CLIENT = { name: 'junior', version: '1' };
 export type Calling = { seconds: number; signal?: AbortSignal; onOutput?(text: string): void };
 
 const MOST_PAGES = 50;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export async function listTools(client: Client): Promise<ToolSpec[]> {
   const tools: Tool[] = [];

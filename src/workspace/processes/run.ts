@@ -28,7 +28,7 @@ export type Ran = { exitCode: number | null; stdout: string; stderr: string; out
 const KEEP = 4_000_000;
 /** How long output is awaited after the program exits, since a background child can hold the pipes open for ever. */
 const DRAIN_MS = 100;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Whatever would wait for a person fails at once instead. */
 export const UNATTENDED = {
