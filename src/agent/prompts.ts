@@ -46,6 +46,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   'retry-unsandboxed': 'I let this command out of the sandbox, once. Run it again exactly: {command}',
   skipped: 'Not run: the user stepped in first.',
   unchanged: 'Unchanged since you last made this call; use the result above.',
+  'no-change': 'No change to a project file was seen. Read the file, then use edit_file.',
   unknown: 'Junior was interrupted during this call, so its outcome is unknown. Check its effect before you repeat it.',
   rewound: 'The user rewound some files. Read a file again before you rely on it.',
   loop: 'You have repeated this with no new result. It will not change. Do something different, or reply without a call if the work is done.',

@@ -5,11 +5,14 @@ import { triesCommit } from './commits.ts';
 import { densityAfter, isUndercounted, nearsBudget, smallerWindow } from './context.ts';
 import { message, push, tell } from './messages.ts';
 import { effectKey, noteCall } from './progress.ts';
+import { word } from './prompts.ts';
 import { type Node, type Role, type Working, withTask } from './state.ts';
 
 /** Where a reply with no call leads. A planner's is the answer to a question. */
 const AFTER_CLOSING: Record<Role, Node> = { planner: 'finish', executor: 'check-step', finalizer: 'finish' };
 const WRITERS = new Set(['edit_file', 'write_file']);
+/** These succeed in silence when their pattern matches nothing. */
+const EDITS_IN_PLACE = /^(?:sed|perl) (?:-\w+ )*-\w*i\b/;
 
 export function applyReply(state: Working, { reply, usage, timing }: EventOf<'model.replied'>): Working {
   const { task, model } = state;
@@ -58,8 +61,12 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
   const missedPlan = task.role === 'planner' && (outcome === 'refused' || (invalid && call.name === 'plan'));
   const seen = result.seen && !task.journalled ? { ...state.seen, ...result.seen } : state.seen;
   const key = effectKey(call);
+  const inPlace = call.name === 'run_command' && EDITS_IN_PLACE.test(String(call.args.command));
+  const idle = inPlace && outcome === 'ran' && !result.failed && !task.journalled;
+  const failedChange = idle || (WRITERS.has(call.name) && outcome === 'ran' && result.failed);
+  const text = idle ? `${result.text}\n${word(state.setup.prompts, 'no-change')}` : result.text;
   return withTask(
-    { ...push(state, { role: 'tool', call, text: result.text }), seen },
+    { ...push(state, { role: 'tool', call, text }), seen },
     {
       calls: task.calls.filter(({ id }) => id !== call.id),
       batchInvalid: task.batchInvalid || invalid,
@@ -67,7 +74,7 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
       journalled: false,
       decided: undefined,
       planMisses: task.planMisses + Number(missedPlan),
-      failedChanges: WRITERS.has(call.name) && result.failed && outcome === 'ran' ? task.failedChanges + 1 : 0,
+      failedChanges: failedChange ? task.failedChanges + 1 : 0,
       triedCommit: task.triedCommit || (task.role === 'executor' && triesCommit(call)),
       commits: result.commit ? [...task.commits, result.commit] : task.commits,
       unknown:

@@ -72,7 +72,7 @@ export type Task = {
   firstJob?: { snapshot: string; journalled: number };
   /** Calls whose outcome is unknown, by `effectKey`. */
   unknown: string[];
-  /** File tools that failed in a row. */
+  /** Edits and writes that failed in a row. */
   failedChanges: number;
   triedCommit: boolean;
   /** Of a commit that was asked for. It is given once. */

@@ -18,7 +18,7 @@ import { userOf } from './user.ts';
 export type Playing = { stage: Stage; chat: string; signal: AbortSignal; watch(onReply: () => void): void };
 
 export function eventsOf({ stage: { engine }, chat }: Pick<Playing, 'stage' | 'chat'>): ChatEvent[] {
-  return engine.services.store.log.line(engine.chats.get(chat).head);
+  return engine.services.store.lineOf(chat);
 }
 
 export async function playTurns(given: ModelCase, playing: Playing): Promise<Mark[]> {

@@ -87,6 +87,8 @@ export const traceRequests = {
       baseUrl: z.string().optional(),
     }),
   ).returns<string>(),
+  /** Whether a rerun was given a model of its own, which choosing another does not change. */
+  'chat/has-own-model': request(chat).returns<boolean>(),
   'chat/export': request(chat).returns<string>(),
   'chat/import': request(z.object({ archive: z.string() })).returns<string>(),
   'export/get': request(z.object({})).returns<TraceExport & { hasKey: boolean; failure?: string }>(),

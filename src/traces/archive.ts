@@ -24,7 +24,8 @@ const Archive = Header.extend({
 });
 
 export async function exportChat({ store, engine, secrets }: App, id: string): Promise<string> {
-  const line = store.log.line(engine.chats.get(id).head);
+  const chat = engine.chats.view(id);
+  const line = store.lineOf(id);
   const named = new Set(JSON.stringify(line).match(/[0-9a-f]{64}/g));
   const blobs = [...named].flatMap((name) => {
     const bytes = store.blobs.get(name);
@@ -44,7 +45,7 @@ export async function exportChat({ store, engine, secrets }: App, id: string): P
   });
   const renames = new Map(cleaned.map(({ name, renamed }) => [name, renamed]));
   const events = mapStrings(redactLine(redactor, line), (text) => renames.get(text) ?? text);
-  const title = redactor.clean(engine.chats.view(id).title);
+  const title = redactor.clean(chat.title);
   return JSON.stringify({
     format: 'junior-chat',
     version: VERSION,

@@ -1,4 +1,5 @@
 /** Runs a task again from one of its model calls, in a new chat. It works on a private copy, so both runs stand. */
+import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import type { App } from '../engine/app.ts';
 import { chatModels } from '../engine/chat-models.ts';
@@ -22,6 +23,10 @@ export async function rerun({ store, engine }: App, { chat, span, text, model, b
   if (requested?.type !== 'model.requested' || requested.parent === null)
     throw new Problem('A task can be run again only from one of its model calls.');
   const { grant, ownGrant } = source.state;
+  if (grant && !existsSync(grant.folder)) {
+    const advice = 'Put it back; or, if this is an eval round, run its case again.';
+    throw new Problem(`A rerun copies the folder ${grant.folder}, which is not there. ${advice}`);
+  }
   if (grant && !ownGrant && !store.grants.get(grant.folder))
     throw new Problem(`Junior has no access to ${grant.folder}. Grant the folder first.`);
 

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { traceRoutes } from '../../src/server/routes/traces.ts';
@@ -109,4 +109,18 @@ test('a rerun goes on from a frame with an edited request, on the files as they 
     original: { chat: first.id, totals: { answer: 'Both.', files: ['a', 'b'] } },
   });
   expect(replay(second.all()).firstDifference).toBeUndefined();
+});
+
+test('a rerun whose folder is gone is refused with the cause, and leaves no chat behind', async () => {
+  const folder = scratch();
+  const junior = openJunior(await scriptedModel([say('Hello.')]));
+  const chat = junior.chat(folder);
+  await chat.work('Hi');
+  rmSync(folder, { recursive: true });
+
+  const span = chat.events('model.requested')[0]?.id ?? 0;
+  await expect(traceRoutes(junior)['trace/rerun']({ chat: chat.id, span })).rejects.toThrow(
+    `${folder}, which is not there`,
+  );
+  expect(junior.engine.chats.list()).toHaveLength(1);
 });

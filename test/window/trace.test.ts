@@ -37,6 +37,7 @@ test('the Trace tab steps through a task, and runs it again on another model', a
     .poll(() => page.getByRole('row', { name: /^Answer/ }).innerText())
     .toMatch(/Wrote b\.txt\.\s+Nothing to write\./);
   expect(other.requests[0]?.body.messages).toEqual(model.requests[1]?.body.messages);
+  await page.getByRole('contentinfo').getByText('other-model').waitFor();
   await audit('trace-compared');
 });
 

@@ -7,7 +7,7 @@ export type WrittenCall =
   | { name: string; args: ObjectLiteral; mended?: boolean; unclosed?: boolean }
   | { name: string; problem: string; cut: boolean };
 
-export const NO_ARGUMENTS: ObjectLiteral = { kind: 'object', fields: new Map(), source: '{}' };
+const NO_ARGUMENTS: ObjectLiteral = { kind: 'object', fields: new Map(), source: '{}' };
 
 const LEADING_JUNK = /^\s*(?:```\w*\s*)?/;
 const TRAILING_JUNK = /^(?:[\s\]},;]|```|<\/\w+>|<\|\w+\|>)*$/;

@@ -1,4 +1,5 @@
 import type { App } from '../../engine/app.ts';
+import { chatModels } from '../../engine/chat-models.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import type { Trace, traceRequests } from '../../protocol/traces.ts';
@@ -39,6 +40,7 @@ export function traceRoutes(app: App): Handlers<typeof traceRequests> {
       return framesOf(task.line, store.blobs)(found);
     },
     'trace/rerun': (params) => rerun(app, params),
+    'chat/has-own-model': ({ chat }) => chatModels(store).get(chat) !== undefined,
     'chat/export': ({ chat }) => exportChat(app, chat),
     'chat/import': ({ archive }) => importChat(app, archive),
     'export/get': () => exporting.settings(),

@@ -6,12 +6,20 @@ import { call, useRequest } from '../../connection/index.ts';
 import { attempt, Button, confirm, formatCount, Menu, MenuItem, MenuSeparator } from '../../kit/index.ts';
 import { go } from '../../shell/navigation.ts';
 import { startModel } from './start.tsx';
-import { useServing } from './status.ts';
+import { useOwnModel, useServing } from './status.ts';
 import './models.css';
 
 /** In the composer's toolbar. It warns when a change loses the cache. */
 export function ModelPicker({ chat }: { chat: ChatView | null }): ReactNode {
   const status = useServing();
+  const own = useOwnModel(chat);
+  if (own) {
+    return (
+      <span className="model-picker small muted truncate" title="A rerun keeps the model that it was given">
+        {own}
+      </span>
+    );
+  }
   if (!status?.choice) return null;
   const trigger = (
     <Button small variant="ghost" className="model-picker" aria-label={`Model: ${status.title}`}>

@@ -1,13 +1,15 @@
 import type { ReactNode } from 'react';
 import { Dot } from '../../kit/index.ts';
 import { go } from '../../shell/navigation.ts';
-import { STATES, useServing } from './status.ts';
+import { STATES, useOwnModel, useServing } from './status.ts';
 import './models.css';
 import type { ChatView } from '../../../protocol/chats.ts';
 
 /** The first item of the status bar: a dot and the model's name. */
 export function ModelState({ chat }: { chat: ChatView | null }): ReactNode {
   const status = useServing();
+  const own = useOwnModel(chat);
+  if (own) return <span className="model-state truncate">{own}</span>;
   if (!status) return null;
   const { now } = status;
   const bytes = now.state === 'starting' ? now.progress.bytes : undefined;
