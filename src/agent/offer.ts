@@ -9,9 +9,22 @@ export type Offer = { tools: ToolSpec[]; message: boolean };
 /** `notes.md` or `src/App.tsx`, and not `Node.js`, `e.g.` or `2.4.1`. */
 const FILE_NAME = /(?<![\w.])(?![A-Z][a-z]+\.js\b)[\w-]{2,}\.[a-z][a-z\d]{0,4}\b(?![.(]\w|\()/;
 
+const QUESTION =
+  /^(?:what|which|who|how|where|when|why|что|как|кто|где|когда|почему|сколько).*\?$|(?:什么|多少|谁|哪).*[?？]$/is;
+
 export function offerOf(state: Working): Offer {
+  if (isRereadingAnswer(state.task)) return { tools: [], message: true };
   const tools = state.setup.tools.filter((tool) => isAllowed(state, tool)).map((tool) => narrowed(state, tool));
   return { tools, message: !mustCall(state) };
+}
+
+/** Asked a question, a small model reads the file that holds the answer over and over. */
+function isRereadingAnswer(task: Task): boolean {
+  return isRepeating(task) && task.steps.length + task.changes.length === 0 && QUESTION.test(task.request.text);
+}
+
+function isRepeating({ tally }: Task): boolean {
+  return Object.keys(tally.progress.repeats).length > 0;
 }
 
 /** Left free to, a small model claims work that it has not begun, and repeats a failed edit's error as its answer. */
@@ -27,7 +40,7 @@ function isAllowed(state: Working, tool: ToolSpec): boolean {
   switch (task.role) {
     case 'planner':
       // A planner that repeats itself has read all that it will: what is left is to plan or to answer.
-      return tool.name === 'plan' || (tool.readOnly && Object.keys(task.tally.progress.repeats).length === 0);
+      return tool.name === 'plan' || (tool.readOnly && !isRepeating(task));
     case 'executor':
       if (isAboutToCommit(state)) return tool.name === 'git_commit' || tool.name === 'git_inspect';
       if (tool.name === 'edit_file') return hasLooked(state);

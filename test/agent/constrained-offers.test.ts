@@ -77,3 +77,12 @@ test('a failed edit must be followed by a call, and a second one may be given up
   const offers = await offersOf([edit('x'), edit('y'), say('It is not there.')], { a: 'a' }, false);
   expect(offers.map((offer) => 'message' in offer)).toEqual([true, false, true]);
 });
+
+test.each([
+  ['What does it hold?', ['message']],
+  ['Can you empty it?', expect.arrayContaining(['write_file'])],
+])('after the same read twice, %j is left these choices', async (request, choices) => {
+  const read = call('read_file', { path: 'a' });
+  const offers = await offersOf([read, read, say('An a.')], { a: 'a' }, false, request);
+  expect(Object.keys(offers[2])).toEqual(choices);
+});

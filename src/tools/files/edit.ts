@@ -112,8 +112,11 @@ function locate({ relative }: Place, text: string, edit: Edit): Splice[] {
 /** A small model guesses at a file that it has not read. Showing a short one saves it the call. */
 function whatIsThere(text: string, missed: string): string {
   const closest = closestLines(text, missed);
-  if (closest) return `The closest text, from line ${closest.line}:\n${closest.text.slice(0, SHOWN_CHARS)}`;
-  return text.length <= SHOWN_CHARS ? `Nothing was changed. The file holds:\n${text}` : 'Read the file again.';
+  if (!closest && text.length > SHOWN_CHARS) return 'Read the file again.';
+  const shown = closest
+    ? `The closest text, from line ${closest.line}:\n${closest.text.slice(0, SHOWN_CHARS)}`
+    : `The file holds:\n${text.trimEnd()}`;
+  return `${shown}\n\nNothing was changed. Copy old_string exactly from the text above.`;
 }
 
 /** `known` says that the model knows all of the new content. */
