@@ -38,7 +38,7 @@ export function judge(call: Call, intent: Intent, standing: Standing): Judgement
   // A rule about this very command is more exact than one about all commands.
   const asking = applying.find((rule) => rule.verdict === 'ask' && !(rule.on === 'tool' && lineAllowed));
   if (asking) {
-    return { verdict: 'ask', why: `Your rules ask before \`${asking.match}\`.`, always: [], personal: outsideWrite };
+    return { verdict: 'ask', why: `Your rules ask before “${asking.match}”.`, always: [], personal: outsideWrite };
   }
   if (lineAllowed || onTool.some((rule) => rule.verdict === 'allow')) return { verdict: 'allow' };
 

@@ -5,6 +5,7 @@ export { confirm, Dialog, openDialog } from './dialog.tsx';
 export { ChangeDiff, DiffStat, DiffView } from './diff/diff-view.tsx';
 export { Field, Input, Select, Switch, TextArea } from './fields.tsx';
 export { Form } from './form.tsx';
+export { type Fields, FormDialog } from './form-dialog.tsx';
 export { baseName, formatCount, formatDuration, formatTime, plural } from './format.ts';
 export { isComposing, MODIFIER, submitOnEnter } from './keys.ts';
 export { Card, type Column, Disclosure, Log, Screen, Section, Table } from './layout.tsx';

@@ -14,6 +14,7 @@ type Navigation = {
   /** The granted folder in hand: a new chat's, and the Harness screen's. Undefined until one is picked. */
   folder: string | null | undefined;
   panel: PanelTab | null;
+  widePanel: boolean;
   /** The checkpoint whose changes the panel shows; absent for the whole chat. */
   checkpoint?: number;
 };
@@ -29,6 +30,7 @@ export const useNavigation = create<Navigation>(() => ({
   route: readRoute(),
   folder: undefined,
   panel: innerWidth >= 1_200 ? 'changes' : null,
+  widePanel: false,
 }));
 
 addEventListener('popstate', () => useNavigation.setState({ route: readRoute(), checkpoint: undefined }));
@@ -36,7 +38,7 @@ addEventListener('popstate', () => useNavigation.setState({ route: readRoute(), 
 export function go(route: Route): void {
   const rest = route.screen === 'chat' ? route.chat : route.section;
   history.pushState(null, '', `#${route.screen}${rest ? `/${rest}` : ''}`);
-  useNavigation.setState({ route, checkpoint: undefined });
+  useNavigation.setState({ route, checkpoint: undefined, widePanel: false });
 }
 
 export function openChat(chat: string): void {

@@ -1,5 +1,5 @@
 import { Maximize2, Minimize2 } from 'lucide-react';
-import { lazy, type ReactNode, useState } from 'react';
+import { lazy, type ReactNode } from 'react';
 import type { ChatView } from '../../protocol/chats.ts';
 import type { ChatEvent } from '../../protocol/events.ts';
 import { ChangesTab } from '../features/changes/changes-tab.tsx';
@@ -36,13 +36,13 @@ export function togglePanel(chat: ChatView): void {
 }
 
 export function SidePanel({ tab, chat, events }: { tab: PanelTab; chat: ChatView; events: ChatEvent[] }): ReactNode {
-  const [wide, setWide] = useState(false);
+  const wide = useNavigation(({ widePanel }) => widePanel);
   const Content = CONTENT[tab];
   const widen = (
     <IconButton
       icon={wide ? Minimize2 : Maximize2}
       label={wide ? 'Narrow the panel' : 'Widen the panel'}
-      onClick={() => setWide(!wide)}
+      onClick={() => useNavigation.setState({ widePanel: !wide })}
     />
   );
   return (

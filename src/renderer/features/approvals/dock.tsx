@@ -2,6 +2,7 @@ import './dock.css';
 import type { ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { ChatEvent } from '../../../protocol/events.ts';
+import { LEVEL_NAMES } from '../../../protocol/harness.ts';
 import { Badge, Button, DiffStat, plural, Table } from '../../kit/index.ts';
 import { showPanel } from '../../shell/navigation.ts';
 import { FileLink } from '../markdown/file-link.tsx';
@@ -9,14 +10,6 @@ import { CallCard } from './call-card.tsx';
 import { PauseCard } from './pause-card.tsx';
 import { PlanCard } from './plan-card.tsx';
 import { Question } from './question.tsx';
-
-const WHEN = {
-  edit: 'After each edit',
-  step: 'Before a step ends',
-  commit: 'Before a commit',
-  task: 'Before a task ends',
-  health: 'On demand',
-};
 
 /** Whatever the task waits for, above the composer. */
 export function Dock({ chat, events }: { chat: ChatView; events: ChatEvent[] }): ReactNode {
@@ -79,7 +72,7 @@ export function Dock({ chat, events }: { chat: ChatView; events: ChatEvent[] }):
             rowKey={(_, index) => index}
             columns={[
               { title: 'Check', cell: ({ name }) => name },
-              { title: 'When', cell: ({ level }) => WHEN[level] },
+              { title: 'When', cell: ({ level }) => LEVEL_NAMES[level] },
               { title: 'Command', cell: ({ command }) => <code>{command}</code> },
             ]}
           />

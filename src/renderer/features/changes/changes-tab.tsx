@@ -23,6 +23,11 @@ export function ChangesTab({ chat, events }: { chat: ChatView; events: ChatEvent
   const version = events.findLast(({ type }) => type === 'files.changed' || type === 'chat.rewound')?.id;
   const { data: changes, error } = useRequest('chat/changes', { chat: chat.id, checkpoint }, undefined, version);
   const total = (count: 'added' | 'removed'): number => changes?.reduce((sum, change) => sum + change[count], 0) ?? 0;
+  function toggleSplit(): void {
+    setSplit(!split);
+    // Two columns of code need the room.
+    useNavigation.setState({ widePanel: !split });
+  }
 
   return (
     <div className="stack">
@@ -36,7 +41,7 @@ export function ChangesTab({ chat, events }: { chat: ChatView; events: ChatEvent
         <span className="grow" />
         {changes && changes.length > 0 && <span className="rigid small muted">{plural(changes.length, 'file')}</span>}
         <DiffStat added={total('added')} removed={total('removed')} />
-        <IconButton icon={Columns2} label="Side by side" aria-pressed={split} onClick={() => setSplit(!split)} />
+        <IconButton icon={Columns2} label="Side by side" aria-pressed={split} onClick={toggleSplit} />
       </div>
       <ErrorNote error={error} />
       {!changes && !error && <Loading />}

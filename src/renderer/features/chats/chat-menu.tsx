@@ -1,15 +1,12 @@
 import { Ellipsis, Pencil, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ChatSummary } from '../../../protocol/chats.ts';
-import { call, useAction } from '../../connection/index.ts';
+import { call } from '../../connection/index.ts';
 import {
   attempt,
-  Button,
   confirm,
-  Dialog,
-  ErrorNote,
   Field,
-  Form,
+  FormDialog,
   IconButton,
   Input,
   Menu,
@@ -49,23 +46,12 @@ export function ChatMenu({ chat, label }: { chat: ChatSummary; label: string }):
 
 function RenameDialog({ chat, close }: { chat: ChatSummary; close(): void }): ReactNode {
   const [title, setTitle] = useState(chat.title);
-  const { run, error } = useAction();
+  const rename = (): Promise<void> => call('chat/rename', { chat: chat.id, title });
   return (
-    <Dialog
-      title="Rename chat"
-      onClose={close}
-      actions={
-        <Button type="submit" form="rename" variant="primary" disabled={title.trim() === ''}>
-          Rename
-        </Button>
-      }
-    >
-      <Form id="rename" onSubmit={() => run(() => call('chat/rename', { chat: chat.id, title }).then(close))}>
-        <Field label="Title">
-          <Input value={title} maxLength={200} onChange={({ target }) => setTitle(target.value)} />
-        </Field>
-      </Form>
-      <ErrorNote error={error} />
-    </Dialog>
+    <FormDialog title="Rename chat" action="Rename" disabled={title.trim() === ''} onClose={close} onSubmit={rename}>
+      <Field label="Title">
+        <Input value={title} maxLength={200} onChange={({ target }) => setTitle(target.value)} />
+      </Field>
+    </FormDialog>
   );
 }

@@ -56,7 +56,7 @@ export function ContextTab({ chat, events }: { chat: ChatView; events: ChatEvent
             ),
           },
           { title: 'Tokens', end: true, cell: ({ tokens }) => tokens.toLocaleString('en') },
-          { title: 'Share', end: true, cell: ({ tokens }) => share(tokens) },
+          { title: 'Share', end: true, cell: ({ tokens }) => share(tokens).replace(/^0\.0%/, '<0.1%') },
         ]}
       />
       <p className="small muted">

@@ -2,15 +2,14 @@ import { FlaskConical } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ChatSummary } from '../../../protocol/chats.ts';
 import type { ResultOf } from '../../../protocol/wire.ts';
-import { call, useAction } from '../../connection/index.ts';
+import { call } from '../../connection/index.ts';
 import {
   Button,
   Choices,
   CopyButton,
   Dialog,
-  ErrorNote,
   Field,
-  Form,
+  FormDialog,
   Input,
   MenuItem,
   openDialog,
@@ -37,9 +36,10 @@ function SaveCaseDialog({ chat, close }: { chat: ChatSummary; close(): void }): 
   const [name, setName] = useState(chat.title.slice(0, 60));
   const [outcome, setOutcome] = useState<'good' | 'bad'>('good');
   const [saved, setSaved] = useState<ResultOf<'eval/save-case'>>();
-  const { run, busy, error } = useAction();
-  const save = async (): Promise<void> =>
+  async function save(): Promise<false> {
     setSaved(await call('eval/save-case', { chat: chat.id, name, good: outcome === 'good' }));
+    return false;
+  }
 
   if (saved) {
     return (
@@ -54,20 +54,12 @@ function SaveCaseDialog({ chat, close }: { chat: ChatSummary; close(): void }): 
       </Dialog>
     );
   }
-  const submit = (
-    <Button type="submit" form="save-case" variant="primary" busy={busy} disabled={name.trim() === ''}>
-      Save
-    </Button>
-  );
   return (
-    <Dialog title="Save as eval case" onClose={close} actions={submit}>
-      <Form id="save-case" className="stack" onSubmit={() => run(save)}>
-        <Field label="Name" hint="The case gets a copy of the folder as it was before this chat.">
-          <Input value={name} maxLength={100} onChange={({ target }) => setName(target.value)} />
-        </Field>
-        <Choices label="How the last task went" value={outcome} options={OUTCOMES} onChange={setOutcome} />
-      </Form>
-      <ErrorNote error={error} />
-    </Dialog>
+    <FormDialog title="Save as eval case" action="Save" disabled={name.trim() === ''} onClose={close} onSubmit={save}>
+      <Field label="Name" hint="The case gets a copy of the folder as it was before this chat.">
+        <Input value={name} maxLength={100} onChange={({ target }) => setName(target.value)} />
+      </Field>
+      <Choices label="How the last task went" value={outcome} options={OUTCOMES} onChange={setOutcome} />
+    </FormDialog>
   );
 }

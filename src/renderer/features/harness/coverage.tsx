@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { GIT_HOOKS, SYNTAX } from '../../../protocol/checks.ts';
-import type { HarnessView } from '../../../protocol/harness.ts';
+import { type HarnessView, LEVEL_NAMES } from '../../../protocol/harness.ts';
 import { useRequest } from '../../connection/index.ts';
 import { Badge, Button, Callout, Card, formatCount, plural, Section } from '../../kit/index.ts';
 import { go, startTask } from '../../shell/navigation.ts';
@@ -28,8 +28,8 @@ export function Coverage({ folder, view }: HarnessProps): ReactNode {
     .filter(({ scripted }) => !scripted)
     .map(({ name, kind, tokens }) => ({ name, note: kind === 'skill' ? 'skill' : `${formatCount(tokens)} tokens` }));
   const sensors = [
-    ...(view.file?.sensors ?? []).map(({ name, level }) => ({ name, note: level })),
-    ...(view.gitHooks.length ? [{ name: GIT_HOOKS, note: 'commit' }] : []),
+    ...(view.file?.sensors ?? []).map(({ name, level }) => ({ name, note: LEVEL_NAMES[level] })),
+    ...(view.gitHooks.length ? [{ name: GIT_HOOKS, note: LEVEL_NAMES.commit }] : []),
     ...hooksAt(/^(PostToolUse|Stop)/),
   ];
   const rules = view.review.rules.length;
@@ -56,7 +56,7 @@ export function Coverage({ folder, view }: HarnessProps): ReactNode {
         </Quarter>
         <Quarter
           title="Computational sensors"
-          items={sensors.length ? [{ name: SYNTAX, note: 'edit' }, ...sensors] : []}
+          items={sensors.length ? [{ name: SYNTAX, note: LEVEL_NAMES.edit }, ...sensors] : []}
         >
           <p>Only syntax is checked. Add the project's linter and tests below.</p>
         </Quarter>

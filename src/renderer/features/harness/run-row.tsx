@@ -1,12 +1,13 @@
+import { Check, type LucideIcon, Minus, X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { CheckRun } from '../../../protocol/checks.ts';
 import { Badge, BlobLog, Disclosure, formatDuration, Log, type Tone } from '../../kit/index.ts';
 
-const STATUSES: Record<CheckRun['status'], { tone: Tone; label: string }> = {
-  passed: { tone: 'good', label: 'passed' },
-  failed: { tone: 'bad', label: 'failed' },
-  inherited: { tone: 'warn', label: 'failed before the task' },
-  skipped: { tone: 'neutral', label: 'skipped' },
+export const STATUSES: Record<CheckRun['status'], { tone: Tone; icon: LucideIcon; label: string }> = {
+  passed: { tone: 'good', icon: Check, label: 'passed' },
+  failed: { tone: 'bad', icon: X, label: 'failed' },
+  inherited: { tone: 'warn', icon: Minus, label: 'failed before the task' },
+  skipped: { tone: 'neutral', icon: Minus, label: 'skipped' },
 };
 
 export function StatusBadge({ status }: Pick<CheckRun, 'status'>): ReactNode {

@@ -1,8 +1,7 @@
-import { type ReactNode, useId, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import { CheckLevel, type Sensor, SensorRole } from '../../../protocol/checks.ts';
 import { LEVEL_NAMES } from '../../../protocol/harness.ts';
-import { useAction } from '../../connection/index.ts';
-import { Button, Dialog, ErrorNote, Field, Input, Select } from '../../kit/index.ts';
+import { Field, FormDialog, Input, Select } from '../../kit/index.ts';
 
 const LEVELS = CheckLevel.exclude(['commit']).options.map((value) => ({ value, label: LEVEL_NAMES[value] }));
 const ROLE_NAMES = {
@@ -19,8 +18,6 @@ const ROLES = [...SensorRole.options, '' as const].map((value) => ({ value, labe
 type Props = { sensor?: Sensor; onSave(sensor: Sensor): Promise<void>; onClose(): void };
 
 export function SensorDialog({ sensor, onSave, onClose }: Props): ReactNode {
-  const form = useId();
-  const action = useAction();
   const [draft, setDraft] = useState<Sensor>(sensor ?? { name: '', level: 'step', command: '' });
   const shownGlobs = sensor?.files?.join(' ') ?? '';
   const [globs, setGlobs] = useState(shownGlobs);
@@ -29,52 +26,36 @@ export function SensorDialog({ sensor, onSave, onClose }: Props): ReactNode {
   async function submit(): Promise<void> {
     // A glob written in the file may hold a space, so an untouched list is kept as it was.
     const files = globs === shownGlobs ? sensor?.files : (globs.match(/\S+/g) ?? undefined);
-    if (await action.run(() => onSave({ ...draft, files }))) onClose();
+    await onSave({ ...draft, files });
   }
 
   return (
-    <Dialog
+    <FormDialog
       title={sensor ? `Edit ${sensor.name}` : 'Add a sensor'}
+      action="Save"
       onClose={onClose}
-      actions={
-        <>
-          <Button onClick={onClose}>Cancel</Button>
-          <Button variant="primary" type="submit" form={form} busy={action.busy}>
-            Save
-          </Button>
-        </>
-      }
+      onSubmit={submit}
     >
-      <form
-        id={form}
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          void submit();
-        }}
-      >
-        <Field label="Name">
-          <Input required value={draft.name} onChange={({ target }) => set({ name: target.value })} />
-        </Field>
-        <Field label="Command" hint="{file} runs it once for each changed file, and {files} once for all of them.">
-          <Input
-            required
-            className="mono"
-            value={draft.command}
-            onChange={({ target }) => set({ command: target.value })}
-          />
-        </Field>
-        <Field label="When">
-          <Select<CheckLevel> value={draft.level} options={LEVELS} onChange={(level) => set({ level })} />
-        </Field>
-        <Field label="Kind">
-          <Select value={draft.role ?? ''} options={ROLES} onChange={(role) => set({ role: role || undefined })} />
-        </Field>
-        <Field label="Files" hint="Globs with spaces between them, such as *.py. Leave it empty for any file.">
-          <Input className="mono" value={globs} onChange={({ target }) => setGlobs(target.value)} />
-        </Field>
-        <ErrorNote error={action.error} />
-      </form>
-    </Dialog>
+      <Field label="Name">
+        <Input required value={draft.name} onChange={({ target }) => set({ name: target.value })} />
+      </Field>
+      <Field label="Command" hint="{file} runs it once for each changed file, and {files} once for all of them.">
+        <Input
+          required
+          className="mono"
+          value={draft.command}
+          onChange={({ target }) => set({ command: target.value })}
+        />
+      </Field>
+      <Field label="When">
+        <Select<CheckLevel> value={draft.level} options={LEVELS} onChange={(level) => set({ level })} />
+      </Field>
+      <Field label="Kind">
+        <Select value={draft.role ?? ''} options={ROLES} onChange={(role) => set({ role: role || undefined })} />
+      </Field>
+      <Field label="Files" hint="Globs with spaces between them, such as *.py. Leave it empty for any file.">
+        <Input className="mono" value={globs} onChange={({ target }) => setGlobs(target.value)} />
+      </Field>
+    </FormDialog>
   );
 }

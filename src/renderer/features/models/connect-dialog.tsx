@@ -2,8 +2,8 @@ import { type ReactNode, useState } from 'react';
 import type { CallStyle } from '../../../protocol/model.ts';
 import type { ServerChoice } from '../../../protocol/serving.ts';
 import { call } from '../../connection/index.ts';
-import { Field, Input, openDialog, Select } from '../../kit/index.ts';
-import { ContextField, type Fields, FormDialog } from './form-dialog.tsx';
+import { Field, type Fields, FormDialog, Input, openDialog, Select } from '../../kit/index.ts';
+import { ContextField } from './context-field.tsx';
 
 const CALLS = [
   { value: '', label: 'Automatic' },

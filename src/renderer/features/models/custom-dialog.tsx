@@ -1,8 +1,8 @@
 import { type ReactNode, useState } from 'react';
 import type { ManagedChoice, Runner, VllmChoice } from '../../../protocol/serving.ts';
-import { Field, Input, openDialog, Select } from '../../kit/index.ts';
+import { Field, type Fields, FormDialog, Input, openDialog, Select } from '../../kit/index.ts';
+import { ContextField } from './context-field.tsx';
 import { joinFlags, splitFlags } from './flags.ts';
-import { ContextField, type Fields, FormDialog } from './form-dialog.tsx';
 import { startModel } from './start.tsx';
 
 const RUNNERS = [

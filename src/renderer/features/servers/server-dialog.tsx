@@ -1,8 +1,8 @@
-import { type ReactNode, useId, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import { SERVER_TRUST_WARNING, type ServerView } from '../../../protocol/outside-servers.ts';
 import { Problem } from '../../../protocol/problem.ts';
-import { call, useAction } from '../../connection/index.ts';
-import { Button, Dialog, ErrorNote, Field, Input, openDialog, TextArea } from '../../kit/index.ts';
+import { call } from '../../connection/index.ts';
+import { Field, FormDialog, Input, openDialog, TextArea } from '../../kit/index.ts';
 import { formOf, isAddress, launchOf, type ServerForm } from './server-form.ts';
 
 /** Without a server, it adds one. */
@@ -12,8 +12,6 @@ export function editServer(server?: ServerView): void {
 
 function ServerDialog({ server, close }: { server: ServerView | undefined; close(): void }): ReactNode {
   const [form, setForm] = useState(formOf(server));
-  const { run, busy, error } = useAction();
-  const id = useId();
   const web = isAddress(form.target);
   const field = (name: keyof ServerForm): { value: string; onChange(event: { target: { value: string } }): void } => ({
     value: form[name],
@@ -27,46 +25,32 @@ function ServerDialog({ server, close }: { server: ServerView | undefined; close
       throw new Problem(`There is a server named ${name} already. Edit that one, or choose another name.`);
     }
     await call('server/save', { name, launch: launchOf(form, server?.launch) });
-    close();
   }
 
-  const actions = (
-    <>
-      <Button onClick={close}>Cancel</Button>
-      <Button type="submit" form={id} variant="primary" busy={busy}>
-        Save and start
-      </Button>
-    </>
-  );
   return (
-    <Dialog title={server ? `Edit ${server.name}` : 'Add an MCP server'} onClose={close} actions={actions}>
-      <form
-        id={id}
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          void run(save);
-        }}
+    <FormDialog
+      title={server ? `Edit ${server.name}` : 'Add an MCP server'}
+      action="Save and start"
+      onClose={close}
+      onSubmit={save}
+    >
+      <Field label="Name">
+        <Input required maxLength={60} disabled={server !== undefined} {...field('name')} />
+      </Field>
+      <Field label="Command or address" hint={web ? 'Reached over streamable HTTP.' : SERVER_TRUST_WARNING}>
+        <Input required className="mono" placeholder="npx -y some-server, or https://…/mcp" {...field('target')} />
+      </Field>
+      <Field
+        label={web ? 'Headers' : 'Environment variables'}
+        hint={`One a line. The values are kept with your keys and never shown again.${server ? ' Leave one blank to keep it.' : ''}`}
       >
-        <Field label="Name">
-          <Input required maxLength={60} disabled={server !== undefined} {...field('name')} />
-        </Field>
-        <Field label="Command or address" hint={web ? 'Reached over streamable HTTP.' : SERVER_TRUST_WARNING}>
-          <Input required className="mono" placeholder="npx -y some-server, or https://…/mcp" {...field('target')} />
-        </Field>
-        <Field
-          label={web ? 'Headers' : 'Environment variables'}
-          hint={`One a line. The values are kept with your keys and never shown again.${server ? ' Leave one blank to keep it.' : ''}`}
-        >
-          <TextArea
-            className="mono"
-            rows={3}
-            placeholder={web ? 'Authorization: Bearer …' : 'API_KEY=…'}
-            {...field('secrets')}
-          />
-        </Field>
-        <ErrorNote error={error} />
-      </form>
-    </Dialog>
+        <TextArea
+          className="mono"
+          rows={3}
+          placeholder={web ? 'Authorization: Bearer …' : 'API_KEY=…'}
+          {...field('secrets')}
+        />
+      </Field>
+    </FormDialog>
   );
 }

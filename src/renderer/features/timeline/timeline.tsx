@@ -1,7 +1,7 @@
 import './timeline.css';
 import { ArrowDown, MessageSquare } from 'lucide-react';
-import { type ReactNode, useEffect, useMemo, useState } from 'react';
-import { Virtuoso } from 'react-virtuoso';
+import { type ReactNode, useEffect, useMemo, useReducer, useState } from 'react';
+import { type ListProps, Virtuoso } from 'react-virtuoso';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { ChatEvent } from '../../../protocol/events.ts';
 import { attempt, Badge, Button, Empty } from '../../kit/index.ts';
@@ -13,7 +13,7 @@ import { type Row, type Step, timelineRows } from './rows.ts';
 import { StepRow } from './step-row.tsx';
 import { useFollowing } from './use-following.ts';
 
-type Context = { chat: ChatView; more: boolean; step: Step | undefined };
+type Context = { chat: ChatView; more: boolean; step: Step | undefined; onPlaced(): void };
 
 /** After one of these the user wants to see what follows, wherever they had scrolled to. */
 const USERS_MOVES = ['task.started', 'approval.decided', 'message.queued', 'task.resumed', 'chat.rewound'];
@@ -56,7 +56,16 @@ function Footer({ context: { chat, step: inHand } }: { context: Context }): Reac
   );
 }
 
-const COMPONENTS = { Header, Footer };
+/** The list is hidden until it has found its end, and it never finds that while its last row grows. */
+function List({ context: { onPlaced }, ...props }: ListProps & { context: Context }): ReactNode {
+  const placed = props.style?.visibility !== 'hidden';
+  useEffect(() => {
+    if (placed) onPlaced();
+  }, [placed, onPlaced]);
+  return <div {...props} />;
+}
+
+const COMPONENTS = { Header, Footer, List };
 
 /** The list keeps its place when an earlier page arrives if its first index falls by the number of rows gained. */
 function useFirstIndex(pages: number, rows: Row[]): number {
@@ -70,7 +79,8 @@ function useFirstIndex(pages: number, rows: Row[]): number {
 export function Timeline({ chat, events, seams }: { chat: ChatView; events: ChatEvent[]; seams: number[] }): ReactNode {
   const [toggled, setToggled] = useState<Record<number, boolean>>({});
   const [atEnd, setAtEnd] = useState(true);
-  const streaming = useActivity(({ activity }) => Boolean(activity?.text));
+  const [placed, onPlaced] = useReducer(() => true, false);
+  const streaming = useActivity(({ activity }) => placed && Boolean(activity?.text));
   const all = useMemo(() => timelineRows(events, streaming), [events, streaming]);
   const rows = useMemo(() => visibleRows(all, chat, { toggled, seams }), [all, chat, toggled, seams]);
   const firstIndex = useFirstIndex(seams.length, rows);
@@ -97,7 +107,7 @@ export function Timeline({ chat, events, seams }: { chat: ChatView; events: Chat
     <section className="timeline" aria-label="Timeline">
       <Virtuoso
         data={rows}
-        context={{ chat, more, step: last?.kind === 'step' ? last.step : last?.within }}
+        context={{ chat, more, onPlaced, step: last?.kind === 'step' ? last.step : last?.within }}
         components={COMPONENTS}
         firstItemIndex={firstIndex}
         initialTopMostItemIndex={{ index: 'LAST', align: 'end' }}

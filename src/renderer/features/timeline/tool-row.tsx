@@ -19,7 +19,7 @@ import {
 } from '../../kit/index.ts';
 import { openFile } from '../../shell/navigation.ts';
 import { describeCall, summariseLooks } from './calls.ts';
-import { CheckRuns, WholeOutput } from './check-runs.tsx';
+import { CheckRuns, FullOutput } from './check-runs.tsx';
 import type { Thought, Tool } from './rows.ts';
 
 /** Larger diffs start folded, and further files are left to the Changes tab. */
@@ -56,7 +56,7 @@ export function LooksRow({ items }: { items: (Tool | Thought)[] }): ReactNode {
   );
 }
 
-function Outcome({ end }: { end: EventOf<'tool.finished'> }): ReactNode {
+function OutcomeBadge({ end }: { end: EventOf<'tool.finished'> }): ReactNode {
   const { outcome, result } = end;
   if (outcome === 'refused') return <Badge tone="warn">refused</Badge>;
   if (outcome === 'unknown') return <Badge tone="warn">outcome unknown</Badge>;
@@ -74,7 +74,7 @@ function CallLine({ tool: { call: asked, intent, end } }: { tool: Tool }): React
       <span className="rigid">{verb}</span>
       <code className="plain-text truncate">{subject}</code>
       {intent?.kind === 'command' && !intent.sandboxed && <Badge tone="warn">not sandboxed</Badge>}
-      {end && <Outcome end={end} />}
+      {end && <OutcomeBadge end={end} />}
       {end && end.ms >= 1_000 && <span className="rigid small">{formatDuration(end.ms)}</span>}
     </>
   );
@@ -85,7 +85,7 @@ function CallLine({ tool: { call: asked, intent, end } }: { tool: Tool }): React
       {intent?.kind === 'command' && subject.length > 60 && <Log label="Command" text={subject} />}
       {showArguments && <Log label="Arguments" text={JSON.stringify(asked.args, null, 2)} />}
       {end && <Log label={`Result of ${asked.name}`} text={end.result.text.trimEnd() || 'No output.'} />}
-      <WholeOutput hash={end?.result.full} />
+      <FullOutput hash={end?.result.full} />
     </Disclosure>
   );
 }
