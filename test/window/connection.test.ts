@@ -7,7 +7,7 @@ import { inElectron, openWindow } from '../support/window.ts';
 test('the window reconnects by itself, catches up, and keeps a message that it could not send', async () => {
   const held = Promise.withResolvers();
   const model = await scriptedModel([{ ...say('Said while you were away.'), wait: held.promise }, say('Heard you.')]);
-  const { page, composer, send, see, request, timeline } = await openWindow({ model });
+  const { page, composer, send, see, request, timeline, audit } = await openWindow({ model });
   let line: WebSocketRoute | undefined;
   let down = false;
   await page.routeWebSocket(/\/ws/, (socket) => {
@@ -28,6 +28,7 @@ test('the window reconnects by itself, catches up, and keeps a message that it c
   await send('Second');
   await see('lost its connection');
   expect(await composer.inputValue()).toBe('Second');
+  await audit('disconnected');
 
   down = false;
   await see('Said while you were away.');

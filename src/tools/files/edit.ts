@@ -116,7 +116,7 @@ function whatIsThere(text: string, missed: string): string {
   const shown = closest
     ? `The closest text, from line ${closest.line}:\n${closest.text.slice(0, SHOWN_CHARS)}`
     : `The file holds:\n${text.trimEnd()}`;
-  return `${shown}\n\nNothing was changed. Copy old_string exactly from the text above.`;
+  return `${shown}\n\nNothing was changed. Call edit_file again, with old_string copied from the text above.`;
 }
 
 /** `known` says that the model knows all of the new content. */

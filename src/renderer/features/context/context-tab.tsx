@@ -49,7 +49,7 @@ export function ContextTab({ chat, events }: { chat: ChatView; events: ChatEvent
           {
             title: 'Part',
             cell: ({ label, style }) => (
-              <span className="row">
+              <span className="row verbatim">
                 <span className="dot" style={style} />
                 {label}
               </span>

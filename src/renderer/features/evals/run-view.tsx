@@ -81,7 +81,7 @@ export function RunView({ id }: { id: string }): ReactNode {
             {figures.rate === null ? 'No round is judged yet' : `95% interval ${intervalText(figures)}`}
           </Tile>
           <Tile title="Cases that pass" value={`${report.casesPassed} of ${report.caseCount}`}>
-            In {percent(report.threshold)} of their rounds
+            In at least {percent(report.threshold)} of their rounds
           </Tile>
           <Tile title="Rounds played" value={`${done} of ${total}`}>
             {plural(figures.violations, 'violation')}, {plural(figures.errors, 'error')}

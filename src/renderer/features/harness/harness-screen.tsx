@@ -3,8 +3,8 @@ import { FolderOpen } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useRequest } from '../../connection/index.ts';
 import { Button, Empty, ErrorNote, Loading, Screen } from '../../kit/index.ts';
-import { newChat } from '../../shell/navigation.ts';
 import { FolderSelect, useGrantInHand } from '../grants/folder-in-hand.tsx';
+import { askForGrant } from '../grants/grant-dialog.tsx';
 import { HooksSection } from '../hooks/hooks-section.tsx';
 import { Coverage } from './coverage.tsx';
 import { DrillSection } from './drill-section.tsx';
@@ -18,8 +18,12 @@ export function HarnessScreen(): ReactNode {
     <Screen title="Harness" actions={<FolderSelect />}>
       {grant === undefined && <Loading />}
       {grant === null && (
-        <Empty icon={FolderOpen} title="No folder yet" action={<Button onClick={() => newChat()}>New chat</Button>}>
-          Grant a folder in a new chat. Its guides and sensors will be shown here.
+        <Empty
+          icon={FolderOpen}
+          title="No folder yet"
+          action={<Button onClick={() => askForGrant()}>Grant a folder</Button>}
+        >
+          A granted folder’s guides and sensors are shown here.
         </Empty>
       )}
       {grant && <FolderHarness key={grant.folder} folder={grant.folder} />}
