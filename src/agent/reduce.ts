@@ -103,8 +103,8 @@ function advance(state: Working, event: ChatEvent): State {
       );
     }
     case 'step.ended': {
-      const { index, summary, failing } = event;
-      const steps = task.steps.map((step, at) => (at === index ? { ...step, summary, failing } : step));
+      const { index, summary, failing, lines } = event;
+      const steps = task.steps.map((step, at) => (at === index ? { ...step, summary, failing, lines } : step));
       const reviewed = steps.length > 0 && (task.request.approvals !== 'plan' || failing);
       return reviewed ? withTask(state, { steps, node: 'review-step' }) : afterStep(withTask(state, { steps }));
     }
@@ -155,7 +155,7 @@ function opened(state: Working): Working {
 function applyChanges(state: Working, { by, changes }: EventOf<'files.changed'>): State {
   const { task } = state;
   const steps = task.steps.map((step, at) =>
-    at === task.step ? { ...step, changes: [...step.changes, ...changes] } : step,
+    at === task.step ? { ...step, changes: [...step.changes, ...changes], lines: undefined } : step,
   );
   const seen = { ...state.seen };
   for (const { path, before, after } of changes) {

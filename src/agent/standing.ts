@@ -1,9 +1,10 @@
 import type { ChatView, StepView } from '../protocol/chats.ts';
+import { linesIn } from '../protocol/files.ts';
 import { sizeOf, windowOf } from './context.ts';
 import type { State, Step, Task } from './state.ts';
 
 /** What the window shows of a chat's state. */
-export function standingOf(state: State): Omit<ChatView, 'id' | 'title' | 'updated'> {
+export function standingOf(state: State): Omit<ChatView, 'id' | 'title' | 'updated' | 'listed'> {
   const { task, setup, model, last } = state;
   const sized = setup && model && { ...state, setup, model };
   const writingMs = last && last.timing.totalMs - last.timing.firstTokenMs;
@@ -30,7 +31,6 @@ function viewOf(task: Task, step: Step, index: number): StepView {
   return {
     text: step.text,
     status: inHand ? 'running' : step.summary === undefined ? 'todo' : step.failing ? 'failing' : 'done',
-    added: step.changes.reduce((sum, { added }) => sum + added, 0),
-    removed: step.changes.reduce((sum, { removed }) => sum + removed, 0),
+    ...(step.lines ?? linesIn(step.changes)),
   };
 }

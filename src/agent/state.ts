@@ -1,7 +1,7 @@
 import type { Approval, Decision } from '../protocol/approvals.ts';
 import type { CheckRun } from '../protocol/checks.ts';
 import type { EventOf, Pause, Setup } from '../protocol/events.ts';
-import type { Commit, FileChange, Grant } from '../protocol/files.ts';
+import type { Commit, FileChange, Grant, LineCounts } from '../protocol/files.ts';
 import type { Guide } from '../protocol/hooks.ts';
 import type { Failure, ModelSetup, Reply, Timing, Usage } from '../protocol/model.ts';
 import { Limits } from '../protocol/settings.ts';
@@ -16,7 +16,14 @@ export type Node =
 /** What the model is asked for when it is its turn. */
 export type Role = 'planner' | 'executor' | 'finalizer';
 
-export type Step = { text: string; summary?: string; failing?: boolean; changes: FileChange[] };
+export type Step = {
+  text: string;
+  summary?: string;
+  failing?: boolean;
+  changes: FileChange[];
+  /** The net of `changes`, from the step's end until it changes more. */
+  lines?: LineCounts;
+};
 
 /** What the limits count. A resume starts it afresh. */
 export type Tally = {

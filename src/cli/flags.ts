@@ -2,9 +2,10 @@
 import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
+import { unknownPrompt } from '../engine/prompts.ts';
 import type { ModelSource } from '../engine/services.ts';
 import { CallStyle } from '../protocol/model.ts';
-import { messageOf } from '../protocol/problem.ts';
+import { messageOf, Problem } from '../protocol/problem.ts';
 import { Limits, Settings } from '../protocol/settings.ts';
 import { decodeText } from '../workspace/text.ts';
 
@@ -46,7 +47,10 @@ function limit(text: string, earlier: Partial<Limits> = {}): Partial<Limits> {
 
 function promptsIn(file: string): Record<string, string> {
   try {
-    return Settings.shape.prompts.parse(JSON.parse(decodeText(readFileSync(file))?.text ?? ''));
+    const prompts = Settings.shape.prompts.parse(JSON.parse(decodeText(readFileSync(file))?.text ?? ''));
+    const misspelled = unknownPrompt(Object.keys(prompts));
+    if (misspelled) throw new Problem(misspelled);
+    return prompts;
   } catch (error) {
     throw new InvalidArgumentError(
       `It must be a JSON file of prompt names and texts. ${error instanceof z.ZodError ? objectionsOf(error) : messageOf(error)}`,

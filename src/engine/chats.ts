@@ -42,12 +42,13 @@ export function openChats({ store, publish }: Services): Chats {
     return row;
   }
 
-  function viewOf({ id, title, updated, standing }: ChatRow): ChatView {
+  function viewOf({ id, title, updated, listed, standing }: ChatRow): ChatView {
     const abandoned = standing.status === 'running' && !held.has(id) && !store.leases.isHeld(id);
     return {
       id,
       title,
       updated,
+      listed,
       ...standing,
       ...(abandoned && { status: 'paused', pause: unstored.get(id) ?? INTERRUPTED }),
     };
@@ -72,7 +73,7 @@ export function openChats({ store, publish }: Services): Chats {
 
   function blank(title: string, listed = true): Chat {
     const id = randomBytes(5).toString('hex');
-    store.chats.add({ id, title, head: null, updated: Date.now(), standing: standingOf(INITIAL) }, listed);
+    store.chats.add({ id, title, head: null, updated: Date.now(), listed, standing: standingOf(INITIAL) });
     return get(id);
   }
 

@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import { decide, type Move } from '../agent/graph.ts';
 import type { Task } from '../agent/state.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
+import { linesIn } from '../protocol/files.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { askModel } from './ask.ts';
@@ -47,12 +48,13 @@ async function make(run: Run, move: Exclude<Move, { do: 'rest' }>): Promise<void
     case 'check-step': {
       const verdicts = await observe(run, (observer) => observer.stepEnding?.(run));
       if (!verdicts) return;
-      const { step, closing } = chat.working.task;
+      const { step, steps, closing } = chat.working.task;
       return void chat.append({
         type: 'step.ended',
         index: step,
         summary: closing,
         failing: verdicts.some(({ failing }) => failing),
+        lines: steps[step] && linesIn(netChanges(run.services.store.blobs, steps[step].changes)),
       });
     }
     case 'check-task':

@@ -1,7 +1,7 @@
 /** Sets a run up, and plays the rounds that it still lacks. */
 import { hash, randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
-import { DEFAULT_PROMPTS } from '../engine/prompts.ts';
+import { DEFAULT_PROMPTS, unknownPrompt } from '../engine/prompts.ts';
 import { setUpModel } from '../model/setup.ts';
 import type { EvalRun, Round, RunOptions } from '../protocol/evals.ts';
 import { Problem } from '../protocol/problem.ts';
@@ -21,11 +21,8 @@ export async function createRun(
   signal: AbortSignal,
 ): Promise<EvalRun> {
   const { effort, limits, prompts, planning, review } = host.settings();
-  const unknown = Object.keys(prompts).find((name) => !Object.hasOwn(DEFAULT_PROMPTS, name));
-  if (unknown)
-    throw new Problem(
-      `There is no prompt named ${unknown}. The prompts are ${Object.keys(DEFAULT_PROMPTS).join(', ')}.`,
-    );
+  const misspelled = unknownPrompt(Object.keys(prompts));
+  if (misspelled) throw new Problem(misspelled);
   const needsModel = cases.some(({ level }) => level !== 'unit');
   const found = needsModel ? await setUpModel(await host.models.endpoint(signal), effort, signal) : undefined;
   const run: EvalRun = {

@@ -62,7 +62,8 @@ function explain(kind: FailureKind, { url, status, body, location }: Refusal): s
   const server = `The model server at ${url}`;
   const words = wordsOf(body);
   const said = `${status ? ` (HTTP ${status})` : ''}${words ? `: ${words}` : '.'}`;
-  if (kind === 'unauthorized') return `${server} wants a valid API key. Set it in Settings, or in JUNIOR_API_KEY.`;
+  if (kind === 'unauthorized')
+    return `${server} wants a valid API key. Give it when you connect, or in JUNIOR_API_KEY.`;
   if (kind === 'overflow') return "The conversation does not fit in the model's context window.";
   if (kind === 'loading') return `${server} is busy or still loading its model${said}`;
   if (kind === 'wrong-model') return `${server} does not serve this model${said}`;

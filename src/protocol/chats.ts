@@ -22,6 +22,8 @@ export type StepView = {
 
 /** Where a chat stands: what the window needs besides its latest events. */
 export type ChatView = ChatSummary & {
+  /** False for an eval's round, which is a record: its folder is gone. */
+  listed: boolean;
   /** `id` is the `approval.requested` event's. */
   waiting: { id: number; approval: Approval } | null;
   pause: Pause | null;

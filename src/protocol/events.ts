@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Approval, Decision } from './approvals.ts';
 import { CheckRun, Finding } from './checks.ts';
-import { Commit, FileChange, Grant, Uncovered } from './files.ts';
+import { Commit, FileChange, Grant, LineCounts, Uncovered } from './files.ts';
 import { Guide, HookRun } from './hooks.ts';
 import { Effort, Failure, ModelSetup, Reply, Timing, Usage } from './model.ts';
 import { ApprovalMode } from './rules.ts';
@@ -114,7 +114,8 @@ export const EventBody = z.discriminatedUnion('type', [
   event('command.released', { command: z.string() }),
 
   event('step.started', { index: z.number() }),
-  event('step.ended', { index: z.number(), summary: z.string(), failing: z.boolean() }),
+  /** `lines` counts the step's net diff, in which a line that was edited twice counts once. */
+  event('step.ended', { index: z.number(), summary: z.string(), failing: z.boolean(), lines: LineCounts.optional() }),
 
   /** Committed before the tool acts. `snapshot` is the folder's state before a command or outside tool. */
   event('tool.started', { call: Call, intent: Intent, snapshot: z.string().optional() }),

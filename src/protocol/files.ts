@@ -36,3 +36,11 @@ export type FileDiff = {
   removed: number;
   note?: string;
 };
+
+export const LineCounts = z.object({ added: z.number(), removed: z.number() });
+export type LineCounts = z.infer<typeof LineCounts>;
+
+export function linesIn(changes: LineCounts[]): LineCounts {
+  const sum = (count: keyof LineCounts): number => changes.reduce((total, change) => total + change[count], 0);
+  return { added: sum('added'), removed: sum('removed') };
+}

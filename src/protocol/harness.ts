@@ -50,6 +50,8 @@ export type HarnessView = {
   problem?: string;
   /** What was detected and is not in the file. */
   detected: Sensor[];
+  /** Why a manifest or a CI file gave no checks. */
+  undetected: string[];
   gitHooks: string[];
   review: { on: boolean; rules: string[] };
   use: SensorUse[];

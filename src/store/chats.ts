@@ -2,11 +2,18 @@ import type { Database } from 'better-sqlite3';
 import type { ChatView } from '../protocol/chats.ts';
 
 /** The part of a chat's view that follows from its events. */
-export type Standing = Omit<ChatView, 'id' | 'title' | 'updated'>;
-export type ChatRow = { id: string; title: string; head: number | null; updated: number; standing: Standing };
+export type Standing = Omit<ChatView, 'id' | 'title' | 'updated' | 'listed'>;
+export type ChatRow = {
+  id: string;
+  title: string;
+  head: number | null;
+  updated: number;
+  listed: boolean;
+  standing: Standing;
+};
 
 export type ChatTable = {
-  add(row: ChatRow, listed: boolean): void;
+  add(row: ChatRow): void;
   get(id: string): ChatRow | undefined;
   /** Newest first. */
   list(query?: string): ChatRow[];
@@ -15,7 +22,7 @@ export type ChatTable = {
   remove(id: string): void;
 };
 
-type Stored = Omit<ChatRow, 'standing'> & { standing: string };
+type Stored = Omit<ChatRow, 'standing' | 'listed'> & { standing: string; listed: number };
 
 const fold = (text: string): string => text.normalize('NFKC').toLowerCase();
 
@@ -24,7 +31,7 @@ export function openChatTable(db: Database): ChatTable {
   db.function('mentions', { deterministic: true }, (text, query) =>
     Number(fold(String(text ?? '')).includes(String(query))),
   );
-  const columns = 'SELECT id, title, head, updated, standing FROM chats';
+  const columns = 'SELECT id, title, head, updated, standing, listed FROM chats';
   const add = db.prepare('INSERT INTO chats VALUES (?, ?, ?, ?, ?, ?)');
   const one = db.prepare<[string], Stored>(`${columns} WHERE id = ?`);
   const list = db.prepare<{ query: string }, Stored>(`
@@ -36,11 +43,15 @@ export function openChatTable(db: Database): ChatTable {
   const rename = db.prepare('UPDATE chats SET title = ? WHERE id = ?');
   const remove = db.prepare('DELETE FROM chats WHERE id = ?');
 
-  const rowOf = (stored: Stored): ChatRow => ({ ...stored, standing: JSON.parse(stored.standing) });
+  const rowOf = (stored: Stored): ChatRow => ({
+    ...stored,
+    listed: stored.listed === 1,
+    standing: JSON.parse(stored.standing),
+  });
 
   return {
-    add: (row, listed) =>
-      void add.run(row.id, row.title, row.head, row.updated, JSON.stringify(row.standing), Number(listed)),
+    add: (row) =>
+      void add.run(row.id, row.title, row.head, row.updated, JSON.stringify(row.standing), Number(row.listed)),
     get(id) {
       const stored = one.get(id);
       return stored && rowOf(stored);

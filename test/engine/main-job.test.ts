@@ -120,7 +120,8 @@ test('a step that commits names the tool, and its first constrained reply cannot
     write('a.py', ''),
     say('Written.'),
     call('git_inspect', { what: 'status' }),
-    say('Seen.'),
+    call('git_commit', { message: 'Add a.py' }),
+    say('Committed.'),
   ]);
   const chat = openJunior(model, { endpoint: { calls: 'constrained' } }).chat(repository());
   await chat.send('Write a.py and commit it');
@@ -128,7 +129,14 @@ test('a step that commits names the tool, and its first constrained reply cannot
   await chat.approve();
   const offersWrite = model.requests.map(({ body }) => JSON.stringify(body.response_format).includes('write_file'));
   expect([lastTold(model, 1).includes('git_commit'), lastTold(model, 3).includes('git_commit')]).toEqual([false, true]);
-  expect(offersWrite).toEqual([false, true, true, false, true]);
+  expect(offersWrite).toEqual([false, true, true, false, true, true]);
+});
+
+test('a finished step counts the lines of its net diff', async () => {
+  const model = await scriptedModel([plan('Write a'), write('a', 'one\n'), write('a', 'two\n'), say('Written.')]);
+  const chat = openJunior(model).chat(scratch());
+  await chat.send('Write a');
+  expect((await chat.approve()).steps).toMatchObject([{ added: 1, removed: 0 }]);
 });
 
 test('a chat needs no folder, and a follow-up extends it', async () => {

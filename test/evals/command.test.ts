@@ -164,7 +164,7 @@ test('bad input is refused before any round', async () => {
   const refusals: [string[], number, string][] = [
     [[caseFolder({ bad: { ...HELLO, level: 'huge' } })], 1, 'bad.yaml:1: level: '],
     [[cases, '--base-url', model.baseUrl], 1, `127.0.0.1:${model.port}`],
-    [[cases, '--prompts', prompts], 1, 'no prompt named sytem'],
+    [[cases, '--prompts', prompts], 2, 'no prompt named sytem'],
     [[cases, '--junit', cases], 1, 'cannot be written'],
     [[cases, '--rounds', '0'], 2, '--rounds'],
     [[cases, '--tag', 'none'], 2, 'None of the 1 cases'],

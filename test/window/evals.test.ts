@@ -71,6 +71,7 @@ test('a task is saved as a case, run, stopped, resumed, compared and traced', as
   await button('Open trace').click();
   await see('Eval: says-hello, round 2');
   expect(await page.getByRole('tab', { name: 'Trace' }).getAttribute('aria-selected')).toBe('true');
+  await see('the record of an eval round');
   await audit('eval-trace');
 
   await page.goBack();

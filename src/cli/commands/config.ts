@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { DEFAULT_PROMPTS } from '../../engine/prompts.ts';
+import { unknownPrompt } from '../../engine/prompts.ts';
 import { Settings } from '../../protocol/settings.ts';
 import { objectionsOf } from '../flags.ts';
 import { withApp } from '../session.ts';
@@ -17,8 +17,8 @@ export function register(program: Command): void {
         if (name === undefined) return print(JSON.stringify(settings, null, 2));
         const [, group, key = name] = /^(limits|prompts)\.(.+)/.exec(name) ?? [];
         const holder: Record<string, unknown> = group === 'limits' || group === 'prompts' ? settings[group] : settings;
-        if (group === 'prompts' && !Object.hasOwn(DEFAULT_PROMPTS, key))
-          command.error(`There is no prompt named ${key}. The prompts are ${Object.keys(DEFAULT_PROMPTS).join(', ')}.`);
+        const misspelled = group === 'prompts' && unknownPrompt([key]);
+        if (misspelled) command.error(misspelled);
         if (group !== 'prompts' && !Object.hasOwn(holder, key))
           command.error(`There is no setting ${name}. "junior config" shows them all.`);
         if (value === undefined) return print(JSON.stringify(holder[key] ?? null, null, 2));

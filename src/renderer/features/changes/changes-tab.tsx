@@ -3,6 +3,7 @@ import { Columns2, FileDiff } from 'lucide-react';
 import { type ReactNode, useMemo, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { ChatEvent } from '../../../protocol/events.ts';
+import { linesIn } from '../../../protocol/files.ts';
 import { useRequest } from '../../connection/index.ts';
 import { Button, DiffStat, Empty, ErrorNote, IconButton, Loading, plural, Select } from '../../kit/index.ts';
 import { showPanel, useNavigation } from '../../shell/navigation.ts';
@@ -22,7 +23,6 @@ export function ChangesTab({ chat, events }: { chat: ChatView; events: ChatEvent
   const [shown, setShown] = useState(PAGE);
   const version = events.findLast(({ type }) => type === 'files.changed' || type === 'chat.rewound')?.id;
   const { data: changes, error } = useRequest('chat/changes', { chat: chat.id, checkpoint }, undefined, version);
-  const total = (count: 'added' | 'removed'): number => changes?.reduce((sum, change) => sum + change[count], 0) ?? 0;
   function toggleSplit(): void {
     setSplit(!split);
     // Two columns of code need the room.
@@ -40,7 +40,7 @@ export function ChangesTab({ chat, events }: { chat: ChatView; events: ChatEvent
         />
         <span className="grow" />
         {changes && changes.length > 0 && <span className="rigid small muted">{plural(changes.length, 'file')}</span>}
-        <DiffStat added={total('added')} removed={total('removed')} />
+        <DiffStat {...linesIn(changes ?? [])} />
         <IconButton icon={Columns2} label="Side by side" aria-pressed={split} onClick={toggleSplit} />
       </div>
       <ErrorNote error={error} />

@@ -3,12 +3,13 @@ import { PanelRight } from 'lucide-react';
 import { type ReactNode, useEffect } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import { call, useRequest } from '../../connection/index.ts';
-import { attempt, Button, ErrorNote, IconButton, Loading } from '../../kit/index.ts';
+import { attempt, Button, Callout, ErrorNote, IconButton, Loading } from '../../kit/index.ts';
 import { newChat, useNavigation } from '../../shell/navigation.ts';
 import { SidePanel, shownTab, togglePanel } from '../../shell/side-panel.tsx';
 import { Dock } from '../approvals/dock.tsx';
 import { ChatMenu } from '../chats/chat-menu.tsx';
 import { Composer } from '../composer/composer.tsx';
+import { showRuns } from '../evals/places.ts';
 import { FolderMenu, FolderName } from '../grants/folder-menu.tsx';
 import { TrustBanner } from '../hooks/trust-banner.tsx';
 import { FileLinks } from '../markdown/file-link.tsx';
@@ -82,11 +83,23 @@ function Chat({ chat }: { chat: ChatView }): ReactNode {
             {chat.grant?.access === 'sandbox' && <ApplyBar chat={chat} />}
             <JobsStrip chat={chat} />
             <Dock chat={chat} events={events} />
-            <Composer
-              chat={chat}
-              folder={folder}
-              lastTask={events.findLast((event) => event.type === 'task.started')}
-            />
+            {chat.listed ? (
+              <Composer
+                chat={chat}
+                folder={folder}
+                lastTask={events.findLast((event) => event.type === 'task.started')}
+              />
+            ) : (
+              <Callout
+                aside={
+                  <Button small onClick={() => showRuns()}>
+                    All runs
+                  </Button>
+                }
+              >
+                This is the record of an eval round. It cannot be continued.
+              </Callout>
+            )}
           </div>
         </div>
         {tab && <SidePanel tab={tab} chat={chat} events={events} />}

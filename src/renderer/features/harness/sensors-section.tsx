@@ -95,6 +95,11 @@ export function SensorsSection({ folder, view }: HarnessProps): ReactNode {
       }
     >
       <ErrorNote error={view.problem ?? action.error} />
+      {view.undetected.map((problem) => (
+        <Callout key={problem} tone="warn">
+          {problem}
+        </Callout>
+      ))}
       <Table label="Sensors" rows={rows} columns={columns} rowKey={({ name }) => name} />
       {view.detected.length > 0 && (
         <Callout

@@ -130,7 +130,7 @@ function visit(walk: Walk, event: ChatEvent): void {
       startStep(walk, event);
       break;
     case 'step.ended':
-      if (walk.step) walk.step.status = event.failing ? 'failing' : 'done';
+      if (walk.step) Object.assign(walk.step, { status: event.failing ? 'failing' : 'done' }, event.lines);
       break;
     case 'tool.started':
       walk.tool = { call: event.call, intent: event.intent, changes: [], uncovered: [], checks: [] };
