@@ -1,6 +1,7 @@
 /** What a constrained reply may be at this moment. Each narrowing answers a failure that evals showed. */
 import { CUT_MARK, type ToolSpec } from '../protocol/tools.ts';
 import { isAboutToCommit } from './commits.ts';
+import { isRepeating } from './progress.ts';
 import type { Task, Working } from './state.ts';
 
 /** Without `message`, the reply has to be a call. */
@@ -9,6 +10,7 @@ export type Offer = { tools: ToolSpec[]; message: boolean };
 /** `notes.md` or `src/App.tsx`, and not `Node.js`, `e.g.` or `2.4.1`. */
 const FILE_NAME = /(?<![\w.])(?![A-Z][a-z]+\.js\b)[\w-]{2,}\.[a-z][a-z\d]{0,4}\b(?![.(]\w|\()/;
 
+/** Not "Can you…?", which asks for work. */
 const QUESTION =
   /^(?:what|which|who|how|where|when|why|что|как|кто|где|когда|почему|сколько).*\?$|(?:什么|多少|谁|哪).*[?？]$/is;
 
@@ -20,11 +22,11 @@ export function offerOf(state: Working): Offer {
 
 /** Asked a question, a small model reads the file that holds the answer over and over. */
 function isRereadingAnswer(task: Task): boolean {
-  return isRepeating(task) && task.steps.length + task.changes.length === 0 && QUESTION.test(task.request.text);
+  return isQuestion(task) && task.changes.length === 0 && isRepeating(task.tally.progress);
 }
 
-function isRepeating({ tally }: Task): boolean {
-  return Object.keys(tally.progress.repeats).length > 0;
+function isQuestion({ request, corrections }: Task): boolean {
+  return corrections.length === 0 && QUESTION.test(request.text);
 }
 
 /** Left free to, a small model claims work that it has not begun, and repeats a failed edit's error as its answer. */
@@ -40,7 +42,7 @@ function isAllowed(state: Working, tool: ToolSpec): boolean {
   switch (task.role) {
     case 'planner':
       // A planner that repeats itself has read all that it will: what is left is to plan or to answer.
-      return tool.name === 'plan' || (tool.readOnly && !isRepeating(task));
+      return tool.name === 'plan' ? !isQuestion(task) : tool.readOnly && !isRepeating(task.tally.progress);
     case 'executor':
       if (isAboutToCommit(state)) return tool.name === 'git_commit' || tool.name === 'git_inspect';
       if (tool.name === 'edit_file') return hasLooked(state);

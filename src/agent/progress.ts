@@ -63,6 +63,10 @@ export function noteCall(progress: Progress, call: Call, found: string | undefin
   return { ...progress, repeats: { ...progress.repeats, [key]: (progress.repeats[key] ?? 0) + 1 } };
 }
 
+export function isRepeating({ repeats }: Progress): boolean {
+  return Object.keys(repeats).length > 0;
+}
+
 export function loopVerdict(progress: Progress): 'pause' | 'nudge' | undefined {
   const round = 1 + Math.max(0, ...Object.values(progress.repeats));
   if (round >= PAUSE_AT_ROUND && progress.nudged) return 'pause';

@@ -24,6 +24,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   planning:
     'If this needs changes, call plan with as few steps as the work takes, each a whole sentence, and nothing that the user did not ask for. You may read existing files first, but change nothing until the plan is approved. If it is only a question, answer it.',
   'plan-first': 'Not run: nothing may change until the user approves a plan. Call plan first.',
+  'plan-next': 'You have seen this already. Now plan the change that the user asked for, or answer: {request}',
   'plan-now': `Give the plan now: a JSON object whose "steps" list each thing that the user asked for, from first to last, in the user's words.`,
   'plan-off': 'Planning is off. Do the work directly.',
   'plan-approved': 'The plan is approved.',

@@ -3,16 +3,13 @@ import type { EventOf } from '../protocol/events.ts';
 import type { Failure } from '../protocol/model.ts';
 import { triesCommit } from './commits.ts';
 import { densityAfter, isUndercounted, nearsBudget, smallerWindow } from './context.ts';
+import { isFailedChange, withHint } from './hints.ts';
 import { message, push, tell } from './messages.ts';
 import { effectKey, noteCall } from './progress.ts';
-import { word } from './prompts.ts';
 import { type Node, type Role, type Working, withTask } from './state.ts';
 
 /** Where a reply with no call leads. A planner's is the answer to a question. */
 const AFTER_CLOSING: Record<Role, Node> = { planner: 'finish', executor: 'check-step', finalizer: 'finish' };
-const WRITERS = new Set(['edit_file', 'write_file']);
-/** These succeed in silence when their pattern matches nothing. */
-const EDITS_IN_PLACE = /^(?:sed|perl) (?:-\w+ )*-\w*i\b/;
 
 export function applyReply(state: Working, { reply, usage, timing }: EventOf<'model.replied'>): Working {
   const { task, model } = state;
@@ -55,18 +52,16 @@ export function applyReply(state: Working, { reply, usage, timing }: EventOf<'mo
   );
 }
 
-export function applyResult(state: Working, { call, result, outcome }: EventOf<'tool.finished'>): Working {
+export function applyResult(state: Working, finished: EventOf<'tool.finished'>): Working {
+  const { call, result, outcome } = finished;
   const { task } = state;
   const invalid = outcome === 'invalid';
   const missedPlan = task.role === 'planner' && (outcome === 'refused' || (invalid && call.name === 'plan'));
   const seen = result.seen && !task.journalled ? { ...state.seen, ...result.seen } : state.seen;
   const key = effectKey(call);
-  const inPlace = call.name === 'run_command' && EDITS_IN_PLACE.test(String(call.args.command));
-  const idle = inPlace && outcome === 'ran' && !result.failed && !task.journalled;
-  const failedChange = idle || (WRITERS.has(call.name) && outcome === 'ran' && result.failed);
-  const text = idle ? `${result.text}\n${word(state.setup.prompts, 'no-change')}` : result.text;
+  const progress = noteCall(task.tally.progress, call, outcome === 'cached' ? undefined : result.text);
   return withTask(
-    { ...push(state, { role: 'tool', call, text }), seen },
+    { ...push(state, { role: 'tool', call, text: withHint(state, finished, progress) }), seen },
     {
       calls: task.calls.filter(({ id }) => id !== call.id),
       batchInvalid: task.batchInvalid || invalid,
@@ -74,7 +69,7 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
       journalled: false,
       decided: undefined,
       planMisses: task.planMisses + Number(missedPlan),
-      failedChanges: failedChange ? task.failedChanges + 1 : 0,
+      failedChanges: isFailedChange(task, finished) ? task.failedChanges + 1 : 0,
       triedCommit: task.triedCommit || (task.role === 'executor' && triesCommit(call)),
       commits: result.commit ? [...task.commits, result.commit] : task.commits,
       unknown:
@@ -84,7 +79,7 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
     },
     {
       badReplies: task.tally.badReplies + Number(invalid && !task.batchInvalid),
-      progress: noteCall(task.tally.progress, call, outcome === 'cached' ? undefined : result.text),
+      progress,
     },
   );
 }

@@ -86,3 +86,14 @@ test.each([
   const offers = await offersOf([read, read, say('An a.')], { a: 'a' }, false, request);
   expect(Object.keys(offers[2])).toEqual(choices);
 });
+
+test.each([
+  ['Why does it fail?', false],
+  ['Сколько здесь файлов?', false],
+  ['这个文件有多少行？', false],
+  ['Could you fix it?', true],
+  ['How it starts is wrong. Fix that.', true],
+])('%j may lead to a plan: %s', async (request, mayPlan) => {
+  const [offer] = await offersOf([say('So.')], {}, true, request);
+  expect('plan' in offer).toBe(mayPlan);
+});
