@@ -3,6 +3,7 @@ import type { EventOf } from '../protocol/events.ts';
 import { gist } from './clip.ts';
 import { isRepeating, type Progress } from './progress.ts';
 import { word } from './prompts.ts';
+import { isQuestion } from './request.ts';
 import type { Task, Working } from './state.ts';
 
 type Finished = EventOf<'tool.finished'>;
@@ -23,7 +24,9 @@ export function withHint({ task, setup }: Working, finished: Finished, progress:
   if (isIdleEdit(task, finished)) return `${text}\n${word(setup.prompts, 'no-change')}`;
   const firstRepeat = isRepeating(progress) && !isRepeating(task.tally.progress);
   const read = finished.outcome === 'ran' || finished.outcome === 'cached';
-  if (task.role !== 'planner' || !read || !firstRepeat) return text;
+  if (!read || !firstRepeat) return text;
+  if (isQuestion(task) && task.changes.length === 0) return `${text}\n${word(setup.prompts, 'answer-next')}`;
+  if (task.role !== 'planner') return text;
   return `${text}\n${word(setup.prompts, 'plan-next', { request: gist(task.request.text, REQUEST_QUOTED) })}`;
 }
 

@@ -2,31 +2,26 @@
 import { CUT_MARK, type ToolSpec } from '../protocol/tools.ts';
 import { isAboutToCommit } from './commits.ts';
 import { isRepeating } from './progress.ts';
+import { isQuestion, namesFile } from './request.ts';
 import type { Task, Working } from './state.ts';
 
 /** Without `message`, the reply has to be a call. */
 export type Offer = { tools: ToolSpec[]; message: boolean };
 
-/** `notes.md` or `src/App.tsx`, and not `Node.js`, `e.g.` or `2.4.1`. */
-const FILE_NAME = /(?<![\w.])(?![A-Z][a-z]+\.js\b)[\w-]{2,}\.[a-z][a-z\d]{0,4}\b(?![.(]\w|\()/;
-
-/** Not "Can you…?", which asks for work. */
-const QUESTION =
-  /^(?:what|which|who|how|where|when|why|что|как|кто|где|когда|почему|сколько).*\?$|(?:什么|多少|谁|哪).*[?？]$/is;
-
 export function offerOf(state: Working): Offer {
-  if (isRereadingAnswer(state.task)) return { tools: [], message: true };
+  if (hasOnlyToSaySo(state)) return { tools: [], message: true };
   const tools = state.setup.tools.filter((tool) => isAllowed(state, tool)).map((tool) => narrowed(state, tool));
   return { tools, message: !mustCall(state) };
 }
 
-/** Asked a question, a small model reads the file that holds the answer over and over. */
-function isRereadingAnswer(task: Task): boolean {
-  return isQuestion(task) && task.changes.length === 0 && isRepeating(task.tally.progress);
-}
-
-function isQuestion({ request, corrections }: Task): boolean {
-  return corrections.length === 0 && QUESTION.test(request.text);
+/** A small model reads a question's answer over and over, and repeats the write that finished its step. */
+function hasOnlyToSaySo({ task, messages }: Working): boolean {
+  if (!isRepeating(task.tally.progress)) return false;
+  const step = task.steps[task.step];
+  if (!step) return isQuestion(task) && task.changes.length === 0;
+  const last = messages.at(-1);
+  const rewrote = last?.role === 'tool' && last.call.name === 'write_file' && task.failedChanges === 0;
+  return rewrote && task.role === 'executor' && step.changes.length > 0;
 }
 
 /** Left free to, a small model claims work that it has not begun, and repeats a failed edit's error as its answer. */
@@ -34,7 +29,7 @@ function mustCall({ task, messages, opening }: Working): boolean {
   if (task.role === 'finalizer') return false;
   if (task.failedChanges === 1 && messages.at(-1)?.role === 'tool') return true;
   if (opening !== messages.length - 1) return false;
-  return task.steps.length > 0 ? task.changes.length === 0 : FILE_NAME.test(task.request.text);
+  return task.steps.length > 0 ? task.changes.length === 0 : namesFile(task);
 }
 
 function isAllowed(state: Working, tool: ToolSpec): boolean {

@@ -112,7 +112,8 @@ async function admitDecided(run: Run): Promise<Ready | Ending> {
 
 async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> {
   const { chat, project, signal } = run;
-  const snapshot = project && isOpaque(intent, project.workspace.root) ? await takeSnapshot(run, project) : undefined;
+  const snapshot =
+    project && (await isOpaque(intent, project.workspace.root)) ? await takeSnapshot(run, project) : undefined;
   signal.throwIfAborted();
   chat.append({ type: 'tool.started', call, intent, snapshot });
 
@@ -145,8 +146,8 @@ async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> 
 }
 
 /** Whether only a snapshot can tell what a call does to the folder. A commit's hooks may run a formatter. */
-function isOpaque(intent: Intent, root: string): boolean {
-  if (intent.kind === 'commit') return commitHooks(root).length > 0;
+async function isOpaque(intent: Intent, root: string): Promise<boolean> {
+  if (intent.kind === 'commit') return (await commitHooks(root)).length > 0;
   return intent.kind === 'command' || (intent.kind === 'outside' && !intent.readOnly);
 }
 

@@ -92,8 +92,21 @@ test.each([
   ['Сколько здесь файлов?', false],
   ['这个文件有多少行？', false],
   ['Could you fix it?', true],
-  ['How it starts is wrong. Fix that.', true],
+  ['How about a cache?', true],
+  ['Why does it fail? Can you fix it?', true],
+  ['How it starts is wrong. Can you fix that?', true],
 ])('%j may lead to a plan: %s', async (request, mayPlan) => {
   const [offer] = await offersOf([say('So.')], {}, true, request);
   expect('plan' in offer).toBe(mayPlan);
+});
+
+test('a step that writes the same file again can only end', async () => {
+  const write = call('write_file', { path: 'a', content: 'a' });
+  const offers = await offersOf(
+    [call('plan', { steps: ['Write a'] }), write, write, say('Made.'), say('Done.')],
+    {},
+    true,
+  );
+  expect(offers[2]).toHaveProperty('write_file');
+  expect(Object.keys(offers[3])).toEqual(['message']);
 });

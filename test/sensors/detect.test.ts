@@ -1,11 +1,13 @@
 import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { commitHooks } from '../../src/feedback/sensors/detect/git-hooks.ts';
 import { detect, detectOrRefuse } from '../../src/feedback/sensors/detect/index.ts';
 import { readSensorsFile, spellSensorsFile } from '../../src/feedback/sensors/file.ts';
 import { SENSORS_PATH } from '../../src/protocol/checks.ts';
 import { Problem } from '../../src/protocol/problem.ts';
-import { put, scratch } from '../support/folders.ts';
+import { git, put, repository, scratch } from '../support/folders.ts';
 
 const found = async (files: Parameters<typeof scratch>[0]) =>
   (await detect(scratch(files))).sensors.map(({ level, name }) => `${level} ${name}`);
@@ -144,4 +146,14 @@ test("a step's checks that compile have time to fill an empty cache", async () =
   expect(sensors.filter(({ level }) => level === 'step').map(({ seconds }) => seconds)).toEqual([
     1_200, 1_200, 1_200, 1_200,
   ]);
+});
+
+test('commit hooks are found from a worktree, a subfolder and a hooks folder elsewhere', async () => {
+  const [main, worktree] = [repository({ 'ui/a': '' }), join(scratch(), 'south')];
+  put(main, { '.git/hooks/pre-commit': '#!/bin/sh\n' });
+  git(main, 'worktree', 'add', '-q', worktree);
+  expect([await commitHooks(worktree), await commitHooks(join(main, 'ui'))]).toEqual([['pre-commit'], ['pre-commit']]);
+
+  git(main, 'config', 'core.hooksPath', scratch({ 'commit-msg': '#!/bin/sh\n' }));
+  expect([await commitHooks(main), await commitHooks(scratch())]).toEqual([['commit-msg'], []]);
 });

@@ -8,7 +8,7 @@ type Files = Record<string, string | Uint8Array>;
 
 /** A real folder that holds `files`, removed when the test ends. */
 export function scratch(files: Files = {}) {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'junior-test-')));
+  const folder = realpathSync.native(mkdtempSync(join(tmpdir(), 'junior-test-')));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   put(folder, files);
   return folder;

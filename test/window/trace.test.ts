@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { scratch } from '../support/folders.ts';
 import { call, say, scriptedModel } from '../support/model.ts';
-import { openWindow } from '../support/window.ts';
+import { inElectron, openWindow } from '../support/window.ts';
 
 const settings = { planning: false, approvals: 'plan' } as const;
 
@@ -41,7 +41,8 @@ test('the Trace tab steps through a task, and runs it again on another model', a
   await audit('trace-compared');
 });
 
-test('a chat is exported and imported, and export is set up in Settings', async () => {
+test('a chat is exported and imported, and export is set up in Settings', async ({ skip }) => {
+  skip(inElectron, 'the desktop app saves through a native dialog, which a test cannot answer');
   const model = await scriptedModel([say('Hello there.')]);
   const { page, button, send, see, request, audit } = await openWindow({ model, folder: scratch(), settings });
   await send('Hi');

@@ -30,7 +30,7 @@ export async function* checkFolder(
     onNotice(`There is no ${SENSORS_PATH}, so these checks were detected. ${HOW_TO_ACCEPT}`);
   const { limits, rules } = store.settings.get();
   const options = { blobs: store.blobs, lines: limits.checkLines };
-  if (levels.includes('commit') && commitHooks(root).includes('pre-commit')) {
+  if (levels.includes('commit') && (await commitHooks(root)).includes('pre-commit')) {
     // As in a commit, the hook runs outside the sandbox: it may need to write the index.
     const started = Date.now();
     const { exitCode, output } = await runProcess({

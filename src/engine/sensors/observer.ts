@@ -48,8 +48,8 @@ export const sensorObserver: Observer = {
 };
 
 /** The third level is git's own doing. It is recorded, so that the task's checks are complete. */
-function recordCommit({ chat }: Run, { workspace }: Project, result: ToolResult): ToolResult {
-  const hooks = commitHooks(workspace.root);
+async function recordCommit({ chat }: Run, { workspace }: Project, result: ToolResult): Promise<ToolResult> {
+  const hooks = await commitHooks(workspace.root);
   if (hooks.length === 0) return result;
   const [heading, ...output] = linesOf(result.text, workspace.root);
   const summary = result.failed ? cut(output, chat.state.limits.checkLines) : '';

@@ -28,7 +28,7 @@ export async function overview({ store, home, userHome }: App, folder: string): 
     problem,
     detected: problem ? [] : found.sensors.filter((sensor) => !sensors.some((own) => isSame(own, sensor))),
     undetected: found.problems,
-    gitHooks: commitHooks(folder),
+    gitHooks: await commitHooks(folder),
     review: { on: store.settings.get().review, rules: reviewRules(folder, '') },
     use: useOfSensors(store, folder),
     offers: found.offers,

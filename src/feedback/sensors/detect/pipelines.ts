@@ -1,6 +1,5 @@
 import type { Sensor, SensorRole } from '../../../protocol/checks.ts';
 import { messageOf } from '../../../protocol/problem.ts';
-import { hooksFolder } from './git-hooks.ts';
 import { fieldsOf, type Project } from './project.ts';
 
 /** A pipeline also installs, uploads and deploys. Only lines that plainly check something are taken from it. */
@@ -30,10 +29,16 @@ export async function detectPipelines(project: Project): Promise<{ sensors: Sens
     ...workflowScripts(workflows.map(({ fields }) => fields)),
     ...Object.values(gitlab.fields).map((job) => ({ text: fieldsOf(job).script })),
     ...Object.values(prePush).map((command) => ({ text: fieldsOf(command).run })),
-    { text: project.text('.husky/pre-push') || project.text(`${hooksFolder(project)}/pre-push`) },
+    { text: prePushScript(project) },
   ];
   const problems = [...workflows, gitlab, lefthook].flatMap(({ problem }) => problem ?? []);
   return { sensors: scripts.flatMap(checksIn), problems };
+}
+
+/** Only one that lies in the project is read. */
+function prePushScript(project: Project): string {
+  const chosen = /^\s*hooksPath\s*=\s*"?([^"\n]+)/im.exec(project.text('.git/config'))?.[1]?.trim();
+  return project.text('.husky/pre-push') || project.text(`${chosen ?? '.git/hooks'}/pre-push`);
 }
 
 function workflowScripts(workflows: Record<string, unknown>[]): Script[] {
