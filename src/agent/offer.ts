@@ -34,6 +34,7 @@ function mustCall({ task, messages, opening }: Working): boolean {
 
 function isAllowed(state: Working, tool: ToolSpec): boolean {
   const { task } = state;
+  if (tool.name === 'git_inspect' && task.noGit) return false;
   switch (task.role) {
     case 'planner':
       // A planner that repeats itself has read all that it will: what is left is to plan or to answer.

@@ -62,7 +62,7 @@ function advance(state: Working, event: ChatEvent): State {
   const { task } = state;
   switch (event.type) {
     case 'task.briefed':
-      return withTask(opened(quote(state, event.text)), { node: 'model', brief: event.text });
+      return withTask(opened(quote(state, event.text)), { node: 'model', brief: event.text, noGit: event.noGit });
     case 'request.edited':
       return editRequest(state, event.text);
     case 'message.delivered': {

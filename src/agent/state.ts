@@ -54,6 +54,7 @@ export type Task = {
   request: EventOf<'task.started'>;
   /** The request as it was worded for the model, until the model has replied to it. */
   brief?: string;
+  noGit?: boolean;
   /** What the user said since, word for word. */
   corrections: string[];
   node: Node;

@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { clip } from '../agent/clip.ts';
 import { windowOf } from '../agent/context.ts';
 import { word } from '../agent/prompts.ts';
+import { inRepository } from '../workspace/listing.ts';
 import { observe } from './observers.ts';
 import type { Run } from './run.ts';
 
@@ -23,7 +24,8 @@ export async function brief(run: Run): Promise<void> {
     ...attachments.map(({ name, text }) => word(prompts, 'attachment', { name, text: clip(text, room) })),
     planning && word(prompts, 'planning'),
   ];
-  run.chat.append({ type: 'task.briefed', text: parts.filter(Boolean).join('\n\n') });
+  const noGit = run.project && !inRepository(run.project.workspace.root);
+  run.chat.append({ type: 'task.briefed', text: parts.filter(Boolean).join('\n\n'), noGit });
 }
 
 /** Passes on a message that was typed during the task. */

@@ -67,8 +67,8 @@ export const EventBody = z.discriminatedUnion('type', [
     approvals: ApprovalMode,
     effort: Effort,
   }),
-  /** The request as the model reads it, with whatever hooks and the harness added. */
-  event('task.briefed', { text: z.string() }),
+  /** The request as the model reads it, with whatever hooks and the harness added. `noGit`: the folder is in no repository. */
+  event('task.briefed', { text: z.string(), noGit: z.boolean().optional() }),
   event('task.paused', { pause: Pause }),
   event('task.resumed', {}),
   /** The task-level checks passed, or ran out of rounds. */

@@ -89,6 +89,6 @@ export async function* ripgrep(root: string, scope: Scope, args: string[], separ
   }
 }
 
-function inRepository(folder: string): boolean {
+export function inRepository(folder: string): boolean {
   return existsSync(join(folder, '.git')) || (dirname(folder) !== folder && inRepository(dirname(folder)));
 }

@@ -110,3 +110,8 @@ test('a step that writes the same file again can only end', async () => {
   expect(offers[2]).toHaveProperty('write_file');
   expect(Object.keys(offers[3])).toEqual(['message']);
 });
+
+test('a folder that is in no repository has no history to inspect', async () => {
+  const [offer] = await offersOf([say('So.')], {}, false);
+  expect(['git_inspect' in offer, 'git_commit' in offer]).toEqual([false, true]);
+});
