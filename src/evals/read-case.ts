@@ -1,7 +1,7 @@
 /** From a file to a case, or to its mistakes, each with its line and field. */
 import { statSync } from 'node:fs';
 import { basename, dirname, extname, resolve } from 'node:path';
-import { isNode, LineCounter, parseDocument } from 'yaml';
+import { isNode, LineCounter, parseDocument, type YAMLError } from 'yaml';
 import type { z } from 'zod';
 import { messageOf, Problem } from '../protocol/problem.ts';
 import { readText } from '../workspace/text.ts';
@@ -37,8 +37,8 @@ export function parseCase(file: string, text: string): Reading {
   const at = (offset = 0): string => `${file}:${lineCounter.linePos(offset).line}`;
   const [syntax] = document.errors;
   if (syntax) {
-    const message = syntax.code === 'MULTIPLE_DOCS' ? 'A file holds one case.' : syntax.message;
-    return { file, problems: [`${at(syntax.pos[0])}: ${message}`] };
+    const line = text.split('\n')[lineCounter.linePos(syntax.pos[0]).line - 1] ?? '';
+    return { file, problems: [`${at(syntax.pos[0])}: ${causeOf(syntax, line)}`] };
   }
   let value: unknown;
   try {
@@ -78,6 +78,13 @@ export function parseCase(file: string, text: string): Reading {
   } catch (error) {
     return reported([{ path: ['folder'], message: messageOf(error) }]);
   }
+}
+
+/** The parser's own words miss what copying from a web page or a chat leaves behind. */
+function causeOf({ code, message }: YAMLError, line: string): string {
+  if (code === 'MULTIPLE_DOCS') return 'A file holds one case.';
+  if (line.startsWith('```')) return 'Remove the Markdown code fence around the case.';
+  return line.includes('\u00a0') ? `${message}. This line has a no-break space: use a plain one.` : message;
 }
 
 /** Blanks the comments that editors allow in JSON, and keeps every line where it was. */

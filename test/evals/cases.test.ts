@@ -28,6 +28,13 @@ describe('reading', () => {
     expect(load(scratch({ [name]: content }))).toEqual([{ ...clean, file: expect.stringContaining(name) }]);
   });
 
+  test.each([
+    ['x.json', `\`\`\`json\n${json}\n\`\`\``, 'x.json:1: Remove the Markdown code fence'],
+    ['x.yaml', yaml.replace('level: ', 'level:\u00a0'), 'no-break space'],
+  ])('what was pasted into %s by mistake is named', (name, text, cause) => {
+    expect(parseCase(name, text).problems).toEqual([expect.stringContaining(cause)]);
+  });
+
   test('a starting folder is read in, and its own JSON files are not taken for cases', () => {
     const folder = scratch({
       'one.yaml': stringify({ ...HELLO, folder: 'start', files: { 'b.txt': 'over' } }),

@@ -37,7 +37,7 @@ test('every empty screen says what to do next', { timeout: 300_000 }, async () =
     await audit(`empty-${tab.toLowerCase()}`);
   }
   await window.send('Hello');
-  await see('No model is chosen');
+  await window.button('Choose a model').waitFor();
   await audit('no-model');
 });
 

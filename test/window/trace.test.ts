@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { scratch } from '../support/folders.ts';
 import { call, say, scriptedModel } from '../support/model.ts';
@@ -57,7 +58,9 @@ test('a chat is exported and imported, and export is set up in Settings', async 
     page.waitForEvent('filechooser'),
     page.getByRole('menuitem', { name: 'Import a chat…' }).click(),
   ]);
-  await chooser.setFiles(await download.path());
+  // As Windows PowerShell saves a redirected export.
+  const buffer = Buffer.from(`\ufeff${readFileSync(await download.path(), 'utf8')}\r\n`, 'utf16le');
+  await chooser.setFiles({ name: 'chat.json', mimeType: 'application/json', buffer });
   await expect.poll(async () => (await request('chat/list', { query: 'Hello there' })).length).toBe(2);
 
   await page.evaluate(() => location.assign('#settings/traces'));

@@ -12,4 +12,5 @@ export { Card, type Column, Disclosure, Log, Screen, Section, Table } from './la
 export { Menu, MenuItem, MenuSeparator } from './menu.tsx';
 export { Badge, Callout, Dot, Empty, ErrorNote, Loading, Progress, Spinner, type Tone } from './status.tsx';
 export { Tabs } from './tabs.tsx';
+export { textOf } from './text-of.ts';
 export { attempt, toast } from './toasts.tsx';

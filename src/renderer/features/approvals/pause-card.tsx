@@ -7,6 +7,7 @@ import { attempt, Button, Callout, Disclosure, Log } from '../../kit/index.ts';
 import { go, newChat } from '../../shell/navigation.ts';
 import { focusComposer } from '../composer/drafts.ts';
 import { askForGrant } from '../grants/grant-dialog.tsx';
+import { useServing } from '../models/status.ts';
 
 type Fix = { label: string; run(): void };
 
@@ -38,16 +39,26 @@ function likelyFix({ reason, failure }: Pause, chat: ChatView): Fix | undefined 
 }
 
 export function PauseCard({ chat, pause }: { chat: ChatView; pause: Pause }): ReactNode {
-  const fix = likelyFix(pause, chat);
+  const modelless = useServing()?.choice === null && pause.reason === 'model';
+  const fix = modelless ? { label: 'Choose a model', run: () => go({ screen: 'models' }) } : likelyFix(pause, chat);
   const calm = pause.reason === 'stopped' || pause.reason === 'interrupted';
   const ask = (name: 'task/resume' | 'task/drop'): Promise<void> =>
     attempt(call(name, { chat: chat.id })).then(focusComposer);
   const actions = (
     <>
-      <Button variant="primary" icon={Play} data-dock-primary="Resume" onClick={() => ask('task/resume')}>
+      <Button
+        variant={modelless ? 'plain' : 'primary'}
+        icon={Play}
+        data-dock-primary="Resume"
+        onClick={() => ask('task/resume')}
+      >
         Resume
       </Button>
-      {fix && <Button onClick={fix.run}>{fix.label}</Button>}
+      {fix && (
+        <Button variant={modelless ? 'primary' : 'plain'} onClick={fix.run}>
+          {fix.label}
+        </Button>
+      )}
       <Button variant="ghost" onClick={() => ask('task/drop')}>
         End task
       </Button>
@@ -56,7 +67,7 @@ export function PauseCard({ chat, pause }: { chat: ChatView; pause: Pause }): Re
   return (
     <section className="pause" aria-label="Paused">
       <Callout tone={calm ? 'neutral' : 'warn'} icon={CirclePause} actions={actions}>
-        <p>{pause.message}</p>
+        <p>{modelless ? 'No model is chosen yet. Choose one, then resume.' : pause.message}</p>
         {pause.detail && (
           <Disclosure summary="Details">
             <Log label="Error details" text={pause.detail} />

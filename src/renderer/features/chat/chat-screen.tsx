@@ -1,9 +1,10 @@
 import './chat.css';
-import { PanelRight } from 'lucide-react';
+import { MessageSquareOff, PanelRight } from 'lucide-react';
 import { type ReactNode, useEffect } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
+import { messageOf } from '../../../protocol/problem.ts';
 import { call, useRequest } from '../../connection/index.ts';
-import { attempt, Button, Callout, ErrorNote, IconButton, Loading } from '../../kit/index.ts';
+import { attempt, Button, Callout, Empty, IconButton, Loading } from '../../kit/index.ts';
 import { newChat, useNavigation } from '../../shell/navigation.ts';
 import { SidePanel, shownTab, togglePanel } from '../../shell/side-panel.tsx';
 import { Dock } from '../approvals/dock.tsx';
@@ -33,9 +34,13 @@ export function ChatScreen({ id }: { id: string }): ReactNode {
   if (view?.id === id) return <Chat chat={view} />;
   if (!error) return <Loading />;
   return (
-    <div className="chat-column chat-banners">
-      <ErrorNote error={error} actions={<Button onClick={() => newChat()}>Start a new chat</Button>} />
-    </div>
+    <Empty
+      icon={MessageSquareOff}
+      title="This chat cannot be opened"
+      action={<Button onClick={() => newChat()}>Start a new chat</Button>}
+    >
+      {messageOf(error)}
+    </Empty>
   );
 }
 

@@ -55,6 +55,10 @@ const COMPONENTS: Components = {
   a: ({ href, children }) => <Link href={href}>{children}</Link>,
   // An image would be fetched unasked, and its address can carry whatever the model has read.
   img: ({ src, alt }) => <Link href={src}>{alt || src}</Link>,
+  table: ({ children }) => (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll a wide table
+    <table tabIndex={0}>{children}</table>
+  ),
   input: ({ checked }) => (checked ? '☑' : '☐'),
   code: ({ children }) => {
     const code = <code>{children}</code>;

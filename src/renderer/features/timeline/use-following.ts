@@ -3,6 +3,8 @@ import { useCallback, useEffect, useRef, useState } from 'react';
 type Following = { scrollerRef(element: HTMLElement | Window | null): void; keepUp(): void; follow(): void };
 
 const UPWARD_KEYS = ['ArrowUp', 'PageUp', 'Home'];
+/** For this long after its width changes, the list corrects its own position as its rows wrap anew. */
+const REWRAP_MS = 600;
 
 /** Reports when the user leaves the end of a list, and when they are back. Returns a function that stops listening. */
 function watchReader(list: HTMLElement, onChange: (following: boolean) => void): () => void {
@@ -24,10 +26,12 @@ function watchReader(list: HTMLElement, onChange: (following: boolean) => void):
     room: list.scrollHeight - list.clientHeight,
   });
   let last = measure();
-  on('scroll', () => {
+  let width = { px: list.clientWidth, since: 0 };
+  on('scroll', ({ timeStamp }) => {
     const now = measure();
+    if (list.clientWidth !== width.px) width = { px: list.clientWidth, since: timeStamp };
     // The position also falls when content shrinks, which is not the user's doing.
-    if (now.top < last.top && now.room === last.room) onChange(false);
+    if (now.top < last.top && now.room === last.room && timeStamp - width.since > REWRAP_MS) onChange(false);
     if (now.top > last.top && now.room - now.top < 4) onChange(true);
     last = now;
   });

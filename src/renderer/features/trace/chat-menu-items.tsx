@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import type { ChatSummary } from '../../../protocol/chats.ts';
 import { ARCHIVE_LIMIT } from '../../../protocol/traces.ts';
 import { call } from '../../connection/index.ts';
-import { attempt, MenuItem } from '../../kit/index.ts';
+import { attempt, MenuItem, textOf } from '../../kit/index.ts';
 import { openChat } from '../../shell/navigation.ts';
 
 export function ExportChatItems({ chat }: { chat: ChatSummary }): ReactNode {
@@ -36,5 +36,5 @@ function chooseFile(): void {
 
 async function load(file: File): Promise<void> {
   if (file.size > ARCHIVE_LIMIT) throw new Error(`An exported chat may be at most ${ARCHIVE_LIMIT / 2 ** 20} MiB.`);
-  openChat(await call('chat/import', { archive: await file.text() }));
+  openChat(await call('chat/import', { archive: await textOf(file) }));
 }

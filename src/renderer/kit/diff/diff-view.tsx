@@ -29,8 +29,8 @@ function Frame({
       <div className="diff-head row">
         <button type="button" className="disclosure-summary grow" aria-expanded={open} onClick={() => setOpen(!open)}>
           <ChevronRight />
-          <span className="plain-text mono truncate" title={file.path}>
-            {file.path}
+          <span className="diff-path plain-text mono truncate" title={file.path}>
+            <bdi dir="ltr">{file.path}</bdi>
           </span>
           {!binary && file.before === null && <Badge tone="good">new</Badge>}
           {!binary && file.after === null && <Badge tone="bad">deleted</Badge>}
