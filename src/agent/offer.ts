@@ -1,17 +1,17 @@
 /** What a constrained reply may be at this moment. Each narrowing answers a failure that evals showed. */
+import type { Offer } from '../protocol/model.ts';
 import { CUT_MARK, type ToolSpec } from '../protocol/tools.ts';
 import { isAboutToCommit } from './commits.ts';
 import { isRepeating } from './progress.ts';
 import { isQuestion, namesFile } from './request.ts';
 import type { Task, Working } from './state.ts';
 
-/** Without `message`, the reply has to be a call. */
-export type Offer = { tools: ToolSpec[]; message: boolean };
-
 export function offerOf(state: Working): Offer {
-  if (hasOnlyToSaySo(state)) return { tools: [], message: true };
-  const tools = state.setup.tools.filter((tool) => isAllowed(state, tool)).map((tool) => narrowed(state, tool));
-  return { tools, message: !mustCall(state) };
+  // Offered `offset` and `limit`, a small model reads one line of every file. They wait until a result has been cut.
+  const paging = state.messages.some(({ text }) => text.includes(CUT_MARK));
+  if (hasOnlyToSaySo(state)) return { tools: [], message: true, paging };
+  const tools = state.setup.tools.filter((tool) => isAllowed(state, tool)).map(({ name }) => name);
+  return { tools, message: !mustCall(state), paging };
 }
 
 /** A small model reads a question's answer over and over, and repeats the write that finished its step. */
@@ -57,10 +57,4 @@ function hasLooked({ seen, messages, task }: Working): boolean {
 /** With `plan` always on offer, a small model plans again in place of ending its step. */
 function hasMetTrouble({ corrections, sentBack, tally }: Task): boolean {
   return corrections.length > 0 || sentBack.checks > 0 || tally.progress.nudged;
-}
-
-/** Offered `offset` and `limit`, a small model reads one line of every file. They wait until a result has been cut. */
-function narrowed({ messages }: Working, tool: ToolSpec): ToolSpec {
-  if (tool.name !== 'read_file' || messages.some(({ text }) => text.includes(CUT_MARK))) return tool;
-  return { ...tool, parameters: { ...tool.parameters, properties: { path: { type: 'string' } } } };
 }

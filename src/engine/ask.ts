@@ -1,6 +1,7 @@
 /** Calls to the model: the chat's own turns, and consultations outside its conversation. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { estimateOf, isUndercounted } from '../agent/context.ts';
+import { offerOf } from '../agent/offer.ts';
 import { hashRequest, renderRequest, styleOf } from '../agent/render.ts';
 import { liveText } from '../agent/reply/live.ts';
 import { readReply } from '../agent/reply/read.ts';
@@ -23,10 +24,11 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
     await sleep(afterMs, undefined, { signal });
   }
   const state = chat.working;
-  const request = renderRequest(state);
-  const estimate = estimateOf(state);
   const style = styleOf(state.model, state.setup.tools);
-  chat.append({ type: 'model.requested', hash: hashRequest(request), estimate });
+  const offer = style === 'constrained' ? offerOf(state) : undefined;
+  const request = renderRequest(state, offer);
+  const estimate = estimateOf(state);
+  chat.append({ type: 'model.requested', hash: hashRequest(request), estimate, offer });
   run.show({ doing: 'reading' });
   let raw: RawReply;
   try {

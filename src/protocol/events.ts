@@ -3,7 +3,7 @@ import { Approval, Decision } from './approvals.ts';
 import { CheckRun, Finding } from './checks.ts';
 import { Commit, FileChange, Grant, LineCounts, Uncovered } from './files.ts';
 import { Guide, HookRun } from './hooks.ts';
-import { Effort, Failure, ModelSetup, Reply, Timing, Usage } from './model.ts';
+import { Effort, Failure, ModelSetup, Offer, Reply, Timing, Usage } from './model.ts';
 import { ApprovalMode } from './rules.ts';
 import { Limits } from './settings.ts';
 import { Call, Intent, ToolResult, ToolSpec } from './tools.ts';
@@ -89,8 +89,11 @@ export const EventBody = z.discriminatedUnion('type', [
   event('message.delivered', { added: z.string().optional(), refused: z.boolean().optional() }),
 
   event('model.chosen', { model: ModelSetup, limits: Limits }),
-  /** The request is rebuilt from the events before this one; `hash` proves that it is the same. */
-  event('model.requested', { hash: z.string(), estimate: z.number() }),
+  /**
+   * The request is rebuilt from the events before this one; `hash` proves that it is the same. `offer` is stored so
+   * that the rules for constrained calls can change and old chats still replay.
+   */
+  event('model.requested', { hash: z.string(), estimate: z.number(), offer: Offer.optional() }),
   /** `raw` is the blob that holds the `RawReply`. */
   event('model.replied', { reply: Reply, raw: z.string(), usage: Usage.optional(), timing: Timing }),
   event('model.failed', { failure: Failure }),

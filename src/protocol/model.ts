@@ -108,3 +108,7 @@ export const Failure = z.object({
   context: z.number().optional(),
 });
 export type Failure = z.infer<typeof Failure>;
+
+/** What a constrained reply may be. Without `message` it has to be a call; without `paging`, a read takes only a path. */
+export const Offer = z.object({ tools: z.array(z.string()), message: z.boolean(), paging: z.boolean() });
+export type Offer = z.infer<typeof Offer>;

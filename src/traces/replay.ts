@@ -13,7 +13,7 @@ export function* requestsIn(line: ChatEvent[]): Generator<Sent> {
   for (const event of line) {
     const before = state;
     if (event.type === 'model.requested')
-      yield { event, rebuild: () => (isWorking(before) ? renderRequest(before) : undefined) };
+      yield { event, rebuild: () => (isWorking(before) ? renderRequest(before, event.offer) : undefined) };
     state = reduce(state, event);
   }
 }

@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { traceRoutes } from '../../src/server/routes/traces.ts';
-import { replay } from '../../src/traces/replay.ts';
+import { replay, requestsIn } from '../../src/traces/replay.ts';
 import { commandLine } from '../support/cli.ts';
 import { read, scratch } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
@@ -123,4 +123,15 @@ test('a rerun whose folder is gone is refused with the cause, and leaves no chat
     `${folder}, which is not there`,
   );
   expect(junior.engine.chats.list()).toHaveLength(1);
+});
+
+test('a constrained request replays from the offer on record, whatever the rules would offer today', async () => {
+  const model = await scriptedModel([say('Hello.')]);
+  const chat = openJunior(model, { endpoint: { calls: 'constrained' } }).chat(scratch());
+  await chat.work('Hi');
+  const offer = { tools: ['search'], message: false, paging: true };
+  const [sent] = requestsIn(
+    chat.all().map((event) => (event.type === 'model.requested' ? { ...event, offer } : event)),
+  );
+  expect(JSON.stringify(sent.rebuild()?.response_format).match(/(?<="const":")\w+|"message"/g)).toEqual(['search']);
 });
