@@ -14,6 +14,9 @@ type Memory = { messages: Message[]; sent: number };
 /** What a chat template puts around a message or a call. */
 const FRAME_TOKENS = 12;
 
+/** Stands in history for a reply that could not be kept, since some servers refuse an empty message. */
+export const NOTHING_SAID = '…';
+
 export function message(content: Content): Message {
   const calls = content.role === 'assistant' ? content.calls : [];
   const callTokens = calls.reduce(

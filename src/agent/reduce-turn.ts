@@ -4,7 +4,7 @@ import type { Failure } from '../protocol/model.ts';
 import { triesCommit } from './commits.ts';
 import { densityAfter, isUndercounted, nearsBudget, smallerWindow } from './context.ts';
 import { isFailedChange, withHint } from './hints.ts';
-import { message, push, tell } from './messages.ts';
+import { message, NOTHING_SAID, push, tell } from './messages.ts';
 import { effectKey, noteCall } from './progress.ts';
 import { type Node, type Role, type Working, withTask } from './state.ts';
 
@@ -15,10 +15,15 @@ export function applyReply(state: Working, { reply, usage, timing }: EventOf<'mo
   const { task, model } = state;
   const { text, calls, fault } = reply;
   const closes = !fault && calls.length === 0;
-  // Reasoning that went nowhere is not worth its tokens again, and some servers refuse an empty message.
+  // Reasoning that went nowhere is not worth its tokens again.
   const reasoning = model.replayReasoning && (closes || calls.length > 0) ? reply.reasoning : '';
   const kept = fault === 'runaway' || fault === 'malformed' ? '' : text;
-  const replied = push(state, { role: 'assistant', text: kept || (calls.length > 0 ? '' : '…'), reasoning, calls });
+  const replied = push(state, {
+    role: 'assistant',
+    text: kept || (calls.length > 0 ? '' : NOTHING_SAID),
+    reasoning,
+    calls,
+  });
   const counted = usage && !isUndercounted(usage.prompt, state.estimate);
   return withTask(
     {

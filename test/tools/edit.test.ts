@@ -170,6 +170,13 @@ describe('text that stands in for code', () => {
   });
 });
 
+test('a missed edit is to be tried again, unless it seems to have landed', async () => {
+  const file = await withFile('# New heading\n');
+  expect((await file.edit('Old title', 'Other')).text).toContain('Call edit_file again');
+  const landed = (await file.edit('Old title', 'New heading')).text;
+  expect([landed.includes('already applied'), landed.includes('again')]).toEqual([true, false]);
+});
+
 test('an identical write is already applied', async () => {
   const file = await withFile('a\r\n');
   expect(await file.prepare('write_file', { path: 'f.txt', content: 'a\n' })).toEqual({ kind: 'change', changes: [] });

@@ -1,6 +1,7 @@
 /** Turns what a server streamed into a reply that is safe to act on. */
 import type { CallStyle, RawReply, Repair, Reply } from '../../protocol/model.ts';
 import type { Call, ToolSpec } from '../../protocol/tools.ts';
+import { NOTHING_SAID } from '../messages.ts';
 import { readConstrained } from './constrained.ts';
 import { fitArguments } from './fit.ts';
 import { toolNamed } from './names.ts';
@@ -55,7 +56,7 @@ function contentOf(raw: RawReply, { tools, calls }: Reading): Content {
 
 function faultOf(raw: RawReply, content: Content, written: WrittenCall[], { maxTokens }: Reading): Reply['fault'] {
   if (raw.finish === 'thinking-limit' || raw.finish === 'runaway') return raw.finish;
-  const blank = written.length === 0 && !content.text && !content.unclear;
+  const blank = written.length === 0 && ['', NOTHING_SAID].includes(content.text) && !content.unclear;
   if (raw.finish === 'length' && blank && (raw.reasoning || content.reasoning)) return 'thinking-limit';
   if (BROKEN_OFF.includes(raw.finish)) return 'cut-off';
 

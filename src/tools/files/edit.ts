@@ -106,16 +106,18 @@ function locate({ relative }: Place, text: string, edit: Edit): Splice[] {
   }
   const applied = edit.replacement.trim().length >= 8 && text.includes(edit.replacement);
   const also = applied ? ', but new_string is: the two are swapped, or the edit is already applied' : '';
-  throw new Problem(`old_string is not in ${relative}${also}. ${whatIsThere(text, edit.old)}`);
+  throw new Problem(`old_string is not in ${relative}${also}. ${whatIsThere(text, edit.old, applied)}`);
 }
 
 /** A small model guesses at a file that it has not read. Showing a short one saves it the call. */
-function whatIsThere(text: string, missed: string): string {
+function whatIsThere(text: string, missed: string, applied: boolean): string {
   const closest = closestLines(text, missed);
   if (!closest && text.length > SHOWN_CHARS) return 'Read the file again.';
   const shown = closest
     ? `The closest text, from line ${closest.line}:\n${closest.text.slice(0, SHOWN_CHARS)}`
     : `The file holds:\n${text.trimEnd()}`;
+  // Told to try again at an edit that has landed, it takes the edit back.
+  if (applied) return shown;
   return `${shown}\n\nNothing was changed. Call edit_file again, with old_string copied from the text above.`;
 }
 

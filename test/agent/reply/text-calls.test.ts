@@ -182,3 +182,7 @@ test('a reply in the voice of a tool is no answer, but an answer may mention tha
   expect(read({ content: '<tool_response>\nEdited.\n</tool_response>' }).fault).toBe('malformed');
   expect(read({ content: 'Results arrive inside <tool_response> tags.' }).fault).toBeUndefined();
 });
+
+test('a copy of what stands in history for an unusable reply is no answer', () => {
+  expect(read({ content: '…' }).fault).toBe('empty');
+});
