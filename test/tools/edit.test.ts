@@ -177,6 +177,22 @@ test('a missed edit is to be tried again, unless it seems to have landed', async
   expect([landed.includes('already applied'), landed.includes('again')]).toEqual([true, false]);
 });
 
+test.each([
+  ['after', 'one', 'one\ntwo'],
+  ['before', 'one', 'zero\none'],
+  ['around', 'one', '[one]'],
+])('an edit that adds text %s its match adds it once, however often it is repeated', async (_, old, replacement) => {
+  const file = await withFile('one\n');
+  await file.edit(old, replacement);
+  file.context.changed = ['f.txt'];
+  expect((await file.edit(old, replacement)).text).toContain('already applied');
+  expect(file.text()).toBe(`${replacement}\n`);
+
+  await file.edit(replacement, `${replacement}\n`);
+  await file.edit(replacement, `${replacement}\n${replacement}`);
+  expect(file.text()).toBe(`${replacement}\n${replacement}\n\n`);
+});
+
 test('an identical write is already applied', async () => {
   const file = await withFile('a\r\n');
   expect(await file.prepare('write_file', { path: 'f.txt', content: 'a\n' })).toEqual({ kind: 'change', changes: [] });

@@ -44,6 +44,12 @@ export function editFile(ws: Workspace): Tool {
       if (!file) throw await noSuchFile(ws, place);
       const edit = { old: toLf(args.old_string), replacement: toLf(args.new_string), all: args.replace_all === true };
       const splices = edit.old === '' ? [{ start: 0, end: 0, text: edit.replacement }] : locate(place, file.text, edit);
+      if (
+        context.changed.includes(place.relative) &&
+        splices.every(({ start }) => isInserted(file.text, start, edit))
+      ) {
+        throw new Problem('No change: this is already applied. To add it once more, put the first copy in old_string.');
+      }
       const done = splices.length > 1 ? `Replaced ${splices.length} matches.` : 'Edited.';
       // An edit keeps what others wrote meanwhile, but the model has still not seen that.
       const stale = isStale(context, place.relative, hashOf(file.bytes));
@@ -73,6 +79,13 @@ export function writeFile(ws: Workspace): Tool {
       return saving(ws, place, file, bytes, { text: 'Written.', known: true });
     },
   });
+}
+
+/** An edit that only adds to its `old_string` matches again once it has landed, and would add a copy at each repeat. */
+function isInserted(text: string, start: number, { old, replacement }: Edit): boolean {
+  const before = replacement.indexOf(old);
+  const adds = before >= 0 && replacement.replace(old, '').trim() !== '';
+  return adds && before <= start && text.startsWith(replacement, start - before);
 }
 
 function isStale({ seen }: CallContext, path: string, hash: string): boolean {
