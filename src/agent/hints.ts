@@ -25,9 +25,13 @@ export function withHint({ task, setup }: Working, finished: Finished, progress:
   const firstRepeat = isRepeating(progress) && !isRepeating(task.tally.progress);
   const read = finished.outcome === 'ran' || finished.outcome === 'cached';
   if (!read || !firstRepeat) return text;
-  if (isQuestion(task) && task.changes.length === 0) return `${text}\n${word(setup.prompts, 'answer-next')}`;
-  if (task.role !== 'planner') return text;
-  return `${text}\n${word(setup.prompts, 'plan-next', { request: gist(task.request.text, REQUEST_QUOTED) })}`;
+  const request = gist(task.request.text, REQUEST_QUOTED);
+  if (isQuestion(task) && task.changes.length === 0) {
+    // Given the line that stands for an unchanged result, a small model makes that line its answer.
+    if (finished.outcome === 'cached') return word(setup.prompts, 'answer-now', { request });
+    return `${text}\n${word(setup.prompts, 'answer-next')}`;
+  }
+  return task.role === 'planner' ? `${text}\n${word(setup.prompts, 'plan-next', { request })}` : text;
 }
 
 function isIdleEdit({ journalled }: Task, { call, outcome, result }: Finished): boolean {

@@ -39,6 +39,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   findings: 'A review of your changes found this. Fix it:\n{feedback}',
   answer: 'All steps are done. Tell the user briefly what was done, without a call.',
   'answer-next': 'You have seen this already. Now answer the question from the results above.',
+  'answer-now': 'Answer now, from the result above: {request}',
   'answer-only': 'Not run: the work is finished. Give the final answer.',
 
   refused: 'The user refused this call. {reason}',

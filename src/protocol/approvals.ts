@@ -36,6 +36,8 @@ export const Decision = z.discriminatedUnion('verdict', [
   z.object({
     verdict: z.literal('approve'),
     steps: z.array(z.string().trim().min(1)).min(1).optional(),
+    /** Of proposed sensors, the names of those to keep; by default, all. */
+    sensors: z.array(z.string()).optional(),
     always: z.boolean().optional(),
     unsandboxed: z.boolean().optional(),
   }),

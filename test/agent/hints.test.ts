@@ -24,3 +24,13 @@ test('a planner that reads the same again is reminded of the request, once', asy
   const results = model.requests[2].body.messages.filter(({ role }) => role === 'tool').map(({ content }) => content);
   expect(results).toEqual(['one', expect.stringMatching(/^one\nYou have seen this already.*Make a empty$/)]);
 });
+
+test.each([
+  ['one', 'one\nYou have seen this already. Now answer the question from the results above.'],
+  ['one\n'.repeat(100), 'Answer now, from the result above: What is in a?'],
+])('a model that reads a question’s file again is told to answer (%#)', async (a, told) => {
+  const read = call('read_file', { path: 'a' });
+  const model = await scriptedModel([read, read, say('One.')]);
+  await openJunior(model).chat(scratch({ a })).work('What is in a?');
+  expect(model.requests[2].body.messages.at(-1)?.content).toBe(told);
+});

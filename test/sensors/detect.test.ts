@@ -65,6 +65,7 @@ jobs:
         working-directory: api
       - run: npm run test -- --token \${{ secrets.TOKEN }}
       - run: npm run deploy:test
+      - run: uv run --with dist/*.whl pytest
 `;
   expect(
     await found({

@@ -76,6 +76,15 @@ test('a declined proposal is not made again, and an unattended task is never ask
   expect(existsSync(join(folder, '.junior'))).toBe(false);
 });
 
+test('a question is not held up by the proposal, and only the chosen checks are kept', async () => {
+  const folder = scratch({ ...NODE, 'requirements.txt': 'pytest\n' });
+  const chat = openJunior(await scriptedModel(() => say('Hello.'))).chat(folder);
+  expect((await chat.work('What is this?')).status).toBe('idle');
+  expect((await chat.work('Hi')).waiting?.approval).toMatchObject({ sensors: [{ name: 'tests' }, { name: 'pytest' }] });
+  await chat.decide({ verdict: 'approve', sensors: ['pytest'] });
+  expect(JSON.parse(read(folder, '.junior/sensors.json')).sensors).toMatchObject([{ name: 'pytest' }]);
+});
+
 test('a failing step is sent back a bounded number of times, then shown as failing whatever the model claims', async () => {
   const noisy = { ...tests, command: `grep -q BUG a.txt || exit 0; seq -f 'a.txt:%g: error' 500; exit 1` };
   const folder = scratch({ 'a.txt': '', ...sensorsFile([noisy]) });

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { isQuestion } from '../../agent/request.ts';
 import { SENSORS_PATH, type Sensor } from '../../protocol/checks.ts';
 import { notice, noticeOnce } from '../notices.ts';
 import type { Run } from '../run.ts';
@@ -26,13 +27,18 @@ export async function propose(run: Run, { grant, shell }: Project): Promise<void
   const { decided } = chat.working.task;
   if (existsSync(join(folder, SENSORS_PATH))) return;
   if (decided?.approval.kind === 'sensors') {
-    if (decided.decision.verdict === 'approve') saveSensors(store, folder, { sensors: decided.approval.sensors });
+    const { approval, decision } = decided;
+    if (decision.verdict === 'approve')
+      saveSensors(store, folder, {
+        sensors: approval.sensors.filter(({ name }) => decision.sensors?.includes(name) ?? true),
+      });
     // `--yes` declines for want of a person, who is still to be asked.
     else if (!services.unattended) amend(store, folder, () => ({ proposed: true }));
     services.publish({ notice: 'changed', topic: 'harness' });
     return;
   }
   if (services.unattended || grant.access === 'read' || recordOf(store, folder).proposed) return;
+  if (isQuestion(chat.working.task)) return;
   const sensors = await detected(run, folder);
   if (sensors.length === 0) return;
   if (!(await shell.sandbox()).available) notice(run, NO_SANDBOX);

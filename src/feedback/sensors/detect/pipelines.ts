@@ -6,7 +6,7 @@ import { fieldsOf, type Project } from './project.ts';
 const RUNNER =
   /^(npm|npx|pnpm|yarn|bun|node|deno|make|just|cargo|go|python3?|uv|poetry|composer|php|(ba)?sh|tox|nox|pytest|ruff|mypy|tsc|eslint|biome|vitest|jest|golangci-lint|phpunit|phpstan|(\.\/|vendor\/bin\/|scripts\/)\S+)( |$)/;
 const NOT_A_CHECK =
-  /\b(install|add|sync|publish|deploy|release|upload|push|docker|curl|wget|sudo|watch)\b|^npm (ci|i)\b|--(fix|write)\b|[$`<>]/;
+  /\b(install|add|sync|publish|deploy|release|upload|push|docker|curl|wget|sudo|watch)\b|^npm (ci|i)\b|--(fix|write)\b|--with |[$`<>]/;
 const ROLES: [SensorRole, RegExp][] = [
   ['e2e', /e2e|playwright|cypress|integration/],
   ['tests', /test|jest|phpunit|\b[tn]ox\b/],

@@ -2,14 +2,14 @@ import './dock.css';
 import type { ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { ChatEvent } from '../../../protocol/events.ts';
-import { LEVEL_NAMES } from '../../../protocol/harness.ts';
-import { Badge, Button, DiffStat, plural, Table } from '../../kit/index.ts';
+import { Badge, Button, DiffStat, plural } from '../../kit/index.ts';
 import { showPanel } from '../../shell/navigation.ts';
 import { FileLink } from '../markdown/file-link.tsx';
 import { CallCard } from './call-card.tsx';
 import { PauseCard } from './pause-card.tsx';
 import { PlanCard } from './plan-card.tsx';
 import { Question } from './question.tsx';
+import { SensorsCard } from './sensors-card.tsx';
 
 /** Whatever the task waits for, above the composer. */
 export function Dock({ chat, events }: { chat: ChatView; events: ChatEvent[] }): ReactNode {
@@ -51,33 +51,7 @@ export function Dock({ chat, events }: { chat: ChatView; events: ChatEvent[] }):
       );
     }
     case 'sensors':
-      return (
-        <Question
-          key={id}
-          chat={chat}
-          title="Run this project’s checks as Junior works?"
-          primary={{ label: 'Use these checks' }}
-          actions={(answer) => (
-            <Button variant="ghost" onClick={() => answer({ verdict: 'reject' })}>
-              No, thanks
-            </Button>
-          )}
-        >
-          <p className="muted">
-            They run in the sandbox, and are kept in a file under <code>.junior/</code> that you can edit.
-          </p>
-          <Table
-            label="Proposed checks"
-            rows={approval.sensors}
-            rowKey={(_, index) => index}
-            columns={[
-              { title: 'Check', cell: ({ name }) => name },
-              { title: 'When', cell: ({ level }) => LEVEL_NAMES[level] },
-              { title: 'Command', cell: ({ command }) => <code>{command}</code> },
-            ]}
-          />
-        </Question>
-      );
+      return <SensorsCard key={id} chat={chat} sensors={approval.sensors} />;
     case 'findings': {
       const lines = approval.findings.map(({ path, line, text }) => `${path}:${line}: ${text}`);
       return (
