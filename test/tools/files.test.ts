@@ -194,6 +194,9 @@ describe('move_file and delete_file', () => {
       expect((await call('move_file', { path: 'a.txt', to })).failed).toBe(true);
     expect((await call('move_file', { path: 'old', to: 'old/x' })).failed).toBe(true);
     expect((await call('move_file', { path: 'a.txt', to: 'old' })).text).toBe('Moved to old/a.txt.');
+    expect((await call('move_file', { path: 'old/a.txt', to: 'old/' })).text).toBe(
+      'No change: old/a.txt is there already.',
+    );
     await call('move_file', { path: 'old', to: 'new' });
     expect(await prepare('delete_file', { path: 'new' })).toMatchObject({
       changes: [

@@ -89,6 +89,8 @@ function destination(ws: Workspace, source: Place, to: string): Place {
     const relative = posix.join(posix.dirname(source.relative), basename(to));
     if (otherSpelling(ws.root, relative)) return { absolute: join(ws.root, relative), relative };
   }
+  // The advice below would have the model delete the very file that it is moving.
+  if (target.absolute === source.absolute) throw new Problem(`No change: ${source.relative} is there already.`);
   if (entryAt(target.absolute))
     throw new Problem(`${target.relative} already exists. Delete it or choose another name.`);
   if (target.relative.startsWith(`${source.relative}/`))

@@ -25,9 +25,7 @@ export function FrameView({ chat, span, request }: Props): ReactNode {
   return (
     <section className="trace-frame stack tight" aria-label="Frame">
       <div className="row">
-        <strong className="grow truncate">
-          {span.kind}: {span.name}
-        </strong>
+        <strong className="grow truncate">{span.kind === 'approval' ? span.name : `${span.kind}: ${span.name}`}</strong>
         {span.model && !span.model.aside && (
           <Button small icon={GitFork} onClick={rerun}>
             Run again from here
