@@ -15,7 +15,7 @@ export function measureCache(): Promise<Record<string, number>> {
     const { store, serving, engine, close } = openApp({ home: join(scratch, 'home'), userHome: scratch });
     try {
       store.settings.set(Settings.parse({ review: false, limits: { callsPerTask: 12, outputTokens: 400 } }));
-      await serving.requests['models/prefer']({ keepRunning: false, llamaServer: await realProgram(process.env) });
+      await serving.requests['models/prefer']({ keepRunning: false, llamaServer: await realProgram() });
       await serving.start({ kind: 'llama.cpp', model: await realGguf(), flags: [] });
       const chat = engine.chats.create({ folder, access: 'write' }, { own: true });
       engine.send(chat.id, { text: 'Create hello.txt containing the word hello' });

@@ -8,7 +8,7 @@ const ONLY_COMMITS = /^(?:git )?commit\b|^(?:сделать |сделай |за)
 const ORDERS_COMMIT =
   /(?:\b(?:and|then|please)|[.;]) (?:git )?commit\b(?! messages?\b)|(?:\s(?:и|затем|потом)|[.;]) (?:закоммить|сделай коммит)|(?:并|然后)提交/i;
 const FORBIDS_COMMIT =
-  /\b(?:not|never|don['’]t|without|no)\b[^.;]*\bcommit|(?:^|\s)не\s[^.;]*коммит|(?:不要|别)[^。]*提交/i;
+  /\b(?:not|never|don['’]t|without|no)\b[^.;]{0,200}\bcommit|(?:^|\s)не\s[^.;]{0,200}коммит|(?:不要|别)[^。]{0,200}提交/i;
 
 export function namesCommit(text: string): boolean {
   return NAMES_COMMIT.test(text);

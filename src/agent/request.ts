@@ -2,7 +2,7 @@
 import type { Task } from './state.ts';
 
 /** `notes.md` or `src/App.tsx`, and not `Node.js`, `e.g.` or `2.4.1`. */
-const FILE_NAME = /(?<![\w.])(?![A-Z][a-z]+\.js\b)[\w-]{2,}\.[a-z][a-z\d]{0,4}\b(?![.(]\w|\()/;
+const FILE_NAME = /(?<![\w.-])(?![A-Z][a-z]+\.js\b)[\w-]{2,}\.[a-z][a-z\d]{0,4}\b(?![.(]\w|\()/;
 /** Not "Can you…?" or "How about…?", which ask for work. */
 const ASKS =
   /^(?:what|which|who|how|where|when|why|что|как|кто|где|когда|почему|сколько)(?! about| not| don)|什么|多少|谁|哪/i;
