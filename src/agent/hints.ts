@@ -3,7 +3,7 @@ import type { EventOf } from '../protocol/events.ts';
 import { gist } from './clip.ts';
 import { isRepeating, type Progress } from './progress.ts';
 import { word } from './prompts.ts';
-import { isQuestion } from './request.ts';
+import { needsOnlyAnswer } from './request.ts';
 import type { Task, Working } from './state.ts';
 
 type Finished = EventOf<'tool.finished'>;
@@ -26,7 +26,7 @@ export function withHint({ task, setup }: Working, finished: Finished, progress:
   const read = finished.outcome === 'ran' || finished.outcome === 'cached';
   if (!read || !firstRepeat) return text;
   const request = gist(task.request.text, REQUEST_QUOTED);
-  if (isQuestion(task) && task.changes.length === 0) {
+  if (needsOnlyAnswer(task)) {
     // Given the line that stands for an unchanged result, a small model makes that line its answer.
     if (finished.outcome === 'cached') return word(setup.prompts, 'answer-now', { request });
     return `${text}\n${word(setup.prompts, 'answer-next')}`;

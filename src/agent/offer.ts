@@ -3,7 +3,7 @@ import type { Offer } from '../protocol/model.ts';
 import { CUT_MARK, type ToolSpec } from '../protocol/tools.ts';
 import { isAboutToCommit } from './commits.ts';
 import { isRepeating } from './progress.ts';
-import { isQuestion, namesFile } from './request.ts';
+import { isQuestion, namesFile, needsOnlyAnswer } from './request.ts';
 import type { Task, Working } from './state.ts';
 
 export function offerOf(state: Working): Offer {
@@ -18,7 +18,7 @@ export function offerOf(state: Working): Offer {
 function hasOnlyToSaySo({ task, messages }: Working): boolean {
   if (!isRepeating(task.tally.progress)) return false;
   const step = task.steps[task.step];
-  if (!step) return isQuestion(task) && task.changes.length === 0;
+  if (!step) return needsOnlyAnswer(task);
   const last = messages.at(-1);
   const rewrote = last?.role === 'tool' && last.call.name === 'write_file' && task.failedChanges === 0;
   return rewrote && task.role === 'executor' && step.changes.length > 0;

@@ -15,3 +15,8 @@ export function namesFile({ request }: Task): boolean {
 export function isQuestion({ request, corrections }: Task): boolean {
   return corrections.length === 0 && ONE_QUESTION.test(request.text) && ASKS.test(request.text);
 }
+
+/** A question that has led to no change: all that it can still need is its answer. */
+export function needsOnlyAnswer(task: Task): boolean {
+  return isQuestion(task) && task.changes.length === 0;
+}

@@ -11,6 +11,7 @@ import { ModelFailure } from '../model/failure.ts';
 import type { EventOf } from '../protocol/events.ts';
 import type { CallStyle, RawReply, Reply, WireRequest } from '../protocol/model.ts';
 import type { Doing } from './activity.ts';
+import { notice } from './notices.ts';
 import type { Run } from './run.ts';
 import { chooseModel } from './setup.ts';
 
@@ -52,7 +53,7 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
     state.last?.usage && state.estimate > LEAST_TRIMMED && isUndercounted(state.last.usage.prompt, state.estimate);
   if (usage && usage.prompt > 0 && estimate > LEAST_TRIMMED && isUndercounted(usage.prompt, estimate) && !wasTrimmed) {
     const text = `The server counted ${usage.prompt} prompt tokens in a request of about ${estimate}, so it probably dropped part of the conversation. Give the server a larger context, or tell Junior its real size.`;
-    chat.append({ type: 'notice.raised', text });
+    notice(run, text);
     await chooseModel(run, state.task.request.effort);
   } else if (state.turn === 0 && state.model.server === 'ollama') {
     // Ollama tells its real context only once the model is loaded.
