@@ -34,9 +34,9 @@ jobs:
             tests: test/window
           # Most of the other files need the sandbox of Linux or a POSIX shell.
           - os: macos-15
-            tests: main-job chat connection rewind settings trace
+            tests: main-job chat scrolling connection rewind settings trace
           - os: windows-2025
-            tests: main-job chat connection rewind settings trace
+            tests: main-job chat scrolling connection rewind settings trace
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     defaults:

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { repository, scratch } from '../support/folders.ts';
+import { repository } from '../support/folders.ts';
 import { call, hang, say, scriptedModel, think } from '../support/model.ts';
 import { openWindow } from '../support/window.ts';
 
@@ -185,47 +185,4 @@ test('a wrong model is named with its likely fix, and the chat goes on', async (
   model.push(say('Second answer.'));
   await button('Resume').click();
   await see('Second answer.');
-});
-
-test('a long chat draws few rows, opens at its end and pages back to its start', async () => {
-  const folder = scratch(Object.fromEntries(Array.from({ length: 90 }, (_, n) => [`f${n}.txt`, `${n}\n`])));
-  const model = await scriptedModel((_, n) =>
-    n < 90 ? { ...call('read_file', { path: `f${n}.txt` }), text: `Note ${n}.` } : say('All read.'),
-  );
-  const { page, button, send, see, timeline } = await openWindow({ model, folder, settings: { planning: false } });
-  await send('Read every file');
-  await see('All read.');
-  await page.reload();
-  await see('All read.');
-  expect(await timeline.locator('.timeline-row').count()).toBeLessThan(90);
-
-  await timeline.hover();
-  await expect
-    .poll(async () => {
-      await page.mouse.wheel(0, -1_500);
-      return timeline.getByText('Read every file').count();
-    })
-    .toBe(1);
-  await see('Note 0.');
-  await button('Latest').click();
-  await see('All read.');
-});
-
-test('the timeline follows a stream until the user scrolls up', async () => {
-  const lines = Array.from({ length: 4_000 }, (_, n) => `Line ${n} of many.\n\n`);
-  const model = await scriptedModel([{ ...say(lines.join('')), pieceSize: 16, pieceMs: 40 }]);
-  const { page, button, send, timeline } = await openWindow({ model });
-  const list = timeline.locator('[data-virtuoso-scroller]');
-  const place = () =>
-    list.evaluate((box) => ({ top: box.scrollTop, below: box.scrollHeight - box.scrollTop - box.clientHeight }));
-  await send('Go on');
-  await expect.poll(async () => (await place()).top).toBeGreaterThan(600);
-  await list.hover();
-  await page.mouse.wheel(0, -100_000);
-  await expect.poll(async () => (await place()).top).toBe(0);
-  const { below } = await place();
-  await expect.poll(async () => (await place()).below).toBeGreaterThan(below + 100);
-  expect((await place()).top).toBe(0);
-  await button('Latest').click();
-  await expect.poll(async () => (await place()).below).toBeLessThan(4);
 });

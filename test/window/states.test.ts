@@ -10,7 +10,7 @@ const visit = ({ page }: Window, place: string) => page.evaluate((hash) => locat
 /** The regions whose content is wider than they are. */
 const overflowing = ({ page }: Window) =>
   page
-    .locator('body, .sidebar, .screen, .side-panel, .dock, [data-virtuoso-scroller], [role=tabpanel]')
+    .locator('body, .sidebar, .screen, .side-panel, .dock, .virtual-list, [role=tabpanel]')
     .evaluateAll((all) => all.filter((one) => one.scrollWidth > one.clientWidth + 1).map((one) => one.className));
 
 test('every empty screen says what to do next', { timeout: 300_000 }, async () => {

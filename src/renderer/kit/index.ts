@@ -14,3 +14,4 @@ export { Badge, Callout, Dot, Empty, ErrorNote, Loading, Progress, Spinner, type
 export { Tabs } from './tabs.tsx';
 export { textOf } from './text-of.ts';
 export { attempt, toast } from './toasts.tsx';
+export { type DrawRow, VirtualList, VirtualRows } from './virtual-list.tsx';

@@ -1,38 +1,21 @@
 import './timeline.css';
-import { ArrowDown, MessageSquare } from 'lucide-react';
-import { type ReactNode, useEffect, useMemo, useReducer, useState } from 'react';
-import { type ListProps, Virtuoso } from 'react-virtuoso';
+import { MessageSquare } from 'lucide-react';
+import { type ReactNode, useCallback, useMemo, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { ChatEvent } from '../../../protocol/events.ts';
-import { attempt, Badge, Button, Empty } from '../../kit/index.ts';
+import { attempt, Badge, Empty } from '../../kit/index.ts';
 import { loadEarlier, useActivity } from '../chat/open-chat.ts';
 import { stepsToCome, visibleRows } from './folding.ts';
+import { FollowingList } from './following-list.tsx';
 import { LiveRow } from './live-row.tsx';
 import { RowView } from './row-view.tsx';
-import { type Row, type Step, timelineRows } from './rows.ts';
+import { type Step, timelineRows } from './rows.ts';
 import { StepRow } from './step-row.tsx';
-import { useFollowing } from './use-following.ts';
-
-type Context = { chat: ChatView; more: boolean; step: Step | undefined; onPlaced(): void };
 
 /** After one of these the user wants to see what follows, wherever they had scrolled to. */
 const USERS_MOVES = ['task.started', 'approval.decided', 'message.queued', 'task.resumed', 'chat.rewound'];
 
-const earlier = (): Promise<unknown> => attempt(loadEarlier());
-
-function Header({ context }: { context: Context }): ReactNode {
-  return (
-    <div className="timeline-head">
-      {context.more && (
-        <Button small variant="ghost" onClick={earlier}>
-          Show earlier
-        </Button>
-      )}
-    </div>
-  );
-}
-
-function Footer({ context: { chat, step: inHand } }: { context: Context }): ReactNode {
+function Foot({ chat, inHand }: { chat: ChatView; inHand: Step | undefined }): ReactNode {
   return (
     <div className="timeline-row timeline-foot">
       <div className="timeline-gutter" />
@@ -56,45 +39,29 @@ function Footer({ context: { chat, step: inHand } }: { context: Context }): Reac
   );
 }
 
-/** The list is hidden until it has found its end, and it never finds that while its last row grows. */
-function List({ context: { onPlaced }, ...props }: ListProps & { context: Context }): ReactNode {
-  const placed = props.style?.visibility !== 'hidden';
-  useEffect(() => {
-    if (placed) onPlaced();
-  }, [placed, onPlaced]);
-  return <div {...props} />;
-}
-
-const COMPONENTS = { Header, Footer, List };
-
-/** The list keeps its place when an earlier page arrives if its first index falls by the number of rows gained. */
-function useFirstIndex(pages: number, rows: Row[]): number {
-  const [seen, setSeen] = useState({ pages, count: rows.length, first: 10_000_000 });
-  if (seen.pages === pages && seen.count === rows.length) return seen.first;
-  const first = pages > seen.pages ? seen.first - (rows.length - seen.count) : seen.first;
-  setSeen({ pages, count: rows.length, first });
-  return first;
-}
-
 export function Timeline({ chat, events, seams }: { chat: ChatView; events: ChatEvent[]; seams: number[] }): ReactNode {
   const [toggled, setToggled] = useState<Record<number, boolean>>({});
-  const [atEnd, setAtEnd] = useState(true);
-  const [placed, onPlaced] = useReducer(() => true, false);
-  const streaming = useActivity(({ activity }) => placed && Boolean(activity?.text));
+  const streaming = useActivity(({ activity }) => Boolean(activity?.text));
+  const before = events[0]?.parent ?? null;
   const all = useMemo(() => timelineRows(events, streaming), [events, streaming]);
-  const rows = useMemo(() => visibleRows(all, chat, { toggled, seams }), [all, chat, toggled, seams]);
-  const firstIndex = useFirstIndex(seams.length, rows);
-  const { scrollerRef, keepUp, follow } = useFollowing();
+  const rows = useMemo(
+    // The first row may begin on the page before. It would change when that page came, and the list would lose its place.
+    () => visibleRows(all, chat, { toggled, seams }).slice(before === null ? 0 : 1),
+    [all, chat, toggled, seams, before],
+  );
+  const onEarlier = useMemo(() => (before === null ? undefined : () => attempt(loadEarlier())), [before]);
+  const draw = useCallback(
+    (index: number) =>
+      rows[index] && (
+        <RowView chat={chat} row={rows[index]} onToggle={(step, open) => setToggled({ ...toggled, [step]: open })} />
+      ),
+    [chat, rows, toggled],
+  );
 
   const [opened] = useState(events.at(-1)?.id ?? 0);
   const move = events.findLast(({ id, type }) => id > opened && USERS_MOVES.includes(type));
-  useEffect(() => {
-    if (move) follow();
-  }, [move, follow]);
-
-  const more = events[0]?.parent != null;
   const last = rows.at(-1);
-  if (!last && !more) {
+  if (!last && !onEarlier) {
     return (
       <div className="timeline">
         <Empty icon={MessageSquare} title="Nothing here yet">
@@ -103,30 +70,10 @@ export function Timeline({ chat, events, seams }: { chat: ChatView; events: Chat
       </div>
     );
   }
+  const foot = <Foot chat={chat} inHand={last?.kind === 'step' ? last.step : last?.within} />;
   return (
     <section className="timeline" aria-label="Timeline">
-      <Virtuoso
-        data={rows}
-        context={{ chat, more, onPlaced, step: last?.kind === 'step' ? last.step : last?.within }}
-        components={COMPONENTS}
-        firstItemIndex={firstIndex}
-        initialTopMostItemIndex={{ index: 'LAST', align: 'end' }}
-        increaseViewportBy={600}
-        computeItemKey={(_, row) => row.key}
-        itemContent={(_, row) => (
-          <RowView chat={chat} row={row} onToggle={(step, open) => setToggled({ ...toggled, [step]: open })} />
-        )}
-        scrollerRef={scrollerRef}
-        startReached={earlier}
-        totalListHeightChanged={keepUp}
-        atBottomThreshold={240}
-        atBottomStateChange={setAtEnd}
-      />
-      {!atEnd && (
-        <Button small className="timeline-jump" icon={ArrowDown} onClick={follow}>
-          Latest
-        </Button>
-      )}
+      <FollowingList rows={rows} draw={draw} foot={foot} move={move} onEarlier={onEarlier} />
     </section>
   );
 }

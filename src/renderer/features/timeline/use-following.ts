@@ -1,10 +1,9 @@
-import { useCallback, useEffect, useRef, useState } from 'react';
-
-type Following = { scrollerRef(element: HTMLElement | Window | null): void; keepUp(): void; follow(): void };
+import { type RefObject, useCallback, useEffect, useState } from 'react';
+import { flushSync } from 'react-dom';
 
 const UPWARD_KEYS = ['ArrowUp', 'PageUp', 'Home'];
-/** For this long after its width changes, the list corrects its own position as its rows wrap anew. */
-const REWRAP_MS = 600;
+/** Rows have fractional heights, so the end is never hit exactly. */
+const ROUNDING_PX = 4;
 
 /** Reports when the user leaves the end of a list, and when they are back. Returns a function that stops listening. */
 function watchReader(list: HTMLElement, onChange: (following: boolean) => void): () => void {
@@ -26,52 +25,31 @@ function watchReader(list: HTMLElement, onChange: (following: boolean) => void):
     room: list.scrollHeight - list.clientHeight,
   });
   let last = measure();
-  let width = { px: list.clientWidth, since: 0 };
-  on('scroll', ({ timeStamp }) => {
+  on('scroll', () => {
     const now = measure();
-    if (list.clientWidth !== width.px) width = { px: list.clientWidth, since: timeStamp };
+    const atEnd = now.room - now.top < ROUNDING_PX;
     // The position also falls when content shrinks, which is not the user's doing.
-    if (now.top < last.top && now.room === last.room && timeStamp - width.since > REWRAP_MS) onChange(false);
-    if (now.top > last.top && now.room - now.top < 4) onChange(true);
+    if (!atEnd && now.top < last.top && now.room === last.room) onChange(false);
+    if (atEnd && now.top > last.top) onChange(true);
     last = now;
   });
   on('wheel', ({ deltaY }) => leaveIf(deltaY < 0));
+  // Only the scroll bar belongs to the list itself.
+  on('pointerdown', ({ target }) => leaveIf(target === list));
   on('keydown', ({ key }) => leaveIf(UPWARD_KEYS.includes(key)));
   on('click', ({ target }) => leaveIf(target instanceof Element && target.closest('[aria-expanded=false]')));
   return () => listening.abort();
 }
 
-/** Holds a list at its end while it grows, until the user scrolls up or unfolds something to read it. */
-export function useFollowing(): Following {
-  const [list, setList] = useState<HTMLElement | null>(null);
-  const following = useRef(true);
-
-  const keepUp = useCallback(() => {
-    // The list reports its new height before it has drawn it.
-    requestAnimationFrame(() => following.current && list?.scrollTo(0, list.scrollHeight));
-  }, [list]);
-
-  const follow = useCallback(() => {
-    following.current = true;
-    keepUp();
-  }, [keepUp]);
+/** Whether a list should stay at its end: it should, until the user scrolls up or unfolds something to read it. */
+export function useFollowing(box: RefObject<HTMLElement | null>): { following: boolean; follow(): void } {
+  const [following, setFollowing] = useState(true);
 
   useEffect(() => {
-    if (!list) return undefined;
-    const resizes = new ResizeObserver(keepUp);
-    resizes.observe(list);
-    const stop = watchReader(list, (atEnd) => {
-      following.current = atEnd;
-    });
-    return () => {
-      stop();
-      resizes.disconnect();
-    };
-  }, [list, keepUp]);
+    if (!box.current) return undefined;
+    // The list must let go within the frame in which the user moves.
+    return watchReader(box.current, (atEnd) => flushSync(() => setFollowing(atEnd)));
+  }, [box]);
 
-  const scrollerRef = useCallback(
-    (element: HTMLElement | Window | null) => setList(element instanceof HTMLElement ? element : null),
-    [],
-  );
-  return { scrollerRef, keepUp, follow };
+  return { following, follow: useCallback(() => setFollowing(true), []) };
 }

@@ -1,10 +1,6 @@
-import { type ReactNode, useEffect, useMemo, useRef } from 'react';
-import { Virtuoso, type VirtuosoHandle } from 'react-virtuoso';
+import { type ReactNode, useMemo } from 'react';
 import type { Span } from '../../../protocol/traces.ts';
-import { formatDuration } from '../../kit/index.ts';
-
-const ROW_PX = 24;
-const MOST_ROWS = 11;
+import { formatDuration, VirtualList } from '../../kit/index.ts';
 
 /** Where each bar starts and how wide it is, in percent. Time spent waiting for a person or paused is left out. */
 function layOut(spans: Span[]): { left: number; width: number }[] {
@@ -29,40 +25,38 @@ export function Waterfall({
   index: number;
   onPick(index: number): void;
 }): ReactNode {
-  const list = useRef<VirtuosoHandle>(null);
   const bars = useMemo(() => layOut(spans), [spans]);
-  useEffect(() => list.current?.scrollIntoView({ index }), [index]);
+
+  function drawRow(at: number): ReactNode {
+    const span = spans[at];
+    if (!span) return null;
+    return (
+      <button
+        type="button"
+        className="waterfall-row"
+        aria-pressed={at === index}
+        data-first={spans[at - 1]?.stage !== span.stage}
+        onClick={() => onPick(at)}
+      >
+        <span className="muted truncate">{spans[at - 1]?.stage !== span.stage && span.stage}</span>
+        <span className={span.failed ? 'bad truncate' : 'truncate'}>
+          {span.kind === 'model' ? `model: ${span.name}` : span.name}
+          {span.model && span.model.repairs > 0 && <span className="warn"> repaired</span>}
+        </span>
+        <span className="waterfall-track">
+          <span
+            data-kind={span.failed ? 'failed' : span.kind}
+            style={{ left: `${bars[at]?.left}%`, width: `${bars[at]?.width}%` }}
+          />
+        </span>
+        <span className="muted">{formatDuration(span.ms)}</span>
+      </button>
+    );
+  }
+
   return (
     <section className="waterfall" aria-label="Waterfall">
-      <Virtuoso
-        ref={list}
-        data={spans}
-        fixedItemHeight={ROW_PX}
-        initialTopMostItemIndex={Math.max(0, index - MOST_ROWS + 1)}
-        style={{ height: Math.min(spans.length, MOST_ROWS) * ROW_PX }}
-        itemContent={(at, span) => (
-          <button
-            type="button"
-            className="waterfall-row"
-            aria-pressed={at === index}
-            data-first={spans[at - 1]?.stage !== span.stage}
-            onClick={() => onPick(at)}
-          >
-            <span className="muted truncate">{spans[at - 1]?.stage !== span.stage && span.stage}</span>
-            <span className={span.failed ? 'bad truncate' : 'truncate'}>
-              {span.kind === 'model' ? `model: ${span.name}` : span.name}
-              {span.model && span.model.repairs > 0 && <span className="warn"> repaired</span>}
-            </span>
-            <span className="waterfall-track">
-              <span
-                data-kind={span.failed ? 'failed' : span.kind}
-                style={{ left: `${bars[at]?.left}%`, width: `${bars[at]?.width}%` }}
-              />
-            </span>
-            <span className="muted">{formatDuration(span.ms)}</span>
-          </button>
-        )}
-      />
+      <VirtualList className="waterfall-rows" count={spans.length} rowPx={24} draw={drawRow} shown={index} />
     </section>
   );
 }

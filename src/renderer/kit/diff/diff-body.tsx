@@ -1,10 +1,10 @@
 import { Fragment, type ReactNode, useMemo, useState } from 'react';
-import { Virtuoso } from 'react-virtuoso';
 import type { FileDiff } from '../../../protocol/files.ts';
 import { plural } from '../format.ts';
 import { HIGHLIGHT_LIMIT, highlightLines, type Token } from '../highlight.ts';
+import { VirtualList } from '../virtual-list.tsx';
 import { LineText } from './line-text.tsx';
-import { changedWords, type DiffLine, type DiffRow, diffLines, layOut, splitLines } from './rows.ts';
+import { changedWords, type DiffLine, diffLines, layOut, splitLines } from './rows.ts';
 
 export type DiffOptions = {
   /** Side by side. */
@@ -68,7 +68,9 @@ export function DiffBody({ diff, split = false, onComment, below }: DiffOptions 
     );
   }
 
-  function drawRow(index: number, row: DiffRow): ReactNode {
+  function drawRow(index: number): ReactNode {
+    const row = rows[index];
+    if (!row) return null;
     if ('gap' in row) {
       return (
         <button key={index} type="button" className="diff-gap" onClick={() => setOpened([...opened, row.gap])}>
@@ -104,16 +106,6 @@ export function DiffBody({ diff, split = false, onComment, below }: DiffOptions 
       </p>
     );
   }
-  if (rows.length < VIRTUAL_FROM)
-    return <div className="diff-body">{rows.map((row, index) => drawRow(index, row))}</div>;
-  return (
-    <Virtuoso
-      className="diff-body"
-      style={{ height: '60vh' }}
-      data={rows}
-      itemContent={drawRow}
-      defaultItemHeight={19}
-      increaseViewportBy={200}
-    />
-  );
+  if (rows.length < VIRTUAL_FROM) return <div className="diff-body">{rows.map((_, index) => drawRow(index))}</div>;
+  return <VirtualList className="diff-body" count={rows.length} rowPx={19} draw={drawRow} />;
 }
