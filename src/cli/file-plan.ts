@@ -6,7 +6,7 @@ import type { Blobs } from '../protocol/storage.ts';
 import { unifiedDiff } from '../workspace/journal.ts';
 import { EXIT } from './exit.ts';
 import { fileLine } from './report.ts';
-import { confirm, hasTerminal, print, printJson, tell } from './terminal.ts';
+import { confirm, print, printJson, tell } from './terminal.ts';
 
 export type PlanFlags = { conflicts: OnConflict; diff?: boolean; yes?: boolean; json?: boolean };
 
@@ -42,10 +42,8 @@ export function showPlan(chat: string, plan: FilePlan, blobs: Blobs, flags: Plan
 
 /** Sets the exit code when the answer is not yes. */
 export async function agreed(question: string, flags: PlanFlags, conflicts = 0): Promise<boolean> {
-  const blocked = conflicts > 0 && flags.conflicts === 'stop';
-  if (!blocked && (flags.yes || (hasTerminal() && (await confirm(question))))) return true;
-  if (blocked) tell('Nothing was done. Add "--conflicts keep" to leave those files, or "--conflicts overwrite".');
-  else tell(hasTerminal() ? 'Nothing was done.' : 'Nothing was done. Run this in a terminal, or add --yes.');
-  process.exitCode = blocked || !hasTerminal() ? EXIT.needsPerson : EXIT.failed;
+  if (conflicts === 0 || flags.conflicts !== 'stop') return confirm(question, flags.yes, 'Nothing was done.');
+  tell('Nothing was done. Add "--conflicts keep" to leave those files, or "--conflicts overwrite".');
+  process.exitCode = EXIT.needsPerson;
   return false;
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { ManagedChoice, type Runner, type VllmChoice } from '../protocol/serving.ts';
+import { ManagedChoice, type Runner, type ServingFailure, type VllmChoice } from '../protocol/serving.ts';
 import { bytesText, downloadText } from '../protocol/serving-words.ts';
 import { failureOf } from '../serving/backend.ts';
 import { rowOf } from '../serving/catalogue.ts';
@@ -51,22 +51,21 @@ export async function choiceFrom(
   return parsed.success ? parsed.data : command.error(objectionsOf(parsed.error));
 }
 
-/** Asks, starts, and leaves the server running. Gives the exit code. */
-export async function startModel(serving: Serving, choice: ManagedChoice, yes: boolean): Promise<number> {
+function fail(failure: ServingFailure): void {
+  tell(failureText(failure));
+  process.exitCode = EXIT.failed;
+}
+
+/** Asks, starts, and leaves the server running. */
+export async function startModel(serving: Serving, choice: ManagedChoice, yes?: boolean): Promise<void> {
   const outlook = await serving.requests['models/outlook']({ choice });
-  if ('failure' in outlook) {
-    tell(failureText(outlook.failure));
-    return EXIT.failed;
-  }
+  if ('failure' in outlook) return fail(outlook.failure);
   const terms = [...outlook.downloads.map((each) => `To download: ${downloadText(each)}`), outlook.caution].filter(
     Boolean,
   );
   if (terms.length > 0) {
     tell(terms.join('\n'));
-    if (!yes && !(hasTerminal() && (await confirm(`Start ${outlook.title}?`)))) {
-      tell('Nothing was downloaded or started. To agree without being asked, add --yes.');
-      return EXIT.needsPerson;
-    }
+    if (!(await confirm(`Start ${outlook.title}?`, yes, 'Nothing was downloaded or started.'))) return;
   }
 
   const endProgress = showProgress(serving);
@@ -74,13 +73,12 @@ export async function startModel(serving: Serving, choice: ManagedChoice, yes: b
   try {
     await serving.start(choice, { keep: true }).finally(endProgress);
   } catch (error) {
-    tell(failureText(failureOf(error)));
-    return EXIT.failed;
+    return fail(failureOf(error));
   }
   const status = await serving.requests['models/status']({});
   print(stateText(status));
   if (status.selfTest) print(selfTestText(status.selfTest));
-  return status.selfTest?.calls === null ? EXIT.failed : EXIT.done;
+  if (status.selfTest?.calls === null) process.exitCode = EXIT.failed;
 }
 
 /** A line for each phase. A terminal has its bytes counted in place; a log gets them at every tenth. */

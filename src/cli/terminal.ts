@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { stripVTControlCharacters } from 'node:util';
+import { EXIT } from './exit.ts';
 
 export function hasTerminal(): boolean {
   return process.stdin.isTTY === true && process.stderr.isTTY === true;
@@ -43,6 +44,10 @@ export async function ask(question: string): Promise<string | undefined> {
   }
 }
 
-export async function confirm(question: string): Promise<boolean> {
-  return /^y(es)?$/i.test((await ask(`${question} [y/N]`)) ?? '');
+/** Asks unless `yes` was given. Without a yes it says what is left `undone`, and sets the exit code. */
+export async function confirm(question: string, yes: boolean | undefined, undone: string): Promise<boolean> {
+  if (yes || (hasTerminal() && /^y(es)?$/i.test((await ask(`${question} [y/N]`)) ?? ''))) return true;
+  tell(hasTerminal() ? undone : `${undone} Run this in a terminal, or add --yes.`);
+  process.exitCode = hasTerminal() ? EXIT.failed : EXIT.needsPerson;
+  return false;
 }

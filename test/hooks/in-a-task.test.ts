@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -310,6 +311,24 @@ test('junior trust lists and trusts hooks, which run --yes never does', async ()
     code: 1,
     stderr: expect.stringContaining('nowhere'),
   });
+});
+
+test.for([
+  ['n', 1, 'untrusted'],
+  ['y', 0, 'trusted'],
+])('junior trust in a terminal takes %s for an answer, and exits %i', async ([answer, code, trust], { skip }) => {
+  skip(process.platform !== 'linux', 'needs the `script` of util-linux to make a terminal');
+  const folder = repository({ [CODEX]: hookFile({ Stop: 'true' }) });
+  const junior = commandLine();
+  const child = junior.startInTerminal(['trust'], folder);
+  let screen = '';
+  child.stdout.on('data', (text) => {
+    screen += text;
+  });
+  await expect.poll(() => screen).toContain('Trust this hook?');
+  child.stdin.write(`${answer}\r`);
+  expect(await once(child, 'exit')).toEqual([code, null]);
+  expect((await junior.run(['trust', '--json'], folder)).json()).toMatchObject([{ trust }]);
 });
 
 test('the words around guides and hooks can be changed in Settings', async () => {

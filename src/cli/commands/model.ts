@@ -91,7 +91,7 @@ function registerStart(model: Command): void {
           llamaServer: flags.llamaServer && resolve(flags.llamaServer),
         });
       }
-      process.exitCode = await startModel(serving, choice, flags.yes === true);
+      await startModel(serving, choice, flags.yes);
     }),
   );
 }

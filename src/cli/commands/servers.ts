@@ -7,7 +7,7 @@ import { readText } from '../../workspace/text.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { EXIT } from '../exit.ts';
 import { withApp } from '../session.ts';
-import { confirm, hasTerminal, print, printJson, tell } from '../terminal.ts';
+import { confirm, print, printJson, tell } from '../terminal.ts';
 
 type Flags = { dir: string; json?: boolean; start?: boolean; tool?: string; yes?: boolean; revoke?: boolean };
 
@@ -89,11 +89,7 @@ async function trust({ outside }: App, { dir, yes, revoke }: Flags): Promise<voi
   if (!project || asked.length === 0)
     throw new Problem([`${folder} lists no MCP servers.`, ...(project?.problems ?? [])].join('\n'));
   for (const { name, launch } of asked) print(`${name}: ${launchLines(launch).join('\n')}`);
-  if (project.trusted || yes || (hasTerminal() && (await confirm(`${SERVER_TRUST_WARNING} Trust these?`)))) {
-    await outside.trust(folder, project.hash);
-    print('They are trusted until the list changes.');
-  } else {
-    tell('They are not trusted. To trust them, answer yes in a terminal, or add --yes.');
-    process.exitCode = EXIT.needsPerson;
-  }
+  if (!(await confirm(`${SERVER_TRUST_WARNING} Trust these?`, project.trusted || yes, 'They are not trusted.'))) return;
+  await outside.trust(folder, project.hash);
+  print('They are trusted until the list changes.');
 }

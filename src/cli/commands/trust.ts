@@ -3,9 +3,8 @@ import type { App } from '../../engine/app.ts';
 import { listHooks, setTrust } from '../../feedback/hooks/list.ts';
 import { type HookList, type HookView, showHidden, TRUST_WARNING } from '../../protocol/hooks.ts';
 import { realFolder } from '../../workspace/workspace.ts';
-import { EXIT } from '../exit.ts';
 import { withApp } from '../session.ts';
-import { confirm, hasTerminal, print, printJson, tell } from '../terminal.ts';
+import { confirm, print, printJson, tell } from '../terminal.ts';
 
 type Flags = { dir: string; yes?: boolean; revoke?: boolean; json?: boolean };
 
@@ -38,13 +37,10 @@ async function trust({ store }: App, flags: Flags): Promise<void> {
   if (list.hooks.length === 0) tell(`There are no hooks to run in ${project.folder}.`);
   if (flags.yes || waiting.length === 0) return;
   tell(TRUST_WARNING);
-  if (!hasTerminal()) {
-    tell('Run this again in a terminal, or with --yes, to trust them.');
-    process.exitCode = EXIT.needsPerson;
-  } else if (await confirm(`Trust ${waiting.length === 1 ? 'this hook' : `these ${waiting.length} hooks`}?`)) {
-    await setTrust(project, prints(waiting), true);
-    tell('Trusted.');
-  }
+  const question = `Trust ${waiting.length === 1 ? 'this hook' : `these ${waiting.length} hooks`}?`;
+  if (!(await confirm(question, flags.yes, 'Nothing was trusted.'))) return;
+  await setTrust(project, prints(waiting), true);
+  tell('Trusted.');
 }
 
 export function register(program: Command): void {
