@@ -63,8 +63,15 @@ test('the timeline stays at its end while steps fold and the window changes size
   await send('Write three files');
   await button(/^Approve/).click();
   await timeline.locator('[data-kind=finish]').waitFor();
-  for (const width of [1440, 900, 1440, 700, 1000]) {
-    await page.setViewportSize({ width, height: 700 - width / 10 });
+  for (const [width, height] of [
+    [1440, 600],
+    [900, 600],
+    [1440, 700],
+    [1440, 520],
+    [700, 630],
+    [1000, 600],
+  ]) {
+    await page.setViewportSize({ width, height });
     await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
     await expect.poll(async () => (await place(window)).below).toBeLessThan(4);
     expect((await place(window)).top).toBeGreaterThan(0);
