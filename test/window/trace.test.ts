@@ -30,6 +30,9 @@ test('the Trace tab steps through a task, and runs it again on another model', a
   expect(await frame.innerText()).toContain('Repaired');
   await audit('trace');
 
+  // A tool's frame is run again from the model call that asked for it.
+  await page.getByRole('slider').press('ArrowRight');
+  await frame.getByText('tool: write_file').waitFor();
   await button('Run again from here').click();
   await page.getByRole('dialog').getByLabel('Server').fill(other.baseUrl);
   await audit('trace-rerun');

@@ -16,18 +16,24 @@ import {
 } from '../../kit/index.ts';
 import { RerunDialog } from './rerun-dialog.tsx';
 
-type Props = { chat: string; span: Span; request: string };
+type Props = {
+  chat: string;
+  span: Span;
+  /** The model call from which this frame can be run again. */
+  turn: Span | undefined;
+  request: string;
+};
 
-export function FrameView({ chat, span, request }: Props): ReactNode {
+export function FrameView({ chat, span, turn, request }: Props): ReactNode {
   const { data: frame, error } = useRequest('trace/frame', { chat, span: span.id });
-  const rerun = (): void =>
-    openDialog((close) => <RerunDialog chat={chat} span={span} request={request} onClose={close} />);
+  const rerun = (from: Span): void =>
+    openDialog((close) => <RerunDialog chat={chat} span={from} request={request} onClose={close} />);
   return (
     <section className="trace-frame stack tight" aria-label="Frame">
       <div className="row">
         <strong className="grow truncate">{span.kind === 'approval' ? span.name : `${span.kind}: ${span.name}`}</strong>
-        {span.model && !span.model.aside && (
-          <Button small icon={GitFork} onClick={rerun}>
+        {turn && (
+          <Button small icon={GitFork} onClick={() => rerun(turn)}>
             Run again from here
           </Button>
         )}

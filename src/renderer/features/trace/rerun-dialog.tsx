@@ -39,7 +39,8 @@ export function RerunDialog({
       onSubmit={start}
     >
       <p className="muted">
-        A new chat goes on from this model call, on a private copy of the files as they were then.
+        A new chat goes on from the model call “{span.name}”, on a private copy of the files as they were just before
+        it.
       </p>
       <Field label="Request">
         <TextArea value={text} onChange={(event) => setText(event.target.value)} />

@@ -45,6 +45,8 @@ function TaskTrace({ chat, trace }: { chat: string; trace: Trace }): ReactNode {
   const { spans, totals, overridden, original } = trace;
   const index = Math.min(picked ?? Number.POSITIVE_INFINITY, spans.length - 1);
   const span = spans[index];
+  const turns = spans.filter(({ model }) => model && !model.aside);
+  const turn = turns.findLast(({ id }) => span && id <= span.id) ?? turns[0];
   return (
     <>
       <p className="small muted">
@@ -68,7 +70,7 @@ function TaskTrace({ chat, trace }: { chat: string; trace: Trace }): ReactNode {
           onChange={(event) => pick(event.target.valueAsNumber)}
         />
       </label>
-      {span && <FrameView chat={chat} span={span} request={trace.title} />}
+      {span && <FrameView chat={chat} span={span} turn={turn} request={trace.title} />}
     </>
   );
 }
