@@ -2,14 +2,14 @@ import type { ChatEvent } from '../protocol/events.ts';
 import { RawReply, type WireRequest } from '../protocol/model.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import type { Frame, Span } from '../protocol/traces.ts';
-import { isExact, requestsIn } from './replay.ts';
+import { isExact, requestsIn, type Sent } from './replay.ts';
 
 const pretty = (value: unknown): string => JSON.stringify(value, null, 2);
 
 /** Returns the function that gives the frame of any span in `line`. */
 export function framesOf(line: ChatEvent[], blobs: Blobs): (span: Pick<Span, 'id' | 'last'>) => Frame {
   const events = new Map(line.map((event) => [event.id, event]));
-  const sent = [...requestsIn(line)];
+  let sent: Sent[] | undefined;
   const stored = (hash: string | undefined): string | undefined => {
     const bytes = hash === undefined ? undefined : blobs.get(hash);
     return bytes && new TextDecoder().decode(bytes);
@@ -17,6 +17,7 @@ export function framesOf(line: ChatEvent[], blobs: Blobs): (span: Pick<Span, 'id
   const rawIn = (hash: string): RawReply | undefined => RawReply.safeParse(JSON.parse(stored(hash) ?? 'null')).data;
 
   function turn(id: number, ending: ChatEvent): Frame {
+    sent ??= [...requestsIn(line)];
     const at = sent.findIndex(({ event }) => event.id === id);
     const [own, request, previous] = [sent[at], sent[at]?.rebuild(), sent[at - 1]?.rebuild()];
     const replied = ending.type === 'model.replied' ? { raw: rawIn(ending.raw), reply: ending.reply } : undefined;

@@ -45,6 +45,34 @@ test('the Trace tab steps through a task, and runs it again on another model', a
   await audit('trace-compared');
 });
 
+test('dragging the slider asks for the frame where it stops, and not for each on the way', async () => {
+  const names = [...'abcdef'];
+  const model = await scriptedModel([...names.map((path) => call('read_file', { path })), say('All read.')]);
+  const folder = scratch(Object.fromEntries(names.map((name) => [name, `This is ${name}`])));
+  const { page, send, see } = await openWindow({ model, folder, settings });
+  await send('Read them');
+  await see('All read.');
+  await page.getByRole('tab', { name: 'Trace' }).click();
+  await page.getByRole('log', { name: 'Reply' }).getByText('All read.').waitFor();
+
+  const sent = await page.getByRole('slider').evaluateHandle(async (slider) => {
+    const messages = [];
+    const { send } = WebSocket.prototype;
+    WebSocket.prototype.send = function (message) {
+      messages.push(message);
+      send.call(this, message);
+    };
+    while (slider.valueAsNumber > 1) {
+      slider.stepDown();
+      slider.dispatchEvent(new Event('input', { bubbles: true }));
+      await Promise.resolve();
+    }
+    return messages;
+  });
+  await page.getByRole('log', { name: 'Output' }).getByText('This is a').waitFor();
+  expect((await sent.jsonValue()).filter((message) => message.includes('trace/frame'))).toHaveLength(2);
+});
+
 test('a chat is exported and imported, and export is set up in Settings', async ({ skip }) => {
   skip(inElectron, 'the desktop app saves through a native dialog, which a test cannot answer');
   const model = await scriptedModel([say('Hello there.')]);
