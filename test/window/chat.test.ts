@@ -34,8 +34,8 @@ test('a first run connects to a server and chats with no folder', async () => {
   await send('Как убрать дубликаты?');
   await timeline.getByRole('cell', { name: 'yes' }).waitFor();
   await button('Stop').waitFor({ state: 'detached' });
-  expect(await timeline.locator('strong').innerText()).toBe('set');
-  expect(await timeline.locator('.hljs-keyword').allInnerTexts()).toEqual(['def', 'return']);
+  await expect.poll(() => timeline.locator('strong').innerText()).toBe('set');
+  await expect.poll(() => timeline.locator('.hljs-keyword').allInnerTexts()).toEqual(['def', 'return']);
   await button('Thought').click();
   await see('Order may matter here.');
   await button('Copy code').click();
@@ -109,7 +109,7 @@ test('the composer completes files, attaches logs, keeps its draft and leaves En
   await page.getByRole('option', { name: 'src/отчёт.py' }).waitFor();
   await audit('mention');
   await composer.press('Enter');
-  expect(await composer.inputValue()).toBe('看 @src/отчёт.py ');
+  await expect.poll(() => composer.inputValue()).toBe('看 @src/отчёт.py ');
 
   await composer.dispatchEvent('keydown', { key: 'Enter', isComposing: true, bubbles: true });
   await composer.evaluate((box) => {
@@ -128,14 +128,14 @@ test('the composer completes files, attaches logs, keeps its draft and leaves En
 
   await page.reload();
   await see('80 lines');
-  expect(await composer.inputValue()).toBe('看 @src/отчёт.py ');
+  await expect.poll(() => composer.inputValue()).toBe('看 @src/отчёт.py ');
   expect(model.requests).toEqual([]);
   await composer.press('Enter');
   await button('src/отчёт.py:1').waitFor();
   await button('Read src/отчёт.py').waitFor();
   expect(lastSent(model)).toContain('a line of a log');
   expect(lastSent(model)).toContain('ошибка\\n');
-  expect(await composer.inputValue()).toBe('');
+  await expect.poll(() => composer.inputValue()).toBe('');
 });
 
 test('chats run side by side, and can be searched, renamed and deleted', async () => {
@@ -179,7 +179,7 @@ test('a wrong model is named with its likely fix, and the chat goes on', async (
   model.settings.model = 'another';
   await send('Second');
   await button('Check the model').waitFor();
-  expect(await page.getByRole('region', { name: 'Paused' }).innerText()).toContain('scripted');
+  await expect.poll(() => page.getByRole('region', { name: 'Paused' }).innerText()).toContain('scripted');
   await audit('paused');
   model.settings.model = 'scripted';
   model.push(say('Second answer.'));

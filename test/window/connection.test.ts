@@ -27,14 +27,14 @@ test('the window reconnects by itself, catches up, and keeps a message that it c
   await expect.poll(() => request('chat/list', {})).toMatchObject([{ status: 'idle' }]);
   await send('Second');
   await see('lost its connection');
-  expect(await composer.inputValue()).toBe('Second');
+  await expect.poll(() => composer.inputValue()).toBe('Second');
   await audit('disconnected');
 
   down = false;
   await see('Said while you were away.');
   await composer.press('Enter');
   await see('Heard you.');
-  expect(await timeline.locator('.message').allInnerTexts()).toEqual(['First', 'Second']);
+  await expect.poll(() => timeline.locator('.message').allInnerTexts()).toEqual(['First', 'Second']);
 });
 
 test('a task that needs the user notifies them when the window is in the background', async ({ skip }) => {

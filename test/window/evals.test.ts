@@ -70,7 +70,7 @@ test('a task is saved as a case, run, stopped, resumed, compared and traced', as
   await audit('eval-round');
   await button('Open trace').click();
   await see('Eval: says-hello, round 2');
-  expect(await page.getByRole('tab', { name: 'Trace' }).getAttribute('aria-selected')).toBe('true');
+  await expect.poll(() => page.getByRole('tab', { name: 'Trace' }).getAttribute('aria-selected')).toBe('true');
   await see('the record of an eval round');
   await audit('eval-trace');
 

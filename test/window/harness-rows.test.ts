@@ -50,13 +50,15 @@ test('a command asks when a rule says so, and shows its output and what it chang
   });
   await send('Run the tests');
   const question = page.getByRole('region', { name: 'Run this command?' });
-  expect(await question.getByRole('log').innerText()).toBe(command);
+  await expect.poll(() => question.getByRole('log').innerText()).toBe(command);
   await question.getByText(/^(not )?sandboxed$/).waitFor();
   await audit('command-approval');
   await button('Allow').click();
   await see('One test fails.');
   await see('exit 1');
-  expect(await timeline.getByRole('log', { name: 'Result of run_command' }).innerText()).toContain('4 of 5 passed');
+  await expect
+    .poll(() => timeline.getByRole('log', { name: 'Result of run_command' }).innerText())
+    .toContain('4 of 5 passed');
   await timeline.getByRole('figure', { name: 'Changes to made.txt' }).waitFor();
   expect(read(folder, 'made.txt')).toBe('made');
   await audit('command');

@@ -95,7 +95,9 @@ test('a plan is revised and edited, each step is reviewed, and the answer lists 
   await button(/^Review changes/).click();
   await expect.poll(() => panel.getByRole('figure').count()).toBe(1);
   await expect.poll(() => panel.locator('[data-kind=added] mark').allInnerTexts()).toContain('200');
-  expect(await timeline.getByRole('button', { name: /Add the get_db/ }).getAttribute('aria-expanded')).toBe('false');
+  await expect
+    .poll(() => timeline.getByRole('button', { name: /Add the get_db/ }).getAttribute('aria-expanded'))
+    .toBe('false');
   await button('Comment on line 10').click();
   await page.keyboard.type('Make it 255');
   await page.keyboard.press('Enter');
@@ -110,8 +112,10 @@ test('a plan is revised and edited, each step is reviewed, and the answer lists 
   await send('继续');
   const record = timeline.getByRole('region', { name: 'What happened' });
   await record.waitFor();
-  expect(await record.innerText()).toMatch(/2 files changed.*deps\.py.*models\.py.*Add get_db and widen titles/s);
-  expect(await record.innerText()).toContain(git(folder, 'rev-parse', '--short=7', 'HEAD'));
+  await expect
+    .poll(() => record.innerText())
+    .toMatch(/2 files changed.*deps\.py.*models\.py.*Add get_db and widen titles/s);
+  await expect.poll(() => record.innerText()).toContain(git(folder, 'rev-parse', '--short=7', 'HEAD'));
   expect(await record.innerText()).not.toContain('imaginary');
   expect(await timeline.getByText('I also rewrote').count()).toBe(1);
   expect(await timeline.innerText()).not.toContain('reviewer');
@@ -224,7 +228,7 @@ test('a killed engine comes back to the waiting approval, and a step can be undo
   await send('Analyse the files in this folder and write a README');
   await button('Approve plan').waitFor();
   await comeBack();
-  expect(await page.title()).toBe('(1) Junior');
+  await expect.poll(() => page.title()).toBe('(1) Junior');
   await button('Approve plan').click();
   await see('Step 1 is ready');
   await comeBack();

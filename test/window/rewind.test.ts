@@ -24,7 +24,7 @@ test('a rewind is previewed, stops at a conflict, offers to revert the commit, a
   await page.getByRole('menuitem', { name: 'Rewind to here…' }).click();
   await see('It was changed outside this chat since.');
   await see('on Monday');
-  expect(await button('Rewind').isDisabled()).toBe(true);
+  await expect.poll(() => button('Rewind').isDisabled()).toBe(true);
   await audit('rewind-preview');
   await page.getByLabel('Conflicts').selectOption('overwrite');
   await button('Rewind').click();

@@ -27,7 +27,7 @@ test('the Trace tab steps through a task, and runs it again on another model', a
   await expect
     .poll(() => frame.getByRole('log', { name: 'New since the previous request' }).innerText())
     .toContain('the first file');
-  expect(await frame.innerText()).toContain('Repaired');
+  await expect.poll(() => frame.innerText()).toContain('Repaired');
   await audit('trace');
 
   // A tool's frame is run again from the model call that asked for it.
