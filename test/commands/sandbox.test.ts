@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -267,5 +268,21 @@ describe('in the sandbox', () => {
     junior.kill('SIGKILL');
     await expect.poll(() => [...marked(seconds), ...marked(temp)]).toEqual([]);
     await expect.poll(() => [readdirSync(root), readdirSync(temp)]).toEqual([['up'], []]);
+  });
+
+  test('a Junior killed while its sandbox starts leaves no relay or socket', async ({ skip }) => {
+    skip(process.platform !== 'linux', 'only the sandbox of Linux has a relay');
+    const temp = scratch();
+    const junior = standIn(
+      `import { subscribe } from 'node:diagnostics_channel';
+      import { leaseRuntime } from 'src/workspace/processes/sandbox/runtime.ts';
+      subscribe('child_process', ({ process: child }) => setImmediate(() => {
+        if (child.spawnfile.endsWith('socat')) process.kill(process.pid, 'SIGKILL');
+      }));
+      await leaseRuntime();`,
+      { TMPDIR: temp },
+    );
+    expect(await once(junior, 'exit')).toEqual([null, 'SIGKILL']);
+    await expect.poll(() => [marked(temp), readdirSync(temp)]).toEqual([[], []]);
   });
 });

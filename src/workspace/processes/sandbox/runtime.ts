@@ -1,11 +1,12 @@
 /** The sandbox library has one manager per process. This shares it among chats, and stops it when none needs it. */
+import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import { existsSync, readdirSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
 import pLimit from 'p-limit';
-import { processTable } from '../table.ts';
 import { posixShell } from '../tree.ts';
 import { onDeath } from '../watchdog.ts';
 
@@ -27,7 +28,7 @@ const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 
 const inTurn = pLimit(1);
 let users = 0;
-let chores: (() => void)[] = [];
+const chores: (() => void)[] = [];
 
 export function leaseRuntime(): Promise<Runtime> {
   return inTurn(async () => {
@@ -40,7 +41,7 @@ export function leaseRuntime(): Promise<Runtime> {
         inTurn(async () => {
           if (--users > 0) return;
           await library.reset();
-          for (const forget of chores) forget();
+          for (const forget of chores.splice(0)) forget();
         }),
     };
   });
@@ -48,7 +49,7 @@ export function leaseRuntime(): Promise<Runtime> {
 
 async function start(library: Library): Promise<void> {
   const known = new Set(SIGNALS.flatMap((signal) => process.listeners(signal)));
-  await library.initialize({
+  const config: SandboxRuntimeConfig = {
     // On macOS nothing could listen on a port without this. On Linux each command has a network of its own.
     network: { allowedDomains: [], deniedDomains: [], allowLocalBinding: true },
     filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
@@ -56,31 +57,37 @@ async function start(library: Library): Promise<void> {
     ripgrep: { command: systemCopyOf('true') ?? 'true' },
     bwrapPath: systemCopyOf('bwrap'),
     socatPath: systemCopyOf('socat'),
-  });
+  };
+  subscribe('child_process', watchRelay);
+  await library.initialize(config).finally(() => unsubscribe('child_process', watchRelay));
   // The library's handlers would swallow the first Ctrl-C, and take the sandbox down under running commands.
   for (const signal of SIGNALS) {
     for (const added of process.listeners(signal)) if (!known.has(added)) process.off(signal, added);
   }
-  const socket = library.getLinuxHttpSocketPath();
-  const bridge = socket && processTable().find((row) => row.parent === process.pid && mentions(row.pid, socket));
-  const proxySockets = readdirSync(tmpdir()).filter((name) => name.startsWith(`srt-mux-${process.pid}-`));
-  chores = proxySockets.map((name) => onDeath('rm', '-f', join(tmpdir(), name)));
-  // socat removes its own socket as it ends.
-  if (bridge) chores.push(onDeath('kill', String(bridge.pid)));
+  watchProxySockets();
+}
+
+/** The library starts a relay and then waits a while for it. Junior may be killed meanwhile, so it is watched from birth. */
+function watchRelay(message: unknown): void {
+  const child = (message as { process: ChildProcess }).process;
+  child.once('spawn', () => {
+    const socket = /^UNIX-LISTEN:([^,]+)/.exec(child.spawnargs[1] ?? '')?.[1];
+    if (!socket) return;
+    chores.push(onDeath('rm', '-f', socket));
+    child.once('exit', onDeath('kill', String(child.pid)));
+    watchProxySockets();
+  });
+}
+
+function watchProxySockets(): void {
+  const names = readdirSync(tmpdir()).filter((name) => name.startsWith(`srt-mux-${process.pid}-`));
+  chores.push(onDeath('rm', '-f', ...names.map((name) => join(tmpdir(), name))));
 }
 
 /** These run outside the sandbox, and PATH may start with a folder that commands can write, such as a project's venv. */
 function systemCopyOf(program: string): string | undefined {
   const path = join('/usr/bin', program);
   return process.env.PATH?.split(':').includes('/usr/bin') && existsSync(path) ? path : undefined;
-}
-
-function mentions(pid: number, text: string): boolean {
-  try {
-    return readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(text);
-  } catch {
-    return false;
-  }
 }
 
 async function wrap(library: Library, script: string, filesystem: Filesystem): Promise<Wrapped> {
