@@ -77,7 +77,10 @@ const rule = z.string().trim().min(1).max(500);
 
 export const harnessRequests = {
   'harness/get': request(folder).returns<HarnessView>(),
-  'sensors/save': request(folder.extend({ file: SensorsFile })).returns<void>(),
+  /** `seen` is the file that was edited, or null for none. If the folder now holds another, nothing is saved. */
+  'sensors/save': request(
+    folder.extend({ file: SensorsFile, seen: SensorsFile.nullable().optional() }),
+  ).returns<void>(),
   /** Starts a job and returns. Its progress and its outcome arrive as `harness` changes. */
   'harness/start': request(folder.extend({ job: JobKind })).returns<void>(),
   'harness/cancel': request(folder).returns<void>(),

@@ -73,7 +73,7 @@ test('the Harness screen edits sensors, tests them, and follows their health', {
   await button('Add checkJs').waitFor();
   await audit('harness-empty');
   await button('Use these').click();
-  await quarter('Computational sensors').getByText('tests').waitFor();
+  await quarter('Computational sensors').getByRole('listitem').getByText('tests').waitFor();
 
   await button('Add a sensor').click();
   await page.getByLabel('Name').fill('tests');
@@ -103,6 +103,23 @@ test('the Harness screen edits sensors, tests them, and follows their health', {
   await button('Fix this').click();
   await see('I will clear them.');
   expect(lastTold(model)).toContain('notes.txt:1:TODO');
+});
+
+test('a sensor added by hand behind an open dialog is not lost by saving', async () => {
+  const sensor = (name: string) => ({ name, level: 'step', command: `echo ${name}` });
+  const folder = scratch(sensorsFile([sensor('first')]));
+  const { page, button, see } = await openWindow({ model: await scriptedModel(), folder });
+  await button('Harness').click();
+  await button('Edit first').click();
+  await page.getByLabel('Name').fill('renamed');
+  put(folder, sensorsFile([sensor('first'), sensor('by-hand')]));
+  await button('Save').click();
+  await see('changed in the meantime');
+  await see('echo by-hand');
+  await button('Save').click();
+  await expect
+    .poll(() => JSON.parse(read(folder, SENSORS_PATH)).sensors)
+    .toEqual([{ ...sensor('first'), name: 'renamed' }, sensor('by-hand')]);
 });
 
 test('a failure in three tasks is proposed as a rule, whose diff the user approves', { timeout: 300_000 }, async () => {

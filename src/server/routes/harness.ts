@@ -1,9 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { App } from '../../engine/app.ts';
 import { openHarnessJobs } from '../../engine/sensors/jobs.ts';
 import { overview } from '../../engine/sensors/overview.ts';
 import { saveSensors } from '../../engine/sensors/records.ts';
 import { dismissFindings, reviewAgain } from '../../engine/sensors/reviewer.ts';
 import { adoptRule, recordRuling, ruleChange } from '../../engine/sensors/steering.ts';
+import { readSensorsFile } from '../../feedback/sensors/file.ts';
+import { SENSORS_PATH } from '../../protocol/checks.ts';
 import type { Grant } from '../../protocol/files.ts';
 import type { harnessRequests } from '../../protocol/harness.ts';
 import { Problem } from '../../protocol/problem.ts';
@@ -31,9 +34,15 @@ export function harnessRoutes(app: App): Handlers<typeof harnessRequests> {
       const job = jobs.stateOf(folder);
       return { job, ...(await overview(app, folder)) };
     },
-    'sensors/save'({ folder, file }) {
-      saveSensors(store, writable(folder), file);
-      app.changed('harness');
+    'sensors/save'({ file, seen, ...params }) {
+      const folder = writable(params.folder);
+      try {
+        if (seen !== undefined && !isDeepStrictEqual(seen, readSensorsFile(folder) ?? null))
+          throw new Problem(`${SENSORS_PATH} changed in the meantime, so nothing was saved. Check it, and try again.`);
+        saveSensors(store, folder, file);
+      } finally {
+        app.changed('harness');
+      }
     },
     'harness/start': ({ folder, job }) => void jobs.start(granted(folder), job),
     'harness/cancel': ({ folder }) => jobs.cancel(granted(folder).folder),

@@ -22,7 +22,13 @@ export function HealthSection({ folder, view }: HarnessProps): ReactNode {
         value={hours}
         options={schedules.map(([value, label]) => ({ value, label }))}
         onChange={(value) =>
-          attempt(call('sensors/save', { folder, file: { ...file, healthEveryHours: Number(value) || undefined } }))
+          attempt(
+            call('sensors/save', {
+              folder,
+              file: { ...file, healthEveryHours: Number(value) || undefined },
+              seen: file,
+            }),
+          )
         }
       />
       <JobButton folder={folder} view={view} kind="health" icon={Play} label="Run now" />

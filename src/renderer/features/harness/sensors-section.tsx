@@ -1,5 +1,5 @@
 import { Pencil, Plus, Trash2 } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect, useRef } from 'react';
 import { CheckLevel, GIT_HOOKS, SENSORS_PATH, type Sensor, SensorsFile, SYNTAX } from '../../../protocol/checks.ts';
 import { LEVEL_NAMES, type SensorUse } from '../../../protocol/harness.ts';
 import { Problem } from '../../../protocol/problem.ts';
@@ -27,15 +27,25 @@ export function SensorsSection({ folder, view }: HarnessProps): ReactNode {
   const rows = CheckLevel.options.flatMap((level) => [...builtIn, ...own].filter((sensor) => sensor.level === level));
   const usage = ({ name }: Sensor): SensorUse | undefined => view.use.find(({ sensor }) => sensor === name);
 
-  async function save(sensors: Sensor[]): Promise<void> {
-    const parsed = SensorsFile.safeParse({ ...view.file, sensors });
+  // The file can change behind an open dialog.
+  const shown = useRef(view.file);
+  useEffect(() => {
+    shown.current = view.file;
+  });
+
+  async function save(change: (sensors: Sensor[]) => Sensor[]): Promise<void> {
+    const seen = shown.current;
+    const parsed = SensorsFile.safeParse({ ...seen, sensors: change(seen?.sensors ?? []) });
     if (!parsed.success) throw new Problem(`${parsed.error.issues[0]?.message}.`);
-    await call('sensors/save', { folder, file: parsed.data });
+    await call('sensors/save', { folder, file: parsed.data, seen });
   }
 
   function edit(sensor?: Sensor): void {
     const replace = (edited: Sensor): Promise<void> =>
-      save(sensor ? own.map((other) => (other === sensor ? edited : other)) : [...own, edited]);
+      save((sensors) => {
+        const at = sensors.findIndex(({ name }) => name === sensor?.name);
+        return at < 0 ? [...sensors, edited] : sensors.with(at, edited);
+      });
     openDialog((close) => <SensorDialog sensor={sensor} onSave={replace} onClose={close} />);
   }
 
@@ -46,7 +56,8 @@ export function SensorsSection({ folder, view }: HarnessProps): ReactNode {
       action: 'Remove',
       danger: true,
     };
-    if (await confirm(question)) await action.run(() => save(own.filter((other) => other !== sensor)));
+    if (await confirm(question))
+      await action.run(() => save((sensors) => sensors.filter(({ name }) => name !== sensor.name)));
   }
 
   const columns: Column<Sensor>[] = [
@@ -105,7 +116,11 @@ export function SensorsSection({ folder, view }: HarnessProps): ReactNode {
         <Callout
           tone="accent"
           actions={
-            <Button small busy={action.busy} onClick={() => action.run(() => save([...own, ...view.detected]))}>
+            <Button
+              small
+              busy={action.busy}
+              onClick={() => action.run(() => save((sensors) => [...sensors, ...view.detected]))}
+            >
               Use these
             </Button>
           }
