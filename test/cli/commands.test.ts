@@ -99,18 +99,17 @@ test('a terminal is asked, and its answers decide', async ({ skip }) => {
   skip(process.platform !== 'linux', 'needs the `script` of util-linux to make a terminal');
   const folder = scratch();
   const model = await scriptedModel([write(), write('b.txt'), say('\u001b]0;owned\u0007Done.')]);
-  const child = commandLine().startInTerminal(['run', 'Go', '--no-plan', '--base-url', model.baseUrl], folder);
-  let screen = '';
-  child.stdout.on('data', (text) => {
-    screen += text;
-  });
+  const { child, screen } = commandLine().startInTerminal(
+    ['run', 'Go', '--no-plan', '--base-url', model.baseUrl],
+    folder,
+  );
   for (const [at, answer] of ['not that name', 'y'].entries()) {
-    await expect.poll(() => screen.split('Allow?').length).toBe(at + 2);
+    await expect.poll(() => screen().split('Allow?').length).toBe(at + 2);
     child.stdin.write(`${answer}\r`);
   }
   expect(await once(child, 'exit')).toEqual([0, null]);
   expect(lastTold(model, 1)).toContain('not that name');
-  expect([existsSync(join(folder, 'a.txt')), read(folder, 'b.txt'), screen.includes('\u001b]0;')]).toEqual([
+  expect([existsSync(join(folder, 'a.txt')), read(folder, 'b.txt'), screen().includes('\u001b]0;')]).toEqual([
     false,
     'a\n',
     false,

@@ -320,12 +320,8 @@ test.for([
   skip(process.platform !== 'linux', 'needs the `script` of util-linux to make a terminal');
   const folder = repository({ [CODEX]: hookFile({ Stop: 'true' }) });
   const junior = commandLine();
-  const child = junior.startInTerminal(['trust'], folder);
-  let screen = '';
-  child.stdout.on('data', (text) => {
-    screen += text;
-  });
-  await expect.poll(() => screen).toContain('Trust this hook?');
+  const { child, screen } = junior.startInTerminal(['trust'], folder);
+  await expect.poll(screen).toContain('Trust this hook?');
   child.stdin.write(`${answer}\r`);
   expect(await once(child, 'exit')).toEqual([code, null]);
   expect((await junior.run(['trust', '--json'], folder)).json()).toMatchObject([{ trust }]);

@@ -25,8 +25,14 @@ export function commandLine({ home = scratch(), userHome = scratch(), env = {} }
     return child;
   }
 
-  const startInTerminal = (args: string[], cwd: string) =>
-    launch('script', ['-qec', quote([process.execPath, BIN, ...args]), '/dev/null'], cwd);
+  function startInTerminal(args: string[], cwd: string) {
+    const child = launch('script', ['-qec', quote([process.execPath, BIN, ...args]), '/dev/null'], cwd);
+    let shown = '';
+    child.stdout.on('data', (piece) => {
+      shown += piece;
+    });
+    return { child, screen: () => shown };
+  }
 
   async function run(args: string[], cwd?: string) {
     const child = start(args, cwd);
