@@ -64,6 +64,7 @@ async function start(library: Library): Promise<void> {
   for (const signal of SIGNALS) {
     for (const added of process.listeners(signal)) if (!known.has(added)) process.off(signal, added);
   }
+  // macOS starts no relay, so its sockets are first seen here.
   watchProxySockets();
 }
 
