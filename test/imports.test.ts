@@ -3,7 +3,7 @@ import { dirname, join, relative, sep } from 'node:path';
 import { expect, test } from 'vitest';
 
 const SRC = join(import.meta.dirname, '../src');
-const BELOW_ENGINE = ['protocol', 'agent', 'store', 'model', 'workspace', 'serving', 'tools', 'feedback'];
+const BELOW_ENGINE = ['protocol', 'view', 'agent', 'system', 'store', 'model', 'workspace', 'serving', 'tools'];
 const ENGINE = [...BELOW_ENGINE, 'engine'];
 
 /** Who may import whom. docs/architecture.md shows the same table. */

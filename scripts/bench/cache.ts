@@ -1,7 +1,7 @@
 /** Over a planned task on real llama-server: how much of each request's prompt the next one finds cached. */
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { openApp } from '../../src/engine/app.ts';
+import { openApp } from '../../src/app/app.ts';
 import { Settings } from '../../src/protocol/settings.ts';
 import { realProgram } from '../../test/real/support/program.ts';
 import { realGguf } from '../../test/real/weights.ts';

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Page } from 'playwright-core';
-import { openApp } from '../../src/engine/app.ts';
+import { openApp } from '../../src/app/app.ts';
 import { call, type ScriptedServer, say, startScriptedServer } from '../../test/support/scripted-server.ts';
 import { askEngine, type Launch, launchWindow } from '../../test/support/window-process.ts';
 import { median } from './figures.ts';

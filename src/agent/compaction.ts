@@ -6,7 +6,7 @@ import type { EventBody } from '../protocol/events.ts';
 import { clip, gist } from './clip.ts';
 import { sizeOf, windowOf } from './context.ts';
 import type { Message } from './messages.ts';
-import { numbered, type PromptName, word } from './prompts.ts';
+import { fillPrompt, numbered, type PromptName } from './prompts.ts';
 import type { Step, Working } from './state.ts';
 import { stepPrompt } from './steps.ts';
 
@@ -65,20 +65,20 @@ export function compacted(state: Working, kept: number, allNotes: string): Event
   const { task, setup, finished } = state;
   const notes = clip(allNotes, Math.min(1_500, windowOf(state) * NOTES_SHARE));
   const part = (name: PromptName, key: string, value: string): string =>
-    value && word(setup.prompts, name, { [key]: value });
+    value && fillPrompt(setup.prompts, name, { [key]: value });
   const earlier = finished
     .filter(({ briefed }) => briefed)
     .slice(-TASKS_RECALLED)
     .map(({ request, outcome, answer }) => `- ${gist(request.text, 200)} (${outcome}) ${gist(answer, 200)}`);
   const attached = task.request.attachments.map(({ name, text }) =>
-    word(setup.prompts, 'attachment', { name, text: clip(text, 200) }),
+    fillPrompt(setup.prompts, 'attachment', { name, text: clip(text, 200) }),
   );
   const paths = [...new Set(task.changes.map(({ path }) => path))];
   const files =
     paths.slice(-FILES_NAMED).join(', ') +
     (paths.length > FILES_NAMED ? `, and ${paths.length - FILES_NAMED} before them` : '');
   const text = [
-    word(setup.prompts, 'compacted'),
+    fillPrompt(setup.prompts, 'compacted'),
     part('compacted-tasks', 'tasks', earlier.join('\n')),
     part(
       'compacted-goal',
@@ -106,10 +106,10 @@ function instruction(state: Working): string {
   const { task, setup } = state;
   switch (task.role) {
     case 'planner':
-      return [task.draft && numbered(task.draft), word(setup.prompts, 'planning')].filter(Boolean).join('\n');
+      return [task.draft && numbered(task.draft), fillPrompt(setup.prompts, 'planning')].filter(Boolean).join('\n');
     case 'executor':
       return task.steps.length > 0 ? stepPrompt(state, task.step) : '';
     case 'finalizer':
-      return word(setup.prompts, 'answer');
+      return fillPrompt(setup.prompts, 'answer');
   }
 }

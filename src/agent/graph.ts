@@ -14,7 +14,7 @@ import { owesCommit } from './commits.ts';
 import { isCrowded, nearsBudget } from './context.ts';
 import { backOffMs, limitReached, MOST_COMPACTIONS } from './limits.ts';
 import { loopVerdict } from './progress.ts';
-import { type PromptName, word } from './prompts.ts';
+import { fillPrompt, type PromptName } from './prompts.ts';
 import { isWorking, type State, type Working } from './state.ts';
 
 export type Move =
@@ -83,7 +83,7 @@ function deliver(state: Working): Move | undefined {
 }
 
 function nudge(state: Working, why: EventOf<'model.nudged'>['why'], prompt: PromptName): Move {
-  return record({ type: 'model.nudged', why, text: word(state.setup.prompts, prompt) });
+  return record({ type: 'model.nudged', why, text: fillPrompt(state.setup.prompts, prompt) });
 }
 
 function record(event: EventBody): Move {

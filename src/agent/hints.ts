@@ -2,7 +2,7 @@
 import type { EventOf } from '../protocol/events.ts';
 import { gist } from './clip.ts';
 import { isRepeating, type Progress } from './progress.ts';
-import { word } from './prompts.ts';
+import { fillPrompt } from './prompts.ts';
 import { needsOnlyAnswer } from './request.ts';
 import type { Task, Working } from './state.ts';
 
@@ -21,17 +21,17 @@ export function isFailedChange(task: Task, finished: Finished): boolean {
 /** `progress` has taken this call in. */
 export function withHint({ task, setup }: Working, finished: Finished, progress: Progress): string {
   const { text } = finished.result;
-  if (isIdleEdit(task, finished)) return `${text}\n${word(setup.prompts, 'no-change')}`;
+  if (isIdleEdit(task, finished)) return `${text}\n${fillPrompt(setup.prompts, 'no-change')}`;
   const firstRepeat = isRepeating(progress) && !isRepeating(task.tally.progress);
   const read = finished.outcome === 'ran' || finished.outcome === 'cached';
   if (!read || !firstRepeat) return text;
   const request = gist(task.request.text, REQUEST_QUOTED);
   if (needsOnlyAnswer(task)) {
     // Given the line that stands for an unchanged result, a small model makes that line its answer.
-    if (finished.outcome === 'cached') return word(setup.prompts, 'answer-now', { request });
-    return `${text}\n${word(setup.prompts, 'answer-next')}`;
+    if (finished.outcome === 'cached') return fillPrompt(setup.prompts, 'answer-now', { request });
+    return `${text}\n${fillPrompt(setup.prompts, 'answer-next')}`;
   }
-  return task.role === 'planner' ? `${text}\n${word(setup.prompts, 'plan-next', { request })}` : text;
+  return task.role === 'planner' ? `${text}\n${fillPrompt(setup.prompts, 'plan-next', { request })}` : text;
 }
 
 function isIdleEdit({ journalled }: Task, { call, outcome, result }: Finished): boolean {

@@ -1,7 +1,7 @@
 /** What the user's answer to each kind of approval does to the task. */
 import type { Approval, Decision } from '../protocol/approvals.ts';
 import { push, quote } from './messages.ts';
-import { numbered, word } from './prompts.ts';
+import { fillPrompt, numbered } from './prompts.ts';
 import { answerPending } from './reduce-turn.ts';
 import { NO_TALLY, type Working, withTask } from './state.ts';
 
@@ -22,10 +22,10 @@ export function applyDecision(before: Working, approval: Approval, decision: Dec
       return decidePlan(state, approval.steps, decision);
     case 'step':
       if (decision.verdict === 'approve') return afterStep(state);
-      if (decision.verdict === 'revise') return rework(state, word(prompts, 'step-rework', { feedback: said }));
-      return withTask(quote(state, word(prompts, 'step-undone')), { node: 'finish', rejected: true });
+      if (decision.verdict === 'revise') return rework(state, fillPrompt(prompts, 'step-rework', { feedback: said }));
+      return withTask(quote(state, fillPrompt(prompts, 'step-undone')), { node: 'finish', rejected: true });
     case 'findings':
-      return decision.verdict === 'revise' ? rework(state, word(prompts, 'findings', { feedback: said })) : state;
+      return decision.verdict === 'revise' ? rework(state, fillPrompt(prompts, 'findings', { feedback: said })) : state;
     // Whoever asked finds the answer in `decided`.
     case 'call':
     case 'sensors':
@@ -53,7 +53,7 @@ function decidePlan(state: Working, proposed: string[], decision: Decision): Wor
   const answer = (text: string): Working => {
     const [call, ...others] = task.calls;
     const answered = call ? push(state, { role: 'tool', call, text }) : state;
-    return answerPending(withTask(answered, { calls: others }), word(setup.prompts, 'skipped'));
+    return answerPending(withTask(answered, { calls: others }), fillPrompt(setup.prompts, 'skipped'));
   };
   switch (decision.verdict) {
     case 'approve': {
@@ -66,17 +66,17 @@ function decidePlan(state: Working, proposed: string[], decision: Decision): Wor
         ...texts.map((text, at) => ({ text, changes: at === 0 ? carried : [] })),
       ];
       const approved = answer(
-        word(setup.prompts, edited ? 'plan-edited' : 'plan-approved', { steps: numbered(texts) }),
+        fillPrompt(setup.prompts, edited ? 'plan-edited' : 'plan-approved', { steps: numbered(texts) }),
       );
       return withTask(approved, { steps, draft: undefined, role: 'executor', node: 'next-step' });
     }
     case 'revise':
-      return withTask(answer(word(setup.prompts, 'plan-revise', { feedback: decision.feedback })), {
+      return withTask(answer(fillPrompt(setup.prompts, 'plan-revise', { feedback: decision.feedback })), {
         draft: proposed,
         role: 'planner',
       });
     case 'reject':
-      return withTask(answer(word(setup.prompts, 'plan-rejected', { reason: saidIn(decision) })), {
+      return withTask(answer(fillPrompt(setup.prompts, 'plan-rejected', { reason: saidIn(decision) })), {
         node: 'finish',
         rejected: true,
       });

@@ -2,7 +2,7 @@
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import { message, push, quote, tell } from './messages.ts';
 import { noteChanges } from './progress.ts';
-import { word } from './prompts.ts';
+import { fillPrompt } from './prompts.ts';
 import { afterStep, applyDecision } from './reduce-decision.ts';
 import { answerPending, applyCompaction, applyFailure, applyNudge, applyReply, applyResult } from './reduce-turn.ts';
 import { INITIAL, isWorking, NO_TALLY, newTask, type State, type Task, type Working, withTask } from './state.ts';
@@ -173,13 +173,13 @@ function applyChanges(state: Working, { by, changes }: EventOf<'files.changed'>)
 function resume(state: State & { task: Task }): State {
   const resumed = withTask({ ...state, compactions: 0 }, { pause: undefined, failure: undefined }, NO_TALLY);
   if (state.queued.length === 0 || !isWorking(resumed) || resumed.task.running || resumed.task.waiting) return resumed;
-  return answerPending(resumed, word(resumed.setup.prompts, 'skipped'));
+  return answerPending(resumed, fillPrompt(resumed.setup.prompts, 'skipped'));
 }
 
 function finish(state: State, task: Task, { outcome, answer }: EventOf<'task.finished'>): State {
   let settled = state;
   for (const call of task.calls) {
-    const text = word(state.setup?.prompts ?? {}, call.id === task.running?.call.id ? 'unknown' : 'skipped');
+    const text = fillPrompt(state.setup?.prompts ?? {}, call.id === task.running?.call.id ? 'unknown' : 'skipped');
     settled = push(settled, { role: 'tool', call, text });
   }
   const finished = [

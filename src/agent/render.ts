@@ -4,7 +4,7 @@ import type { CallStyle, ModelSetup, Offer, WireMessage, WireRequest } from '../
 import type { JsonObject, ToolSpec } from '../protocol/tools.ts';
 import { roomForReply } from './context.ts';
 import type { Message } from './messages.ts';
-import { word } from './prompts.ts';
+import { fillPrompt } from './prompts.ts';
 import { replySchema, spellReply } from './reply/constrained.ts';
 import type { Working } from './state.ts';
 
@@ -87,7 +87,7 @@ function wireMessages({ model, prompts, messages }: Conversation, constrained: b
       last.content += `\n\n${next.content}`;
     } else if (next.role === 'user' && (last?.role === 'user' || (last?.role === 'tool' && model.strictTurns))) {
       // Many templates insist that turns alternate.
-      const text = word(prompts, 'acknowledge');
+      const text = fillPrompt(prompts, 'acknowledge');
       wire.push({ role: 'assistant', content: constrained ? spellReply(text, []) : text }, next);
     } else {
       wire.push(next);
@@ -124,7 +124,7 @@ function asConstrained(message: Message, prompts: Record<string, string>): WireM
     case 'user':
       return { role: 'user', content: message.text };
     case 'tool':
-      return { role: 'user', content: word(prompts, 'result', { tool: message.call.name, text: message.text }) };
+      return { role: 'user', content: fillPrompt(prompts, 'result', { tool: message.call.name, text: message.text }) };
     case 'assistant':
       return { role: 'assistant', content: spellReply(message.text, message.calls), ...thought(message.reasoning) };
   }

@@ -1,9 +1,9 @@
 import { namesCommit } from './commits.ts';
-import { word } from './prompts.ts';
+import { fillPrompt } from './prompts.ts';
 import type { Working } from './state.ts';
 
 export function stepPrompt({ task, setup }: Working, index: number): string {
   const step = task.steps[index]?.text ?? '';
-  const prompt = word(setup.prompts, 'step', { number: index + 1, count: task.steps.length, step });
-  return namesCommit(step) ? `${prompt} ${word(setup.prompts, 'step-commit')}` : prompt;
+  const prompt = fillPrompt(setup.prompts, 'step', { number: index + 1, count: task.steps.length, step });
+  return namesCommit(step) ? `${prompt} ${fillPrompt(setup.prompts, 'step-commit')}` : prompt;
 }

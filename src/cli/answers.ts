@@ -1,6 +1,5 @@
 /** How a question gets its answer on the command line: from `--yes`, from the person at the terminal, or not at all. */
-import { type Approval, type Decision, decisionFromText } from '../protocol/approvals.ts';
-import { findingLines } from './report.ts';
+import { type Approval, type Decision, decisionFromText, fixOf } from '../protocol/approvals.ts';
 import { ask } from './terminal.ts';
 
 export function answerOfYes(approval: Approval): Decision | undefined {
@@ -23,10 +22,7 @@ export async function answerOfPerson(approval: Approval): Promise<Decision | und
   for (;;) {
     const text = await ask(question);
     if (text === undefined) return undefined;
-    if (/^y(es)?$/i.test(text))
-      return approval.kind === 'findings'
-        ? { verdict: 'revise', feedback: findingLines(approval) }
-        : { verdict: 'approve' };
+    if (/^y(es)?$/i.test(text)) return approval.kind === 'findings' ? fixOf(approval.findings) : { verdict: 'approve' };
     if (always && /^a(lways)?$/i.test(text)) return { verdict: 'approve', always: true };
     if (approval.kind === 'step' ? /^u(ndo)?$/i.test(text) : /^no?$/i.test(text)) return { verdict: 'reject' };
     if (text.length > 2) return approval.kind === 'call' ? { verdict: 'reject', reason: text } : decisionFromText(text);

@@ -6,7 +6,7 @@ import type { Blobs } from '../protocol/storage.ts';
 import { unifiedDiff } from '../workspace/journal.ts';
 import { EXIT } from './exit.ts';
 import { fileLine } from './report.ts';
-import { confirm, print, printJson, tell } from './terminal.ts';
+import { confirm, print, printJson, printNote } from './terminal.ts';
 
 export type PlanFlags = { conflicts: OnConflict; diff?: boolean; yes?: boolean; json?: boolean };
 
@@ -43,7 +43,7 @@ export function showPlan(chat: string, plan: FilePlan, blobs: Blobs, flags: Plan
 /** Sets the exit code when the answer is not yes. */
 export async function agreed(question: string, flags: PlanFlags, conflicts = 0): Promise<boolean> {
   if (conflicts === 0 || flags.conflicts !== 'stop') return confirm(question, flags.yes, 'Nothing was done.');
-  tell('Nothing was done. Add "--conflicts keep" to leave those files, or "--conflicts overwrite".');
+  printNote('Nothing was done. Add "--conflicts keep" to leave those files, or "--conflicts overwrite".');
   process.exitCode = EXIT.needsPerson;
   return false;
 }

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
-import { unknownPrompt } from '../engine/prompts.ts';
+import { unknownPrompt } from '../agent/prompts.ts';
 import type { ModelSource } from '../engine/services.ts';
 import { CallStyle } from '../protocol/model.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';

@@ -1,6 +1,6 @@
 /** Follows a task in the terminal until it ends or needs a person who is not there. */
 
-import type { App } from '../engine/app.ts';
+import type { App } from '../app/app.ts';
 import { INTERRUPTED, STOPPED } from '../engine/halt.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import type { ChatEvent, EventOf, Pause } from '../protocol/events.ts';
@@ -12,7 +12,7 @@ import { EXIT } from './exit.ts';
 import { answerText, approvalText, progressLine, withCutStart } from './report.ts';
 import { exitOnceDone, whenInterrupted } from './session.ts';
 import type { TaskFlags } from './task-flags.ts';
-import { hasTerminal, print, printJson, tell } from './terminal.ts';
+import { hasTerminal, print, printJson, printNote } from './terminal.ts';
 
 /** Enough to hold the replies that one answer was cut into, and the checks after them. */
 const RECENT_EVENTS = 500;
@@ -31,14 +31,14 @@ export async function follow(
   function show(event: ChatEvent, { steps }: ChatView): void {
     if (event.type !== 'task.finished') {
       const line = progressLine(event, steps);
-      if (line) tell(line);
+      if (line) printNote(line);
     } else if (event.outcome !== 'replaced') print(answerText({ ...event, answer: whole(event.answer) }));
   }
 
   app.subscribe((notice: Notice) => {
     if (notice.notice === 'activity' && notice.activity?.doing === 'loading' && notice.activity.label !== label) {
       label = notice.activity.label;
-      if (label) tell(label);
+      if (label) printNote(label);
     }
     if (notice.notice !== 'chat') return;
     for (const event of notice.events) {
@@ -48,7 +48,7 @@ export async function follow(
     }
   });
   startExporting(app, (failure) => {
-    tell(failure);
+    printNote(failure);
     exitOnceDone();
   });
   void whenInterrupted().then((signal) => engine.runner.halt(chat, signal === 'SIGINT' ? STOPPED : INTERRUPTED));
@@ -61,7 +61,7 @@ export async function follow(
     if (!given || (!flags.json && (approval.kind === 'plan' || approval.kind === 'findings'))) {
       const { steps, step } = engine.chats.get(chat).working.task;
       const asked = approval.kind === 'step' ? { ...approval, summary: whole(approval.summary) } : approval;
-      tell(approvalText(asked, store.blobs, netChanges(store.blobs, steps[step]?.changes ?? [])));
+      printNote(approvalText(asked, store.blobs, netChanges(store.blobs, steps[step]?.changes ?? [])));
     }
     const decision = given ?? (hasTerminal() ? await answerOfPerson(approval) : undefined);
     if (!decision) break;
@@ -71,7 +71,7 @@ export async function follow(
 
   const exitCode = exitCodeOf(view, finished);
   const advice = adviceOn(view, finished);
-  if (advice) tell(advice);
+  if (advice) printNote(advice);
   if (flags.json) printJson({ chat, type: 'command.ended', status: view.status, pause: view.pause, exitCode });
   process.exitCode = exitCode;
 }

@@ -10,7 +10,7 @@ import { EXIT } from './exit.ts';
 import { objectionsOf } from './flags.ts';
 import { failureText, selfTestText, stateText } from './model-report.ts';
 import { whenInterrupted } from './session.ts';
-import { confirm, hasTerminal, print, tell } from './terminal.ts';
+import { confirm, hasTerminal, print, printNote } from './terminal.ts';
 
 export type StartFlags = Omit<VllmChoice, 'kind' | 'model' | 'flags'> & {
   runner?: Runner;
@@ -52,7 +52,7 @@ export async function choiceFrom(
 }
 
 function fail(failure: ServingFailure): void {
-  tell(failureText(failure));
+  printNote(failureText(failure));
   process.exitCode = EXIT.failed;
 }
 
@@ -64,7 +64,7 @@ export async function startModel(serving: Serving, choice: ManagedChoice, yes?: 
     Boolean,
   );
   if (terms.length > 0) {
-    tell(terms.join('\n'));
+    printNote(terms.join('\n'));
     if (!(await confirm(`Start ${outlook.title}?`, yes, 'Nothing was downloaded or started.'))) return;
   }
 
@@ -93,7 +93,7 @@ function showProgress(serving: Serving): () => void {
     const mark = `${label} ${hasTerminal() ? bytes?.done : tenth}`;
     if (mark === last) return;
     if (overwrite && last.startsWith(label)) process.stderr.write('\x1b[1A\x1b[2K');
-    tell(bytes ? `${label}: ${bytesText(now.progress)}` : label);
+    printNote(bytes ? `${label}: ${bytesText(now.progress)}` : label);
     [last, overwrite] = [mark, hasTerminal()];
   }, 200);
   return () => clearInterval(timer);

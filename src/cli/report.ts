@@ -1,7 +1,7 @@
 /** A task's events as lines for a person. */
 import { gist } from '../agent/clip.ts';
 import { numbered } from '../agent/prompts.ts';
-import type { Approval } from '../protocol/approvals.ts';
+import { type Approval, findingLines } from '../protocol/approvals.ts';
 import type { CheckRun } from '../protocol/checks.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import type { FileChange } from '../protocol/files.ts';
@@ -88,7 +88,7 @@ export function approvalText(approval: Approval, blobs: Blobs, stepChanges: File
     case 'sensors':
       return `Junior found these checks:\n${approval.sensors.map(({ name, level, command }) => `  ${name} (${level}): ${command}`).join('\n')}`;
     case 'findings':
-      return `The reviewer found:\n${findingLines(approval)}`;
+      return `The reviewer found:\n${findingLines(approval.findings)}`;
     case 'call': {
       const { intent, call, why } = approval;
       if (intent.kind === 'change') return [...diffs(intent.changes), intent.warning, why].filter(Boolean).join('\n');
@@ -97,8 +97,4 @@ export function approvalText(approval: Approval, blobs: Blobs, stepChanges: File
       return `${call.name} ${JSON.stringify(intent.kind === 'commit' ? intent : call.args, null, 2)}\n${why}`;
     }
   }
-}
-
-export function findingLines({ findings }: Approval & { kind: 'findings' }): string {
-  return findings.map(({ path, line, text }) => `${path}:${line} ${text}`).join('\n');
 }

@@ -1,5 +1,5 @@
-import { type App, openApp } from '../engine/app.ts';
-import { placesOf } from '../engine/installation.ts';
+import { type App, openApp } from '../app/app.ts';
+import { homeFolders } from '../engine/installation.ts';
 import type { Services } from '../engine/services.ts';
 import { Problem } from '../protocol/problem.ts';
 
@@ -8,7 +8,7 @@ export async function withApp(
   work: (app: App) => unknown,
   adjust?: (services: Services) => Partial<Services>,
 ): Promise<void> {
-  const app = openApp(placesOf(), adjust);
+  const app = openApp(homeFolders(), adjust);
   try {
     await work(app);
   } catch (error) {

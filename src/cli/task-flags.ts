@@ -1,6 +1,6 @@
 /** The flags that `run` and `resume` share, and what a chat remembers of them. */
 import type { Command } from 'commander';
-import type { App } from '../engine/app.ts';
+import type { App } from '../app/app.ts';
 import type { Services } from '../engine/services.ts';
 import { addModelFlags, addSettingFlags, ModelFlags, modelSource, type SettingFlags, withFlags } from './flags.ts';
 import { hasTerminal } from './terminal.ts';
@@ -25,9 +25,9 @@ export function servicesFor(flags: TaskFlags): (services: Services) => Partial<S
 
 /** Adds the model flags that the chat was last run with, so that going on with it needs none. */
 export function recallFlags({ store }: App, chat: string, flags: TaskFlags): void {
-  const shelf = store.shelves('chat-flags', ModelFlags);
-  const earlier = shelf.get(chat) ?? {};
+  const table = store.records('chat-flags', ModelFlags);
+  const earlier = table.get(chat) ?? {};
   const sameServer = flags.baseUrl === undefined || flags.baseUrl === earlier.baseUrl;
   Object.assign(flags, { ...earlier, model: sameServer ? earlier.model : undefined, ...flags });
-  shelf.put(chat, ModelFlags.parse(flags));
+  table.put(chat, ModelFlags.parse(flags));
 }

@@ -17,7 +17,7 @@ export function print(text: string): void {
 }
 
 /** Progress and questions go to standard error. */
-export function tell(text: string): void {
+export function printNote(text: string): void {
   process.stderr.write(`${plain(text)}\n`);
 }
 
@@ -47,7 +47,7 @@ export async function ask(question: string): Promise<string | undefined> {
 /** Asks unless `yes` was given. Without a yes it says what is left `undone`, and sets the exit code. */
 export async function confirm(question: string, yes: boolean | undefined, undone: string): Promise<boolean> {
   if (yes || (hasTerminal() && /^y(es)?$/i.test((await ask(`${question} [y/N]`)) ?? ''))) return true;
-  tell(hasTerminal() ? undone : `${undone} Run this in a terminal, or add --yes.`);
+  printNote(hasTerminal() ? undone : `${undone} Run this in a terminal, or add --yes.`);
   process.exitCode = hasTerminal() ? EXIT.failed : EXIT.needsPerson;
   return false;
 }

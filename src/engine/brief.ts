@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { clip } from '../agent/clip.ts';
 import { windowOf } from '../agent/context.ts';
-import { word } from '../agent/prompts.ts';
+import { fillPrompt } from '../agent/prompts.ts';
 import { inRepository } from '../workspace/listing.ts';
 import { observe } from './observers.ts';
 import type { Run } from './run.ts';
@@ -18,11 +18,11 @@ export async function brief(run: Run): Promise<void> {
   const { text, attachments, planning } = state.task.request;
   const room = (windowOf(state) * ATTACHMENTS_SHARE) / attachments.length;
   const parts = [
-    run.project && state.messages.length === 0 && glance(run.project.workspace.root, prompts),
+    run.project && state.messages.length === 0 && listTopLevel(run.project.workspace.root, prompts),
     ...added,
     text,
-    ...attachments.map(({ name, text }) => word(prompts, 'attachment', { name, text: clip(text, room) })),
-    planning && word(prompts, 'planning'),
+    ...attachments.map(({ name, text }) => fillPrompt(prompts, 'attachment', { name, text: clip(text, room) })),
+    planning && fillPrompt(prompts, 'planning'),
   ];
   const noGit = run.project && !inRepository(run.project.workspace.root);
   run.chat.append({ type: 'task.briefed', text: parts.filter(Boolean).join('\n\n'), noGit });
@@ -41,13 +41,13 @@ export async function deliver(run: Run, text: string): Promise<void> {
 }
 
 /** The folder's top level. It saves a call, and a small model that sees real paths invents fewer. */
-function glance(root: string, prompts: Record<string, string>): string {
+function listTopLevel(root: string, prompts: Record<string, string>): string {
   const names = readdirSync(root, { withFileTypes: true })
     .filter(({ name }) => !name.startsWith('.') && name !== 'node_modules')
     .map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name))
     .sort();
   const more = names.length > ENTRIES_NAMED ? [`and ${names.length - ENTRIES_NAMED} more`] : [];
-  return word(prompts, names.length > 0 ? 'files' : 'files-none', {
+  return fillPrompt(prompts, names.length > 0 ? 'files' : 'files-none', {
     files: [...names.slice(0, ENTRIES_NAMED), ...more].join(', '),
   });
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Secrets, Shelf } from '../protocol/storage.ts';
+import type { RecordTable, Secrets } from '../protocol/storage.ts';
 import { keyNameFor } from '../serving/records.ts';
 import type { Store } from '../store/store.ts';
 import type { ModelSource } from './services.ts';
@@ -7,8 +7,8 @@ import type { ModelSource } from './services.ts';
 const ChatModel = z.object({ baseUrl: z.string().optional(), model: z.string().optional() });
 
 /** Chats that run on a model of their own, to be compared with the chosen one. */
-export function chatModels(store: Store): Shelf<z.infer<typeof ChatModel>> {
-  return store.shelves('chat-model', ChatModel);
+export function chatModels(store: Store): RecordTable<z.infer<typeof ChatModel>> {
+  return store.records('chat-model', ChatModel);
 }
 
 export function withChatModels(chosen: Required<ModelSource>, store: Store, secrets: Secrets): ModelSource {

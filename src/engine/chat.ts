@@ -1,5 +1,5 @@
+import { overviewOf } from '../agent/overview.ts';
 import { reduce, replayState } from '../agent/reduce.ts';
-import { standingOf } from '../agent/standing.ts';
 import { INITIAL, isWorking, type State, type Working } from '../agent/state.ts';
 import type { ChatEvent, EventBody } from '../protocol/events.ts';
 import type { Store } from '../store/store.ts';
@@ -32,7 +32,7 @@ export function loadChat(
       for (const body of bodies) events.push(store.log.insert(id, events.at(-1)?.id ?? parent, body));
       const folded = events.reduce(reduce, from);
       const last = events.at(-1);
-      if (last) store.chats.move(id, last.id, standingOf(folded));
+      if (last) store.chats.move(id, last.id, overviewOf(folded));
       return folded;
     });
     const before = state;

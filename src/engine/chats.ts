@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { standingOf } from '../agent/standing.ts';
+import { overviewOf } from '../agent/overview.ts';
 import { INITIAL } from '../agent/state.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import type { Pause } from '../protocol/events.ts';
@@ -42,14 +42,14 @@ export function openChats({ store, publish }: Services): Chats {
     return row;
   }
 
-  function viewOf({ id, title, updated, listed, standing }: ChatRow): ChatView {
-    const abandoned = standing.status === 'running' && !held.has(id) && !store.leases.isHeld(id);
+  function viewOf({ id, title, updated, listed, overview }: ChatRow): ChatView {
+    const abandoned = overview.status === 'running' && !held.has(id) && !store.leases.isHeld(id);
     return {
       id,
       title,
       updated,
       listed,
-      ...standing,
+      ...overview,
       ...(abandoned && { status: 'paused', pause: unstored.get(id) ?? INTERRUPTED }),
     };
   }
@@ -62,7 +62,7 @@ export function openChats({ store, publish }: Services): Chats {
       const view = viewOf(rowOf(id));
       unstored.delete(id);
       publish({ notice: 'chat', chat: id, events, view });
-      if (view.status !== standingOf(before).status || events[0]?.parent === null)
+      if (view.status !== overviewOf(before).status || events[0]?.parent === null)
         publish({ notice: 'changed', topic: 'chats' });
     });
     const idle = [...loaded.keys()].find((other) => !held.has(other));
@@ -73,7 +73,7 @@ export function openChats({ store, publish }: Services): Chats {
 
   function blank(title: string, listed = true): Chat {
     const id = randomBytes(5).toString('hex');
-    store.chats.add({ id, title, head: null, updated: Date.now(), listed, standing: standingOf(INITIAL) });
+    store.chats.add({ id, title, head: null, updated: Date.now(), listed, overview: overviewOf(INITIAL) });
     return get(id);
   }
 

@@ -1,7 +1,7 @@
 import { compacted, digestOf, plainNotes, planFold } from '../agent/compaction.ts';
 import { windowOf } from '../agent/context.ts';
 import { type Message, message } from '../agent/messages.ts';
-import { word } from '../agent/prompts.ts';
+import { fillPrompt } from '../agent/prompts.ts';
 import { renderConversation } from '../agent/render.ts';
 import { liveText } from '../agent/reply/live.ts';
 import { ModelFailure } from '../model/failure.ts';
@@ -32,7 +32,7 @@ async function summarise(run: Run, loose: Message[]): Promise<string> {
   run.show({ doing: 'thinking', label: 'Making room in the context' });
   const request = renderConversation({
     model,
-    system: word(setup.prompts, 'summarise'),
+    system: fillPrompt(setup.prompts, 'summarise'),
     prompts: setup.prompts,
     tools: [],
     messages: [message({ role: 'user', text: digestOf(state, loose) })],

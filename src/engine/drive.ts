@@ -5,6 +5,7 @@ import type { Task } from '../agent/state.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
 import { linesIn } from '../protocol/files.ts';
 import type { Blobs } from '../protocol/storage.ts';
+import { review } from '../review/reviewer.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { askModel } from './ask.ts';
 import { brief, deliver } from './brief.ts';
@@ -15,7 +16,6 @@ import { endJobs } from './job-changes.ts';
 import { observe } from './observers.ts';
 import { settleInterrupted } from './recovery.ts';
 import type { Run } from './run.ts';
-import { review } from './sensors/reviewer.ts';
 import { chooseModel, configure } from './setup.ts';
 
 export async function drive(run: Run, task: Task): Promise<void> {

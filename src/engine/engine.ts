@@ -1,6 +1,6 @@
 /** The engine's face: all that the window, the terminal and evals can ask of a chat. */
 import { gist } from '../agent/clip.ts';
-import { word } from '../agent/prompts.ts';
+import { fillPrompt } from '../agent/prompts.ts';
 import type { Decision } from '../protocol/approvals.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import { Problem } from '../protocol/problem.ts';
@@ -125,7 +125,7 @@ export function openEngine(services: Services): Engine {
         services,
         hosts.map((match) => ({ on: 'host', match, verdict: 'allow', folder: grant?.folder })),
       );
-    const text = word(setup?.prompts ?? {}, allow === 'blocked' ? 'retry-blocked' : 'retry-unsandboxed', {
+    const text = fillPrompt(setup?.prompts ?? {}, allow === 'blocked' ? 'retry-blocked' : 'retry-unsandboxed', {
       command,
       hosts: hosts.join(', '),
     });

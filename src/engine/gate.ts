@@ -2,17 +2,17 @@
 import { hash } from 'node:crypto';
 import { clip } from '../agent/clip.ts';
 import { outputChars, windowOf } from '../agent/context.ts';
-import { type PromptName, word } from '../agent/prompts.ts';
+import { fillPrompt, type PromptName } from '../agent/prompts.ts';
 import { saidIn } from '../agent/reduce-decision.ts';
 import type { Working } from '../agent/state.ts';
-import { commitHooks } from '../feedback/sensors/detect/git-hooks.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
+import { commitHooks } from '../workspace/git-hooks.ts';
 import { OBSERVERS } from './observers.ts';
 import { opinionsOn, permit } from './permission.ts';
 import { landedChanges } from './recovery.ts';
+import { hostsOpenIn } from './rules.ts';
 import { changedSince, type Run, showOutput, takeSnapshot } from './run.ts';
-import { hostsOpenIn } from './sensors/hosts.ts';
 
 type Ending = Pick<EventOf<'tool.finished'>, 'outcome' | 'result'>;
 type Ready = { call: Call; intent: Intent; context: CallContext };
@@ -43,6 +43,7 @@ function contextFor(run: Run, call: Call): CallContext {
     seconds: state.limits.toolSeconds,
     hosts: run.project ? hostsOpenIn(run.project.grant.folder, run.services.settings().rules) : [],
     unsandboxed: call.name === 'run_command' && state.released !== undefined && state.released === call.args.command,
+    confirmed: false,
   };
 }
 
@@ -60,7 +61,7 @@ async function prepare(run: Run, call: Call, context: CallContext = contextFor(r
 async function admit(run: Run, proposed: Call): Promise<Ready | Ending | undefined> {
   const state = run.chat.working;
   const early = outOfTurn(state, proposed);
-  if (early) return failure('refused', word(state.setup.prompts, early));
+  if (early) return failure('refused', fillPrompt(state.setup.prompts, early));
   let ready = await prepare(run, proposed);
   if ('outcome' in ready) return ready;
   if (ready.intent.kind === 'plan') {
@@ -101,10 +102,10 @@ async function admitDecided(run: Run): Promise<Ready | Ending> {
   if (task.decided?.approval.kind !== 'call') throw new Error('No call was decided.');
   const { approval, decision } = task.decided;
   if (decision.verdict !== 'approve')
-    return failure('refused', word(setup.prompts, 'refused', { reason: saidIn(decision) }));
+    return failure('refused', fillPrompt(setup.prompts, 'refused', { reason: saidIn(decision) }));
   const ready = await prepare(run, approval.call);
   if ('outcome' in ready) return ready;
-  if (hashOf(ready.call, ready.intent) !== approval.hash) return failure('refused', word(setup.prompts, 'stale'));
+  if (hashOf(ready.call, ready.intent) !== approval.hash) return failure('refused', fillPrompt(setup.prompts, 'stale'));
   const permission = await permit(run, ready.call, ready.intent, {}, true);
   if (permission.verdict === 'deny') return failure('refused', permission.why);
   return decision.unsandboxed ? prepare(run, ready.call, { ...ready.context, unsandboxed: true }) : ready;
@@ -133,7 +134,9 @@ async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> 
   const cached =
     (intent.kind === 'read' || (intent.kind === 'outside' && intent.readOnly)) &&
     isInContext(chat.working, call, result);
-  result = cached ? { ...result, text: word(chat.working.setup.prompts, 'unchanged') } : fit(chat.working, result);
+  result = cached
+    ? { ...result, text: fillPrompt(chat.working.setup.prompts, 'unchanged') }
+    : fit(chat.working, result);
   try {
     for (const observer of signal.aborted ? [] : OBSERVERS)
       result = (await observer.afterCall?.(run, { call, intent, changes }, result)) ?? result;

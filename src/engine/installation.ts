@@ -10,8 +10,8 @@ export function resourcePath(...parts: string[]): string {
 }
 
 /** Junior's data folder, and the user's home. */
-export type Places = { home: string; userHome: string };
+export type HomeFolders = { home: string; userHome: string };
 
-export function placesOf(env: NodeJS.ProcessEnv = process.env): Places {
+export function homeFolders(env: NodeJS.ProcessEnv = process.env): HomeFolders {
   return { home: resolve(env.JUNIOR_HOME || envPaths('junior', { suffix: '' }).data), userHome: homedir() };
 }

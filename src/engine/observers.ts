@@ -1,8 +1,8 @@
-import { guideObserver } from './guides/observer.ts';
-import { hookObserver } from './hooks/observer.ts';
+import { sensorObserver } from '../checks/observer.ts';
+import { guideObserver } from '../guides/observer.ts';
+import { hookObserver } from '../hooks/observer.ts';
 import type { Observer } from './observer.ts';
 import type { Run } from './run.ts';
-import { sensorObserver } from './sensors/observer.ts';
 
 /** Sensors come first: at a briefing they may wait for the user, and a hook must not then run twice. */
 export const OBSERVERS: Observer[] = [sensorObserver, hookObserver, guideObserver];

@@ -1,5 +1,5 @@
 /** Settles a call that had started when Junior died. */
-import { word } from '../agent/prompts.ts';
+import { fillPrompt } from '../agent/prompts.ts';
 import type { EventOf } from '../protocol/events.ts';
 import type { FileChange } from '../protocol/files.ts';
 import { messageOf } from '../protocol/problem.ts';
@@ -25,7 +25,7 @@ export async function settleInterrupted(
   const unknown = {
     ...finished,
     outcome: 'unknown',
-    result: { text: word(setup.prompts, 'unknown'), failed: true },
+    result: { text: fillPrompt(setup.prompts, 'unknown'), failed: true },
   } as const;
 
   if (intent.kind === 'read' || intent.kind === 'remember' || (intent.kind === 'outside' && intent.readOnly))
@@ -36,7 +36,7 @@ export async function settleInterrupted(
     chat.append(
       ...(task.journalled ? [] : [{ type: 'files.changed', by: 'tool', changes } as const]),
       changes.length === intent.changes.length
-        ? { ...finished, outcome: 'ran', result: { text: word(setup.prompts, 'landed') } }
+        ? { ...finished, outcome: 'ran', result: { text: fillPrompt(setup.prompts, 'landed') } }
         : unknown,
     );
     return true;

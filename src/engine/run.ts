@@ -48,7 +48,11 @@ export async function changedSince(
 }
 
 /** Journals whatever a check or a hook does to the folder. The caches that it touches every time are named once. */
-export async function bracket<Result>(run: Run, by: 'check' | 'hook', work: () => Promise<Result>): Promise<Result> {
+export async function withSnapshot<Result>(
+  run: Run,
+  by: 'check' | 'hook',
+  work: () => Promise<Result>,
+): Promise<Result> {
   if (!run.project) return work();
   const snapshot = await takeSnapshot(run, run.project);
   try {

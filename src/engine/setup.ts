@@ -1,13 +1,12 @@
 /** Settles what a chat's requests start with: the model, the system prompt and the tools. */
 import { isDeepStrictEqual } from 'node:util';
-import { word } from '../agent/prompts.ts';
+import { fillPrompt, PROMPTS } from '../agent/prompts.ts';
 import { listTools } from '../agent/reply/constrained.ts';
-import { startingGuides } from '../feedback/guides/prompt.ts';
+import { startingGuides } from '../guides/prompt.ts';
 import { setUpModel } from '../model/setup.ts';
 import type { EventBody, Setup } from '../protocol/events.ts';
 import type { Effort, ModelSetup } from '../protocol/model.ts';
 import { recall } from './memory.ts';
-import { DEFAULT_PROMPTS } from './prompts.ts';
 import type { Run } from './run.ts';
 import type { Services } from './services.ts';
 import type { Workbench } from './workbench.ts';
@@ -20,7 +19,7 @@ export async function composeSetup(
   model: ModelSetup,
 ): Promise<{ setup: Setup; notices: string[] }> {
   const overrides = services.settings().prompts;
-  const wording = { ...DEFAULT_PROMPTS, ...overrides };
+  const wording = { ...PROMPTS, ...overrides };
   const tools = hub.tools();
   const facts = recall(services, project?.grant.folder ?? null, model.context * MEMORY_SHARE);
   const { home } = services.store;
@@ -32,14 +31,14 @@ export async function composeSetup(
     prompts: wording,
   });
   const system = [
-    word(wording, project ? 'system' : 'system-no-folder'),
+    fillPrompt(wording, project ? 'system' : 'system-no-folder'),
     guidance.text,
-    facts.length > 0 && word(wording, 'memory', { facts: facts.map((fact) => `- ${fact}`).join('\n') }),
+    facts.length > 0 && fillPrompt(wording, 'memory', { facts: facts.map((fact) => `- ${fact}`).join('\n') }),
   ];
   const setup = {
     system: system.filter(Boolean).join('\n\n'),
     tools,
-    prompts: { ...wording, constrained: word(wording, 'constrained', { tools: listTools(tools) }) },
+    prompts: { ...wording, constrained: fillPrompt(wording, 'constrained', { tools: listTools(tools) }) },
     overridden: Object.keys(overrides),
     guides: guidance.guides,
   };

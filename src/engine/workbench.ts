@@ -1,19 +1,19 @@
-import { userSkillFolders } from '../feedback/guides/skills.ts';
+import { endWatch } from '../checks/task-checks.ts';
+import { userSkillFolders } from '../guides/skills.ts';
 import type { Grant } from '../protocol/files.ts';
+import { openShell, type Shell } from '../system/processes/shell.ts';
 import { planTool, rememberTool } from '../tools/agent.ts';
 import { asCopyOf } from '../tools/as-copy.ts';
 import { fileTools } from '../tools/files/index.ts';
+import { withUserSkills } from '../tools/files/outside-folders.ts';
 import { gitTools } from '../tools/git/index.ts';
 import { type Hub, openHub } from '../tools/hub/hub.ts';
 import { createToolServer, type Tool } from '../tools/server.ts';
 import { shellTools } from '../tools/shell/index.ts';
 import { openCopy } from '../workspace/copy.ts';
-import { openShell, type Shell } from '../workspace/processes/shell.ts';
 import { openSnapshots } from '../workspace/snapshots.ts';
 import { openWorkspace, type Workspace } from '../workspace/workspace.ts';
-import { withUserSkills } from './guides/skill-reader.ts';
 import { remember } from './memory.ts';
-import { endWatch } from './sensors/watch.ts';
 import type { Services } from './services.ts';
 
 /** The folder that a chat works in. With `sandbox` access, `workspace` is the private copy of `grant.folder`. */

@@ -1,6 +1,6 @@
 /** Evals for the window: runs go on in the background, and every change is announced. */
 import { existsSync } from 'node:fs';
-import type { App } from '../engine/app.ts';
+import type { App } from '../app/app.ts';
 import type { EvalRun, evalRequests } from '../protocol/evals.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Handlers } from '../protocol/request.ts';

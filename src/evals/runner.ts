@@ -1,7 +1,7 @@
 /** Sets a run up, and plays the rounds that it still lacks. */
 import { hash, randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
-import { DEFAULT_PROMPTS, unknownPrompt } from '../engine/prompts.ts';
+import { PROMPTS, unknownPrompt } from '../agent/prompts.ts';
 import { setUpModel } from '../model/setup.ts';
 import type { EvalRun, Round, RunOptions } from '../protocol/evals.ts';
 import { Problem } from '../protocol/problem.ts';
@@ -54,7 +54,7 @@ export async function createRun(
 }
 
 function wordingOf(prompts: Record<string, string>): string {
-  return hash('sha256', JSON.stringify({ ...DEFAULT_PROMPTS, ...prompts })).slice(0, 8);
+  return hash('sha256', JSON.stringify({ ...PROMPTS, ...prompts })).slice(0, 8);
 }
 
 /** Refuses to go on where the later rounds would measure something else than the earlier ones. */

@@ -1,11 +1,11 @@
 /** Stored runs. A run is its settings and its finished rounds; all else is worked out from those. */
 import { EvalRun, Round } from '../protocol/evals.ts';
 import { Problem } from '../protocol/problem.ts';
-import type { Shelf } from '../protocol/storage.ts';
+import type { RecordTable } from '../protocol/storage.ts';
 import type { Store } from '../store/store.ts';
 
-export const runsIn = (store: Store): Shelf<EvalRun> => store.shelves('eval-run', EvalRun);
-export const roundsOf = (store: Store, id: string): Shelf<Round> => store.shelves(`eval-round:${id}`, Round);
+export const runsIn = (store: Store): RecordTable<EvalRun> => store.records('eval-run', EvalRun);
+export const roundsOf = (store: Store, id: string): RecordTable<Round> => store.records(`eval-round:${id}`, Round);
 export const roundKey = (name: string, round: number): string => `${round}:${name}`;
 export const leaseOf = (id: string): string => `eval-${id}`;
 

@@ -6,7 +6,7 @@ import { type Engine, openEngine } from '../engine/engine.ts';
 import type { Services } from '../engine/services.ts';
 import type { Launch } from '../protocol/outside-servers.ts';
 import { Problem } from '../protocol/problem.ts';
-import type { Shelf } from '../protocol/storage.ts';
+import type { RecordTable } from '../protocol/storage.ts';
 import { type OutsideServers, openOutsideServers } from '../tools/hub/outside.ts';
 import type { Case } from './case.ts';
 import { layFiles, removeScratch, startRepository } from './folder.ts';
@@ -35,7 +35,7 @@ export async function openStage(
   const engine = openEngine({
     ...services,
     // An empty home has none of the user's guides, skills or hooks.
-    store: { ...store, home, memory: passingShelf() },
+    store: { ...store, home, memory: memoryTable() },
     userHome: home,
     dataFolder: store.home,
     outside,
@@ -75,7 +75,7 @@ function inFolder(root: string): (argument: string) => string {
 function openCaseServers(): OutsideServers {
   const secrets = new Map<string, string>();
   return openOutsideServers({
-    shelves: passingShelf,
+    records: memoryTable,
     secrets: {
       get: async (name) => secrets.get(name),
       set: async (name, value) => void secrets.set(name, value),
@@ -86,8 +86,8 @@ function openCaseServers(): OutsideServers {
   });
 }
 
-/** A shelf that lasts as long as the round. */
-function passingShelf<Value>(): Shelf<Value> {
+/** A table that lasts as long as the round. */
+function memoryTable<Value>(): RecordTable<Value> {
   const values = new Map<string, Value>();
   return {
     get: (key) => values.get(key),

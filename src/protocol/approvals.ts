@@ -46,6 +46,15 @@ export const Decision = z.discriminatedUnion('verdict', [
 ]);
 export type Decision = z.infer<typeof Decision>;
 
+export function findingLines(findings: Finding[]): string {
+  return findings.map(({ path, line, text }) => `- ${path}:${line}: ${text}`).join('\n');
+}
+
+/** The decision that sends findings back for a fix. */
+export function fixOf(findings: Finding[]): Decision {
+  return { verdict: 'revise', feedback: findingLines(findings) };
+}
+
 const CONTINUE = /^(continue|продолжить|继续)[.!。！]?$/iu;
 
 /** What a message typed while a plan or step waits means: only the bare word presses the button. */

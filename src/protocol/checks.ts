@@ -80,16 +80,7 @@ export type SensorsFile = z.infer<typeof SensorsFile>;
 export const Finding = z.object({ path: z.string(), line: z.number(), text: z.string() });
 export type Finding = z.infer<typeof Finding>;
 
-/** The notice that closes the findings of a review made on demand. */
-export const FINDINGS_DISMISSED = "You dismissed the review's findings.";
-
 /** The latest run of each sensor, per file where it checks single files: where the checks stand now. */
-export function standing(runs: CheckRun[]): CheckRun[] {
+export function latestRuns(runs: CheckRun[]): CheckRun[] {
   return [...new Map(runs.map((run) => [`${run.sensor}\0${run.path ?? ''}`, run])).values()];
-}
-
-/** What the agent is told when findings are sent back. */
-export function fixRequest(findings: Finding[]): string {
-  const list = findings.map(({ path, line, text }) => `- ${path}:${line}: ${text}`).join('\n');
-  return `A reviewer found these problems. Fix each, or say why it is not a problem:\n${list}`;
 }

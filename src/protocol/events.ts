@@ -136,6 +136,11 @@ export const EventBody = z.discriminatedUnion('type', [
     uncovered: z.array(Uncovered).optional(),
   }),
 
+  /** A child chat works for this one, in a log of its own. */
+  event('child.started', { child: z.string(), label: z.string() }),
+  /** `usage` is summed over the child's model calls. */
+  event('child.finished', { child: z.string(), usage: Usage }),
+
   event('guide.loaded', { guide: Guide }),
   event('check.ran', { run: CheckRun }),
   event('hook.ran', { run: HookRun }),
@@ -145,6 +150,7 @@ export const EventBody = z.discriminatedUnion('type', [
     failure: z.string().optional(),
     skipped: z.boolean().optional(),
   }),
+  event('review.dismissed', {}),
   event('notice.raised', { text: z.string() }),
 ]);
 export type EventBody = z.infer<typeof EventBody>;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type CheckLevel, CheckRun, type Sensor, SensorsFile } from './checks.ts';
+import { type CheckLevel, CheckRun, Finding, type Sensor, SensorsFile } from './checks.ts';
 import type { FileDiff } from './files.ts';
 import type { Guide } from './hooks.ts';
 import { request } from './request.ts';
@@ -90,5 +90,7 @@ export const harnessRequests = {
   'lesson/dismiss': request(lesson).returns<void>(),
   /** Has the reviewer check the chat's last task. The outcome is a `review.finished` event. */
   'review/run': request(z.object({ chat: z.string() })).returns<void>(),
+  /** Sends findings back: to the task that waits on them, or else as a new task. */
+  'review/fix': request(z.object({ chat: z.string(), findings: z.array(Finding).min(1) })).returns<void>(),
   'review/dismiss': request(z.object({ chat: z.string() })).returns<void>(),
 };

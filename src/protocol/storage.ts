@@ -9,14 +9,14 @@ export type Blobs = {
 };
 
 /** Small JSON records of one kind, by key. `list` gives them in the order they were first put. */
-export type Shelf<Value> = {
+export type RecordTable<Value> = {
   get(key: string): Value | undefined;
   put(key: string, value: Value): void;
   delete(key: string): void;
   list(): Value[];
 };
 
-export type Shelves = <Schema extends z.ZodType>(kind: string, schema: Schema) => Shelf<z.output<Schema>>;
+export type RecordTables = <Schema extends z.ZodType>(kind: string, schema: Schema) => RecordTable<z.output<Schema>>;
 
 /** Keys and tokens. They never enter the database, a log, a trace or the window. */
 export type Secrets = {

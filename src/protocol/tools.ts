@@ -4,6 +4,23 @@ import { Commit, FileChange } from './files.ts';
 export const JsonObject = z.record(z.string(), z.unknown());
 export type JsonObject = z.infer<typeof JsonObject>;
 
+/** What the rest of Junior needs to know of one of its own tools, so that nothing else names it. */
+export const ToolTraits = z.object({
+  /** The kind of its calls' intents. */
+  kind: z.enum(['read', 'change', 'command', 'commit', 'plan', 'remember', 'report']),
+  /** How a call is described to the user: as asked for, and as done. */
+  verbs: z.tuple([z.string(), z.string()]),
+  /** The arguments that follow the verb. */
+  subject: z.array(z.string()),
+  /** The arguments that hold paths in the project. */
+  paths: z.array(z.string()).optional(),
+  /** Other programs' names for it. Only a tool that reads may be guessed at. */
+  aliases: z.array(z.string()).optional(),
+  /** What a call is of no use without: a git repository, or a look at the text that it quotes. */
+  needs: z.enum(['repository', 'look']).optional(),
+});
+export type ToolTraits = z.infer<typeof ToolTraits>;
+
 /** A tool as the model is told of it. A tool that is not marked read-only counts as writing. */
 export const ToolSpec = z.object({
   name: z.string(),
@@ -12,6 +29,7 @@ export const ToolSpec = z.object({
   readOnly: z.boolean(),
   /** The outside MCP server that it comes from; absent for Junior's own tools. */
   server: z.string().optional(),
+  traits: ToolTraits.optional(),
 });
 export type ToolSpec = z.infer<typeof ToolSpec>;
 
@@ -42,6 +60,10 @@ export const ToolResult = z.object({
   failed: z.boolean().optional(),
   /** The blob that holds the whole output, where `text` was capped. */
   full: z.string().optional(),
+  /** `text` is only a part, and says how to read on. */
+  cut: z.boolean().optional(),
+  /** Nothing was done, and the same call again confirms it. */
+  held: z.boolean().optional(),
   /** Files whose content the model now knows, with the hash of their bytes. */
   seen: z.record(z.string(), z.string()).optional(),
   commit: Commit.optional(),
@@ -67,6 +89,8 @@ export type CallContext = {
   hosts: string[];
   /** The user let this one command out of the sandbox. */
   unsandboxed: boolean;
+  /** This very call was `held` before. */
+  confirmed: boolean;
 };
 
 /** The harness's own mark of omitted text. A write that contains it is refused. */

@@ -7,8 +7,8 @@ import { join } from 'node:path';
 import sirv from 'sirv';
 import { WebSocketServer } from 'ws';
 import { z } from 'zod';
-import { type App, openApp } from '../engine/app.ts';
-import { PACKAGE_ROOT, type Places, placesOf } from '../engine/installation.ts';
+import { type App, openApp } from '../app/app.ts';
+import { type HomeFolders, homeFolders, PACKAGE_ROOT } from '../engine/installation.ts';
 import { codeOf, Problem } from '../protocol/problem.ts';
 import { createGuard } from './guard.ts';
 import { routes } from './routes/index.ts';
@@ -38,13 +38,13 @@ const HEADERS = {
 };
 
 export async function startApp({
-  places = placesOf(),
+  folders = homeFolders(),
   port,
 }: {
-  places?: Places;
+  folders?: HomeFolders;
   port?: number;
 } = {}): Promise<RunningApp> {
-  const app = openApp(places);
+  const app = openApp(folders);
   const guard = createGuard();
   const handlers = routes(app);
   const files = existsSync(WINDOW) ? sirv(WINDOW, { dev: true }) : undefined;
@@ -92,7 +92,7 @@ function listen(server: Server, port: number): Promise<unknown> {
 
 /** The page keeps drafts in storage that belongs to its origin, so the last port is tried first. */
 async function listenAsBefore(server: Server, { store }: App): Promise<void> {
-  const ports = store.shelves('window-port', z.number());
+  const ports = store.records('window-port', z.number());
   await listen(server, ports.get('last') ?? 0).catch(() => listen(server, 0));
   try {
     ports.put('last', (server.address() as AddressInfo).port);

@@ -1,7 +1,7 @@
 /** The engine as Electron's utility process. It reports the window's URL, and closes when it is told to. */
 import type { EngineReport } from '../protocol/desktop.ts';
 import { messageOf } from '../protocol/problem.ts';
-import { adoptLoginPath } from '../workspace/processes/login-path.ts';
+import { adoptLoginPath } from '../system/processes/login-path.ts';
 import { startApp } from './app.ts';
 
 const { parentPort } = process;

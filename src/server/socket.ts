@@ -1,6 +1,6 @@
 import type { WebSocket } from 'ws';
 import { z } from 'zod';
-import type { App } from '../engine/app.ts';
+import type { App } from '../app/app.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
 import type { Handlers } from '../protocol/request.ts';
 import { type RequestName, requests, type ServerMessage } from '../protocol/wire.ts';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { Choice, Preferences, SelfTest } from '../protocol/serving.ts';
-import type { Secrets, Shelves } from '../protocol/storage.ts';
+import type { RecordTables, Secrets } from '../protocol/storage.ts';
 
 const Stored = z.object({
   choice: Choice.nullable().default(null),
@@ -33,9 +33,9 @@ export function keyNameFor(baseUrl: string): string {
   return `model-key ${baseUrl}`;
 }
 
-export function openRecords(shelves: Shelves, secrets: Secrets, env: NodeJS.ProcessEnv): Records {
-  const shelf = shelves('serving', Stored);
-  const read = (): Stored => shelf.get('current') ?? Stored.parse({});
+export function openRecords(records: RecordTables, secrets: Secrets, env: NodeJS.ProcessEnv): Records {
+  const table = records('serving', Stored);
+  const read = (): Stored => table.get('current') ?? Stored.parse({});
   const keep = (name: string, value: string): Promise<void> =>
     value ? secrets.set(name, value) : secrets.delete(name);
 
@@ -49,7 +49,7 @@ export function openRecords(shelves: Shelves, secrets: Secrets, env: NodeJS.Proc
 
   return {
     read,
-    update: (change) => shelf.put('current', { ...read(), ...change }),
+    update: (change) => table.put('current', { ...read(), ...change }),
     keyOf: (choice) => (choice.kind === 'server' ? secrets.get(keyNameFor(choice.baseUrl)) : ownKey()),
     setKey: (baseUrl, key) => keep(keyNameFor(baseUrl), key),
     ownKey,

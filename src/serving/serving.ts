@@ -4,7 +4,7 @@ import type { Endpoint } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Handlers } from '../protocol/request.ts';
 import type { Choice, Hardware, ManagedChoice, SelfTest, ServingState, servingRequests } from '../protocol/serving.ts';
-import type { Secrets, Shelves } from '../protocol/storage.ts';
+import type { RecordTables, Secrets } from '../protocol/storage.ts';
 import type { Backend } from './backend.ts';
 import { rowOf } from './catalogue.ts';
 import { answers } from './outside.ts';
@@ -14,7 +14,7 @@ import { openSupervisor, type StartOptions } from './supervisor.ts';
 
 export type ServingOptions = {
   home: string;
-  shelves: Shelves;
+  records: RecordTables;
   secrets: Secrets;
   changed(): void;
   /** Says where programs, the hub, the container engine and running servers are looked for. */
@@ -37,8 +37,8 @@ const pollMs = 250;
 /** A server that crashes again this soon would go on crashing, so it waits for the user. */
 const restartPauseMs = 5 * 60_000;
 
-export function openServing({ home, shelves, secrets, changed, env = process.env }: ServingOptions): Serving {
-  const records = openRecords(shelves, secrets, env);
+export function openServing({ home, records: tables, secrets, changed, env = process.env }: ServingOptions): Serving {
+  const records = openRecords(tables, secrets, env);
   const backends = new Map<ManagedChoice['kind'], Promise<Backend<ManagedChoice>>>();
   let lastRestart = 0;
   let pending: NodeJS.Timeout | undefined;

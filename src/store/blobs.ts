@@ -22,7 +22,7 @@ export function openBlobs(db: Database): Blobs {
   };
 }
 
-/** Deletes the blobs that no event and no shelf names. */
+/** Deletes the blobs that no event and no record names. */
 export function collectBlobs(db: Database, now: number = Date.now()): void {
   const texts = db.prepare<[], string>('SELECT body FROM events UNION ALL SELECT value FROM shelves').pluck();
   const old = db.prepare<[number], string>('SELECT hash FROM blobs WHERE at < ?').pluck();

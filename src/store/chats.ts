@@ -2,14 +2,14 @@ import type { Database } from 'better-sqlite3';
 import type { ChatView } from '../protocol/chats.ts';
 
 /** The part of a chat's view that follows from its events. */
-export type Standing = Omit<ChatView, 'id' | 'title' | 'updated' | 'listed'>;
+export type Overview = Omit<ChatView, 'id' | 'title' | 'updated' | 'listed'>;
 export type ChatRow = {
   id: string;
   title: string;
   head: number | null;
   updated: number;
   listed: boolean;
-  standing: Standing;
+  overview: Overview;
 };
 
 export type ChatTable = {
@@ -17,12 +17,12 @@ export type ChatTable = {
   get(id: string): ChatRow | undefined;
   /** Newest first. */
   list(query?: string): ChatRow[];
-  move(id: string, head: number, standing: Standing): void;
+  move(id: string, head: number, overview: Overview): void;
   rename(id: string, title: string): void;
   remove(id: string): void;
 };
 
-type Stored = Omit<ChatRow, 'standing' | 'listed'> & { standing: string; listed: number };
+type Stored = Omit<ChatRow, 'overview' | 'listed'> & { overview: string; listed: number };
 
 const fold = (text: string): string => text.normalize('NFKC').toLowerCase();
 
@@ -31,7 +31,7 @@ export function openChatTable(db: Database): ChatTable {
   db.function('mentions', { deterministic: true }, (text, query) =>
     Number(fold(String(text ?? '')).includes(String(query))),
   );
-  const columns = 'SELECT id, title, head, updated, standing, listed FROM chats';
+  const columns = 'SELECT id, title, head, updated, standing AS overview, listed FROM chats';
   const add = db.prepare('INSERT INTO chats VALUES (?, ?, ?, ?, ?, ?)');
   const one = db.prepare<[string], Stored>(`${columns} WHERE id = ?`);
   const list = db.prepare<{ query: string }, Stored>(`
@@ -46,18 +46,18 @@ export function openChatTable(db: Database): ChatTable {
   const rowOf = (stored: Stored): ChatRow => ({
     ...stored,
     listed: stored.listed === 1,
-    standing: JSON.parse(stored.standing),
+    overview: JSON.parse(stored.overview),
   });
 
   return {
     add: (row) =>
-      void add.run(row.id, row.title, row.head, row.updated, JSON.stringify(row.standing), Number(row.listed)),
+      void add.run(row.id, row.title, row.head, row.updated, JSON.stringify(row.overview), Number(row.listed)),
     get(id) {
       const stored = one.get(id);
       return stored && rowOf(stored);
     },
     list: (query = '') => list.all({ query: fold(query.trim()) }).map(rowOf),
-    move: (id, head, standing) => void move.run(head, JSON.stringify(standing), Date.now(), id),
+    move: (id, head, overview) => void move.run(head, JSON.stringify(overview), Date.now(), id),
     rename: (id, title) => void rename.run(title, id),
     remove: (id) => void remove.run(id),
   };

@@ -37,7 +37,7 @@ export function openLog(db: Database): Log {
     SELECT id, parent, at, body FROM events WHERE chat = :chat AND type = 'files.changed'
     UNION ALL SELECT id, parent, at, body FROM events JOIN inherited USING (id) WHERE type = 'files.changed'
     ORDER BY id`);
-  const bequeath = db.prepare<{ chat: string }>(`
+  const handToForks = db.prepare<{ chat: string }>(`
     WITH RECURSIVE kept (id, heir) AS (
       SELECT parent, chat FROM events WHERE chat != :chat AND parent IN (SELECT id FROM events WHERE chat = :chat)
       UNION SELECT e.parent, kept.heir FROM events e JOIN kept ON e.id = kept.id WHERE e.chat = :chat
@@ -59,7 +59,7 @@ export function openLog(db: Database): Log {
     recorded: (chat, type) => recorded.all(chat, type).map(eventOf) as EventOf<typeof type>[],
     journal: (chat) => journal.all({ chat }).map(eventOf) as EventOf<'files.changed'>[],
     remove(chat) {
-      bequeath.run({ chat });
+      handToForks.run({ chat });
       remove.run(chat);
     },
   };

@@ -4,13 +4,13 @@ import type { ChatEvent } from '../protocol/events.ts';
 import { Grant } from '../protocol/files.ts';
 import type { Problem } from '../protocol/problem.ts';
 import { Settings } from '../protocol/settings.ts';
-import type { Blobs, Shelf, Shelves } from '../protocol/storage.ts';
+import type { Blobs, RecordTable, RecordTables } from '../protocol/storage.ts';
 import { collectBlobs, openBlobs } from './blobs.ts';
 import { type ChatTable, openChatTable } from './chats.ts';
 import { explainStorage, openDatabase } from './database.ts';
 import { type Leases, openLeases } from './leases.ts';
 import { type Log, openLog } from './log.ts';
-import { openShelves } from './shelves.ts';
+import { openRecords } from './records.ts';
 
 /** Everything that Junior keeps in its data folder's database. */
 export type Store = {
@@ -18,11 +18,11 @@ export type Store = {
   chats: ChatTable;
   log: Log;
   blobs: Blobs;
-  shelves: Shelves;
+  records: RecordTables;
   leases: Leases;
   /** By folder. */
-  grants: Shelf<Grant>;
-  memory: Shelf<Memory>;
+  grants: RecordTable<Grant>;
+  memory: RecordTable<Memory>;
   settings: { get(): Settings; set(settings: Settings): void };
   /** The events that lead to a chat's head, oldest first: all of them, or the last `limit`. */
   lineOf(chat: string, limit?: number): ChatEvent[];
@@ -38,8 +38,8 @@ export function openStore(home: string): Store {
   const db = openDatabase(file);
   const chats = openChatTable(db);
   const log = openLog(db);
-  const shelves = openShelves(db);
-  const settings = shelves('settings', Settings);
+  const records = openRecords(db);
+  const settings = records('settings', Settings);
   const transaction = db.transaction((work: () => unknown) => work());
   return {
     home,
@@ -47,10 +47,10 @@ export function openStore(home: string): Store {
     log,
     lineOf: (chat, limit) => log.line(chats.get(chat)?.head ?? null, limit),
     blobs: openBlobs(db),
-    shelves,
+    records,
     leases: openLeases(join(home, 'leases')),
-    grants: shelves('grant', Grant),
-    memory: shelves('memory', Memory),
+    grants: records('grant', Grant),
+    memory: records('memory', Memory),
     settings: { get: () => settings.get('user') ?? Settings.parse({}), set: (value) => settings.put('user', value) },
     transaction: <Result>(work: () => Result) => transaction.immediate(work) as Result,
     explain: (error) => explainStorage(error, file),

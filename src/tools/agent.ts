@@ -9,6 +9,7 @@ export const planTool = defineTool({
   name: 'plan',
   description: 'Propose the steps of a change for the user to approve.',
   readOnly: false,
+  traits: { kind: 'plan', verbs: ['Plan', 'Planned'], subject: [] },
   args: z.object({ steps: z.array(z.string()).min(1) }),
   prepare(args) {
     // The window numbers the steps, and the user may reorder them.
@@ -25,6 +26,7 @@ export function rememberTool(keep: (fact: string, everywhere: boolean) => void):
     name: 'remember',
     description: 'Keep a lasting fact for later chats.',
     readOnly: false,
+    traits: { kind: 'remember', verbs: ['Remember', 'Remembered'], subject: ['fact'] },
     args: z.object({
       fact: z.string().trim().min(1).max(MOST_FACT_CHARS),
       scope: z.enum(['project', 'user']).optional(),

@@ -7,7 +7,7 @@ import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import { messageOf, Problem } from '../protocol/problem.ts';
-import type { CallContext, Intent, JsonObject, ToolResult } from '../protocol/tools.ts';
+import type { CallContext, Intent, JsonObject, ToolResult, ToolTraits } from '../protocol/tools.ts';
 
 export const META = 'junior';
 export type RequestMeta = { context: CallContext; prepare?: boolean; approved?: Intent };
@@ -22,6 +22,8 @@ export type Tool<Args extends z.ZodObject = z.ZodObject> = {
   /** One line: every word is paid for in every request. */
   description: string;
   readOnly: boolean;
+  /** Absent for a tool that stands in for an outside server's. */
+  traits?: ToolTraits;
   args: Args;
   /** Changes nothing. A `Problem` thrown here or in `apply` goes to the model as the tool's failure. */
   prepare(args: z.output<Args>, context: CallContext): Prepared | Promise<Prepared>;
@@ -38,6 +40,7 @@ export const PLAIN_CONTEXT: CallContext = {
   seconds: 120,
   hosts: [],
   unsandboxed: false,
+  confirmed: false,
 };
 
 export function createToolServer(name: string, tools: Tool[]): Server {
@@ -49,6 +52,7 @@ export function createToolServer(name: string, tools: Tool[]): Server {
       description: tool.description,
       inputSchema: { ...leanSchema(tool.args), type: 'object' as const },
       annotations: { readOnlyHint: tool.readOnly },
+      _meta: { [META]: tool.traits },
     })),
   }));
 

@@ -1,10 +1,10 @@
 /** A chat as one JSON file: its events and the blobs that they name, with secrets removed. */
 import { hash } from 'node:crypto';
 import { z } from 'zod';
+import { overviewOf } from '../agent/overview.ts';
 import { replayState } from '../agent/reduce.ts';
 import { hashRequest } from '../agent/render.ts';
-import { standingOf } from '../agent/standing.ts';
-import type { App } from '../engine/app.ts';
+import type { App } from '../app/app.ts';
 import { ending } from '../engine/drive.ts';
 import { type ChatEvent, EventBody } from '../protocol/events.ts';
 import { guardOf } from '../protocol/guarded-files.ts';
@@ -103,7 +103,7 @@ export function importChat({ store, engine, changed }: App, text: string): strin
     }
     const { task } = replayState(line);
     if (task) add(ending(store.blobs, task, 'replaced'));
-    store.chats.move(chat.id, line.at(-1)?.id ?? 0, standingOf(replayState(line)));
+    store.chats.move(chat.id, line.at(-1)?.id ?? 0, overviewOf(replayState(line)));
     return chat.id;
   });
   changed('chats');

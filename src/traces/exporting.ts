@@ -1,8 +1,8 @@
 /** Exports a task's new spans whenever it comes to rest. Nothing that a task does waits for this. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { App } from '../engine/app.ts';
+import type { App } from '../app/app.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
-import type { Shelf } from '../protocol/storage.ts';
+import type { RecordTable } from '../protocol/storage.ts';
 import { TraceExport } from '../protocol/traces.ts';
 
 const KEY = 'trace-key';
@@ -16,8 +16,8 @@ export type Exporting = {
 
 export function startExporting(app: App, onFailure: (message: string) => void = () => {}): Exporting {
   const { store, secrets } = app;
-  const shelf: Shelf<TraceExport> = store.shelves('trace-export', TraceExport);
-  const current = (): TraceExport => shelf.get('user') ?? TraceExport.parse({});
+  const table: RecordTable<TraceExport> = store.records('trace-export', TraceExport);
+  const current = (): TraceExport => table.get('user') ?? TraceExport.parse({});
   /** Each chat's first event that has not been exported. */
   const unsent = new Map<string, number>();
   const closing = new AbortController();
@@ -77,7 +77,7 @@ export function startExporting(app: App, onFailure: (message: string) => void = 
     async configure(settings, key) {
       if (settings.enabled && !settings.url) throw new Problem('Give the address to send traces to.');
       if (key !== undefined) await (key ? secrets.set(KEY, key) : secrets.delete(KEY));
-      shelf.put('user', settings);
+      table.put('user', settings);
       failure = undefined;
       app.changed('settings');
     },

@@ -1,20 +1,20 @@
 /** Runs a task again from one of its model calls, in a new chat. It works on a private copy, so both runs stand. */
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
-import type { App } from '../engine/app.ts';
+import type { App } from '../app/app.ts';
 import { chatModels } from '../engine/chat-models.ts';
 import type { EventOf } from '../protocol/events.ts';
 import type { FileVersion } from '../protocol/files.ts';
 import { Problem } from '../protocol/problem.ts';
-import type { Shelf } from '../protocol/storage.ts';
+import type { RecordTable } from '../protocol/storage.ts';
 import type { Store } from '../store/store.ts';
 import { applyChanges, changeOf, versionOnDisk } from '../workspace/journal.ts';
 
 type Rerun = { chat: string; span: number; text?: string; model?: string; baseUrl?: string };
 
 /** The chat that each rerun came from. */
-export function originals(store: Store): Shelf<string> {
-  return store.shelves('rerun-of', z.string());
+export function originals(store: Store): RecordTable<string> {
+  return store.records('rerun-of', z.string());
 }
 
 export async function rerun({ store, engine }: App, { chat, span, text, model, baseUrl }: Rerun): Promise<string> {

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { codeOf, Problem } from '../protocol/problem.ts';
-import { programOnPath } from './processes/program.ts';
+import { programOnPath } from '../system/processes/program.ts';
 import { realFolder } from './workspace.ts';
 
 export type GitOptions = { cwd: string; env?: NodeJS.ProcessEnv; stdin?: string | Buffer; signal?: AbortSignal };

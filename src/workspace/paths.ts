@@ -5,19 +5,19 @@ import { slashedPath, unfitForWindows } from './disk.ts';
 import { diskProblem, isAbsent, realFolder } from './workspace.ts';
 
 /** `relative` has forward slashes, and is `.` for the root. */
-export type Place = { absolute: string; relative: string };
+export type ResolvedPath = { absolute: string; relative: string };
 
 const PATH_LIMIT = 4_096;
 /** Rooted at a drive, a share or a home folder: on Linux and macOS these would pass for relative names. */
 const FOREIGN_ROOT = /^([a-z]:[\\/]|\\\\|~[\\/])/i;
 
 /** Where a path really leads once every link is followed, dangling ones too. Refuses what lies outside the root. */
-export function resolveInside(root: string, path: string): Place {
+export function resolveInside(root: string, path: string): ResolvedPath {
   return place(root, path, follow);
 }
 
 /** Like `resolveInside`, but a link at the end of the path stands for itself. For moving and deleting. */
-export function resolveEntry(root: string, path: string): Place {
+export function resolveEntry(root: string, path: string): ResolvedPath {
   return place(root, path, (absolute) => {
     const entry = join(follow(dirname(absolute)), basename(absolute));
     // Following anything else only corrects its case.
@@ -25,7 +25,7 @@ export function resolveEntry(root: string, path: string): Place {
   });
 }
 
-function place(root: string, path: string, locate: (absolute: string) => string): Place {
+function place(root: string, path: string, locate: (absolute: string) => string): ResolvedPath {
   if (path.length > PATH_LIMIT) throw new Problem(`A path can have at most ${PATH_LIMIT} characters.`);
   if (/\p{Cc}/u.test(path)) throw new Problem(`The path ${JSON.stringify(path)} holds a control character.`);
   realFolder(root);

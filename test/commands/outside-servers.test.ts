@@ -19,14 +19,14 @@ import { EVERYTHING, entry, FILESYSTEM, listOf, NOTES } from './servers.ts';
 afterEach(() => void vi.unstubAllEnvs());
 
 async function bench(servers: Record<string, unknown> = {}, startSeconds = 90) {
-  const { shelves } = storage();
+  const { records } = storage();
   const vault = new Map<string, string>();
   const secrets = {
     get: async (name: string) => vault.get(name),
     set: async (name: string, value: string) => void vault.set(name, value),
     delete: async (name: string) => void vault.delete(name),
   };
-  const outside = openOutsideServers({ shelves, secrets, changed() {}, startSeconds });
+  const outside = openOutsideServers({ records, secrets, changed() {}, startSeconds });
   onTestFinished(outside.close);
   if (Object.keys(servers).length > 0) await outside.import(listOf(servers));
   async function open(folder: string | null = null) {
@@ -43,7 +43,7 @@ async function bench(servers: Record<string, unknown> = {}, startSeconds = 90) {
   }
   const view = (name: string, folders: string[] = []) =>
     outside.list(folders).servers.find((server) => server.name === name);
-  return { outside, open, view, vault, shelves };
+  return { outside, open, view, vault, records };
 }
 
 function notes(...args: string[]) {
@@ -153,8 +153,8 @@ test('tools come from every page, follow the server’s changes, and get names t
 });
 
 test('secret values stay out of the database and the listing, survive an edit, and go with the server', async () => {
-  const { outside, vault, shelves, view } = await bench({ notes: entry([NOTES], { A: 'hush-a', B: 'hush-b' }) });
-  expect(JSON.stringify([shelves('outside-server', z.unknown()).list(), outside.list([])])).not.toContain('hush');
+  const { outside, vault, records, view } = await bench({ notes: entry([NOTES], { A: 'hush-a', B: 'hush-b' }) });
+  expect(JSON.stringify([records('outside-server', z.unknown()).list(), outside.list([])])).not.toContain('hush');
   await outside.save('notes', { transport: 'stdio', command: 'other', args: [], env: { A: '' } });
   expect([...vault.values()]).toEqual(['hush-a']);
   await outside.remove('notes');

@@ -1,11 +1,11 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { allowsLine, startsOf } from '../../src/agent/policy/command-rules.ts';
-import { judge, type Standing } from '../../src/agent/policy/judge.ts';
+import { judge, type Permissions } from '../../src/agent/policy/judge.ts';
 import { readShellLine } from '../../src/agent/policy/shell-line.ts';
 import type { Rule } from '../../src/protocol/rules.ts';
 import type { Intent } from '../../src/protocol/tools.ts';
-import { quote } from '../../src/workspace/processes/quote.ts';
+import { quote } from '../../src/system/processes/quote.ts';
 
 type Act = [name: string, intent: Intent];
 
@@ -29,11 +29,12 @@ const commit = (path = 'a.py'): Act => ['git_commit', { kind: 'commit', message:
 const outside = (readOnly: boolean): Act => ['mcp__notes__note', { kind: 'outside', server: 'notes', readOnly }];
 const rule = (verdict: Rule['verdict'], on: Rule['on'], match: string): Rule => ({ verdict, on, match });
 
-function judged([name, intent]: Act, standing: Partial<Standing> = {}) {
-  const usual: Standing = { grant: { folder: '/p', access: 'write' }, approvals: 'steps', planned: true, rules: [] };
-  return judge({ id: '1', name, args: {} }, intent, { ...usual, ...standing });
+function judged([name, intent]: Act, permissions: Partial<Permissions> = {}) {
+  const usual: Permissions = { grant: { folder: '/p', access: 'write' }, approvals: 'steps', planned: true, rules: [] };
+  return judge({ id: '1', name, args: {} }, intent, { ...usual, ...permissions });
 }
-const verdicts = (acts: Act[], standing?: Partial<Standing>) => acts.map((act) => judged(act, standing).verdict);
+const verdicts = (acts: Act[], permissions?: Partial<Permissions>) =>
+  acts.map((act) => judged(act, permissions).verdict);
 
 test.each([
   ['steps', true, 'allow'],
@@ -43,22 +44,27 @@ test.each([
   ['plan', false, 'allow'],
   ['writes', false, 'ask'],
 ] as const)('in mode %s, with an approved plan %s, a write gets %s', (approvals, planned, verdict) => {
-  const standing = { approvals, planned };
-  expect(verdicts([edit(), move, command(), commit()], standing)).toEqual(Array(4).fill(verdict));
-  expect(verdicts([read(), outside(true), remove, outside(false)], standing)).toEqual(['allow', 'allow', 'ask', 'ask']);
+  const permissions = { approvals, planned };
+  expect(verdicts([edit(), move, command(), commit()], permissions)).toEqual(Array(4).fill(verdict));
+  expect(verdicts([read(), outside(true), remove, outside(false)], permissions)).toEqual([
+    'allow',
+    'allow',
+    'ask',
+    'ask',
+  ]);
 });
 
 test('read access denies all that writes, whatever the rules', () => {
   const acts = [edit(), remove, command(), commit(), outside(false)];
   const rules = acts.map(([name]) => rule('allow', 'tool', name));
-  const standing = { grant: { folder: '/p', access: 'read' }, rules } as const;
-  expect(verdicts(acts, standing)).toEqual(Array(5).fill('deny'));
+  const permissions = { grant: { folder: '/p', access: 'read' }, rules } as const;
+  expect(verdicts(acts, permissions)).toEqual(Array(5).fill('deny'));
   const harmless: Act[] = [
     read(),
     ['plan', { kind: 'plan', steps: ['a'] }],
     ['remember', { kind: 'remember', fact: 'a' }],
   ];
-  expect(verdicts(harmless, standing)).toEqual(Array(3).fill('allow'));
+  expect(verdicts(harmless, permissions)).toEqual(Array(3).fill('allow'));
 });
 
 test('"always allow" offers rules that stop the question, in that folder only', () => {

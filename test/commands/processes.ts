@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { onTestFinished, type TestContext } from 'vitest';
-import { sandboxStatus } from '../../src/workspace/processes/sandbox/probe.ts';
-import { processTable } from '../../src/workspace/processes/table.ts';
+import { processTable } from '../../src/system/processes/table.ts';
+import { sandboxStatus } from '../../src/system/sandbox/probe.ts';
 
 function read(pid: number, file: string) {
   try {

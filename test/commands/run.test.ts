@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { CUT_MARK } from '../../src/protocol/tools.ts';
-import { capture } from '../../src/workspace/processes/capture.ts';
-import { readLoginPath } from '../../src/workspace/processes/login-path.ts';
-import { quote } from '../../src/workspace/processes/quote.ts';
-import { runProcess } from '../../src/workspace/processes/run.ts';
+import { capture } from '../../src/system/processes/capture.ts';
+import { readLoginPath } from '../../src/system/processes/login-path.ts';
+import { quote } from '../../src/system/processes/quote.ts';
+import { runProcess } from '../../src/system/processes/run.ts';
 import { repository, scratch } from '../support/folders.ts';
 import { marked, standIn, uniqueSeconds } from './processes.ts';
 
@@ -77,7 +77,7 @@ describe('a process', () => {
 
   test('does not outlive a killed Junior', async () => {
     const seconds = uniqueSeconds();
-    const junior = standIn(`import { runProcess } from 'src/workspace/processes/run.ts';
+    const junior = standIn(`import { runProcess } from 'src/system/processes/run.ts';
       await runProcess({ command: 'sleep ${seconds} & sleep ${seconds}; true', cwd: '/', seconds: 300 });`);
     await expect.poll(() => marked(seconds).length).toBe(3);
     junior.kill('SIGKILL');

@@ -3,10 +3,10 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync, utimesSync 
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { CallContext, JsonObject } from '../../src/protocol/tools.ts';
+import { openShell } from '../../src/system/processes/shell.ts';
 import { openHub } from '../../src/tools/hub/hub.ts';
 import { createToolServer, PLAIN_CONTEXT } from '../../src/tools/server.ts';
 import { shellTools } from '../../src/tools/shell/index.ts';
-import { openShell } from '../../src/workspace/processes/shell.ts';
 import { git, put, read, repository, scratch } from '../support/folders.ts';
 import { storage } from '../support/storage.ts';
 import { localServer, marked, needSandbox, standIn, uniqueSeconds } from './processes.ts';
@@ -259,7 +259,7 @@ describe('in the sandbox', () => {
   test('a killed Junior leaves no process, placeholder, socket or scratch folder', async () => {
     const [seconds, root, temp] = [uniqueSeconds(), scratch(), scratch()];
     const junior = standIn(
-      `import { openShell } from 'src/workspace/processes/shell.ts';
+      `import { openShell } from 'src/system/processes/shell.ts';
       process.chdir('${root}');
       await openShell({ root: '${root}', home: '${scratch()}' }).run('touch up; sleep ${seconds}', { seconds: 300 });`,
       { TMPDIR: temp },
@@ -275,7 +275,7 @@ describe('in the sandbox', () => {
     const temp = scratch();
     const junior = standIn(
       `import { subscribe } from 'node:diagnostics_channel';
-      import { leaseRuntime } from 'src/workspace/processes/sandbox/runtime.ts';
+      import { leaseRuntime } from 'src/system/sandbox/runtime.ts';
       subscribe('child_process', ({ process: child }) => setImmediate(() => {
         if (child.spawnfile.endsWith('socat')) process.kill(process.pid, 'SIGKILL');
       }));

@@ -1,9 +1,9 @@
 import { copyFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { runProcess } from '../../src/system/processes/run.ts';
 import { openConnection } from '../../src/tools/hub/connection.ts';
 import { tryGit } from '../../src/workspace/git.ts';
-import { runProcess } from '../../src/workspace/processes/run.ts';
 import { scratch } from '../support/folders.ts';
 import { NOTES } from './servers.ts';
 

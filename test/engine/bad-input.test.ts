@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { openApp } from '../../src/engine/app.ts';
+import { openApp } from '../../src/app/app.ts';
 import { MESSAGE_LIMIT } from '../../src/protocol/chats.ts';
 import { git, read, repository, scratch } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';

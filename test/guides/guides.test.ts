@@ -2,10 +2,10 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { nestedGuides } from '../../src/feedback/guides/agents-files.ts';
-import { listGuides } from '../../src/feedback/guides/list.ts';
-import { fitGuides, startingGuides } from '../../src/feedback/guides/prompt.ts';
-import { findSkills, readFrontMatter } from '../../src/feedback/guides/skills.ts';
+import { nestedGuides } from '../../src/guides/agents-files.ts';
+import { listGuides } from '../../src/guides/list.ts';
+import { fitGuides, startingGuides } from '../../src/guides/prompt.ts';
+import { findSkills, readFrontMatter } from '../../src/guides/skills.ts';
 import { estimateTokens } from '../../src/protocol/tokens.ts';
 import { scratch } from '../support/folders.ts';
 

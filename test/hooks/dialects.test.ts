@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { readHooks } from '../../src/feedback/hooks/config.ts';
-import { launchOf } from '../../src/feedback/hooks/launch.ts';
-import { payloadFor } from '../../src/feedback/hooks/payload.ts';
-import { mergeOutcomes, runHook } from '../../src/feedback/hooks/run.ts';
-import { openTrust } from '../../src/feedback/hooks/trust.ts';
+import { readHooks } from '../../src/hooks/config.ts';
+import { launchOf } from '../../src/hooks/launch.ts';
+import { payloadFor } from '../../src/hooks/payload.ts';
+import { mergeOutcomes, runHook } from '../../src/hooks/run.ts';
+import { openTrust } from '../../src/hooks/trust.ts';
 import { scratch } from '../support/folders.ts';
 import { storage } from '../support/storage.ts';
 import { CLAUDE, CODEX, hookFile, prints } from './hook-files.ts';
@@ -31,7 +31,7 @@ async function prepare(source, event, handler, moment = {}) {
 
 async function fire(...given) {
   const { root, hook, payload } = await prepare(...given);
-  const due = { ...openTrust(storage().shelves, { folder: root, root }).inspect(hook), payload };
+  const due = { ...openTrust(storage().records, { folder: root, root }).inspect(hook), payload };
   const { runs, ...outcome } = await runHook(due, { root, signal: new AbortController().signal, outputChars: 30_000 });
   return { root, output: runs[0].output, answer: { status: runs[0].status, ...outcome } };
 }

@@ -2,9 +2,9 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { readHooks, readTable } from '../../src/feedback/hooks/config.ts';
-import { listHooks, setTrust } from '../../src/feedback/hooks/list.ts';
-import { pinFiles } from '../../src/feedback/hooks/named-files.ts';
+import { readHooks, readTable } from '../../src/hooks/config.ts';
+import { listHooks, setTrust } from '../../src/hooks/list.ts';
+import { pinFiles } from '../../src/hooks/named-files.ts';
 import { put, repository, scratch } from '../support/folders.ts';
 import { storage } from '../support/storage.ts';
 import { CLAUDE, CODEX, hookFile } from './hook-files.ts';
@@ -118,7 +118,7 @@ describe('the files that a command names', () => {
 
 describe('trust', () => {
   async function trusted(files) {
-    const project = { folder: scratch(files), shelves: storage().shelves };
+    const project = { folder: scratch(files), records: storage().records };
     const fingerprints = (await listHooks(project)).hooks.map((hook) => hook.fingerprint);
     await setTrust(project, fingerprints, true);
     const states = async () => (await listHooks(project)).hooks.map((hook) => hook.trust);
@@ -147,7 +147,7 @@ describe('trust', () => {
 
   test('belongs to one folder, and can be taken back', async () => {
     const project = await trusted(two);
-    const twin = await listHooks({ folder: scratch(two), shelves: project.shelves });
+    const twin = await listHooks({ folder: scratch(two), records: project.records });
     expect(twin.hooks.map((hook) => hook.trust)).toEqual(['untrusted', 'untrusted']);
     await setTrust(project, project.fingerprints.slice(1), false);
     expect(await project.states()).toEqual(['trusted', 'untrusted']);

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import { openApp } from '../../src/engine/app.ts';
+import { openApp } from '../../src/app/app.ts';
 import { catalogue } from '../../src/serving/catalogue.ts';
 import { openVllm } from '../../src/serving/vllm/backend.ts';
 import { planFor } from '../../src/serving/vllm/plan.ts';

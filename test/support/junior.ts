@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { type App, openApp } from '../../src/engine/app.ts';
+import { type App, openApp } from '../../src/app/app.ts';
 import type { UserMessage } from '../../src/engine/requests.ts';
 import type { Decision } from '../../src/protocol/approvals.ts';
 import type { EventBody, EventOf } from '../../src/protocol/events.ts';

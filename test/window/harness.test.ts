@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { SENSORS_PATH } from '../../src/protocol/checks.ts';
-import { edit, forbids, sensorsFile, write } from '../sensors/projects.ts';
+import { edit, forbids, sensorsFile, write } from '../checks/projects.ts';
 import { put, read, scratch } from '../support/folders.ts';
 import { call, say, scriptedModel } from '../support/model.ts';
 import { lastTold } from '../support/requests.ts';

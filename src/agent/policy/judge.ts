@@ -12,11 +12,11 @@ export type Judgement =
   | { verdict: 'ask'; why: string; always: Rule[]; personal: boolean };
 
 /** `planned` says that the user approved a plan for this task. */
-export type Standing = { grant: Grant | null; approvals: ApprovalMode; planned: boolean; rules: Rule[] };
+export type Permissions = { grant: Grant | null; approvals: ApprovalMode; planned: boolean; rules: Rule[] };
 
-export function judge(call: Call, intent: Intent, standing: Standing): Judgement {
-  const folder = standing.grant?.folder;
-  const rules = standing.rules.filter((rule) => rule.folder === undefined || rule.folder === folder);
+export function judge(call: Call, intent: Intent, permissions: Permissions): Judgement {
+  const folder = permissions.grant?.folder;
+  const rules = permissions.rules.filter((rule) => rule.folder === undefined || rule.folder === folder);
   const onTool = rules.filter((rule) => rule.on === 'tool' && rule.match === call.name);
   const onCommands = rules.filter((rule) => rule.on === 'command');
   const line = intent.kind === 'command' ? intent.command : '';
@@ -24,7 +24,7 @@ export function judge(call: Call, intent: Intent, standing: Standing): Judgement
 
   const denial = applying.find((rule) => rule.verdict === 'deny');
   if (denial) return { verdict: 'deny', why: `The user's rules forbid \`${denial.match}\`. Do not work around that.` };
-  const beyond = beyondGrant(intent, standing.grant);
+  const beyond = beyondGrant(intent, permissions.grant);
   if (beyond) return { verdict: 'deny', why: beyond };
 
   const personal = needsPerson(intent);
@@ -42,7 +42,7 @@ export function judge(call: Call, intent: Intent, standing: Standing): Judgement
   }
   if (lineAllowed || onTool.some((rule) => rule.verdict === 'allow')) return { verdict: 'allow' };
 
-  const why = reasonToAsk(intent, standing);
+  const why = reasonToAsk(intent, permissions);
   if (!why) return { verdict: 'allow' };
   const on = intent.kind === 'command' ? 'command' : 'tool';
   const matches = on === 'command' ? startsOf(line) : [call.name];
@@ -102,7 +102,7 @@ function isSecret(path: string): boolean {
   return guardOf(path) === 'secret';
 }
 
-function reasonToAsk(intent: Intent, { approvals, planned }: Standing): string | undefined {
+function reasonToAsk(intent: Intent, { approvals, planned }: Permissions): string | undefined {
   if (!writes(intent)) return undefined;
   if (intent.kind === 'outside') return `${intent.server} may change things that rewind cannot undo.`;
   const deleted = intent.kind === 'change' ? deletedBy(intent.changes) : undefined;

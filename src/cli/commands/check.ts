@@ -1,12 +1,12 @@
 import { type Command, Option } from 'commander';
-import type { App } from '../../engine/app.ts';
+import type { App } from '../../app/app.ts';
 import { CheckLevel, type CheckRun, SENSORS_PATH } from '../../protocol/checks.ts';
 import { showHidden } from '../../protocol/hooks.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { EXIT } from '../exit.ts';
 import { whenInterrupted, withApp } from '../session.ts';
-import { print, printJson, tell } from '../terminal.ts';
+import { print, printJson, printNote } from '../terminal.ts';
 
 type Flags = { level?: CheckLevel; dir: string; accept?: boolean; json?: boolean };
 
@@ -26,29 +26,29 @@ export function register(program: Command): void {
 }
 
 async function accept({ store }: App, { dir, json }: Flags): Promise<void> {
-  const { acceptSensors } = await import('../../engine/sensors/check-folder.ts');
-  for (const sensor of await acceptSensors(store, realFolder(dir), tell)) {
+  const { acceptSensors } = await import('../../checks/check-folder.ts');
+  for (const sensor of await acceptSensors(store, realFolder(dir), printNote)) {
     if (json) printJson(sensor);
     else print(showHidden(`${sensor.level.padEnd(7)}  ${sensor.name}\n    $ ${sensor.command}`));
   }
-  tell(`Tasks in this folder run these checks. To change them, edit ${SENSORS_PATH}.`);
+  printNote(`Tasks in this folder run these checks. To change them, edit ${SENSORS_PATH}.`);
 }
 
 async function check({ store }: App, { level, dir, json }: Flags): Promise<void> {
   const root = realFolder(dir);
-  const { checkFolder } = await import('../../engine/sensors/check-folder.ts');
+  const { checkFolder } = await import('../../checks/check-folder.ts');
   const stop = new AbortController();
   void whenInterrupted().then(() => stop.abort(new Problem('The checks were stopped.')));
   const levels: CheckLevel[] = level ? [level] : ['edit', 'step', 'task'];
   let ran = 0;
-  for await (const run of checkFolder(store, root, { levels, signal: stop.signal, onNotice: tell })) {
+  for await (const run of checkFolder(store, root, { levels, signal: stop.signal, onNotice: printNote })) {
     ran++;
     if (json) printJson({ ...run, full: undefined });
     else print(report(run));
     if (run.status !== 'passed') process.exitCode = EXIT.failed;
   }
   const where = level === 'commit' ? "This level runs git's pre-commit hook." : `Add some in ${SENSORS_PATH}.`;
-  if (ran === 0) tell(`There are no ${level ? `${level} ` : ''}checks in ${root}. ${where}`);
+  if (ran === 0) printNote(`There are no ${level ? `${level} ` : ''}checks in ${root}. ${where}`);
 }
 
 function report({ status, sensor, path, command, ms, summary }: CheckRun): string {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { unknownPrompt } from '../../engine/prompts.ts';
+import { unknownPrompt } from '../../agent/prompts.ts';
 import { Settings } from '../../protocol/settings.ts';
 import { objectionsOf } from '../flags.ts';
 import { withApp } from '../session.ts';

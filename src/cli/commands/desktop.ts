@@ -8,7 +8,7 @@ import { gist } from '../../agent/clip.ts';
 import { PACKAGE_ROOT } from '../../engine/installation.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { whenInterrupted } from '../session.ts';
-import { tell } from '../terminal.ts';
+import { printNote } from '../terminal.ts';
 import { serveWindow } from './web.ts';
 
 /** An exit this soon after the start means that Electron could not run, not that the app failed. */
@@ -20,7 +20,7 @@ export function register(program: Command): void {
     const folder = given && realFolder(given);
     const obstacle = await runElectron(folder);
     if (obstacle === undefined) return;
-    tell(`The desktop app cannot run here (${obstacle}), so Junior opens in the browser.`);
+    printNote(`The desktop app cannot run here (${obstacle}), so Junior opens in the browser.`);
     await serveWindow({ open: true, folder });
   });
 }

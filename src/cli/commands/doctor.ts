@@ -6,7 +6,7 @@ import { EXIT } from '../exit.ts';
 import { addServerFlags, type ModelFlags, modelSource } from '../flags.ts';
 import { selfTestText } from '../model-report.ts';
 import { withApp } from '../session.ts';
-import { print, printJson, tell } from '../terminal.ts';
+import { print, printJson, printNote } from '../terminal.ts';
 
 export function register(program: Command): void {
   const command = program
@@ -18,7 +18,8 @@ export function register(program: Command): void {
       const report = await examine(serving, flags);
       if (flags.json) printJson(report);
       else print(selfTestText(report));
-      if (flags.baseUrl && report.calls === 'constrained') tell('With --base-url, ask for them: --calls constrained.');
+      if (flags.baseUrl && report.calls === 'constrained')
+        printNote('With --base-url, ask for them: --calls constrained.');
       process.exitCode = report.calls ? EXIT.done : EXIT.failed;
     }),
   );
@@ -27,7 +28,7 @@ export function register(program: Command): void {
 /** The verdict is kept only for the chosen model, where it decides how later chats call. */
 async function examine(serving: Serving, flags: ModelFlags): Promise<SelfTest> {
   const { signal } = new AbortController();
-  const endpoint = await modelSource(flags, serving).endpoint(signal, tell);
-  tell('Testing the model');
+  const endpoint = await modelSource(flags, serving).endpoint(signal, printNote);
+  printNote('Testing the model');
   return flags.baseUrl || flags.model ? selfTest(endpoint, signal) : serving.requests['models/test']({});
 }

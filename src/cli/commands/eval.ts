@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync }
 import { dirname } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { z } from 'zod';
-import type { App } from '../../engine/app.ts';
+import type { App } from '../../app/app.ts';
 import type { Case } from '../../evals/case.ts';
 import { compareRuns } from '../../evals/compare.ts';
 import { BUNDLED, findCases, selectCases, summaryOf } from '../../evals/find-cases.ts';
@@ -24,7 +24,7 @@ import {
   withFlags,
 } from '../flags.ts';
 import { whenInterrupted, withApp } from '../session.ts';
-import { print, printJson, tell } from '../terminal.ts';
+import { print, printJson, printNote } from '../terminal.ts';
 
 type Flags = ModelFlags &
   SettingFlags &
@@ -154,7 +154,7 @@ async function play({ store, engine: { services } }: App, cases: Case[], flags: 
   );
   const host: Host = {
     store,
-    models: { endpoint: (signal) => models.endpoint(signal, tell) },
+    models: { endpoint: (signal) => models.endpoint(signal, printNote) },
     settings: () => withFlags(services.settings(), flags),
     publish() {},
   };
@@ -169,13 +169,13 @@ async function play({ store, engine: { services } }: App, cases: Case[], flags: 
   const { total } = before;
   let done = before.cases.reduce((sum, { passed, failed }) => sum + passed + failed, 0);
   if (flags.json) printJson({ type: 'run.started', run: run.id, done, total });
-  else tell(`Run ${run.id}: ${total - done} rounds to play.`);
+  else printNote(`Run ${run.id}: ${total - done} rounds to play.`);
   await playRun(host, run, {
     signal,
     onRound(round) {
       done++;
       if (flags.json) printJson({ type: 'round.ended', run: run.id, done, total, ...round });
-      else tell(roundText(round, done, total));
+      else printNote(roundText(round, done, total));
     },
   });
   return run;

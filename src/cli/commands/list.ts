@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { withApp } from '../session.ts';
-import { print, printJson, tell, timeText } from '../terminal.ts';
+import { print, printJson, printNote, timeText } from '../terminal.ts';
 
 export function register(program: Command): void {
   program
@@ -11,7 +11,7 @@ export function register(program: Command): void {
     .action((flags: { search?: string; json?: boolean }) =>
       withApp(({ engine }) => {
         const chats = engine.chats.list(flags.search);
-        if (chats.length === 0 && !flags.json) tell('No chats.');
+        if (chats.length === 0 && !flags.json) printNote('No chats.');
         for (const { id, title, status, grant, updated } of chats) {
           const [folder, access] = [grant?.folder ?? null, grant?.access ?? null];
           if (flags.json)

@@ -5,8 +5,8 @@ import type { Blobs } from '../../protocol/storage.ts';
 import { fileTools } from '../../tools/files/index.ts';
 import { gitTools } from '../../tools/git/index.ts';
 import { createToolServer } from '../../tools/server.ts';
+import { asSession } from '../../tools/session.ts';
 import { openWorkspace, realFolder } from '../../workspace/workspace.ts';
-import { asSession } from '../mcp-session.ts';
 
 export function register(program: Command): void {
   program

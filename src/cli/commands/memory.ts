@@ -4,7 +4,7 @@ import { Memory } from '../../protocol/chats.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { withApp } from '../session.ts';
-import { print, printJson, tell } from '../terminal.ts';
+import { print, printJson, printNote } from '../terminal.ts';
 
 export function register(program: Command): void {
   const memory = program.command('memory').description('see and change what Junior remembers');
@@ -15,7 +15,7 @@ export function register(program: Command): void {
     .action((flags: { json?: boolean }) =>
       withApp(({ store }) => {
         const facts = store.memory.list();
-        if (facts.length === 0 && !flags.json) tell('Junior remembers nothing yet.');
+        if (facts.length === 0 && !flags.json) printNote('Junior remembers nothing yet.');
         for (const one of facts) {
           if (flags.json) printJson(one);
           else print(`${one.id}  ${one.fact}  (${one.folder ?? 'everywhere'})`);

@@ -11,7 +11,7 @@ import { wholeNumber } from '../flags.ts';
 import { factsText, offerText, selfTestText, stateText } from '../model-report.ts';
 import { choiceFrom, type StartFlags, startModel } from '../model-start.ts';
 import { whenInterrupted, withApp } from '../session.ts';
-import { print, printJson, tell } from '../terminal.ts';
+import { print, printJson, printNote } from '../terminal.ts';
 
 type Requests = Serving['requests'];
 
@@ -39,7 +39,7 @@ export function register(program: Command): void {
       asking(async (ask) => {
         const { warning } = await ask['models/connect']({ baseUrl, ...flags, apiKey: process.env.JUNIOR_API_KEY });
         print(stateText(await ask['models/status']({})));
-        if (warning) tell(warning);
+        if (warning) printNote(warning);
       }),
     );
   model
@@ -50,7 +50,7 @@ export function register(program: Command): void {
         await ask['models/stop']({});
         const status = await ask['models/status']({});
         print(stateText(status));
-        if (status.choice?.kind === 'server') tell('Junior did not start that server, and leaves it running.');
+        if (status.choice?.kind === 'server') printNote('Junior did not start that server, and leaves it running.');
       }),
     );
   model
@@ -122,7 +122,7 @@ async function list(ask: Requests): Promise<void> {
 async function logs(ask: Requests, follow: boolean | undefined): Promise<void> {
   let shown = await ask['models/logs']({});
   if (shown) print(shown);
-  else tell('There is no log: Junior has started no server.');
+  else printNote('There is no log: Junior has started no server.');
   if (!follow) return;
   const interrupted = whenInterrupted();
   while (!(await Promise.race([interrupted, sleep(500)]))) {

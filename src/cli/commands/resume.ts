@@ -3,7 +3,7 @@ import { Problem } from '../../protocol/problem.ts';
 import { follow } from '../follow.ts';
 import { chatId, withApp } from '../session.ts';
 import { addTaskFlags, recallFlags, servicesFor, type TaskFlags } from '../task-flags.ts';
-import { tell } from '../terminal.ts';
+import { printNote } from '../terminal.ts';
 
 type Flags = TaskFlags & { say?: string; reject?: boolean };
 
@@ -21,7 +21,7 @@ export function register(program: Command): void {
       recallFlags(app, id, flags);
       await follow(app, id, flags, async () => {
         const { status, waiting } = engine.chats.view(id);
-        if (status === 'idle') return tell(`Chat ${id} has no unfinished task.`);
+        if (status === 'idle') return printNote(`Chat ${id} has no unfinished task.`);
         if (flags.say?.trim()) return engine.send(id, { text: flags.say });
         if (!flags.reject) return engine.resume(id);
         if (!waiting) throw new Problem(`Nothing is waiting for approval in chat ${id}.`);

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { App } from '../../engine/app.ts';
+import type { App } from '../../app/app.ts';
 import { revert } from '../../engine/rewind/commits.ts';
 import { checkpointsOf } from '../../engine/rewind/history.ts';
 import { fork, previewRewind, rewind } from '../../engine/rewind/rewind.ts';

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { App } from '../../engine/app.ts';
+import type { App } from '../../app/app.ts';
 import type { Chat } from '../../engine/chat.ts';
 import { checkSize } from '../../engine/requests.ts';
 import { Access } from '../../protocol/files.ts';

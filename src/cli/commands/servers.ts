@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import type { App } from '../../engine/app.ts';
+import type { App } from '../../app/app.ts';
 import { launchLines, SERVER_TRUST_WARNING, type ServerView, targetOf } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { readText } from '../../workspace/text.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { EXIT } from '../exit.ts';
 import { withApp } from '../session.ts';
-import { confirm, print, printJson, tell } from '../terminal.ts';
+import { confirm, print, printJson, printNote } from '../terminal.ts';
 
 type Flags = { dir: string; json?: boolean; start?: boolean; tool?: string; yes?: boolean; revoke?: boolean };
 
@@ -50,7 +50,7 @@ async function list({ outside }: App, { dir, start, json }: Flags): Promise<void
   const { servers, projects } = outside.list([folder]);
   for (const server of servers) json ? printJson(server) : print(describe(server));
   const problems = projects.flatMap((project) => project.problems);
-  for (const problem of problems) tell(problem);
+  for (const problem of problems) printNote(problem);
   if (problems.length > 0 || servers.some((server) => server.failure)) process.exitCode = EXIT.failed;
 }
 
@@ -65,7 +65,7 @@ async function importFile({ outside }: App, file: string): Promise<void> {
   if (text === undefined) throw new Problem(`${file} does not exist, or is not a text file.`);
   const { added, problems } = await outside.import(text);
   for (const name of added) print(`Added ${name}.`);
-  for (const problem of problems) tell(`Left out ${problem}`);
+  for (const problem of problems) printNote(`Left out ${problem}`);
   if (problems.length > 0) process.exitCode = EXIT.failed;
 }
 

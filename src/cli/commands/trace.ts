@@ -4,7 +4,7 @@ import { startExporting } from '../../traces/exporting.ts';
 import { framesOf } from '../../traces/frames.ts';
 import { eventsOf, tasksIn, traceOf } from '../../traces/spans.ts';
 import { chatId, withApp } from '../session.ts';
-import { print, printJson, tell } from '../terminal.ts';
+import { print, printJson, printNote } from '../terminal.ts';
 
 export function register(program: Command): void {
   const trace = program
@@ -49,7 +49,7 @@ export function register(program: Command): void {
         trace.error(`${url} is not an http or https address.`);
       return withApp(async (app) => {
         await startExporting(app).configure(settings, process.env.JUNIOR_TRACE_KEY ?? '');
-        tell('The traces of later tasks will be sent. To stop: junior trace off');
+        printNote('The traces of later tasks will be sent. To stop: junior trace off');
       });
     });
   trace

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { App } from '../../engine/app.ts';
-import { listHooks, setTrust } from '../../feedback/hooks/list.ts';
+import type { App } from '../../app/app.ts';
+import { listHooks, setTrust } from '../../hooks/list.ts';
 import { type HookList, type HookView, showHidden, TRUST_WARNING } from '../../protocol/hooks.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { withApp } from '../session.ts';
-import { confirm, print, printJson, tell } from '../terminal.ts';
+import { confirm, print, printJson, printNote } from '../terminal.ts';
 
 type Flags = { dir: string; yes?: boolean; revoke?: boolean; json?: boolean };
 
@@ -23,24 +23,24 @@ function show({ hooks, leftOut }: HookList, json: boolean | undefined): void {
     if (json) printJson(hook);
     else print(describe(hook));
   }
-  for (const { source, why } of leftOut) tell(`Not run, in ${source}: ${why}`);
+  for (const { source, why } of leftOut) printNote(`Not run, in ${source}: ${why}`);
 }
 
 async function trust({ store }: App, flags: Flags): Promise<void> {
-  const project = { folder: realFolder(flags.dir), shelves: store.shelves };
+  const project = { folder: realFolder(flags.dir), records: store.records };
   const list = await listHooks(project);
   const prints = (hooks: HookView[]): string[] => hooks.map((hook) => hook.fingerprint);
   if (flags.revoke) return show(await setTrust(project, prints(list.hooks), false), flags.json);
 
   const waiting = list.hooks.filter((hook) => hook.trust !== 'trusted');
   show(flags.yes ? await setTrust(project, prints(waiting), true) : list, flags.json);
-  if (list.hooks.length === 0) tell(`There are no hooks to run in ${project.folder}.`);
+  if (list.hooks.length === 0) printNote(`There are no hooks to run in ${project.folder}.`);
   if (flags.yes || waiting.length === 0) return;
-  tell(TRUST_WARNING);
+  printNote(TRUST_WARNING);
   const question = `Trust ${waiting.length === 1 ? 'this hook' : `these ${waiting.length} hooks`}?`;
   if (!(await confirm(question, flags.yes, 'Nothing was trusted.'))) return;
   await setTrust(project, prints(waiting), true);
-  tell('Trusted.');
+  printNote('Trusted.');
 }
 
 export function register(program: Command): void {

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { whenInterrupted } from '../session.ts';
-import { print, tell } from '../terminal.ts';
+import { print, printNote } from '../terminal.ts';
 
 export function register(program: Command): void {
   program
@@ -32,7 +32,7 @@ export async function serveWindow({
   print(url);
   if (open) {
     const { default: openInBrowser } = await import('open');
-    await openInBrowser(url).catch(() => tell('No browser could be opened. Open the address above in one.'));
+    await openInBrowser(url).catch(() => printNote('No browser could be opened. Open the address above in one.'));
   }
   await interrupted;
   await running.close();

@@ -1,5 +1,5 @@
 import { contextUse } from '../../agent/context.ts';
-import type { App } from '../../engine/app.ts';
+import type { App } from '../../app/app.ts';
 import type { chatRequests } from '../../protocol/chats.ts';
 import { type ChatEvent, isCheckpoint } from '../../protocol/events.ts';
 import type { FileChange } from '../../protocol/files.ts';

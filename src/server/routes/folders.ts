@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import type { App } from '../../engine/app.ts';
+import type { App } from '../../app/app.ts';
 import { openProject } from '../../engine/workbench.ts';
 import type { folderRequests } from '../../protocol/chats.ts';
 import type { Grant } from '../../protocol/files.ts';

@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { App } from '../../engine/app.ts';
-import { openHarnessJobs } from '../../engine/sensors/jobs.ts';
-import { overview } from '../../engine/sensors/overview.ts';
-import { saveSensors } from '../../engine/sensors/records.ts';
-import { dismissFindings, reviewAgain } from '../../engine/sensors/reviewer.ts';
-import { adoptRule, recordRuling, ruleChange } from '../../engine/sensors/steering.ts';
-import { readSensorsFile } from '../../feedback/sensors/file.ts';
+import type { App } from '../../app/app.ts';
+import { adoptRule, recordRuling, ruleChange } from '../../checks/adopt-rule.ts';
+import { readSensorsFile } from '../../checks/file.ts';
+import { overview } from '../../checks/harness-view.ts';
+import { openHarnessJobs } from '../../checks/jobs.ts';
+import { saveSensors } from '../../checks/records.ts';
 import { SENSORS_PATH } from '../../protocol/checks.ts';
 import type { Grant } from '../../protocol/files.ts';
 import type { harnessRequests } from '../../protocol/harness.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
+import { dismissFindings, fixFindings, reviewAgain } from '../../review/reviewer.ts';
 import { diffOf } from '../../workspace/journal.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { grantOf } from './folders.ts';
@@ -59,6 +59,7 @@ export function harnessRoutes(app: App): Handlers<typeof harnessRequests> {
       app.changed('harness');
     },
     'review/run': ({ chat }) => app.engine.runner.exclusively(chat, reviewAgain),
+    'review/fix': ({ chat, findings }) => fixFindings(app.engine, chat, findings),
     'review/dismiss': ({ chat }) => app.engine.runner.exclusively(chat, dismissFindings),
   };
 }

@@ -1,4 +1,4 @@
-import type { App } from '../../engine/app.ts';
+import type { App } from '../../app/app.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import type { requests } from '../../protocol/wire.ts';
 import { chatRoutes } from './chats.ts';

@@ -1,8 +1,8 @@
-import type { App } from '../../engine/app.ts';
+import type { App } from '../../app/app.ts';
 import type { outsideServerRequests, ServerId } from '../../protocol/outside-servers.ts';
 import type { Handlers } from '../../protocol/request.ts';
-import { sandboxStatus } from '../../workspace/processes/sandbox/probe.ts';
-import type { Shell } from '../../workspace/processes/shell.ts';
+import type { Shell } from '../../system/processes/shell.ts';
+import { sandboxStatus } from '../../system/sandbox/probe.ts';
 import { grantOf } from './folders.ts';
 
 export function outsideServerRoutes(app: App): Handlers<typeof outsideServerRequests> {

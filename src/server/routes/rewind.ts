@@ -1,4 +1,4 @@
-import type { App } from '../../engine/app.ts';
+import type { App } from '../../app/app.ts';
 import { outcomeOf, revert } from '../../engine/rewind/commits.ts';
 import { applyCopy, previewApply } from '../../engine/rewind/copy.ts';
 import { fork, previewRewind, rewind } from '../../engine/rewind/rewind.ts';

@@ -1,5 +1,5 @@
-import type { App } from '../../engine/app.ts';
-import { DEFAULT_PROMPTS } from '../../engine/prompts.ts';
+import { PROMPTS } from '../../agent/prompts.ts';
+import type { App } from '../../app/app.ts';
 import type { settingsRequests } from '../../protocol/chats.ts';
 import type { Handlers } from '../../protocol/request.ts';
 
@@ -11,7 +11,7 @@ export function settingsRoutes({ store, changed }: App): Handlers<typeof setting
       changed('settings');
       return settings;
     },
-    'prompt/list': () => DEFAULT_PROMPTS,
+    'prompt/list': () => PROMPTS,
     'memory/list': () => store.memory.list(),
     'memory/set': (memory) => {
       store.memory.put(memory.id, memory);

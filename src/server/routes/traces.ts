@@ -1,4 +1,4 @@
-import type { App } from '../../engine/app.ts';
+import type { App } from '../../app/app.ts';
 import { chatModels } from '../../engine/chat-models.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';

@@ -6,7 +6,7 @@ import type { CallContext } from '../../protocol/tools.ts';
 import { applyChanges, obstacleTo } from '../../workspace/apply.ts';
 import { changeOf } from '../../workspace/journal.ts';
 import { closestLines, type Edit, findSplices, lineAt, MOST_MATCHES } from '../../workspace/match.ts';
-import { entryAt, type Place, resolveInside } from '../../workspace/paths.ts';
+import { entryAt, type ResolvedPath, resolveInside } from '../../workspace/paths.ts';
 import { type Splice, spliceBytes } from '../../workspace/splice.ts';
 import { decodeText, readBytes, type TextFile } from '../../workspace/text.ts';
 import { hashOf, NEW_FILE_MODE } from '../../workspace/versions.ts';
@@ -29,6 +29,7 @@ export function editFile(ws: Workspace): Tool {
     name: 'edit_file',
     description: 'Replace old_string, which must be unique in the file, with new_string.',
     readOnly: false,
+    traits: { kind: 'change', verbs: ['Edit', 'Edited'], subject: ['path'], paths: ['path'], needs: 'look' },
     args: z.object({
       path: z.string(),
       old_string: Text,
@@ -64,6 +65,7 @@ export function writeFile(ws: Workspace): Tool {
     name: 'write_file',
     description: 'Create a file, or replace all of it.',
     readOnly: false,
+    traits: { kind: 'change', verbs: ['Write', 'Wrote'], subject: ['path'], paths: ['path'] },
     args: z.object({ path: z.string(), content: Text }),
     prepare({ path, content }, context) {
       if (/[\\/]$/.test(path)) throw new Problem('Give the path of a file. Its folders are made with it.');
@@ -96,14 +98,14 @@ export function refuseStale(context: CallContext, path: string, hash: string): v
   if (isStale(context, path, hash)) throw new Problem(`${path} has changed since you read it. Read it again first.`);
 }
 
-function openText({ absolute, relative }: Place): TextFile | undefined {
+function openText({ absolute, relative }: ResolvedPath): TextFile | undefined {
   const bytes = readBytes(absolute, relative);
   const file = bytes && decodeText(bytes);
   if (bytes && !file) throw new Problem(`${relative} is a binary file, and cannot be edited as text.`);
   return file;
 }
 
-function locate({ relative }: Place, text: string, edit: Edit): Splice[] {
+function locate({ relative }: ResolvedPath, text: string, edit: Edit): Splice[] {
   const splices = findSplices(text, edit);
   if (splices.length > MOST_MATCHES)
     throw new Problem(`old_string matches over ${MOST_MATCHES} places. Use a command.`);
@@ -137,7 +139,7 @@ function whatIsThere(text: string, missed: string, applied: boolean): string {
 /** `known` says that the model knows all of the new content. */
 function saving(
   ws: Workspace,
-  { absolute, relative }: Place,
+  { absolute, relative }: ResolvedPath,
   file: TextFile | undefined,
   bytes: Buffer,
   { text, known }: { text: string; known: boolean },

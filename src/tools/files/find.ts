@@ -19,6 +19,13 @@ export function listFiles(ws: Workspace): Tool {
     name: 'list_files',
     description: 'List files, in subfolders too.',
     readOnly: true,
+    traits: {
+      kind: 'read',
+      verbs: ['List', 'Listed'],
+      subject: ['path'],
+      paths: ['path'],
+      aliases: ['ls', 'list_dir', 'list_directory'],
+    },
     args: z.object(scope),
     prepare: ({ path = '.', glob }, { outputChars }) => ({
       intent: { kind: 'read', paths: [resolveInside(ws.root, path).relative] },
@@ -50,6 +57,13 @@ export function search(ws: Workspace): Tool {
     name: 'search',
     description: 'Find the lines in files that match a regex.',
     readOnly: true,
+    traits: {
+      kind: 'read',
+      verbs: ['Search for', 'Searched for'],
+      subject: ['pattern'],
+      paths: ['path'],
+      aliases: ['grep', 'search_files'],
+    },
     args: z.object({ pattern: z.string().min(1).max(2_000), ...scope }),
     prepare({ pattern, path = '.', glob }, { outputChars }) {
       const { relative } = resolveInside(ws.root, path);

@@ -5,7 +5,7 @@ import { Problem } from '../../protocol/problem.ts';
 import { applyChanges, filesUnder, obstacleTo, removeEmptyTree } from '../../workspace/apply.ts';
 import { otherSpelling } from '../../workspace/disk.ts';
 import { changeOf, versionOnDisk } from '../../workspace/journal.ts';
-import { entryAt, type Place, resolveEntry, resolveInside } from '../../workspace/paths.ts';
+import { entryAt, type ResolvedPath, resolveEntry, resolveInside } from '../../workspace/paths.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { defineTool, type Tool } from '../server.ts';
 import { refuseStale } from './edit.ts';
@@ -18,6 +18,7 @@ export function moveFile(ws: Workspace): Tool {
     name: 'move_file',
     description: 'Move or rename a file.',
     readOnly: false,
+    traits: { kind: 'change', verbs: ['Move', 'Moved'], subject: ['path', 'to'], paths: ['path', 'to'] },
     args: z.object({ path: z.string(), to: z.string() }),
     async prepare({ path, to }, context) {
       const source = resolveEntry(ws.root, path);
@@ -49,6 +50,7 @@ export function deleteFile(ws: Workspace): Tool {
     name: 'delete_file',
     description: 'Delete a file.',
     readOnly: false,
+    traits: { kind: 'change', verbs: ['Delete', 'Deleted'], subject: ['path'], paths: ['path'] },
     args: z.object({ path: z.string() }),
     async prepare({ path }, context) {
       const place = resolveEntry(ws.root, path);
@@ -67,7 +69,7 @@ export function deleteFile(ws: Workspace): Tool {
 }
 
 /** The file at a place, or every file of the folder there. */
-async function filesAt(ws: Workspace, place: Place): Promise<{ path: string; version: FileVersion }[]> {
+async function filesAt(ws: Workspace, place: ResolvedPath): Promise<{ path: string; version: FileVersion }[]> {
   if (place.relative === '.') throw new Problem('That is the project folder itself. Name a file in it.');
   const entry = entryAt(place.absolute);
   if (!entry) throw await noSuchFile(ws, place);
@@ -80,7 +82,7 @@ async function filesAt(ws: Workspace, place: Place): Promise<{ path: string; ver
 }
 
 /** As with `mv`, a folder as the destination takes the file in. Unlike it, nothing is overwritten. */
-function destination(ws: Workspace, source: Place, to: string): Place {
+function destination(ws: Workspace, source: ResolvedPath, to: string): ResolvedPath {
   const named = resolveInside(ws.root, to);
   const intoFolder = /[\\/]$/.test(to) || entryAt(named.absolute)?.isDirectory();
   const target = resolveEntry(ws.root, intoFolder ? posix.join(named.relative, basename(source.absolute)) : to);
@@ -98,7 +100,7 @@ function destination(ws: Workspace, source: Place, to: string): Place {
   return target;
 }
 
-function clearAway(ws: Workspace, place: Place, changes: FileChange[]): void {
+function clearAway(ws: Workspace, place: ResolvedPath, changes: FileChange[]): void {
   applyChanges(ws, changes);
   if (entryAt(place.absolute)?.isDirectory()) removeEmptyTree(place.absolute);
 }

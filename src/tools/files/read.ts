@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { Problem } from '../../protocol/problem.ts';
 import { CUT_MARK } from '../../protocol/tools.ts';
 import { allFiles, nearestTop } from '../../workspace/listing.ts';
-import { entryAt, type Place, resolveInside } from '../../workspace/paths.ts';
+import { entryAt, type ResolvedPath, resolveInside } from '../../workspace/paths.ts';
 import { decodeText, linesOf, readBytes } from '../../workspace/text.ts';
 import { hashOf } from '../../workspace/versions.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -17,6 +17,13 @@ export function readFile(ws: Workspace): Tool {
     name: 'read_file',
     description: 'Read a text file. offset (from 1) and limit count lines.',
     readOnly: true,
+    traits: {
+      kind: 'read',
+      verbs: ['Read', 'Read'],
+      subject: ['path'],
+      paths: ['path'],
+      aliases: ['read', 'view_file', 'open_file'],
+    },
     args: z.object({ path: z.string(), offset: z.int().min(0).optional(), limit: z.int().min(0).optional() }),
     prepare({ path, offset, limit }, { outputChars }) {
       const place = resolveInside(ws.root, path);
@@ -37,7 +44,7 @@ export function readFile(ws: Workspace): Tool {
   });
 }
 
-export async function noSuchFile(ws: Workspace, { relative }: Place): Promise<Problem> {
+export async function noSuchFile(ws: Workspace, { relative }: ResolvedPath): Promise<Problem> {
   const stem = (path: string): string =>
     basename(path)
       .toLowerCase()

@@ -23,6 +23,7 @@ export function gitCommit(ws: Workspace): Tool {
     name: 'git_commit',
     description: 'Commit the files that you changed, or only paths.',
     readOnly: false,
+    traits: { kind: 'commit', verbs: ['Commit', 'Committed'], subject: ['message'], paths: ['paths'] },
     args: z.object({
       message: z.string().trim().min(1).max(20_000),
       paths: z.array(z.string()).optional(),

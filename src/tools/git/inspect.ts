@@ -23,6 +23,13 @@ export function gitInspect(ws: Workspace): Tool {
     name: 'git_inspect',
     description: 'Look at the git repository. target is a path or revision.',
     readOnly: true,
+    traits: {
+      kind: 'read',
+      verbs: ['Look at git', 'Looked at git'],
+      subject: ['what'],
+      paths: ['target'],
+      needs: 'repository',
+    },
     args: z.object({ what: What, target: z.string().max(1_000).optional() }),
     prepare: ({ what, target = '' }, { outputChars }) => ({
       intent: { kind: 'read', paths: ['.'] },

@@ -1,5 +1,6 @@
 import type { Commit } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
+import { runProcess } from '../../system/processes/run.ts';
 import {
   askGit,
   type GitOptions,
@@ -10,7 +11,6 @@ import {
   userGitEnv,
   withoutLastBreak,
 } from '../../workspace/git.ts';
-import { runProcess } from '../../workspace/processes/run.ts';
 
 /** `prefix` leads from the top of the repository to the grant, and is empty when they are the same. */
 export type Repository = GitOptions & { prefix: string };

@@ -7,8 +7,8 @@ import pLimit from 'p-limit';
 import { messageOf } from '../../protocol/problem.ts';
 import type { Blobs } from '../../protocol/storage.ts';
 import type { Call, CallContext, Intent, ToolResult, ToolSpec } from '../../protocol/tools.ts';
-import { capture } from '../../workspace/processes/capture.ts';
-import { GRACE_MS } from '../../workspace/processes/tree.ts';
+import { capture } from '../../system/processes/capture.ts';
+import { GRACE_MS } from '../../system/processes/tree.ts';
 import { capOutput } from '../cap.ts';
 import { META, type RequestMeta, type ResultMeta } from '../server.ts';
 import { argumentFault, unknownTool } from './arguments.ts';
@@ -114,5 +114,5 @@ async function connect(server: Server, concurrency: number): Promise<Route[]> {
     const answer = await limit(() => callTool(client, { name, arguments: args, _meta: { [META]: meta } }, calling));
     return answer._meta?.[META] as ResultMeta;
   };
-  return (await listTools(client)).map((spec) => ({ spec, send }));
+  return (await listTools(client, true)).map((spec) => ({ spec, send }));
 }

@@ -4,7 +4,7 @@ import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import type { Launch, ServerId, ServerListing, ServerView } from '../../protocol/outside-servers.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
-import type { Secrets, Shelves } from '../../protocol/storage.ts';
+import type { RecordTables, Secrets } from '../../protocol/storage.ts';
 import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
 import { type Connection, openConnection } from './connection.ts';
 import { expand } from './launch.ts';
@@ -40,17 +40,17 @@ export type OutsideServers = {
   close(): Promise<void>;
 };
 
-export type OutsideOptions = { shelves: Shelves; secrets: Secrets; changed(): void; startSeconds?: number };
+export type OutsideOptions = { records: RecordTables; secrets: Secrets; changed(): void; startSeconds?: number };
 
 const NEEDS_TRUST = 'start only once you trust them, in Settings or with `junior servers trust`.';
 
 /** What the user switched, kept apart from a server's settings because a project's are not Junior's to write. */
 const Switches = z.object({ on: z.boolean().optional(), toolsOff: z.array(z.string()).default([]) });
 
-export function openOutsideServers({ shelves, secrets, changed, startSeconds = 20 }: OutsideOptions): OutsideServers {
-  const saved = openSavedServers(shelves, secrets);
-  const trusted = shelves('outside-trust', z.string());
-  const switches = shelves('outside-switches', Switches);
+export function openOutsideServers({ records, secrets, changed, startSeconds = 20 }: OutsideOptions): OutsideServers {
+  const saved = openSavedServers(records, secrets);
+  const trusted = records('outside-trust', z.string());
+  const switches = records('outside-switches', Switches);
   const live = new Map<string, { entry: Entry; connection: Connection }>();
   const ending = new Set<Promise<void>>();
   let closed = false;

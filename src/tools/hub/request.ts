@@ -8,8 +8,9 @@ import {
   type Tool,
 } from '@modelcontextprotocol/sdk/types.js';
 import { Problem } from '../../protocol/problem.ts';
-import type { ToolSpec } from '../../protocol/tools.ts';
-import { LONGEST_TIMER_MS } from '../../workspace/processes/run.ts';
+import { type ToolSpec, ToolTraits } from '../../protocol/tools.ts';
+import { LONGEST_TIMER_MS } from '../../system/processes/run.ts';
+import { META } from '../server.ts';
 
 export const CLIENT = { name: 'junior', version: '1' };
 
@@ -18,7 +19,8 @@ export type Calling = { seconds: number; signal?: AbortSignal; onOutput?(text: s
 
 const MOST_PAGES = 50;
 
-export async function listTools(client: Client): Promise<ToolSpec[]> {
+/** Only Junior's `own` servers are believed about their tools' traits. */
+export async function listTools(client: Client, own = false): Promise<ToolSpec[]> {
   const tools: Tool[] = [];
   let cursor: string | undefined;
   for (let page = 0; page < MOST_PAGES && client.getServerCapabilities()?.tools; page++) {
@@ -30,11 +32,12 @@ export async function listTools(client: Client): Promise<ToolSpec[]> {
   // A tool that runs only as an MCP task cannot be called plainly.
   return tools
     .filter((tool) => tool.execution?.taskSupport !== 'required')
-    .map(({ name, description = '', inputSchema, annotations }) => ({
+    .map(({ name, description = '', inputSchema, annotations, _meta }) => ({
       name,
       description,
       parameters: inputSchema,
       readOnly: annotations?.readOnlyHint === true,
+      ...(own && { traits: ToolTraits.optional().parse(_meta?.[META]) }),
     }));
 }
 

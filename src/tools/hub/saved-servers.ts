@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { Launch, secretsOf } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
-import type { Secrets, Shelves } from '../../protocol/storage.ts';
+import type { RecordTables, Secrets } from '../../protocol/storage.ts';
 import { withSecrets } from './launch.ts';
 import type { Listed } from './server-list.ts';
 
@@ -24,13 +24,13 @@ export type SavedServers = {
   reveal(server: Listed): Promise<Launch>;
 };
 
-export function openSavedServers(shelves: Shelves, secrets: Secrets): SavedServers {
-  const shelf = shelves('outside-server', Saved);
+export function openSavedServers(records: RecordTables, secrets: Secrets): SavedServers {
+  const table = records('outside-server', Saved);
   const keyOf = (server: string, name: string): string => `mcp/${encodeURIComponent(server)}/${name}`;
   const namesIn = (server: Listed | undefined): string[] => (server ? Object.keys(secretsOf(server.launch)) : []);
   return {
     list() {
-      const saved = shelf.list();
+      const saved = table.list();
       const all = saved.some((server) => server.name === CONTEXT7.name) ? saved : [...saved, CONTEXT7];
       const ready = ({ launch }: Listed): boolean => launch.transport === 'http' && launch.url === CONTEXT7.launch.url;
       return all.map((server) => (ready(server) ? { ...server, about: CONTEXT7.about } : server));
@@ -43,14 +43,14 @@ export function openSavedServers(shelves: Shelves, secrets: Secrets): SavedServe
         }
       }
       for (const [key, value] of Object.entries(values)) if (value) await secrets.set(keyOf(name, key), value);
-      const dropped = namesIn(shelf.get(name)).filter((key) => !Object.hasOwn(values, key));
+      const dropped = namesIn(table.get(name)).filter((key) => !Object.hasOwn(values, key));
       const blanks = Object.fromEntries(Object.keys(values).map((key) => [key, '']));
-      shelf.put(name, { name, launch: withSecrets(launch, blanks), enabled });
+      table.put(name, { name, launch: withSecrets(launch, blanks), enabled });
       for (const key of dropped) await secrets.delete(keyOf(name, key));
     },
     async remove(name) {
-      for (const key of namesIn(shelf.get(name))) await secrets.delete(keyOf(name, key));
-      shelf.delete(name);
+      for (const key of namesIn(table.get(name))) await secrets.delete(keyOf(name, key));
+      table.delete(name);
     },
     async reveal(server) {
       const values: Record<string, string> = {};

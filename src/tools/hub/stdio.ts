@@ -4,7 +4,7 @@ import { deserializeMessage, serializeMessage } from '@modelcontextprotocol/sdk/
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
 import { codeOf, Problem } from '../../protocol/problem.ts';
-import { startTree, type Tree } from '../../workspace/processes/tree.ts';
+import { startTree, type Tree } from '../../system/processes/tree.ts';
 
 const LARGEST_MESSAGE = 32_000_000;
 const LAST_WORDS_MS = 50;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Problem } from '../../protocol/problem.ts';
 import type { Blobs } from '../../protocol/storage.ts';
 import type { ToolResult } from '../../protocol/tools.ts';
-import type { Shell, ShellRan } from '../../workspace/processes/shell.ts';
+import type { Shell, ShellRan } from '../../system/processes/shell.ts';
 import { capOutput } from '../cap.ts';
 import { defineTool, type Tool } from '../server.ts';
 import { notesOn, readable } from './report.ts';
@@ -32,6 +32,7 @@ export function shellTools(shell: Shell, blobs: Blobs): Tool[] {
     name: 'run_command',
     description: `Run a ${process.platform === 'win32' ? 'cmd.exe' : 'bash'} command in the project folder. timeout is in seconds; background keeps a server up.`,
     readOnly: false,
+    traits: { kind: 'command', verbs: ['Run', 'Ran'], subject: ['command'] },
     args: z.object({
       command: z.string().trim().min(1),
       timeout: z.number().positive().optional(),

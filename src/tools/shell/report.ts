@@ -1,6 +1,6 @@
 /** How a command's end is put to the model. */
 import { stripVTControlCharacters } from 'node:util';
-import type { ShellRan } from '../../workspace/processes/shell.ts';
+import type { ShellRan } from '../../system/processes/shell.ts';
 
 const WANTED_PERSON =
   /problem with the editor|terminal prompts disabled|not a (tty|terminal)|terminal is required|\/dev\/tty|EOF when reading/i;

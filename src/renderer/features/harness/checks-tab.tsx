@@ -2,7 +2,7 @@ import './harness.css';
 import { ListChecks } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
-import { CheckLevel, FINDINGS_DISMISSED, standing } from '../../../protocol/checks.ts';
+import { CheckLevel, latestRuns } from '../../../protocol/checks.ts';
 import type { ChatEvent } from '../../../protocol/events.ts';
 import { LEVEL_NAMES } from '../../../protocol/harness.ts';
 import { Button, Disclosure, Empty, plural } from '../../kit/index.ts';
@@ -22,16 +22,14 @@ export function ChecksTab({ chat, events }: { chat: ChatView; events: ChatEvent[
   );
   const ran = task.filter((event) => event.type === 'check.ran');
   const finished = task.find((event) => event.type === 'task.finished');
-  const latest = standing(ran.map(({ run }) => run));
+  const latest = latestRuns(ran.map(({ run }) => run));
   // A long task's first checks may lie on a page that is not loaded; its last event holds them all.
-  const now = finished ? standing(finished.checks) : latest;
+  const now = finished ? latestRuns(finished.checks) : latest;
   const earlier = ran.filter(({ run }) => run.status === 'failed' && !latest.includes(run)).slice(-EARLIER_SHOWN);
   const review = task.filter((event) => event.type === 'review.finished').findLast(({ skipped }) => !skipped);
   // Findings raised during the task were put to the user there and then.
   const open = review !== undefined && finished !== undefined && review.id > finished.id;
-  const dismissed =
-    open &&
-    task.some((event) => event.id > review.id && event.type === 'notice.raised' && event.text === FINDINGS_DISMISSED);
+  const dismissed = open && task.some((event) => event.id > review.id && event.type === 'review.dismissed');
   const changed = Boolean(finished?.files.length) || task.some(({ type }) => type === 'files.changed');
 
   if (!now.length && !changed) {

@@ -1,7 +1,6 @@
 import { ScanSearch } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
-import { fixRequest } from '../../../protocol/checks.ts';
 import type { EventOf } from '../../../protocol/events.ts';
 import { call, useAction } from '../../connection/index.ts';
 import { Button, Callout, ErrorNote } from '../../kit/index.ts';
@@ -45,9 +44,7 @@ export function ReviewPart({ chat, review, open, dismissed }: Props): ReactNode 
           <Button
             small
             variant="primary"
-            onClick={() =>
-              action.run(() => call('chat/send', { chat: chat.id, text: fixRequest(findings), planning: false }))
-            }
+            onClick={() => action.run(() => call('review/fix', { chat: chat.id, findings }))}
           >
             Send for a fix
           </Button>

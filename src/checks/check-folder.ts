@@ -1,0 +1,76 @@
+/** Runs a folder's checks outside any task. With no task there is no baseline, so every failure counts. */
+
+import { hostsOpenIn } from '../engine/rules.ts';
+import { type CheckLevel, type CheckRun, GIT_HOOKS, SENSORS_PATH, type Sensor } from '../protocol/checks.ts';
+import { Problem } from '../protocol/problem.ts';
+import type { Store } from '../store/store.ts';
+import { runProcess } from '../system/processes/run.ts';
+import { openShell } from '../system/processes/shell.ts';
+import { commitHooks } from '../workspace/git-hooks.ts';
+import { runOf } from './check.ts';
+import { detectOrRefuse } from './detect/index.ts';
+import { readSensorsFile } from './file.ts';
+import { linesOf } from './output.ts';
+import { cheapestFirst, everyProbe } from './probes.ts';
+import { HOW_TO_ACCEPT } from './proposal.ts';
+import { acceptCommands, saveSensors } from './records.ts';
+import { runSensor } from './run.ts';
+
+const HOOK = { name: GIT_HOOKS, level: 'commit', command: 'git hook run pre-commit' } as const;
+
+type Options = { levels: CheckLevel[]; signal: AbortSignal; onNotice(text: string): void };
+
+export async function* checkFolder(
+  store: Store,
+  root: string,
+  { levels, signal, onNotice }: Options,
+): AsyncGenerator<CheckRun> {
+  const file = readSensorsFile(root);
+  const sensors = file?.sensors ?? (await detectOrRefuse(root, onNotice));
+  if (!file && sensors.length > 0)
+    onNotice(`There is no ${SENSORS_PATH}, so these checks were detected. ${HOW_TO_ACCEPT}`);
+  const { limits, rules } = store.settings.get();
+  const options = { blobs: store.blobs, lines: limits.checkLines };
+  if (levels.includes('commit') && (await commitHooks(root)).includes('pre-commit')) {
+    // As in a commit, the hook runs outside the sandbox: it may need to write the index.
+    const started = Date.now();
+    const { exitCode, output } = await runProcess({
+      command: HOOK.command.split(' '),
+      cwd: root,
+      seconds: Infinity,
+      signal,
+    });
+    const verdict = exitCode === 0 ? 'passed' : 'failed';
+    yield runOf(
+      { sensor: HOOK, paths: [] },
+      { verdict, output, lines: linesOf(output, root), ms: Date.now() - started },
+      options,
+    );
+  }
+
+  const chosen = levels.flatMap((level) =>
+    cheapestFirst(sensors.filter((sensor) => sensor.level === level && sensor.role !== 'format')),
+  );
+  if (chosen.length === 0) return;
+  const shell = openShell({ root, home: store.home });
+  try {
+    const sandbox = await shell.sandbox();
+    if (!sandbox.available) onNotice(`The checks run with no sandbox. ${sandbox.why ?? ''}`);
+    // Whoever types the command asks for the project's checks, as with `npm test`.
+    const site = { root, shell, trusts: () => true, hosts: hostsOpenIn(root, rules), signal };
+    for (const probe of await everyProbe(root, chosen))
+      yield runOf(probe, await runSensor(site, probe.sensor, probe.paths), options);
+  } finally {
+    await shell.close();
+  }
+}
+
+/** Says yes to the proposal without waiting for it. A sensors file that exists is accepted as it stands, and is not written. */
+export async function acceptSensors(store: Store, folder: string, onNotice: Options['onNotice']): Promise<Sensor[]> {
+  const file = readSensorsFile(folder);
+  const sensors = file?.sensors ?? (await detectOrRefuse(folder, onNotice));
+  if (file) acceptCommands(store, folder, sensors);
+  else if (sensors.length > 0) saveSensors(store, folder, { sensors });
+  else throw new Problem(`No checks were detected in ${folder}. Write ${SENSORS_PATH} to add your own.`);
+  return sensors;
+}

@@ -1,0 +1,81 @@
+import type { Sensor } from '../../protocol/checks.ts';
+import { analyserOffer, type Detected, fieldsOf, manifestOf, type Project } from './project.ts';
+
+const CODE = ['*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}'];
+const CODE_AND_DATA = [...CODE, '*.{json,jsonc,css}'];
+
+export function detectJavaScript(project: Project): Detected {
+  if (!project.has(/^package\.json$/)) return { sensors: [] };
+  const manifest = manifestOf(project, 'package.json');
+  const packages = { ...fieldsOf(manifest.dependencies), ...fieldsOf(manifest.devDependencies) };
+  const scripts = fieldsOf(manifest.scripts);
+  const uses = (name: string): boolean => name in packages;
+  const runner = ['pnpm', 'yarn', 'bun'].find((name) => project.has(RegExp(`^${name}[.-]lock`))) ?? 'npm';
+  const script = (...names: string[]): string | undefined => {
+    const name = names.find((name) => typeof scripts[name] === 'string' && !/no test specified/.test(scripts[name]));
+    return name && (name === 'test' && runner !== 'bun' ? `${runner} test` : `${runner} run ${name}`);
+  };
+  const sensor = (base: Omit<Sensor, 'command'>, command: string | false | undefined): Sensor | false =>
+    command ? { ...base, command } : false;
+
+  const biome = uses('@biomejs/biome') && '--no-errors-on-unmatched --colors=off';
+  const tsconfig = project.text('tsconfig.json');
+  const checksJs = /"checkJs"\s*:\s*true/.test(project.text('jsconfig.json'));
+  const compiler = uses('vue-tsc') ? 'vue-tsc' : uses('typescript') && 'tsc';
+  // A root file that only lists references checks nothing unless it is built.
+  const target = /"references"/.test(tsconfig) ? '--build' : tsconfig ? '--noEmit' : checksJs && '-p jsconfig.json';
+  const types =
+    script('typecheck', 'type-check', 'check-types', 'types') ??
+    (compiler && target && `${compiler} ${target} --pretty false`);
+  const related =
+    (uses('vitest') && 'vitest related --run --passWithNoTests {files}') ||
+    (uses('jest') && 'jest --passWithNoTests --findRelatedTests {files}');
+
+  return {
+    sensors: [
+      sensor(
+        {
+          name: biome && !uses('prettier') ? 'biome format' : 'prettier',
+          level: 'edit',
+          role: 'format',
+          files: CODE_AND_DATA,
+        },
+        uses('prettier') ? 'prettier --write --ignore-unknown {file}' : biome && `biome format --write ${biome} {file}`,
+      ),
+      sensor(
+        { name: 'biome lint', level: 'edit', role: 'lint', files: CODE_AND_DATA },
+        biome && `biome lint ${biome} --diagnostic-level=error --max-diagnostics=none {files}`,
+      ),
+      sensor({ name: 'eslint', level: 'edit', role: 'lint', files: CODE }, uses('eslint') && 'eslint --quiet {files}'),
+      sensor({ name: 'tsc', level: 'step', role: 'types', files: [...CODE, '*.vue', '[tj]sconfig*.json'] }, types),
+      sensor({ name: 'related tests', level: 'step', role: 'tests', files: CODE }, related),
+      sensor({ name: 'lint', level: 'task', role: 'lint' }, script('lint')),
+      sensor(
+        { name: 'tests', level: related ? 'task' : 'step', role: 'tests' },
+        script('test') ?? ((uses('vitest') && 'vitest run') || (uses('jest') && 'jest')),
+      ),
+      sensor({ name: 'build', level: 'task', role: 'build' }, script('build')),
+      sensor({ name: 'end-to-end tests', level: 'task', role: 'e2e' }, script('test:e2e', 'e2e')),
+      sensor({ name: 'dead code', level: 'health' }, uses('knip') && 'knip'),
+      sensor({ name: 'dependency drift', level: 'health' }, project.has(/^package-lock\.json$/) && 'npm ls'),
+      sensor(
+        { name: 'coverage', level: 'health', measure: 'All files\\s*\\|\\s*([\\d.]+)' },
+        uses('@vitest/coverage-v8') || uses('@vitest/coverage-istanbul')
+          ? 'vitest run --coverage --coverage.reporter=text'
+          : uses('jest') && 'jest --coverage --coverageReporters=text',
+      ),
+      sensor(
+        { name: 'mutation tests', level: 'health', measure: 'All files\\s*\\|\\s*([\\d.]+)' },
+        uses('@stryker-mutator/core') && 'stryker run',
+      ),
+    ],
+    offer:
+      !types &&
+      !tsconfig &&
+      analyserOffer(
+        'JavaScript',
+        'checkJs',
+        'Add typescript as a development dependency, and a jsconfig.json with "checkJs": true.',
+      ),
+  };
+}

@@ -1,0 +1,61 @@
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import type { App } from '../app/app.ts';
+import { listGuides } from '../guides/list.ts';
+import type { Sensor } from '../protocol/checks.ts';
+import type { HarnessView, HealthPoint } from '../protocol/harness.ts';
+import { Problem } from '../protocol/problem.ts';
+import { reviewRules } from '../review/reviewer.ts';
+import { commitHooks } from '../workspace/git-hooks.ts';
+import { detect, isSame } from './detect/index.ts';
+import { readSensorsFile } from './file.ts';
+import { occurrencesIn, useOfSensors } from './history.ts';
+import { findLessons } from './lessons.ts';
+import { recordOf } from './records.ts';
+
+/** All that the Harness screen shows of a folder, but for its job. */
+export async function overview({ store, home, userHome }: App, folder: string): Promise<Omit<HarnessView, 'job'>> {
+  const [found, guides] = await Promise.all([detect(folder), listGuides({ root: folder, home, userHome })]);
+  const { file, problem } = fileOf(folder);
+  const sensors = file?.sensors ?? [];
+  const { rulings, health, drill } = recordOf(store, folder);
+  return {
+    guides: guides.map((guide) => ({
+      ...guide,
+      scripted: guide.kind === 'skill' && existsSync(resolve(folder, dirname(guide.path), 'scripts')),
+    })),
+    file,
+    problem,
+    detected: problem ? [] : found.sensors.filter((sensor) => !sensors.some((own) => isSame(own, sensor))),
+    undetected: found.problems,
+    gitHooks: await commitHooks(folder),
+    review: { on: store.settings.get().review, rules: reviewRules(folder, '') },
+    use: useOfSensors(store, folder),
+    offers: found.offers,
+    lessons: findLessons(occurrencesIn(store, folder), rulings),
+    health: sensors
+      .filter(({ level }) => level === 'health')
+      .map((sensor) => {
+        const points = health.filter(({ run }) => run.sensor === sensor.name);
+        return { sensor: sensor.name, points, task: fixTask(sensor, points.at(-1)) };
+      }),
+    drill,
+  };
+}
+
+function fileOf(folder: string): Pick<HarnessView, 'file' | 'problem'> {
+  try {
+    return { file: readSensorsFile(folder) ?? null };
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return { file: null, problem: error.message };
+  }
+}
+
+function fixTask({ name, command, measure }: Sensor, last: HealthPoint | undefined): string | undefined {
+  const check = `The health check "${name}" (${command})`;
+  if (last?.run.status === 'failed')
+    return `${check} reports this. Fix the code, not the check:\n\n${last.run.summary}`;
+  if (!measure || last?.value === undefined) return undefined;
+  return `${check} measures ${last.value}. Run it, find the weakest spot, and improve that without changing the check.`;
+}

@@ -1,0 +1,144 @@
+/** The slow work of the Harness screen: health checks, on demand or when due, and planted faults. */
+import { hash } from 'node:crypto';
+import type { App } from '../app/app.ts';
+import { hostsOpenIn } from '../engine/rules.ts';
+import type { Sensor } from '../protocol/checks.ts';
+import type { Grant } from '../protocol/files.ts';
+import type { HarnessView, JobKind } from '../protocol/harness.ts';
+import { messageOf, Problem } from '../protocol/problem.ts';
+import { openShell } from '../system/processes/shell.ts';
+import { runOf } from './check.ts';
+import { drill } from './drill.ts';
+import { readSensorsFile } from './file.ts';
+import { isProblem } from './output.ts';
+import { everyProbe } from './probes.ts';
+import { amend, recordOf } from './records.ts';
+import { type Reading, runSensor, type Site } from './run.ts';
+import { openScratch } from './scratch.ts';
+
+const POINTS_KEPT = 30;
+const HOUR_MS = 3_600_000;
+const TICK_MS = 60_000;
+
+export type HarnessJobs = {
+  /** Resolves when the job has ended, well or not. */
+  start(grant: Grant, kind: JobKind): Promise<void>;
+  cancel(folder: string): Promise<void>;
+  stateOf(folder: string): HarnessView['job'];
+  /** Runs the health checks of one folder where they are due, unless a task is running. */
+  runDue(now: number): Promise<void>;
+};
+
+type Job = { state: NonNullable<HarnessView['job']>; controller: AbortController; done: Promise<void> };
+
+export function openHarnessJobs(app: App): HarnessJobs {
+  const { store } = app;
+  const jobs = new Map<string, Job>();
+  let scheduled: string | undefined;
+
+  async function work({ folder, access }: Grant, { state, controller }: Job): Promise<void> {
+    const sensors = readSensorsFile(folder)?.sensors ?? [];
+    const { accepted } = recordOf(store, folder);
+    const { limits, rules } = store.settings.get();
+    const trusts = (command: string): boolean => accepted.includes(command);
+    const origin = { root: folder, trusts, hosts: hostsOpenIn(folder, rules), signal: controller.signal };
+    const inPlace = state.kind === 'health' && access === 'write';
+    const copy = inPlace
+      ? undefined
+      : await openScratch(origin, store.home, `harness-${hash('sha256', folder).slice(0, 12)}`);
+    const site: Site = copy ?? { ...origin, shell: openShell({ root: folder, home: store.home }) };
+    const progress = (label: string): void => {
+      state.label = label;
+      app.changed('harness');
+    };
+    try {
+      if (state.kind === 'drill') {
+        const outcome = await drill(site, sensors, progress);
+        return amend(store, folder, () => ({ drill: { ...outcome, at: Date.now() } }));
+      }
+      for (const probe of await everyProbe(
+        site.root,
+        sensors.filter(({ level }) => level === 'health'),
+      )) {
+        const { sensor, paths } = probe;
+        progress(sensor.name);
+        const reading = await runSensor(site, sensor, paths);
+        const run = await runOf(probe, reading, { blobs: store.blobs, lines: limits.checkLines });
+        const point = { at: Date.now(), value: figureOf(sensor, reading), run };
+        amend(store, folder, ({ health }) => ({
+          health: [...Map.groupBy([...health, point], ({ run }) => run.sensor).values()].flatMap((points) =>
+            points.slice(-POINTS_KEPT),
+          ),
+        }));
+      }
+    } finally {
+      await (copy ?? site.shell).close();
+    }
+  }
+
+  function start(grant: Grant, kind: JobKind): Promise<void> {
+    const { folder } = grant;
+    if (jobs.get(folder)?.state.running)
+      throw new Problem('A job is running in this folder. Wait for it, or cancel it.');
+    const job: Job = {
+      state: { kind, running: true, label: 'Starting' },
+      controller: new AbortController(),
+      done: Promise.resolve(),
+    };
+    jobs.set(folder, job);
+    job.done = work(grant, job)
+      .then(() => void jobs.delete(folder))
+      .catch((error: unknown) => {
+        if (job.controller.signal.aborted) jobs.delete(folder);
+        else job.state = { kind, running: false, label: messageOf(error) };
+      })
+      .finally(() => app.changed('harness'));
+    app.changed('harness');
+    return job.done;
+  }
+
+  async function cancel(folder: string): Promise<void> {
+    jobs.get(folder)?.controller.abort();
+    await jobs.get(folder)?.done;
+  }
+
+  function isDue({ folder }: Grant, now: number): boolean {
+    try {
+      const { healthEveryHours, sensors = [] } = readSensorsFile(folder) ?? {};
+      // A job that failed stays on show, and is not tried again every minute.
+      if (!healthEveryHours || jobs.has(folder)) return false;
+      const { health } = recordOf(store, folder);
+      const lastRun = (name: string): number => health.findLast(({ run }) => run.sensor === name)?.at ?? 0;
+      return sensors.some(({ name, level }) => level === 'health' && now - lastRun(name) >= healthEveryHours * HOUR_MS);
+    } catch (error) {
+      if (error instanceof Problem) return false;
+      throw error;
+    }
+  }
+
+  async function runDue(now: number): Promise<void> {
+    const grant = scheduled === undefined ? store.grants.list().find((grant) => isDue(grant, now)) : undefined;
+    if (!grant || app.engine.chats.list().some(({ status }) => status === 'running')) return;
+    scheduled = grant.folder;
+    await start(grant, 'health');
+    scheduled = undefined;
+  }
+
+  // Whatever breaks the schedule, such as a locked database, the next tick tries again.
+  const timer = setInterval(() => runDue(Date.now()).catch(() => undefined), TICK_MS).unref();
+  app.subscribe((notice) => {
+    if (scheduled && notice.notice === 'chat' && notice.view.status === 'running') void cancel(scheduled);
+  });
+  app.onClose(async () => {
+    clearInterval(timer);
+    await Promise.all([...jobs.keys()].map(cancel));
+  });
+  return { start, cancel, runDue, stateOf: (folder) => jobs.get(folder)?.state ?? null };
+}
+
+function figureOf({ measure }: Sensor, { verdict, lines }: Reading): number | undefined {
+  if (verdict === 'unable') return undefined;
+  if (measure === undefined) return verdict === 'passed' ? 0 : lines.filter(isProblem).length || lines.length;
+  const figure = Number.parseFloat(RegExp(measure, 'm').exec(lines.join('\n'))?.[1] ?? '');
+  return Number.isFinite(figure) ? figure : undefined;
+}

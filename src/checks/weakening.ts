@@ -1,0 +1,106 @@
+import { basename } from 'node:path/posix';
+import { SENSORS_PATH } from '../protocol/checks.ts';
+
+const TEST_PATH =
+  /(^|\/)(tests?|__tests__|__snapshots__|specs?|e2e|testdata)\/|[._-](test|spec)\.\w+$|(^|\/)(test_[^/]*|tests?|conftest)\.(py|[cm]?[jt]s)$|Test\.(php|java|cs)$/;
+const SETTINGS_NAME =
+  /^(biome\.jsonc?|\.eslint.*|eslint\.config\..*|\.prettier.*|[tj]sconfig.*\.json|(vitest|jest|playwright)\.(config|workspace)\..*|\.mocharc.*|\.?ruff\.toml|\.?mypy\.ini|pytest\.(ini|toml)|tox\.ini|\.flake8|\.coveragerc|pyrightconfig\.json|\.golangci\..*|\.?(clippy|rustfmt)\.toml|(phpstan|psalm|phpunit|phpcs).*\.(neon|xml)(\.dist)?|\.pre-commit-config\.yaml|lefthook\.ya?ml|\.gitlab-ci\.yml)$/;
+const SETTINGS_FOLDER = /^\.(husky|githooks|github\/workflows)\//;
+const SKIP =
+  /\b(it|test|describe|suite)\.(skip|only|todo|fails|failing|skipIf|runIf)\b|\b[xf](it|describe)\(|\bskip: *true|\b(pytest|mark|unittest)\.(skip|xfail|expectedFailure)|\bt\.[sS]kip|#\[ignore|markTest(Skipped|Incomplete)|@Disabled/g;
+const SILENCER =
+  /@ts-(ignore|nocheck|expect-error)|eslint-disable|biome-ignore|\bnoqa\b|(type|pyright): *ignore|pylint: *disable|\/\/ *nolint|#!?\[allow\(|@phpstan-ignore|@psalm-suppress|phpcs:(ignore|disable)/g;
+/** What may be added to a test file without touching a test that is there. */
+const OPENS_TEST =
+  /^\s*((it|test|describe)\b|(async )?def test|class Test|func Test|#\[(\w+::)?test|(public )?function test|@pytest|import |from |use )/i;
+
+export function isTestFile(path: string): boolean {
+  return TEST_PATH.test(path);
+}
+
+/** How a change could make a check pass without fixing the code, in words that follow "This"; or undefined. */
+export function weakening(path: string, before: string | null, after: string | null): string | undefined {
+  if (before === after) return undefined;
+  const gained = (pattern: RegExp): boolean =>
+    (after?.match(pattern)?.length ?? 0) > (before?.match(pattern)?.length ?? 0);
+  if (settingsIn(path, before) !== settingsIn(path, after)) return `changes the settings of a check in ${path}`;
+  if (gained(SILENCER)) return `silences a check in ${path}`;
+  const [tests, testsAfter] = [testsIn(path, before), testsIn(path, after)];
+  if (!tests) return undefined;
+  if (!testsAfter) return `deletes the tests in ${path}`;
+  if (gained(SKIP)) return `skips a test in ${path}`;
+  return onlyAddsTests(tests, testsAfter) ? undefined : `changes a test in ${path}`;
+}
+
+/** The same for a shell command, as far as its words show. What it really changed is judged afterwards. */
+export function weakeningCommand(command: string): string | undefined {
+  if (/\b(vitest|jest|test)\b.* (-u|--update(Snapshot)?|--snapshot-update)\b/.test(command))
+    return 'rewrites test snapshots';
+  const written = command.split(/&&|[;|\n]/).flatMap((part) => {
+    const rewrites = /^\s*(git +)?(rm|mv|tee|truncate|del|erase|rd|rmdir|move|ren)\s|\b(sed|perl)\b.* -\w*i/.test(part);
+    return rewrites ? part.split(/\s+/) : [...part.matchAll(/>\s*(\S+)/g)].map((match) => match[1] ?? '');
+  });
+  const path = written
+    .map((word) =>
+      word
+        .replace(/^['"]|['"]$/g, '')
+        .replaceAll('\\', '/')
+        .replace(/^\.\//, ''),
+    )
+    .find((word) => isTestFile(word) || isTestFile(`${word}/`) || isSettingsFile(word));
+  return path && `may change ${path}`;
+}
+
+function isSettingsFile(path: string): boolean {
+  return path === SENSORS_PATH || SETTINGS_NAME.test(basename(path)) || SETTINGS_FOLDER.test(path);
+}
+
+/** The part of a file that configures checks. A manifest also holds much else, such as dependencies. */
+function settingsIn(path: string, text: string | null): string {
+  if (text === null) return '';
+  if (isSettingsFile(path)) return text;
+  const name = basename(path);
+  if (['pyproject.toml', 'setup.cfg', 'Cargo.toml'].includes(name)) {
+    const checks = /^\[+(tool[.:])?(ruff|mypy|pytest|pyright|coverage|black|flake8|(workspace\.)?lints)/;
+    return text
+      .split(/^(?=\[)/m)
+      .filter((table) => checks.test(table))
+      .map((table) => table.trim())
+      .join('\n');
+  }
+  if (name !== 'package.json' && name !== 'composer.json') return '';
+  try {
+    const { scripts, jest, eslintConfig, prettier } = JSON.parse(text);
+    const checks = Object.entries(scripts ?? {}).filter(([script]) => /test|lint|check|type|build|e2e/.test(script));
+    const settings = [...checks, jest, eslintConfig, prettier].filter((part) => part !== undefined);
+    return settings.length ? JSON.stringify(settings) : '';
+  } catch {
+    return text;
+  }
+}
+
+/** Rust keeps unit tests at the end of the file that they test. */
+function testsIn(path: string, text: string | null): string {
+  if (text === null) return '';
+  if (isTestFile(path)) return text;
+  const start = path.endsWith('.rs') ? text.indexOf('#[cfg(test)]') : -1;
+  return start < 0 ? '' : text.slice(start);
+}
+
+/** Whether every old line survives in order, and each run of new lines begins a test or an import. */
+function onlyAddsTests(before: string, after: string): boolean {
+  const filled = (text: string): string[] => text.split('\n').filter((line) => line.trim() !== '');
+  const old = filled(before);
+  let kept = 0;
+  let adding = false;
+  for (const line of filled(after)) {
+    if (line === old[kept]) {
+      kept++;
+      adding = false;
+    } else if (!adding) {
+      if (!OPENS_TEST.test(line)) return false;
+      adding = true;
+    }
+  }
+  return kept === old.length;
+}

@@ -1,0 +1,107 @@
+/** Runs the trusted hooks of one moment, and puts their runs and what they did to the folder on record. */
+import { outputChars } from '../agent/context.ts';
+import { isFirstTime, notice, noticeOnce } from '../engine/notices.ts';
+import { type Run, withSnapshot } from '../engine/run.ts';
+import type { EventBody } from '../protocol/events.ts';
+import { startInBackground, takeFinished } from './background.ts';
+import { type Hook, type HookConfig, readHooks } from './config.ts';
+import { type Moment, type Payload, payloadFor, type Session } from './payload.ts';
+import { mergeOutcomes, type Outcome, runHook } from './run.ts';
+import { type Inspected, openTrust, type Trust } from './trust.ts';
+
+type Hooks = HookConfig & { trust: Trust; root: string };
+
+const hooksByRun = new WeakMap<Run, Hooks>();
+
+/**
+ * The files are read from the granted folder, again each time that a person has acted. So the agent cannot switch a
+ * guard off by removing it, in the folder or in a private copy.
+ */
+async function hooksOf(run: Run): Promise<Hooks | undefined> {
+  if (!run.project) return undefined;
+  const known = hooksByRun.get(run);
+  if (known) return known;
+  const { folder } = run.project.grant;
+  const { root } = run.project.workspace;
+  const hooks = { ...(await readHooks(folder)), trust: openTrust(run.services.store.records, { folder, root }), root };
+  hooksByRun.set(run, hooks);
+  announce(run, hooks);
+  return hooks;
+}
+
+function trustedOf(run: Run, trust: Trust, hooks: Hook[]): Inspected[] {
+  const inspected = hooks.map(trust.inspect);
+  const skipped = inspected
+    .filter(({ hook, view }) => view.trust !== 'trusted' && isFirstTime(run, hook.slot))
+    .map(({ view }) => {
+      const changed = view.files.filter((file) => file.changed).map((file) => file.path);
+      const why = view.trust === 'untrusted' ? 'not trusted' : `${changed.join(', ') || 'it'} changed`;
+      return `${view.event} in ${view.source} (${why})`;
+    });
+  if (skipped.length > 0) {
+    notice(run, `Skipped hooks: ${skipped.join('; ')}. Trust them under Harness, or with "junior trust".`);
+    run.services.publish({ notice: 'changed', topic: 'harness' });
+  }
+  return inspected.filter(({ view }) => view.trust === 'trusted');
+}
+
+/** Says in one notice which hooks are skipped. What Junior never runs is said only in a chat's first task. */
+function announce(run: Run, { hooks, leftOut, trust }: Hooks): void {
+  trustedOf(run, trust, hooks);
+  const text = ['Hooks not run:', ...new Set(leftOut.map(({ source, why }) => `${source}: ${why}`))].join('\n');
+  if (leftOut.length > 0 && run.chat.state.finished.length === 0) noticeOnce(run, text);
+}
+
+function sessionOf({ chat }: Run): Session {
+  const { task, model } = chat.working;
+  const editing = task.request.approvals === 'writes' ? 'default' : 'acceptEdits';
+  return {
+    chat: chat.id,
+    task: String(task.request.id),
+    model: model.name,
+    permissionMode: task.role === 'planner' ? 'plan' : editing,
+  };
+}
+
+async function runDue(run: Run, { hooks, trust, root }: Hooks, moment: Moment): Promise<Outcome[]> {
+  const session = sessionOf(run);
+  const payloadOf = ({ definition }: Hook): Payload | undefined => payloadFor(definition, moment, session, root);
+  // Trust comes first: even a matcher, being a regular expression, can be written to run for hours.
+  const due = hooks.filter((hook) => trust.knows(hook) && payloadOf(hook));
+  if (trustedOf(run, trust, due).length === 0) return [];
+
+  async function start(inspected: Inspected, signal: AbortSignal): Promise<Outcome> {
+    const payload = payloadOf(inspected.hook);
+    const site = { root, signal, outputChars: outputChars(run.chat.working) };
+    return payload ? runHook({ ...inspected, payload }, site) : { runs: [] };
+  }
+
+  return withSnapshot(run, 'hook', async () => {
+    // Asked again, because the snapshot took time in which a script could change.
+    const trusted = trustedOf(run, trust, due);
+    const awaited = trusted.filter(({ hook }) => !hook.definition.background);
+    run.show({
+      doing: 'checking',
+      label: awaited.find(({ hook }) => hook.label)?.hook.label ?? `${moment.event} hook`,
+    });
+    for (const inspected of trusted.filter((it) => !awaited.includes(it))) {
+      await startInBackground(run, (signal) => start(inspected, signal));
+    }
+    // All must have ended, also after Stop, before the closing snapshot.
+    const running = awaited.map((inspected) => start(inspected, run.signal));
+    await Promise.allSettled(running);
+    for (const inspected of awaited) trust.acceptRecords(inspected);
+    return Promise.all(running);
+  });
+}
+
+/** Without a moment, it only collects what background hooks have answered. */
+export async function fire(run: Run, moment?: Moment): Promise<Outcome> {
+  const hooks = await hooksOf(run);
+  if (!hooks?.hooks.length) return { runs: [] };
+  const outcomes = moment ? await runDue(run, hooks, moment) : [];
+  const outcome = mergeOutcomes([...outcomes, ...takeFinished(run)], outputChars(run.chat.working));
+  if (outcome.runs.length > 0) run.chat.append(...outcome.runs.map((it): EventBody => ({ type: 'hook.ran', run: it })));
+  if (outcome.warning) notice(run, `A hook says: ${outcome.warning}`);
+  return outcome;
+}

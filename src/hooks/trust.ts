@@ -1,0 +1,82 @@
+/** Which handlers the user has trusted. The record lives in Junior's database, where no project can write. */
+import { hash as digest } from 'node:crypto';
+import { z } from 'zod';
+import type { HookView } from '../protocol/hooks.ts';
+import type { RecordTables } from '../protocol/storage.ts';
+import { commandText, type Hook } from './config.ts';
+import { type Pins, pinFiles, type Site } from './named-files.ts';
+
+const Trusted = z.object({ slot: z.string(), definition: z.string(), pins: z.record(z.string(), z.string()) });
+
+/** What a hook may write to without losing its trust: nothing that an interpreter would run. */
+const RECORD = /\.(log|txt|out|jsonl|ndjson|csv|json)$/i;
+
+/** A handler and its files as they are at one moment. */
+export type Inspected = { hook: Hook; pins: Pins; view: HookView };
+
+export type Trust = {
+  /** Whether the handler itself was trusted, whatever has become of its files. */
+  knows(hook: Hook): boolean;
+  inspect(hook: Hook): Inspected;
+  grant(inspected: Inspected): void;
+  revoke(inspected: Inspected): void;
+  /** Called when a trusted hook has run, so that the log it keeps does not count as a change. */
+  acceptRecords(before: Inspected): void;
+};
+
+function hashOf(value: unknown): string {
+  return digest('sha256', JSON.stringify(value));
+}
+
+function differing(before: Pins, after: Pins): string[] {
+  return Object.keys({ ...before, ...after }).filter((path) => before[path] !== after[path]);
+}
+
+export function openTrust(records: RecordTables, site: Site): Trust {
+  const table = records('hook-trust', z.array(Trusted));
+  const trusted = (): z.infer<typeof Trusted>[] => table.get(site.folder) ?? [];
+  const without = (hook: Hook): z.infer<typeof Trusted>[] =>
+    trusted().filter((record) => record.definition !== hashOf(hook.definition));
+
+  return {
+    knows: (hook) => trusted().some((record) => record.definition === hashOf(hook.definition)),
+    inspect(hook) {
+      const { event, matcher, seconds, command } = hook.definition;
+      const pins = pinFiles(command, site);
+      const definition = hashOf(hook.definition);
+      const same = trusted().find((record) => record.definition === definition);
+      const earlier = same ?? trusted().findLast((record) => record.slot === hook.slot);
+      const changed = earlier ? differing(earlier.pins, pins) : [];
+      const files = [...new Set([...Object.keys(pins), ...(same ? changed : [])])];
+      const view: HookView = {
+        fingerprint: hashOf([definition, pins]),
+        event,
+        matcher,
+        command: commandText(hook.definition),
+        source: hook.source,
+        seconds,
+        trust: same && changed.length === 0 ? 'trusted' : earlier ? 'changed' : 'untrusted',
+        files: files.map((path) => ({ path, changed: changed.includes(path) })),
+      };
+      return { hook, pins, view };
+    },
+    grant({ hook, pins }) {
+      table.put(site.folder, [...without(hook), { slot: hook.slot, definition: hashOf(hook.definition), pins }]);
+    },
+    revoke: ({ hook }) => table.put(site.folder, without(hook)),
+    acceptRecords({ hook, pins }) {
+      const now = pinFiles(hook.definition.command, site);
+      const written = differing(pins, now).filter((path) => RECORD.test(path));
+      if (written.length === 0) return;
+      const all = trusted();
+      const record = all.find(({ definition }) => definition === hashOf(hook.definition));
+      if (!record) return;
+      for (const path of written) {
+        const hash = now[path];
+        if (hash) record.pins[path] = hash;
+        else delete record.pins[path];
+      }
+      table.put(site.folder, all);
+    },
+  };
+}

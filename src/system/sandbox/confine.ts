@@ -1,0 +1,87 @@
+/** Runs one command in the operating system's sandbox. */
+import { quote } from '../processes/quote.ts';
+import { type Ran, type RunOptions, runProcess } from '../processes/run.ts';
+import { posixShell } from '../processes/tree.ts';
+import { accessFor, type Places } from './access.ts';
+import { sandboxEnvironment, splitEnvironment } from './environment.ts';
+import { holdReservedNames } from './placeholders.ts';
+import { DIAL_BACK, localPortOf, portsMissed, portsToRelay, relayIn } from './ports.ts';
+import { publishPorts } from './publish.ts';
+import type { Runtime } from './runtime.ts';
+
+export type Confining = Pick<RunOptions, 'seconds' | 'signal' | 'onOutput' | 'env'> & {
+  hosts?: string[];
+  /** Opens the ports that the command listens on to this machine, and is told of each. */
+  onPort?(port: number): void;
+};
+
+/**
+ * Node gives a child sockets for its output, and Linux cannot open a socket by name, so `> /dev/stderr` would fail.
+ * The command gets real pipes. A background child can hold them open, so the wait for their last bytes is bounded.
+ */
+const THROUGH_PIPES = [
+  'exec 4> >(exec cat); out=$!',
+  'exec 5> >(exec cat >&2 4>&-); err=$!',
+  '{ (start) >&4 2>&5 4>&- 5>&-; } 2>/dev/null; code=$?',
+  'exec 4>&- 5>&-',
+  'for _ in {1..100}; do { kill -0 $out || kill -0 $err; } 2>/dev/null || break; sleep 0.01; done',
+  'exit $code',
+];
+
+export async function runConfined(
+  runtime: Runtime,
+  places: Places,
+  command: string,
+  { hosts = [], onPort, ...running }: Confining,
+): Promise<Ran & { blocked: string[] }> {
+  const serving = onPort && process.platform === 'linux';
+  const relayed = portsToRelay(hosts);
+  const { outer, restore } = splitEnvironment(sandboxEnvironment(process.env, places.caches), running.env ?? {});
+  const script = [
+    // The library would send private addresses past the proxy, where they could be neither allowed nor reported.
+    `export TMPDIR=${quote(places.scratch)} NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1`,
+    ...(serving ? DIAL_BACK : ['exec </dev/null']),
+    ...relayIn(relayed),
+    // The command travels in a variable, because each of the wrapper's layers would quote it again.
+    'line=$JUNIOR_COMMAND; unset JUNIOR_COMMAND',
+    `start() { ${restore}exec ${posixShell()} -c "$line"; }`,
+    ...(process.platform === 'linux' ? THROUGH_PIPES : ['start']),
+  ].join('\n');
+  const allowed = hosts.map(plainHost);
+
+  const undo = [holdReservedNames(places.root)];
+  try {
+    const wrapped = await runtime.wrap(script, accessFor(places));
+    undo.push(wrapped.done);
+    wrapped.allow(allowed.flatMap(spellings));
+
+    const ran = await runProcess({
+      ...running,
+      command: wrapped.argv,
+      cwd: places.root,
+      env: { ...outer, PWD: places.root, JUNIOR_COMMAND: command },
+      onStart(leader, input) {
+        if (!serving) return void input.end();
+        const allow = (meeting: number): void => {
+          allowed.push(`localhost:${meeting}`);
+          wrapped.allow(allowed.flatMap(spellings));
+        };
+        undo.push(publishPorts({ leader, input, relayed, allow, onPort, log: (text) => running.onOutput?.(text) }));
+      },
+    });
+    const remote = wrapped.refused().map((host) => (localPortOf(host) ? plainHost(host) : host.replace(/:\d+$/, '')));
+    const local = portsMissed(command, ran.output).map((port) => `localhost:${port}`);
+    return { ...ran, blocked: [...new Set([...remote, ...local])].filter((host) => !allowed.includes(host)) };
+  } finally {
+    for (const step of undo.reverse()) step();
+  }
+}
+
+function spellings(host: string): string[] {
+  const port = localPortOf(host);
+  return port === undefined ? [host] : [`localhost:${port}`, `127.0.0.1:${port}`, `[::1]:${port}`];
+}
+
+function plainHost(host: string): string {
+  return spellings(host)[0] ?? host;
+}

@@ -1,0 +1,39 @@
+/** Keeps for an MCP client what a task keeps for the model. Approvals are the client's business. */
+import { isInGitFolder } from '../protocol/guarded-files.ts';
+import { Problem } from '../protocol/problem.ts';
+import type { JsonObject, ToolResult } from '../protocol/tools.ts';
+import { PLAIN_CONTEXT, type Running, type Tool } from './server.ts';
+
+/** Calls run one at a time, in order, and all that the client changes counts as one task. */
+export function asSession(tools: Tool[]): Tool[] {
+  const seen: Record<string, string> = {};
+  const changed = new Set<string>();
+  let last: Promise<unknown> = Promise.resolve();
+
+  async function perform(tool: Tool, args: JsonObject, running: Running): Promise<ToolResult> {
+    running.signal.throwIfAborted();
+    const { intent, apply } = await tool.prepare(args, { ...PLAIN_CONTEXT, seen, changed: [...changed] });
+    const paths = intent.kind === 'change' ? intent.changes.map(({ path }) => path) : [];
+    const internal = paths.find(isInGitFolder);
+    if (internal) throw new Problem(`${internal} belongs to git, and only the git tools may change it.`);
+    const result = await apply(running);
+    for (const path of paths) {
+      changed.add(path);
+      delete seen[path];
+    }
+    Object.assign(seen, result.seen);
+    return result;
+  }
+
+  return tools.map((tool) => ({
+    ...tool,
+    prepare: (args) => ({
+      intent: { kind: 'outside', server: 'junior', readOnly: tool.readOnly },
+      apply(running) {
+        const result = last.then(() => perform(tool, args as JsonObject, running));
+        last = result.catch(() => undefined);
+        return result;
+      },
+    }),
+  }));
+}
