@@ -1,15 +1,15 @@
 /** Where one round is played: a fresh folder, and an engine that shares only the log with the user's own. */
-import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Engine, openEngine } from '../engine/engine.ts';
 import type { Services } from '../engine/services.ts';
 import type { Launch } from '../protocol/outside-servers.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { RecordTable } from '../protocol/storage.ts';
+import { temporaryFolder } from '../system/processes/watchdog.ts';
 import { type OutsideServers, openOutsideServers } from '../tools/hub/outside.ts';
 import type { Case } from './case.ts';
-import { layFiles, removeScratch, startRepository } from './folder.ts';
+import { layFiles, startRepository } from './folder.ts';
 import { stubTool } from './stubs.ts';
 
 export type Stage = {
@@ -28,7 +28,7 @@ export async function openStage(
   { store, ...services }: Pick<Services, 'store' | 'models' | 'settings' | 'publish'>,
   signal: AbortSignal,
 ): Promise<Stage> {
-  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'junior-eval-')));
+  const { path: scratch, remove } = temporaryFolder('eval');
   const root = join(scratch, 'project');
   const home = join(scratch, 'home');
   const outside = openCaseServers();
@@ -45,7 +45,7 @@ export async function openStage(
   async function close(): Promise<void> {
     await engine.close();
     await outside.close();
-    await removeScratch(scratch);
+    await remove();
   }
 
   try {

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
-import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { codeOf } from '../protocol/problem.ts';
 
@@ -8,17 +8,6 @@ type Options = { env?: NodeJS.ProcessEnv; signal?: AbortSignal; timeout?: number
 
 /** Where to start a program by its bare name. Windows looks there before the PATH, so it must not be a project. */
 export const NEUTRAL_FOLDER = process.platform === 'win32' ? dirname(process.execPath) : undefined;
-
-/** The program in one of `folders`, which is a search path. Never one in the current folder, nor a batch file. */
-export async function programIn(folders: string | undefined, name: string): Promise<string | undefined> {
-  const { default: which } = await import('which');
-  const searched = (folders ?? '').replaceAll('"', '').split(delimiter).filter(isAbsolute);
-  for (const path of isAbsolute(name) ? [name] : searched.map((folder) => join(folder, name))) {
-    const program = await which(path, { nothrow: true, pathExt: '.EXE' });
-    if (program) return program;
-  }
-  return undefined;
-}
 
 /** Runs a short program with no shell, and gives what it printed. Rejects when it fails. */
 export async function outputOf(program: string, args: string[], options: Options = {}): Promise<string> {

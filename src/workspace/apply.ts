@@ -12,12 +12,13 @@ import {
 import { dirname, join } from 'node:path';
 import type { FileChange, FileVersion } from '../protocol/files.ts';
 import { codeOf, Problem } from '../protocol/problem.ts';
+import { onDeath } from '../system/processes/watchdog.ts';
 import { otherSpelling, renameOver } from './disk.ts';
 import { entryAt, parentsOf } from './paths.ts';
 import { brokenParent, bytesOf, hashOf, holds } from './versions.ts';
 import { diskProblem, realFolder, type Workspace } from './workspace.ts';
 
-/** The name of a file that is being written. Only a killed process leaves one, and the repeated write reuses it. */
+/** The name of a file that is being written. Only a power cut leaves one, and the repeated write reuses it. */
 export const STAGED = '.junior-*.tmp';
 /** Content reaches the disk before its rename, or a power cut could leave an empty file. Each wait takes milliseconds. */
 const MOST_FLUSHED = 100;
@@ -40,6 +41,7 @@ export function applyChanges(ws: Workspace, changes: FileChange[]): void {
 
   const flush = changes.length <= MOST_FLUSHED;
   const staged = new Map<FileChange, string>();
+  const forget = onDeath(['rm', '-f', ...changes.map(({ path }) => stagingPlace(root, path))]);
   const done: FileChange[] = [];
   let current = '';
   try {
@@ -65,6 +67,8 @@ export function applyChanges(ws: Workspace, changes: FileChange[]): void {
     for (const file of staged.values()) if (entryAt(file)) unlinkSync(file);
     for (const change of done.reverse()) takeBack(ws, change);
     throw diskProblem(error, current);
+  } finally {
+    forget();
   }
 }
 

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { codeOf, Problem } from '../protocol/problem.ts';
-import { programOnPath } from '../system/processes/program.ts';
+import { findProgram } from '../system/processes/program.ts';
 import { realFolder } from './workspace.ts';
 
 export type GitOptions = { cwd: string; env?: NodeJS.ProcessEnv; stdin?: string | Buffer; signal?: AbortSignal };
@@ -27,7 +27,7 @@ export function tryGit(args: string[], { cwd, env = userGitEnv(), stdin, signal 
   realFolder(cwd);
   return new Promise((resolve, reject) => {
     const options = { cwd, env, signal, encoding: 'buffer', maxBuffer: 2 ** 28, windowsHide: true } as const;
-    const program = programOnPath('git', env, '.exe');
+    const program = findProgram('git', env.PATH ?? env.Path ?? process.env.PATH);
     if (!program) return reject(new NoGit(NO_GIT));
     const child = execFile(program, [...SETTINGS, ...args], options, (error, stdout, stderr) => {
       if (signal?.aborted) reject(signal.reason);

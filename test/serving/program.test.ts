@@ -5,7 +5,7 @@ import { create } from 'tar';
 import { describe, expect, test } from 'vitest';
 import { diagnose } from '../../src/serving/llama/diagnose.ts';
 import { findArchives, installArchives, targetsFor } from '../../src/serving/llama/release.ts';
-import { programIn } from '../../src/serving/programs.ts';
+import { findProgram } from '../../src/system/processes/program.ts';
 import { scratch } from '../support/folders.ts';
 import { fileServer, sha256 } from './support/hub.ts';
 import { machineWith, noShell, servingOn, standInLlama } from './support/machine.ts';
@@ -63,8 +63,8 @@ test.each([
 describe.skipIf(noShell)('finding llama-server, as a stand-in that needs a shell', () => {
   test('one that only the current folder leads to is not taken', async () => {
     const { PATH } = machineWith();
-    expect(await programIn(relative('.', PATH), 'llama-server')).toBeUndefined();
-    expect(await programIn(`"${PATH}"`, 'llama-server')).toBe(join(PATH, 'llama-server'));
+    expect(findProgram('llama-server', relative('.', PATH))).toBeUndefined();
+    expect(findProgram('llama-server', `"${PATH}"`)).toBe(join(PATH, 'llama-server'));
   });
 
   test('the makers’ archive is announced, then installed once', async () => {

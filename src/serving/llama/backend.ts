@@ -12,7 +12,7 @@ import { healthAt } from '../loopback.ts';
 import { contextFor, demandOf } from './context.ts';
 import { diagnose, type Ending } from './diagnose.ts';
 import { endServer, lastServer, livesOn, processOf, readLog, type Server, spawnServer } from './process.ts';
-import { findProgram, installProgram, type ProgramPlaces, programSources } from './program.ts';
+import { findLlamaServer, installProgram, type ProgramPlaces, programSources } from './program.ts';
 import { obtainWeights, type Wanted, weightDownloads } from './weights.ts';
 
 type Options = { home: string; env: NodeJS.ProcessEnv; programSetting(): string };
@@ -29,13 +29,13 @@ export function openLlama({ home, env, programSetting }: Options): Backend<Llama
     id: sourceOf(choice),
   });
 
-  function running(server: Server, endingOf: () => Ending, letGo: () => void): Running {
+  function running(server: Server, endingOf: () => Ending, untie: () => void): Running {
     return {
       baseUrl: `http://127.0.0.1:${server.port}/v1`,
       ended: async () =>
         (await livesOn(server)) ? undefined : diagnose(server, readLog(folder, diagnosedLines), endingOf()),
       memoryBytes: async () => (await processOf(server))?.memoryBytes,
-      release: async () => letGo(),
+      release: async () => untie(),
     };
   }
 
@@ -47,12 +47,12 @@ export function openLlama({ home, env, programSetting }: Options): Backend<Llama
   async function start(choice: LlamaChoice, launch: Launch): Promise<Running> {
     checkFlags(choice);
     await stop();
-    const program = (await findProgram(places())) ?? (await installProgram(places(), launch));
+    const program = findLlamaServer(places()) ?? (await installProgram(places(), launch));
     const file = await obtainWeights(wanted(choice, launch.hubToken), launch).catch(withWayOut(choice, launch.signal));
     launch.onProgress({ phase: 'loading', label: 'Loading the model' });
     const demand = rowOf(choice.model, 'llama.cpp') ?? (await demandOf(file));
     const context = choice.context ?? contextFor(demand, launch.hardware);
-    const { server, child, letGo } = await spawnServer(folder, {
+    const { server, child, untie } = await spawnServer(folder, {
       program,
       args: [...argumentsFor(choice, file, context, launch.hardware.memoryBytes), ...choice.flags],
       // Not a flag, which every user of the machine could read.
@@ -75,7 +75,7 @@ export function openLlama({ home, env, programSetting }: Options): Backend<Llama
       await endServer(server);
       throw error;
     }
-    return running(server, endingOf, letGo);
+    return running(server, endingOf, untie);
   }
 
   return {
@@ -84,7 +84,7 @@ export function openLlama({ home, env, programSetting }: Options): Backend<Llama
     async downloads(choice, { hardware, hubToken }) {
       checkFlags(choice);
       const weights = await weightDownloads(wanted(choice, hubToken)).catch(withWayOut(choice));
-      const sources = (await findProgram(places())) ? [] : await programSources(places(), hardware);
+      const sources = findLlamaServer(places()) ? [] : await programSources(places(), hardware);
       return [...sources.slice(0, 1).map((source) => source.download), ...weights];
     },
     async adopt(choice) {

@@ -7,6 +7,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { codeOf } from '../../protocol/problem.ts';
 import { LlamaChoice } from '../../protocol/serving.ts';
+import { spawnTied } from '../../system/processes/watchdog.ts';
 import { readJsonFile } from '../json-file.ts';
 import { freePort } from '../loopback.ts';
 import { inspectProcess, isAlive } from '../programs.ts';
@@ -45,42 +46,29 @@ type Start = Pick<Server, 'choice' | 'context'> & {
   keep: boolean;
 };
 
-/** Starts the server on loopback. Unless it is kept, it ends when this process does, until `letGo` is called. */
+/** Starts the server on loopback. Unless it is kept, it ends when this process does, until `untie` is called. */
 export async function spawnServer(
   folder: string,
   start: Start,
-): Promise<{ server: Server; child: ChildProcess; letGo(): void }> {
+): Promise<{ server: Server; child: ChildProcess; untie(): void }> {
   mkdirSync(folder, { recursive: true });
   // The last port again, so that the address outlasts a restart.
   const port = await freePort(lastServer(folder)?.port);
   const log = openSync(join(folder, 'server.log'), 'w', 0o600);
-  const child = spawn(start.program, ['--host', '127.0.0.1', '--port', String(port), ...start.args], {
-    env: start.env,
-    stdio: ['ignore', log, log],
-    // Windows itself ends a child that is not detached.
-    detached: start.keep || process.platform !== 'win32',
-    windowsHide: true,
-  });
+  const args = ['--host', '127.0.0.1', '--port', String(port), ...start.args];
+  const options = { env: start.env, stdio: ['ignore' as const, log, log] };
+  // Windows itself ends a child that is not detached.
+  const { child, untie } =
+    start.keep || process.platform === 'win32'
+      ? { child: spawn(start.program, args, { ...options, detached: start.keep, windowsHide: true }), untie() {} }
+      : spawnTied([start.program, ...args], options);
   closeSync(log);
   await once(child, 'spawn');
   child.unref();
   const server = { pid: child.pid as number, port, context: start.context, choice: start.choice };
-  const letGo = start.keep || process.platform === 'win32' ? (): void => {} : guard(server.pid);
-  child.once('exit', letGo);
+  child.once('exit', untie);
   writeFileSync(join(folder, 'server.json'), JSON.stringify(server));
-  return { server, child, letGo };
-}
-
-/** A shell that waits for a line from this process. If the pipe closes first, even by SIGKILL, it ends the server. */
-function guard(pid: number): () => void {
-  const shell = spawn('/bin/sh', ['-c', 'read line || kill -9 "$0"', String(pid)], {
-    stdio: ['pipe', 'ignore', 'ignore'],
-    detached: true,
-  });
-  shell.unref();
-  // Letting go twice writes to a closed pipe.
-  shell.stdin.on('error', () => {});
-  return () => void shell.stdin.end('\n');
+  return { server, child, untie };
 }
 
 export async function endServer(server: Server): Promise<void> {

@@ -3,9 +3,10 @@ import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../protocol/problem.ts';
 import type { Download, Fix, Hardware } from '../../protocol/serving.ts';
+import { findProgram } from '../../system/processes/program.ts';
 import { type Launch, StartFailure } from '../backend.ts';
 import { type RemoteFile, totalBytes } from '../download.ts';
-import { outputOf, programIn } from '../programs.ts';
+import { outputOf } from '../programs.ts';
 import { findArchives, installArchives, makersReleases, targetsFor } from './release.ts';
 
 /** `setting` is the path that the user gave, or empty. */
@@ -47,9 +48,9 @@ function condaBin(folder: string): string {
 }
 
 /** The path in the settings; else the PATH; else what Junior installed. */
-export async function findProgram({ folder, env, setting }: ProgramPlaces): Promise<string | undefined> {
+export function findLlamaServer({ folder, env, setting }: ProgramPlaces): string | undefined {
   if (setting) {
-    const program = (await programIn(setting, 'llama-server')) ?? (await programIn(env.PATH, setting));
+    const program = findProgram('llama-server', setting) ?? findProgram(setting, env.PATH);
     if (program) return program;
     throw new StartFailure(
       `There is no program at ${setting}. Correct the path of llama-server, or clear it.`,
@@ -57,7 +58,7 @@ export async function findProgram({ folder, env, setting }: ProgramPlaces): Prom
     );
   }
   const installed = [releaseBin(folder), condaBin(folder)].find((bin) => existsSync(join(bin, mark)));
-  return (await programIn(env.PATH, 'llama-server')) ?? (await programIn(installed, 'llama-server'));
+  return findProgram('llama-server', env.PATH) ?? findProgram('llama-server', installed);
 }
 
 /** The ways to install the program, best first: the makers' archive, then conda-forge. There is at least one. */
@@ -76,7 +77,7 @@ export async function programSources(
     signal?.throwIfAborted();
     why = messageOf(error);
   }
-  const micromamba = await programIn(env.PATH, 'micromamba');
+  const micromamba = findProgram('micromamba', env.PATH);
   if (micromamba) sources.push(fromConda(folder, micromamba, env));
   if (sources.length > 0) return sources;
   throw new StartFailure('llama-server is not installed, and its release could not be reached.', programFixes, why);
@@ -118,7 +119,7 @@ export async function installProgram(places: ProgramPlaces, launch: Launch): Pro
     try {
       launch.onProgress({ phase: 'program', label: `${label} from ${download.from}` });
       await install(launch);
-      const program = await programIn(bin, 'llama-server');
+      const program = findProgram('llama-server', bin);
       if (!program) throw new Error('It holds no llama-server.');
       await outputOf(program, ['--version'], { env: places.env, signal: launch.signal });
       await writeFile(join(bin, mark), '');

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import { appendFile, mkdir, mkdtemp, readFile, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { appendFile, mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { VllmChoice } from '../../protocol/serving.ts';
+import { temporaryFolder } from '../../system/processes/watchdog.ts';
 import { StartFailure } from '../backend.ts';
 import { runOver, type Said, type Ssh, withOptions } from './ssh.ts';
 
@@ -36,8 +36,8 @@ function optionPath(path: string): string {
 
 /** Lets the client note the host's key in a scratch file, with no attempt to sign in. */
 async function offeredKey(ssh: Ssh, signal?: AbortSignal): Promise<{ line: string; fingerprint: string } | undefined> {
-  const folder = await mkdtemp(join(tmpdir(), 'junior-host-key-'));
-  const file = join(folder, 'known_hosts');
+  const folder = temporaryFolder('host-key');
+  const file = join(folder.path, 'known_hosts');
   try {
     const noting = ['StrictHostKeyChecking=accept-new', `UserKnownHostsFile=${optionPath(file)}`];
     await runOver(withOptions(ssh, ...noting, 'PreferredAuthentications=none', 'ControlPath=none'), 'true', signal);
@@ -47,7 +47,7 @@ async function offeredKey(ssh: Ssh, signal?: AbortSignal): Promise<{ line: strin
     const digest = createHash('sha256').update(Buffer.from(key, 'base64')).digest('base64');
     return { line, fingerprint: `SHA256:${digest.replace(/=+$/, '')}` };
   } finally {
-    await rm(folder, { recursive: true, force: true });
+    await folder.remove();
   }
 }
 

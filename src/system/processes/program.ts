@@ -1,16 +1,21 @@
-import { isAbsolute, join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { delimiter, isAbsolute, join } from 'node:path';
 import which from 'which';
 
 /**
- * Windows looks for a bare name in the working folder first, where a project could put its own `git.exe`. This looks
- * only on the PATH. `endings` is a list like PATHEXT. Other systems need no help, and get the name back.
+ * The program in one of the folders of a search path. Never one in the working folder, where Windows looks first and a
+ * project could put its own `git.exe`. `endings` is a list like PATHEXT.
  */
-export function programOnPath(name: string, env: NodeJS.ProcessEnv, endings?: string): string | undefined {
-  if (process.platform !== 'win32' || /[\\/]/.test(name)) return name;
-  const path = env.PATH ?? env.Path ?? process.env.PATH ?? '';
-  for (const folder of path.replaceAll('"', '').split(';').filter(isAbsolute)) {
-    const found = which.sync(join(folder, name), { nothrow: true, pathExt: endings ?? env.PATHEXT });
-    if (found) return found;
+export function findProgram(name: string, path: string | undefined, endings: string = '.EXE'): string | undefined {
+  const folders = (path ?? '').replaceAll('"', '').split(delimiter).filter(isAbsolute);
+  for (const file of isAbsolute(name) ? [name] : folders.map((folder) => join(folder, name))) {
+    const program = which.sync(file, { nothrow: true, pathExt: endings });
+    if (program) return program;
   }
   return undefined;
+}
+
+/** Models write bash, whatever the user's login shell is. */
+export function posixShell(): string {
+  return ['/bin/bash', '/usr/bin/bash'].find((path) => existsSync(path)) ?? '/bin/sh';
 }

@@ -1,8 +1,6 @@
 /** One chat's commands: their sandbox, scratch folder and background jobs. It costs nothing until it is used. */
 import { hash } from 'node:crypto';
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Job, SandboxStatus } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
@@ -10,7 +8,7 @@ import { type Confining, runConfined } from '../sandbox/confine.ts';
 import { obtainSandbox } from '../sandbox/probe.ts';
 import { openJobs, type Started } from './jobs.ts';
 import { type Ran, runProcess } from './run.ts';
-import { onDeath } from './watchdog.ts';
+import { type TemporaryFolder, temporaryFolder } from './watchdog.ts';
 
 export type ShellRun = Omit<Confining, 'onPort'> & {
   unsandboxed?: boolean;
@@ -44,14 +42,11 @@ export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: 
   const running = new Set<Promise<unknown>>();
   let closing = new AbortController();
   let obtained: ReturnType<typeof obtainSandbox> | undefined;
-  let scratch: { path: string; forget(): void } | undefined;
+  let scratch: TemporaryFolder | undefined;
 
   const obtain = (): ReturnType<typeof obtainSandbox> => (obtained ??= obtainSandbox());
   function scratchFolder(): string {
-    if (!scratch) {
-      const path = realpathSync.native(mkdtempSync(join(tmpdir(), 'junior-scratch-')));
-      scratch = { path, forget: onDeath('rm', '-rf', path) };
-    }
+    scratch ??= temporaryFolder('scratch');
     mkdirSync(scratch.path, { recursive: true, mode: 0o700 });
     return scratch.path;
   }
@@ -113,8 +108,7 @@ export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: 
       [closing, obtained, scratch] = [new AbortController(), undefined, undefined];
       const held = await sandbox;
       if (held && 'runtime' in held) await held.runtime.release();
-      // What a command made read-only stays for the system to clear.
-      if (folder) await rm(folder.path, { recursive: true, force: true }).then(folder.forget, folder.forget);
+      await folder?.remove();
     },
   };
 }

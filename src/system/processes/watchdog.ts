@@ -1,25 +1,66 @@
 /**
  * A killed Junior runs no exit handler. So one small shell is told what would need tidying, and does it when its input
- * closes, which the kernel sees to however Junior ends.
+ * closes, which the kernel sees to however Junior ends. It must be told before the thing exists: a kill can come between
+ * any two statements.
  */
-import { spawn } from 'node:child_process';
+import { type ChildProcess, type IOType, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { mkdirSync, realpathSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { Writable } from 'node:stream';
+import { posixShell } from './program.ts';
 import { quote } from './quote.ts';
 
 const SCRIPT = `newline='\n'; while IFS= read -r line; do chores=$line; done; eval "$chores"`;
+/** Becomes the program once a line has come, and ends if the pipe closes first. */
+const ON_SIGNAL = 'read -r _ <&3 && exec "$@" 3<&-';
 
 const chores = new Set<{ line: string }>();
 let input: Writable | undefined;
 
 /** Has a command run if Junior dies; the latest goes first. Gives the function that calls it off. */
-export function onDeath(...command: string[]): () => void {
+export function onDeath(command: string[]): () => void {
   if (process.platform === 'win32') return () => {};
-  const chore = { line: quote(...command).replaceAll('\n', `'"$newline"'`) };
+  const chore = { line: command.map((word) => quote(word).replaceAll('\n', `'"$newline"'`)).join(' ') };
   chores.add(chore);
   report();
   return () => {
     if (chores.delete(chore)) report();
   };
+}
+
+/**
+ * Starts a process group that ends when Junior does, until `untie` is called. Its id is known only once it exists, so
+ * the program waits until the watchdog has that id. Not for Windows.
+ */
+export function spawnTied(
+  command: string[],
+  options: { cwd?: string; env: NodeJS.ProcessEnv; stdio: (IOType | number)[] },
+): { child: ChildProcess; untie(): void } {
+  // Named `sh`, bash reads no start-up file. Dash would drop variables with names such as `a.b`.
+  const child = spawn(posixShell(), ['-c', ON_SIGNAL, 'sh', ...command], {
+    ...options,
+    argv0: 'sh',
+    detached: true,
+    stdio: [...options.stdio, 'pipe'],
+  });
+  if (child.pid === undefined) return { child, untie() {} };
+  const untie = onDeath(['kill', '-s', 'KILL', '--', `-${child.pid}`]);
+  (child.stdio[3] as Writable).on('error', () => {}).end('\n');
+  return { child, untie };
+}
+
+export type TemporaryFolder = { path: string; remove(): Promise<void> };
+
+/** A private folder, by its real path, that goes when Junior does. */
+export function temporaryFolder(purpose: string): TemporaryFolder {
+  const path = join(realpathSync.native(tmpdir()), `junior-${purpose}-${randomBytes(6).toString('hex')}`);
+  const forget = onDeath(['rm', '-rf', path]);
+  mkdirSync(path, { mode: 0o700 });
+  // What a command made read-only stays for the system to clear.
+  return { path, remove: () => rm(path, { recursive: true, force: true, maxRetries: 3 }).then(forget, forget) };
 }
 
 function report(): void {
@@ -39,5 +80,7 @@ function start(): Writable {
     if (input === child.stdin) input = undefined;
   };
   child.on('error', forget).on('exit', forget).unref();
+  // What a full pipe does not take, Node keeps in this process, where a kill loses it. It has no public switch for that.
+  (child.stdin as { _handle?: { setBlocking(on: boolean): void } })._handle?.setBlocking(true);
   return child.stdin.on('error', forget);
 }

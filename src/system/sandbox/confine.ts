@@ -1,7 +1,8 @@
 /** Runs one command in the operating system's sandbox. */
+
+import { posixShell } from '../processes/program.ts';
 import { quote } from '../processes/quote.ts';
 import { type Ran, type RunOptions, runProcess } from '../processes/run.ts';
-import { posixShell } from '../processes/tree.ts';
 import { accessFor, type Places } from './access.ts';
 import { sandboxEnvironment, splitEnvironment } from './environment.ts';
 import { holdReservedNames } from './placeholders.ts';

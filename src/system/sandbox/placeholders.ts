@@ -3,48 +3,65 @@
  * by an empty folder. Git does not see empty folders, which keeps them out of every snapshot and commit, and removing
  * one can never take a file with it.
  */
-import { lstatSync, mkdirSync, rmdirSync, utimesSync } from 'node:fs';
+import { lstatSync, mkdirSync, rmdirSync, type Stats, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { onDeath } from '../processes/watchdog.ts';
 
 export const RESERVED = ['.git', '.junior', '.claude', '.codex', '.vscode', '.idea', '.husky', '.mcp.json'];
 
-const holds = new Map<string, { commands: number; remove(): void }>();
+const holds = new Map<string, { commands: number; removals: (() => void)[] }>();
 
 /** Gives the function to call when the command has ended. */
 export function holdReservedNames(root: string): () => void {
   if (process.platform !== 'linux') return () => {};
-  const paths = RESERVED.map((name) => join(root, name));
-  const hold = holds.get(root) ?? { commands: 0, remove: () => {} };
+  const hold = holds.get(root) ?? { commands: 0, removals: [] };
   holds.set(root, hold);
-  hold.commands++;
-  const placed = paths.filter(place);
-  const forget = placed.length > 0 ? onDeath('rmdir', ...placed) : () => {};
-  const earlier = hold.remove;
-  hold.remove = () => {
-    earlier();
-    placed.forEach(removeIfEmpty);
-    forget();
-  };
+  const paths = RESERVED.map((name) => join(root, name));
+  const leftOver = hold.commands++ === 0 ? paths.filter(isPlaceholder) : [];
+  const absent = paths.filter((path) => entryAt(path) === undefined);
+  const removeOnDeath = (made: string[]): (() => void) => onDeath(['rmdir', ...leftOver, ...made]);
+
+  let forget = removeOnDeath(absent);
+  const made = absent.filter(makePlaceholder);
+  if (made.length < absent.length) {
+    // Someone else took a name meanwhile, and their folder must stay.
+    const forgetEarlier = forget;
+    forget = removeOnDeath(made);
+    forgetEarlier();
+  }
+  hold.removals.push(() => [...leftOver, ...made].forEach(removeIfEmpty), forget);
   return () => {
     if (--hold.commands > 0) return;
     holds.delete(root);
-    hold.remove();
+    for (const removal of hold.removals) removal();
   };
 }
 
-/** A placeholder is dated 1970, so that one left by a power cut is known again. */
-function place(path: string): boolean {
+/** Undefined where there is nothing, and null where Junior may not look. */
+function entryAt(path: string): Stats | undefined | null {
   try {
-    const found = lstatSync(path, { throwIfNoEntry: false });
-    if (found) return found.isDirectory() && found.mtimeMs === 0 && holds.get(join(path, '..'))?.commands === 1;
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return null;
+  }
+}
+
+/** A placeholder is dated 1970, so that one left by a power cut is known again. */
+function isPlaceholder(path: string): boolean {
+  const entry = entryAt(path);
+  return entry?.mtimeMs === 0 && entry.isDirectory();
+}
+
+function makePlaceholder(path: string): boolean {
+  let made = false;
+  try {
     mkdirSync(path);
+    made = true;
     utimesSync(path, 0, 0);
-    return true;
   } catch {
     // Where Junior cannot create it, neither can a command.
-    return false;
   }
+  return made;
 }
 
 function removeIfEmpty(path: string): void {

@@ -2,12 +2,12 @@
 import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
 import pLimit from 'p-limit';
-import { posixShell } from '../processes/tree.ts';
+import { posixShell } from '../processes/program.ts';
 import { onDeath } from '../processes/watchdog.ts';
 
 type Library = typeof import('@anthropic-ai/sandbox-runtime').SandboxManager;
@@ -58,14 +58,13 @@ async function start(library: Library): Promise<void> {
     bwrapPath: systemCopyOf('bwrap'),
     socatPath: systemCopyOf('socat'),
   };
+  chores.push(onDeath(['sh', '-c', 'rm -f "$0"*', join(tmpdir(), `srt-mux-${process.pid}-`)]));
   subscribe('child_process', watchRelay);
   await library.initialize(config).finally(() => unsubscribe('child_process', watchRelay));
   // The library's handlers would swallow the first Ctrl-C, and take the sandbox down under running commands.
   for (const signal of SIGNALS) {
     for (const added of process.listeners(signal)) if (!known.has(added)) process.off(signal, added);
   }
-  // macOS starts no relay, so its sockets are first seen here.
-  watchProxySockets();
 }
 
 /** The library starts a relay and then waits a while for it. Junior may be killed meanwhile, so it is watched from birth. */
@@ -74,15 +73,8 @@ function watchRelay(message: unknown): void {
   child.once('spawn', () => {
     const socket = /^UNIX-LISTEN:([^,]+)/.exec(child.spawnargs[1] ?? '')?.[1];
     if (!socket) return;
-    chores.push(onDeath('rm', '-f', socket));
-    child.once('exit', onDeath('kill', String(child.pid)));
-    watchProxySockets();
+    child.once('exit', onDeath(['sh', '-c', 'kill "$0"; rm -f "$1"', String(child.pid), socket]));
   });
-}
-
-function watchProxySockets(): void {
-  const names = readdirSync(tmpdir()).filter((name) => name.startsWith(`srt-mux-${process.pid}-`));
-  chores.push(onDeath('rm', '-f', ...names.map((name) => join(tmpdir(), name))));
 }
 
 /** These run outside the sandbox, and PATH may start with a folder that commands can write, such as a project's venv. */

@@ -1,9 +1,8 @@
 /** Takes back a commit whose files a rewind has already restored, which `git revert` refuses to do. */
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Commit } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
+import { temporaryFolder } from '../../system/processes/watchdog.ts';
 import { askGit, git, splitNul, tryGit, userGitEnv } from '../../workspace/git.ts';
 import {
   failureOf,
@@ -40,9 +39,9 @@ export async function revertCommit(root: string, { id, subject }: Commit, second
     }
   }
 
-  const scratch = mkdtempSync(join(tmpdir(), 'junior-revert-'));
+  const scratch = temporaryFolder('revert');
   try {
-    const aside: Repository = { ...repo, env: { ...userGitEnv(), GIT_INDEX_FILE: join(scratch, 'index') } };
+    const aside: Repository = { ...repo, env: { ...userGitEnv(), GIT_INDEX_FILE: join(scratch.path, 'index') } };
     await git(['read-tree', 'HEAD'], aside);
     const { stdout: patch } = await tryGit([...DIFF, '--patch', '--binary', id], repo);
     const applied = await tryGit(['apply', '--cached', '--reverse', '--whitespace=nowarn'], { ...aside, stdin: patch });
@@ -53,7 +52,7 @@ export async function revertCommit(root: string, { id, subject }: Commit, second
     });
     if (failure) throw new Problem('Git or one of its hooks refused the commit.', failure);
   } finally {
-    rmSync(scratch, { recursive: true, force: true });
+    await scratch.remove();
   }
   const { flags, stdin } = pathspecInput(paths);
   await git(['reset', '--quiet', ...flags], { ...repo, stdin });

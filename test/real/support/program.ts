@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import which from 'which';
 import { readHardware } from '../../../src/serving/hardware.ts';
-import { findProgram, installProgram } from '../../../src/serving/llama/program.ts';
+import { findLlamaServer, installProgram } from '../../../src/serving/llama/program.ts';
 import { cache } from '../weights.ts';
 
 /** The `llama-server` on the PATH, or else one that Junior installs into the cache: conda-forge's where it can be had. */
@@ -15,7 +15,7 @@ export async function realProgram() {
     JUNIOR_LLAMA_RELEASES: which.sync('micromamba', { nothrow: true }) ? 'off' : undefined,
   };
   const places = { folder, env, setting: '' };
-  const found = await findProgram(places);
+  const found = findLlamaServer(places);
   if (found) return found;
   mkdirSync(folder, { recursive: true });
   const hardware = await readHardware(folder, env);
