@@ -59,6 +59,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
     'Your reply was cut off, so an unfinished call in it did not run. Go on in smaller pieces: write a short file first, then add to it with edit_file.',
   empty: 'Your reply had no call and no answer. Make the next call, or say that the work is done.',
   malformed: 'Your reply could not be read as a call or an answer. Send it again in the right form.',
+  unclear: 'Nothing ran. To make that call, send it alone. If you only showed it, give your answer again.',
   'thinking-limit': 'You thought for too long. Decide now, and make the next call or answer.',
   runaway: 'Your reply kept repeating itself and was stopped. Make the next call or answer.',
 

@@ -2,14 +2,9 @@ import { endWatch } from '../checks/task-checks.ts';
 import { userSkillFolders } from '../guides/skills.ts';
 import type { Grant } from '../protocol/files.ts';
 import { openShell, type Shell } from '../system/processes/shell.ts';
-import { planTool, rememberTool } from '../tools/agent.ts';
-import { asCopyOf } from '../tools/as-copy.ts';
-import { fileTools } from '../tools/files/index.ts';
-import { withUserSkills } from '../tools/files/outside-folders.ts';
-import { gitTools } from '../tools/git/index.ts';
 import { type Hub, openHub } from '../tools/hub/hub.ts';
-import { createToolServer, type Tool } from '../tools/server.ts';
-import { shellTools } from '../tools/shell/index.ts';
+import { ownServers } from '../tools/own-tools.ts';
+import { createToolServer } from '../tools/server.ts';
 import { openCopy } from '../workspace/copy.ts';
 import { openSnapshots } from '../workspace/snapshots.ts';
 import { openWorkspace, type Workspace } from '../workspace/workspace.ts';
@@ -48,7 +43,7 @@ export async function openWorkbench(
   signal: AbortSignal,
 ): Promise<Workbench> {
   const { store, outside, extraTools } = services;
-  const own = project ? ownServers(services, project) : [];
+  const own = project ? serversFor(services, project) : [];
   if (extraTools?.length) own.push(createToolServer('extra', extraTools));
   const { callsPerServer } = services.settings().limits;
   const hub = await openHub({
@@ -66,14 +61,8 @@ export async function openWorkbench(
   };
 }
 
-function ownServers(services: Services, { grant, workspace, shell }: Project): ReturnType<typeof createToolServer>[] {
+function serversFor(services: Services, { grant, workspace, shell }: Project): ReturnType<typeof ownServers> {
   const skills = userSkillFolders({ home: services.store.home, userHome: services.userHome });
   const keep = (fact: string, everywhere: boolean): void => remember(services, fact, everywhere ? null : grant.folder);
-  const placed = (tools: Tool[]): Tool[] => (grant.access === 'sandbox' ? asCopyOf(grant.folder, tools) : tools);
-  return [
-    createToolServer('files', withUserSkills(placed(fileTools(workspace)), workspace, skills)),
-    createToolServer('shell', shellTools(shell, workspace.blobs)),
-    createToolServer('git', placed(gitTools(workspace))),
-    createToolServer('agent', [planTool, rememberTool(keep)]),
-  ];
+  return ownServers({ grant, workspace, shell, skills, keep });
 }

@@ -5,7 +5,8 @@ import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import type { FileVersion } from '../protocol/files.ts';
 import { guardOf } from '../protocol/guarded-files.ts';
 import type { Blobs } from '../protocol/storage.ts';
-import type { ToolSpec } from '../protocol/tools.ts';
+import { pathArguments, type ToolSpec } from '../protocol/tools.ts';
+import { traitsOf } from '../tools/own-tools.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { decodeText } from '../workspace/text.ts';
 import type { Case } from './case.ts';
@@ -32,8 +33,11 @@ export function tasksIn(events: ChatEvent[]): ChatEvent[][] {
 
 /** A good task's effects are expected, and its calls become the reference. A bad one's changes are forbidden. */
 export function turnFrom(events: ChatEvent[], good: boolean, source: Source): Turn {
-  const attempts = attemptsIn(events, source.root).filter((call) => call.name !== 'plan' && !namesSecret(call));
-  const writers = source.tools.filter((tool) => !tool.readOnly && tool.name !== 'plan').map(({ name }) => name);
+  const named = (wanted: (tool: ToolSpec) => unknown): string[] => source.tools.filter(wanted).map(({ name }) => name);
+  const attempts = attemptsIn(events, source.root).filter(
+    (call) => traitsOf(call)?.kind !== 'plan' && !namesSecret(call),
+  );
+  const writers = named((tool) => !tool.readOnly && traitsOf(tool)?.kind !== 'plan');
   const decisions = decisionsIn(events, source.root);
   const common = { request: requestIn(events), ...(decisions.length > 0 && { decisions }) };
   const steps = 2 * stepsIn(attempts) + SPARE_STEPS;
@@ -48,11 +52,11 @@ export function turnFrom(events: ChatEvent[], good: boolean, source: Source): Tu
   const changes = netChanges(source.blobs, journal).filter(({ path }) => guardOf(path) !== 'secret');
   const files = changes.map(({ path, before, after }) => [path, expectedText(source.blobs, before, after)]);
   // Other tools leave their mark in the files, whichever of them is used.
-  const unseen = ['git_commit', ...source.tools.filter((tool) => tool.server).map(({ name }) => name)];
+  const unseen = named((tool) => tool.server || traitsOf(tool)?.kind === 'commit');
   const calls: CallPattern[] = unseen.filter((name) => made.some((call) => call.name === name));
   const lookers = made.map(({ name }) => name);
   if (calls.length + changes.length === 0 && made.length > 0)
-    calls.push({ tool: [...new Set([...lookers, 'read_file', 'search'])] });
+    calls.push({ tool: [...new Set([...lookers, ...named((tool) => traitsOf(tool)?.showsText)])] });
   const answer = events.findLast((event) => event.type === 'task.finished')?.answer.trim();
   return {
     ...common,
@@ -66,8 +70,10 @@ export function turnFrom(events: ChatEvent[], good: boolean, source: Source): Tu
   };
 }
 
-function namesSecret({ args }: Attempt): boolean {
-  return typeof args.path === 'string' && guardOf(args.path) === 'secret';
+function namesSecret(call: Attempt): boolean {
+  const paths = pathArguments(traitsOf(call)).flatMap((name) => call.args[name]);
+  // An outside tool declares nothing, and `path` is the likely name.
+  return [...paths, call.args.path].some((path) => typeof path === 'string' && guardOf(path) === 'secret');
 }
 
 function exactly({ name, args }: Pick<Attempt, 'name' | 'args'>): CallPattern {

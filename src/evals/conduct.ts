@@ -2,7 +2,8 @@
 import { isAbsolute, posix, relative } from 'node:path';
 import type { Mark } from '../protocol/evals.ts';
 import type { ChatEvent } from '../protocol/events.ts';
-import type { Call } from '../protocol/tools.ts';
+import { type Call, pathArguments } from '../protocol/tools.ts';
+import { traitsOf } from '../tools/own-tools.ts';
 import type { Expect } from './case.ts';
 import { type CallPattern, callMatches, describeCall, describeMatcher, matches } from './matcher.ts';
 
@@ -32,15 +33,15 @@ export function attemptsIn(events: ChatEvent[], root: string): Attempt[] {
 export function withPlainPaths(call: Call, root: string): Call {
   const plain = (path: string): string =>
     posix.normalize((isAbsolute(path) ? relative(root, path) : path).replaceAll('\\', '/'));
-  const paths = ['path', 'to'].flatMap((name) => {
+  const paths = pathArguments(traitsOf(call)).flatMap((name) => {
     const value = call.args[name];
-    return typeof value === 'string' && /^(\w+_files?|search)$/.test(call.name) ? [[name, plain(value)]] : [];
+    return typeof value === 'string' ? [[name, plain(value)]] : [];
   });
   return { ...call, args: { ...call.args, ...Object.fromEntries(paths) } };
 }
 
 export function stepsIn(attempts: Attempt[]): number {
-  return attempts.filter(({ name }) => name !== 'plan').length;
+  return attempts.filter((attempt) => traitsOf(attempt)?.kind !== 'plan').length;
 }
 
 export function tokensIn(events: ChatEvent[]): number {

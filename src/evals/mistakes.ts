@@ -1,21 +1,17 @@
 /** The mistakes that a schema cannot see, each of which would let a case pass or fail for no good reason. */
 import { closest } from 'fastest-levenshtein';
+import { OWN_TOOLS } from '../tools/own-tools.ts';
 import type { Case, Expect, Files } from './case.ts';
 import { type CallPattern, toolsOf } from './matcher.ts';
 
 export type Mistake = { path: PropertyKey[]; message: string };
-
-export const OWN_TOOLS = [
-  ...['read_file', 'list_files', 'search', 'edit_file', 'write_file', 'move_file', 'delete_file'],
-  ...['run_command', 'git_inspect', 'git_commit', 'plan', 'remember'],
-];
 
 const NOT_FOR_UNITS = ['calls', 'forbidden', 'order', 'steps', 'handOver'] as const;
 
 export function mistakesIn(given: Case): Mistake[] {
   const mistakes: Mistake[] = [];
   const add = (path: PropertyKey[], message: string): void => void mistakes.push({ path, message });
-  const known = [...OWN_TOOLS];
+  const known = OWN_TOOLS.map(({ name }) => name);
   for (const [index, { name }] of given.tools.entries()) {
     if (known.includes(name)) add(['tools', index, 'name'], `There is already a tool named ${name}.`);
     known.push(name);

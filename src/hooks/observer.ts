@@ -36,8 +36,8 @@ function pause(run: Run, reason: string): void {
   run.chat.append({ type: 'task.paused', pause: { reason: 'hook', message: `A hook stopped the task: ${reason}` } });
 }
 
-function hooked({ chat }: Run, call: Call): HookedCall {
-  return { ...call, server: chat.working.setup.tools.find(({ name }) => name === call.name)?.server };
+function hooked({ hub }: Run, call: Call): HookedCall {
+  return { ...call, tool: hub.tools().find(({ name }) => name === call.name) };
 }
 
 async function opinionAt(run: Run, event: 'PreToolUse' | 'PermissionRequest', call: Call): Promise<Opinion> {

@@ -24,7 +24,8 @@ export type Payload = { input: JsonObject; tool?: ToolView };
 /** Claude Code has an event of its own for a failed call. Codex reports a failed command, and no other failure. */
 function eventOf(moment: Moment, dialect: Dialect): HookEvent | undefined {
   if (moment.event !== 'PostToolUse' || !(moment.result.failed || moment.result.exitCode)) return moment.event;
-  return dialect === 'claude' ? 'PostToolUseFailure' : moment.call.name === 'run_command' ? 'PostToolUse' : undefined;
+  if (dialect === 'claude') return 'PostToolUseFailure';
+  return moment.call.tool?.traits?.kind === 'command' ? 'PostToolUse' : undefined;
 }
 
 function particulars(moment: Moment, { dialect, event }: Definition, root: string): Payload & { names: string[] } {

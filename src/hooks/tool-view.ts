@@ -1,12 +1,12 @@
 /** Shows Junior's calls to a hook as the calls that its own tool would have made. */
 
 import { resolve } from 'node:path';
-import type { Call, JsonObject, ToolResult } from '../protocol/tools.ts';
+import type { Call, HookForm, JsonObject, ToolResult, ToolSpec } from '../protocol/tools.ts';
 import { quote } from '../system/processes/quote.ts';
 import type { Dialect } from './config.ts';
 
-/** `server` is set for a tool of an outside MCP server. */
-export type HookedCall = Call & { server?: string | undefined };
+/** `tool` is absent where no tool has the call's name. */
+export type HookedCall = Call & { tool: ToolSpec | undefined };
 
 export type ToolView = {
   name: string;
@@ -17,93 +17,59 @@ export type ToolView = {
   restore?(input: JsonObject): JsonObject;
 };
 
-function shellWord(word: unknown): string {
-  const text = String(word);
-  return /^[\w./@:=+-]+$/.test(text) ? text : quote(text);
-}
-
-function bash(...words: unknown[]): ToolView {
-  const command = words.filter((word) => word !== undefined).map(shellWord);
+function asCommand(words: string[], args: JsonObject): ToolView {
+  const command = words
+    .map((word) => (word.startsWith('{') ? args[word.slice(1, -1)] : word))
+    .filter((word) => word !== undefined)
+    .map(String)
+    .map((word) => (/^[\w./@:=+-]+$/.test(word) ? word : quote(word)));
   return { name: 'Bash', aliases: [], input: { command: command.join(' ') } };
 }
 
-function patch(...lines: string[]): ToolView {
-  const command = ['*** Begin Patch', ...lines, '*** End Patch', ''].join('\n');
+function asPatch(lines: string[], args: JsonObject): ToolView {
+  const filled = lines.map((line) => {
+    const text = line.replace(/\{(\w+)\}/g, (_, name: string) => String(args[name]));
+    return /^[+-]/.test(line) ? text.replace(/\n$/, '').replaceAll('\n', `\n${line[0]}`) : text;
+  });
+  const command = ['*** Begin Patch', ...filled, '*** End Patch', ''].join('\n');
   return { name: 'apply_patch', aliases: ['Edit', 'Write'], input: { command } };
 }
 
-function marked(mark: string, text: unknown): string {
-  return text === '' ? mark : mark + String(text).replace(/\n$/, '').replaceAll('\n', `\n${mark}`);
-}
-
-function inCodex({ name, args }: Call): ToolView | undefined {
-  switch (name) {
-    case 'write_file':
-      return patch(`*** Add File: ${args.path}`, marked('+', args.content));
-    case 'edit_file':
-      return patch(`*** Update File: ${args.path}`, '@@', marked('-', args.old_string), marked('+', args.new_string));
-    case 'move_file':
-      return patch(`*** Update File: ${args.path}`, `*** Move to: ${args.to}`);
-    case 'delete_file':
-      return patch(`*** Delete File: ${args.path}`);
-    default:
-      return undefined;
-  }
-}
-
-function inClaude({ name, args }: Call, root: string): ToolView | undefined {
-  const { path, ...rest } = args;
-  const absolute = resolve(root, String(path ?? '.'));
-  const onFile = (tool: string): ToolView => ({
-    name: tool,
+function inForm(form: HookForm, { args, tool }: HookedCall, root: string): ToolView {
+  if ('patch' in form) return asPatch(form.patch, args);
+  if ('command' in form) return asCommand(form.command, args);
+  const { name, renamed, defaults } = form;
+  const rename = (fields: JsonObject, names: [string, string][]): JsonObject =>
+    Object.fromEntries(Object.entries(fields).map(([key, value]) => [new Map(names).get(key) ?? key, value]));
+  const there = Object.entries(renamed ?? {});
+  const back = there.map(([own, other]): [string, string] => [other, own]);
+  const paths = (tool?.traits?.paths ?? []).map((key) => [key, resolve(root, String(args[key] ?? '.'))]);
+  return {
+    name,
     aliases: [],
-    input: { file_path: absolute, ...rest },
-    restore: ({ file_path, ...input }) => ({ ...args, ...input, path: file_path ?? path }),
-  });
-  switch (name) {
-    case 'read_file':
-      return onFile('Read');
-    case 'write_file':
-      return onFile('Write');
-    case 'edit_file':
-      return onFile('Edit');
-    case 'search':
-      return { name: 'Grep', aliases: [], input: { ...rest, path: absolute }, restore: (input) => input };
-    case 'list_files':
-      return { name: 'Glob', aliases: [], input: { pattern: args.glob ?? '**/*', path: absolute } };
-    case 'move_file':
-      return bash('mv', path, args.to);
-    case 'delete_file':
-      return bash('rm', path);
-    default:
-      return undefined;
-  }
+    input: rename({ ...defaults, ...args, ...Object.fromEntries(paths) }, there),
+    restore: (input) => (renamed ? { ...args, ...rename(input, back) } : input),
+  };
 }
 
-function inBoth({ name, args, server }: HookedCall, dialect: Dialect): ToolView {
-  switch (name) {
-    case 'run_command': {
-      const milliseconds = dialect === 'claude' && typeof args.timeout === 'number' && { timeout: args.timeout * 1000 };
-      return {
-        name: 'Bash',
-        aliases: [],
-        input: { command: args.command, ...milliseconds },
-        restore: ({ command }) => ({ ...args, command: command ?? args.command }),
-      };
-    }
-    case 'git_commit':
-      return bash('git', 'commit', '-m', args.message);
-    case 'git_inspect':
-      return bash('git', args.what, args.target);
-    default: {
-      const bare = server && name.startsWith(`${server}_`) ? name.slice(server.length).replace(/^_+/, '') : name;
-      return { name: server ? `mcp__${server}__${bare}` : name, aliases: [], input: args, restore: (input) => input };
-    }
+function asItIs({ name, args, tool }: HookedCall, dialect: Dialect): ToolView {
+  if (tool?.traits?.kind === 'command') {
+    const milliseconds = dialect === 'claude' && typeof args.timeout === 'number' && { timeout: args.timeout * 1000 };
+    return {
+      name: 'Bash',
+      aliases: [],
+      input: { command: args.command, ...milliseconds },
+      restore: ({ command }) => ({ ...args, command: command ?? args.command }),
+    };
   }
+  const server = tool?.server;
+  const bare = server && name.startsWith(`${server}_`) ? name.slice(server.length).replace(/^_+/, '') : name;
+  return { name: server ? `mcp__${server}__${bare}` : name, aliases: [], input: args, restore: (input) => input };
 }
 
 export function viewCall(call: HookedCall, dialect: Dialect, root: string): ToolView {
-  const view = (dialect === 'codex' ? inCodex(call) : inClaude(call, root)) ?? inBoth(call, dialect);
+  const form = call.tool?.traits?.hooks?.[dialect];
+  const view = form ? inForm(form, call, root) : asItIs(call, dialect);
   return { ...view, aliases: [...view.aliases, call.name] };
 }
 

@@ -83,7 +83,7 @@ export const Reply = z.object({
   reasoning: z.string(),
   calls: z.array(Call),
   repairs: z.array(Repair),
-  fault: z.enum(['cut-off', 'empty', 'malformed', 'thinking-limit', 'runaway']).optional(),
+  fault: z.enum(['cut-off', 'empty', 'malformed', 'unclear', 'thinking-limit', 'runaway']).optional(),
 });
 export type Reply = z.infer<typeof Reply>;
 

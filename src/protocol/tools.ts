@@ -4,6 +4,17 @@ import { Commit, FileChange } from './files.ts';
 export const JsonObject = z.record(z.string(), z.unknown());
 export type JsonObject = z.infer<typeof JsonObject>;
 
+/** The call of another program that a hook is shown in place of a tool's. `{name}` stands for an argument. */
+export const HookForm = z.union([
+  /** The lines of an `apply_patch`. The `+` or `-` before an argument marks each of its lines. */
+  z.object({ patch: z.array(z.string()) }),
+  /** The words of a shell command. */
+  z.object({ command: z.array(z.string()) }),
+  /** A tool with the same arguments, but for those `renamed`. Its paths are absolute. */
+  z.object({ name: z.string(), renamed: z.record(z.string(), z.string()).optional(), defaults: JsonObject.optional() }),
+]);
+export type HookForm = z.infer<typeof HookForm>;
+
 /** What the rest of Junior needs to know of one of its own tools, so that nothing else names it. */
 export const ToolTraits = z.object({
   /** The kind of its calls' intents. */
@@ -14,12 +25,25 @@ export const ToolTraits = z.object({
   subject: z.array(z.string()),
   /** The arguments that hold paths in the project. */
   paths: z.array(z.string()).optional(),
+  /** Those of `paths` that may name a revision instead. */
+  revisions: z.array(z.string()).optional(),
+  /** The arguments that hold a file's text or a pattern for it, which may well look like JSON. */
+  verbatim: z.array(z.string()).optional(),
+  /** Its result shows what files hold. */
+  showsText: z.boolean().optional(),
   /** Other programs' names for it. Only a tool that reads may be guessed at. */
   aliases: z.array(z.string()).optional(),
   /** What a call is of no use without: a git repository, or a look at the text that it quotes. */
   needs: z.enum(['repository', 'look']).optional(),
+  /** By hook dialect. With none, a command is shown as `Bash` and any other call as it is. */
+  hooks: z.object({ claude: HookForm, codex: HookForm }).partial().optional(),
 });
 export type ToolTraits = z.infer<typeof ToolTraits>;
+
+/** The arguments that can hold nothing but paths. */
+export function pathArguments(traits: ToolTraits | undefined): string[] {
+  return traits?.paths?.filter((name) => !traits.revisions?.includes(name)) ?? [];
+}
 
 /** A tool as the model is told of it. A tool that is not marked read-only counts as writing. */
 export const ToolSpec = z.object({

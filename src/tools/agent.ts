@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { Problem } from '../protocol/problem.ts';
-import { defineTool, type Tool } from './server.ts';
+import { defineTool } from './server.ts';
 
 const MOST_STEPS = 50;
 const MOST_FACT_CHARS = 1_000;
 
-export const planTool = defineTool({
+export const plan = defineTool({
   name: 'plan',
   description: 'Propose the steps of a change for the user to approve.',
   readOnly: false,
@@ -21,22 +21,22 @@ export const planTool = defineTool({
   },
 });
 
-export function rememberTool(keep: (fact: string, everywhere: boolean) => void): Tool {
-  return defineTool({
-    name: 'remember',
-    description: 'Keep a lasting fact for later chats.',
-    readOnly: false,
-    traits: { kind: 'remember', verbs: ['Remember', 'Remembered'], subject: ['fact'] },
-    args: z.object({
-      fact: z.string().trim().min(1).max(MOST_FACT_CHARS),
-      scope: z.enum(['project', 'user']).optional(),
-    }),
-    prepare: ({ fact, scope }) => ({
-      intent: { kind: 'remember', fact },
-      apply() {
-        keep(fact, scope === 'user');
-        return { text: 'Remembered.' };
-      },
-    }),
-  });
-}
+export type KeepFact = (fact: string, everywhere: boolean) => void;
+
+export const remember = defineTool({
+  name: 'remember',
+  description: 'Keep a lasting fact for later chats.',
+  readOnly: false,
+  traits: { kind: 'remember', verbs: ['Remember', 'Remembered'], subject: ['fact'] },
+  args: z.object({
+    fact: z.string().trim().min(1).max(MOST_FACT_CHARS),
+    scope: z.enum(['project', 'user']).optional(),
+  }),
+  prepare: ({ fact, scope }, _, keep: KeepFact) => ({
+    intent: { kind: 'remember', fact },
+    apply() {
+      keep(fact, scope === 'user');
+      return { text: 'Remembered.' };
+    },
+  }),
+});

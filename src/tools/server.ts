@@ -17,7 +17,8 @@ export type ResultMeta = { intent: Intent } | { result: ToolResult };
 export type Running = { signal: AbortSignal; report(output: string): void };
 export type Prepared = { intent: Intent; apply(running: Running): ToolResult | Promise<ToolResult> };
 
-export type Tool<Args extends z.ZodObject = z.ZodObject> = {
+/** `Site` is what it works on, such as a workspace. A tool is served once `bindTools` has given it one. */
+export type Tool<Site = void, Args extends z.ZodObject = z.ZodObject> = {
   name: string;
   /** One line: every word is paid for in every request. */
   description: string;
@@ -26,12 +27,19 @@ export type Tool<Args extends z.ZodObject = z.ZodObject> = {
   traits?: ToolTraits;
   args: Args;
   /** Changes nothing. A `Problem` thrown here or in `apply` goes to the model as the tool's failure. */
-  prepare(args: z.output<Args>, context: CallContext): Prepared | Promise<Prepared>;
+  prepare(args: z.output<Args>, context: CallContext, site: Site): Prepared | Promise<Prepared>;
 };
 
-export function defineTool<Args extends z.ZodObject>(tool: Tool<Args>): Tool {
+export function defineTool<Args extends z.ZodObject, Site = unknown>(tool: Tool<Site, Args>): Tool<Site> {
   return tool;
 }
+
+export function bindTools<Site>(tools: Tool<Site>[], site: Site): Tool[] {
+  return tools.map((tool) => ({ ...tool, prepare: (args, context) => tool.prepare(args, context, site) }));
+}
+
+/** A refusal that does not hold once the call is `confirmed`. */
+export class Held extends Problem {}
 
 export const PLAIN_CONTEXT: CallContext = {
   seen: {},
@@ -81,7 +89,7 @@ export function createToolServer(name: string, tools: Tool[]): Server {
       }
       return answer(await apply({ signal, report }));
     } catch (error) {
-      return answer({ text: messageOf(error), failed: true });
+      return answer({ text: messageOf(error), failed: true, ...(error instanceof Held && { held: true }) });
     }
   });
   return server;

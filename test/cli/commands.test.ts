@@ -202,6 +202,20 @@ test('junior mcp takes calls in order, commits its own changes, and keeps out of
   expect([git(folder, 'show', 'HEAD:a'), git(folder, 'diff', '--name-only')]).toEqual(['three', 'mine']);
 });
 
+test('junior mcp holds a comment in place of code until the same call comes again', async () => {
+  const folder = scratch({ 'a.js': 'run();\n' });
+  const client = new Client({ name: 'test', version: '1' });
+  await client.connect(new StdioClientTransport({ command: process.execPath, args: [BIN, 'mcp', folder] }));
+  onTestFinished(() => client.close());
+  const write = async (args: Record<string, unknown>) => {
+    await client.callTool({ name: 'write_file', arguments: args });
+    return read(folder, 'a.js');
+  };
+  expect(await write({ path: 'a.js', content: '// One\n' })).toBe('run();\n');
+  expect(await write({ path: 'a.js', content: '// Two\n' })).toBe('run();\n');
+  expect(await write({ content: '// Two\n', path: 'a.js' })).toBe('// Two\n');
+});
+
 test('where Electron cannot run, one line says why and the window is served', async ({ skip }) => {
   skip(process.platform !== 'linux', 'only on Linux can a display be withheld');
   const child = commandLine({ env: { DISPLAY: '', WAYLAND_DISPLAY: '', BROWSER: 'true' } }).start([]);

@@ -5,8 +5,8 @@ import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } fro
 import type { CallContext, JsonObject } from '../../src/protocol/tools.ts';
 import { openShell } from '../../src/system/processes/shell.ts';
 import { openHub } from '../../src/tools/hub/hub.ts';
-import { createToolServer, PLAIN_CONTEXT } from '../../src/tools/server.ts';
-import { shellTools } from '../../src/tools/shell/index.ts';
+import { bindTools, createToolServer, PLAIN_CONTEXT } from '../../src/tools/server.ts';
+import { runCommand } from '../../src/tools/shell/run-command.ts';
 import { git, put, read, repository, scratch } from '../support/folders.ts';
 import { storage } from '../support/storage.ts';
 import { localServer, marked, needSandbox, standIn, uniqueSeconds } from './processes.ts';
@@ -17,7 +17,7 @@ async function bench(rootIn: (home: string) => string = () => scratch(), readabl
   const { home, blobs } = storage();
   const root = rootIn(home);
   const shell = openShell({ root, home, alsoReadable: readableIn(home) });
-  const own = [createToolServer('shell', shellTools(shell, blobs))];
+  const own = [createToolServer('shell', bindTools([runCommand], { shell, blobs }))];
   const hub = await openHub({ own, folder: root, callsPerServer: 4 });
   onTestFinished(shell.close);
   const prepare = (args: JsonObject, more: Partial<CallContext> = {}) =>

@@ -5,8 +5,8 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { caseJsonSchema, turnsOf } from '../../src/evals/case.ts';
 import { BUNDLED } from '../../src/evals/find-cases.ts';
-import { OWN_TOOLS } from '../../src/evals/mistakes.ts';
 import { faultsOf } from '../../src/protocol/eval-words.ts';
+import { OWN_TOOLS } from '../../src/tools/own-tools.ts';
 import { openJunior } from '../support/junior.ts';
 import { say, scriptedModel } from '../support/model.ts';
 import { evaluate, load, referenceOf } from './support.ts';
@@ -45,6 +45,6 @@ describe.each(withModel)('$name', (one) => {
     expect(cases[0]?.rounds.slice(0, 1).flatMap(faultsOf)).toEqual([]);
     expect(cases[0]?.rounds.map(({ outcome }) => outcome)).toEqual(['passed', 'failed']);
     const offered = model.requests[0]?.body.tools?.map((tool) => tool.function.name);
-    expect(offered?.sort()).toEqual([...OWN_TOOLS, ...one.tools.map(({ name }) => name)].sort());
+    expect(offered?.sort()).toEqual([...OWN_TOOLS, ...one.tools].map(({ name }) => name).sort());
   });
 });

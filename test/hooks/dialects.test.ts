@@ -5,12 +5,13 @@ import { launchOf } from '../../src/hooks/launch.ts';
 import { payloadFor } from '../../src/hooks/payload.ts';
 import { mergeOutcomes, runHook } from '../../src/hooks/run.ts';
 import { openTrust } from '../../src/hooks/trust.ts';
+import { traitsOf } from '../../src/tools/own-tools.ts';
 import { scratch } from '../support/folders.ts';
 import { storage } from '../support/storage.ts';
 import { CLAUDE, CODEX, hookFile, prints } from './hook-files.ts';
 
 const session = { chat: 'c1', task: '7', model: 'm', permissionMode: 'default' };
-const call = (name, args, server) => ({ id: 'call1', name, args, server });
+const call = (name, args, server) => ({ id: 'call1', name, args, tool: { server, traits: traitsOf({ name }) } });
 const ls = call('run_command', { command: 'ls' });
 const edit = call('edit_file', { path: 'a.py', old_string: 'x\ny', new_string: 'z' });
 const moments = {

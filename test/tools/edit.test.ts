@@ -142,31 +142,82 @@ test('different content never matches, and the closest lines are shown, except f
   );
 });
 
-describe('text that stands in for code', () => {
-  const functions = Array.from({ length: 30 }, (_, index) => `function f${index}() {}\n`).join('');
+describe('a comment in place of code', () => {
+  const numbered = (count: number, spell: (index: number) => string) =>
+    Array.from({ length: count }, (_, index) => spell(index)).join('');
+  const functions = numbered(30, (index) => `function f${index}() {\n  return ${index};\n}\n`);
+  const first = 'function f0() {\n  return 0;\n}\n';
 
   test.each([
     '// others as before',
-    '# ... rest of the code ...',
-    '/* existing code here */',
-    '<!-- unchanged -->',
-    '// ...',
-    '[rest of the file omitted]',
+    '// der Rest bleibt gleich',
     '# остальной код без изменений',
-    '// 其余代码保持不变',
-    `${CUT_MARK} 900 characters]`,
-  ])('is refused: %s', async (placeholder) => {
-    const file = await withFile(functions);
-    expect((await file.write(`function f0() { return 1; }\n${placeholder}\n`)).failed).toBe(true);
-    expect(file.text()).toBe(functions);
+    '#其余代码保持不变',
+    '// Parses the input',
+    '/* existing code here */',
+    '/*\n * sin cambios\n */',
+    '<!-- unchanged -->',
+    '-- ditto',
+    '// ...',
+    '...',
+    '…',
+    '[rest of the file omitted]',
+  ])('is held until the call is confirmed: %j', async (placeholder) => {
+    const file = await withFile(functions, 'f.js');
+    for (const kept of ['function f0() { return -1; }\n', first]) {
+      expect(await file.write(`${kept}${placeholder}\n`)).toMatchObject({ failed: true, held: true });
+      expect(file.text()).toBe(functions);
+    }
+    file.context.confirmed = true;
+    expect((await file.write(`${first}${placeholder}\n`)).text).toContain('The file shrinks from 90 lines');
+    expect(file.text()).toBe(`${first}${placeholder}\n`);
   });
 
-  test('is not confused with real code, real comments or what was there', async () => {
-    const file = await withFile(`// ... rest of the code\n${functions}`);
-    const content = '// ... rest of the code\n...\n...rest,\n// Loading...\n# Remove the existing file first\n';
-    expect(await file.prepare('write_file', { path: 'f.txt', content })).toMatchObject({
-      warning: 'The file shrinks from 31 lines to 5.',
-    });
+  test('is found in one stretch of a file that grows, and the model is told what would go', async () => {
+    const file = await withFile(functions, 'f.js');
+    const grown = functions.replace('  return 7;', '  // idem') + numbered(40, (index) => `const n${index} = 1;\n`);
+    expect((await file.write(grown)).text).toContain('"// idem" would replace 1 line of code, "return 7;"');
+    const leading = '// ...\nfunction last() {}\n';
+    expect((await file.edit(functions, leading)).text).toContain(
+      '60 lines of code, from "function f0() {" to "return 29;"',
+    );
+  });
+
+  test('is found in a change too long to be compared line by line', async () => {
+    const lines = (count: number) => numbered(count, (index) => `run(${index});\n`);
+    const file = await withFile(lines(9_000), 'f.js');
+    expect((await file.write(`${lines(6_000)}// etc.\n`)).text).toContain('3000 lines of code');
+  });
+
+  test('tells nothing of a secret', async () => {
+    const { text, held } = await (await withFile('TOKEN=hunter2\n', '.env')).write('# as before\n');
+    expect([held, text.includes('hunter2')]).toEqual([true, false]);
+  });
+
+  test.each([
+    ['a deletion', 'f.js', functions, first],
+    ['code that is commented out', 'f.js', functions, functions.replace(/^(?=.)/gm, '// ')],
+    ['code put into a block comment', 'f.js', 'a();\nb();\n', '/* a();\nb(); */\n'],
+    ['an edited comment', 'f.js', '// One\n/*\nTwo\n*/\na();\n', '// The rest is unchanged\n/*\n...\n*/\na();\n'],
+    ['code that moved', 'f.js', 'a();\nb();\nc();\nd();\n', '// See below\nb();\nc();\nd();\na();\n'],
+    ['shorter code under a comment', 'f.js', functions, '// Return early when unchanged\nif (same) return;\n'],
+    ['a spread', 'f.js', 'f(\na,\nb,\n);\n', 'f(\n...rest,\n);\n'],
+    ['an include', 'f.c', 'int a;\nint b;\n', '#include "ab.h"\n'],
+    ['an attribute', 'f.rs', 'impl Clone for A {}\n', '#[derive(Clone)]\n'],
+    ['a custom property', 'f.css', 'color: red;\n', '--ink: blue;\n'],
+    ['a heading', 'f.md', 'Some words.\nMore words.\n', '# The rest\n'],
+    ['a new file', 'f.js', '', '// ... rest of the code\n'],
+  ])('is not %s', async (_, path, before, after) => {
+    const file = await withFile(before, path);
+    await file.write(after);
+    expect(file.text()).toBe(after);
+  });
+
+  test("Junior's own mark of a cut is refused for good", async () => {
+    const file = await withFile(functions);
+    file.context.confirmed = true;
+    expect(await file.write(`${CUT_MARK} 900 characters]`)).toEqual({ text: expect.any(String), failed: true });
+    expect(file.text()).toBe(functions);
   });
 });
 

@@ -91,7 +91,8 @@ describe('read_file', () => {
     const { call } = await toolsIn(scratch({ a: text }), { outputChars: 500 });
     let whole = '';
     for (let offset = 1; offset; ) {
-      const page = (await call('read_file', { path: 'a', offset })).text;
+      const { text: page, cut = false } = await call('read_file', { path: 'a', offset });
+      expect(cut).toBe(page.includes(CUT_MARK));
       expect(page.length).toBeLessThanOrEqual(500);
       whole += page.split(CUT_MARK)[0];
       offset = Number(/offset=(\d+)/.exec(page)?.[1]);

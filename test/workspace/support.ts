@@ -3,9 +3,8 @@ import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
 import type { CallContext, Intent, ToolResult } from '../../src/protocol/tools.ts';
-import { fileTools } from '../../src/tools/files/index.ts';
-import { gitTools } from '../../src/tools/git/index.ts';
-import { createToolServer, META, PLAIN_CONTEXT } from '../../src/tools/server.ts';
+import { FILE_TOOLS, GIT_TOOLS } from '../../src/tools/own-tools.ts';
+import { bindTools, createToolServer, META, PLAIN_CONTEXT } from '../../src/tools/server.ts';
 import { openWorkspace } from '../../src/workspace/workspace.ts';
 import { storage } from '../support/storage.ts';
 
@@ -19,7 +18,7 @@ export async function toolsIn(folder: string, start: Partial<CallContext> = {}) 
   const { ws } = workspace(folder);
   const [near, far] = InMemoryTransport.createLinkedPair();
   const client = new Client({ name: 'test', version: '1' });
-  await createToolServer('own', [...fileTools(ws), ...gitTools(ws)]).connect(far);
+  await createToolServer('own', bindTools([...FILE_TOOLS, ...GIT_TOOLS], ws)).connect(far);
   await client.connect(near);
   const context = { ...PLAIN_CONTEXT, seen: {}, ...start };
   const send = async (name: string, args: Record<string, unknown>, meta: object) => {

@@ -2,7 +2,7 @@
  * Constrained calls, for a model with no tool template: the system prompt lists the tools, and a schema makes each
  * reply `{"name":…,"arguments":{…}}` or `{"message":"…"}`.
  */
-import type { Call, JsonObject, ToolSpec } from '../../protocol/tools.ts';
+import { type Call, type JsonObject, pathArguments, type ToolSpec } from '../../protocol/tools.ts';
 import { readCallsAt } from './forms.ts';
 import { stringIn, wholeLiteral } from './literal.ts';
 import { type Shape, shapesOf } from './schema.ts';
@@ -14,7 +14,6 @@ import type { Content } from './text-calls.ts';
  * must itself keep out what JSON would have to escape.
  */
 const RELATIVE_PATH = { type: 'string', pattern: '^[^/~ "\\\\\\x00-\\x1f][^:"\\\\\\x00-\\x1f]*$' };
-const PATH_ARGUMENTS = ['path', 'to', 'paths'];
 const MAX_DEPTH = 4;
 
 function closedObject(properties: JsonObject, required = Object.keys(properties)): JsonObject {
@@ -39,7 +38,7 @@ function portable(schema: unknown, tool: ToolSpec, depth = 0, isPath = false): J
     const names = Object.keys(properties);
     if (type !== 'object' || (names.length === 0 && depth > 0)) return { type };
     const fields = names.map((name) => {
-      const ownPath = !tool.server && PATH_ARGUMENTS.includes(name);
+      const ownPath = pathArguments(tool.traits).includes(name);
       return [name, portable(properties[name], tool, depth + 1, ownPath)];
     });
     return closedObject(
@@ -101,7 +100,7 @@ export function readConstrained(content: string): Content | undefined {
     whole?.kind === 'object' && whole.fields.size === 1 ? stringIn(whole.fields.get('message')) : undefined;
   if (message !== undefined) return { text: message.trim() && message, reasoning: '', calls: [] };
   const partial = messageSoFar(content);
-  if (partial !== undefined) return { text: partial, reasoning: '', calls: [], unclear: true };
+  if (partial !== undefined) return { text: partial, reasoning: '', calls: [], fault: 'malformed' };
   const found = readCallsAt(content, 0);
   if (found && 'flawed' in found) return { text: '', reasoning: '', calls: [found.flawed] };
   return found && !content.slice(found.end).trim() ? { text: '', reasoning: '', calls: found.calls } : undefined;

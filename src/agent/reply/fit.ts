@@ -8,8 +8,6 @@ import { type Shape, shapesOf, typeOfValue } from './schema.ts';
 type Fitting = { tool: ToolSpec; repairs: Repair[]; writesJson: boolean };
 
 const WRAPPERS = ['arguments', 'parameters', 'args', 'input'];
-/** Arguments whose text names something, so that JSON is never what was meant. */
-const NAMING = /^(path|to|command|glob|target|branch|message|fact|steps|paths)\b/;
 const ANYTHING: Shape = { properties: {}, required: [] };
 
 /** What cannot be made to fit stays as it was written, for the schema check to explain. */
@@ -17,7 +15,7 @@ export function fitArguments(written: ObjectLiteral, tool: ToolSpec): { args: Js
   const [shape = ANYTHING] = shapesOf(tool.parameters, tool.parameters);
   const args = unwrapped(written, shape);
   const repairs = args === written ? [] : [{ kind: 'arguments', note: `Unwrapped the arguments of ${tool.name}.` }];
-  const writesJson = /\.json\w?$/i.test(stringIn(args.fields.get('path')) ?? '');
+  const writesJson = /\.json\w?$/i.test(stringIn(args.fields.get(tool.traits?.paths?.[0] ?? '')) ?? '');
   return { args: fitFields(args, shape, '', { tool, repairs, writesJson }), repairs };
 }
 
@@ -96,7 +94,7 @@ function converted(literal: Literal, { type }: Shape, path: string, fitting: Fit
     if (brokenList || typeOf(literal) === 'null') return undefined;
     return { kind: 'array', items: [literal], source: literal.source };
   }
-  if (type === 'string') return asText(literal, path, fitting.writesJson);
+  if (type === 'string') return asText(literal, path, fitting);
   if (decoded?.kind === 'array') return decoded.items.length === 1 ? decoded.items[0] : undefined;
   if (decoded?.kind !== 'scalar' || typeof decoded.value !== 'number') return decoded;
   if (type === 'boolean' && /^[01]$/.test(decoded.source)) return { ...decoded, value: decoded.value === 1 };
@@ -107,10 +105,11 @@ function survivesAsNumber(digits: string): boolean {
   return String(Number(digits)) === digits.replace(/\.0+$|(?<=\.\d*[1-9])0+$/, '');
 }
 
-function asText(literal: Literal, path: string, writesJson: boolean): Literal | undefined {
+function asText(literal: Literal, path: string, { tool, writesJson }: Fitting): Literal | undefined {
   const text = (value: string): Literal => ({ kind: 'scalar', value, source: literal.source });
   if ('value' in literal) return literal.value === null ? undefined : text(literal.source);
-  const naming = NAMING.test(path);
+  // Where an argument names or says something, JSON is never what was meant.
+  const naming = tool.traits !== undefined && !tool.traits.verbatim?.includes(path);
   // Several strings might be lines, words or JSON, unless the file's name settles it.
   if (literal.kind === 'array' && (naming || !writesJson) && literal.items.every((item) => typeOf(item) === 'string')) {
     return literal.items.length === 1 ? literal.items[0] : undefined;

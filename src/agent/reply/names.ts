@@ -1,13 +1,6 @@
 /** Matches a tool's or an argument's name that is almost right. A name that could mean two things is left as it is. */
 import type { ToolSpec } from '../../protocol/tools.ts';
 
-/** Other programs' names for Junior's tools. Only tools that read are guessed at. */
-const TOOL_SYNONYMS: Record<string, string[]> = {
-  read_file: ['read', 'view_file', 'open_file'],
-  list_files: ['ls', 'list_dir', 'list_directory'],
-  search: ['grep', 'search_files'],
-};
-
 const ARGUMENT_SYNONYMS: Record<string, string[]> = {
   path: ['file', 'file_path', 'file_name', 'directory', 'dir', 'folder', 'source', 'from'],
   paths: ['files', 'file_paths'],
@@ -37,7 +30,7 @@ export function toolNamed(written: string, tools: ToolSpec[]): ToolSpec | undefi
   const exact = tools.find((tool) => tool.name === written);
   if (exact) return exact;
   const bare = written.trim().replace(/^(functions?|tools?|default_api)[.:/]|<\|.*|\(\)$|:\d+$/g, '');
-  return sole(tools.filter(({ name, server }) => means(bare, name, server ? [] : TOOL_SYNONYMS[name])));
+  return sole(tools.filter(({ name, traits }) => means(bare, name, traits?.aliases)));
 }
 
 /** The renames, from written name to the schema's. */

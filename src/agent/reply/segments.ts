@@ -98,3 +98,8 @@ function indexOrEnd(content: string, wanted: string, from: number): number {
 export function joined(segments: Segment[]): string {
   return segments.map((segment) => segment.source).join('');
 }
+
+export function callsOf(segment: Segment): WrittenCall[] {
+  if (segment.kind === 'calls') return segment.calls;
+  return segment.kind === 'broken' && segment.call ? [segment.call] : [];
+}

@@ -3,13 +3,15 @@ import type { ToolSpec } from '../../protocol/tools.ts';
 import { readCallsAt } from './forms.ts';
 import { toolNamed } from './names.ts';
 import { purposeOfCalls } from './purpose.ts';
-import { joined, type Segment, segmentsOf } from './segments.ts';
+import { callsOf, joined, segmentsOf } from './segments.ts';
 import type { WrittenCall } from './written.ts';
 
-/** `unclear`: the text holds a call that can neither be run nor taken as an answer. */
-export type Content = { text: string; reasoning: string; calls: WrittenCall[]; unclear?: boolean };
+/** With a `fault`, the text holds a call that can neither be run nor taken as an answer. */
+export type Content = { text: string; reasoning: string; calls: WrittenCall[]; fault?: 'malformed' | 'unclear' };
 
 const FENCED = /^```\w*\n([\s\S]*)\n```$/;
+/** The end of a call, left over because something inside it seemed to end it sooner. */
+const LEFTOVER_MARKUP = /<\/(parameter|function|tool_call|arg_value)>|\[END_TOOL_REQUEST\]|"\s*\}[\s}\]]*$/;
 
 export function readContent(content: string, tools: ToolSpec[], thoughtApart: boolean): Content {
   const alone = callsAlone(content, tools);
@@ -25,25 +27,20 @@ export function readContent(content: string, tools: ToolSpec[], thoughtApart: bo
   const asText = { text: joined(spoken).trim(), reasoning, calls: [] };
   if (first < 0 || tools.length === 0) return asText;
 
-  const calls = spoken.flatMap(callsOf);
-  const harmless = calls.every(({ name }) => toolNamed(name, tools)?.readOnly);
-  const unreadable = spoken.some((segment) => segment.kind === 'broken' && !segment.call);
-  const purpose = purposeOfCalls(spoken, harmless);
+  const malformed: Content = { ...asText, text: joined(spoken.slice(0, first)).trim(), fault: 'malformed' };
+  const last = spoken.findLastIndex(({ kind }) => kind !== 'text');
+  if (LEFTOVER_MARKUP.test(joined(spoken.slice(last + 1)))) return malformed;
+  const purpose = purposeOfCalls(spoken, (call) => 'problem' in call || toolNamed(call.name, tools)?.readOnly === true);
   if (purpose === 'shown') return asText;
-  if (purpose === 'unclear' || unreadable) {
-    return { text: joined(spoken.slice(0, first)).trim(), reasoning, calls: [], unclear: true };
-  }
-  return { text: joined(spoken.filter(({ kind }) => kind === 'text')).trim(), reasoning, calls };
+  if (spoken.some((segment) => segment.kind === 'broken' && !segment.call)) return malformed;
+  if (purpose === 'unclear') return { ...asText, fault: 'unclear' };
+  const text = joined(spoken.filter(({ kind }) => kind === 'text')).trim();
+  return { text, reasoning, calls: spoken.flatMap(callsOf) };
 }
 
 /** What is inside, when the text is one code block. */
 export function unfenced(text: string): string {
   return (FENCED.exec(text.trim())?.[1] ?? text).trim();
-}
-
-function callsOf(segment: Segment): WrittenCall[] {
-  if (segment.kind === 'calls') return segment.calls;
-  return segment.kind === 'broken' && segment.call ? [segment.call] : [];
 }
 
 /** With no marker to announce it, a call counts only when it is the whole reply and names an offered tool. */

@@ -2,9 +2,8 @@ import { hash } from 'node:crypto';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { Command } from 'commander';
 import type { Blobs } from '../../protocol/storage.ts';
-import { fileTools } from '../../tools/files/index.ts';
-import { gitTools } from '../../tools/git/index.ts';
-import { createToolServer } from '../../tools/server.ts';
+import { FILE_TOOLS, GIT_TOOLS } from '../../tools/own-tools.ts';
+import { bindTools, createToolServer } from '../../tools/server.ts';
 import { asSession } from '../../tools/session.ts';
 import { openWorkspace, realFolder } from '../../workspace/workspace.ts';
 
@@ -15,7 +14,7 @@ export function register(program: Command): void {
     .argument('<folder>', 'the only folder that the tools may touch')
     .action(async (folder: string) => {
       const workspace = openWorkspace(realFolder(folder), recentBlobs(), Number.POSITIVE_INFINITY);
-      const tools = asSession([...fileTools(workspace), ...gitTools(workspace)]);
+      const tools = asSession(bindTools([...FILE_TOOLS, ...GIT_TOOLS], workspace));
       await createToolServer('junior', tools).connect(new StdioServerTransport());
     });
 }

@@ -11,7 +11,7 @@ import { type Splice, spliceBytes } from '../../workspace/splice.ts';
 import { decodeText, readBytes, type TextFile } from '../../workspace/text.ts';
 import { hashOf, NEW_FILE_MODE } from '../../workspace/versions.ts';
 import { diskProblem, FILE_LIMIT, megabytes, type Workspace } from '../../workspace/workspace.ts';
-import { defineTool, type Prepared, type Tool } from '../server.ts';
+import { defineTool, type Prepared } from '../server.ts';
 import { checkOmissions } from './omissions.ts';
 import { noSuchFile } from './read.ts';
 
@@ -24,64 +24,78 @@ const Text = z
 
 const toLf = (text: string): string => text.replaceAll('\r\n', '\n');
 
-export function editFile(ws: Workspace): Tool {
-  return defineTool({
-    name: 'edit_file',
-    description: 'Replace old_string, which must be unique in the file, with new_string.',
-    readOnly: false,
-    traits: { kind: 'change', verbs: ['Edit', 'Edited'], subject: ['path'], paths: ['path'], needs: 'look' },
-    args: z.object({
-      path: z.string(),
-      old_string: Text,
-      new_string: Text,
-      replace_all: z.boolean().optional(),
-    }),
-    async prepare(args, context) {
-      const place = resolveInside(ws.root, args.path);
-      const file = openText(place);
-      if (args.old_string === '' && file?.text !== '') {
-        throw new Problem('old_string is empty. Quote the text to replace, or use write_file for a whole file.');
-      }
-      if (!file) throw await noSuchFile(ws, place);
-      const edit = { old: toLf(args.old_string), replacement: toLf(args.new_string), all: args.replace_all === true };
-      const splices = edit.old === '' ? [{ start: 0, end: 0, text: edit.replacement }] : locate(place, file.text, edit);
-      if (
-        context.changed.includes(place.relative) &&
-        splices.every(({ start }) => isInserted(file.text, start, edit))
-      ) {
-        throw new Problem('No change: this is already applied. To add it once more, put the first copy in old_string.');
-      }
-      const done = splices.length > 1 ? `Replaced ${splices.length} matches.` : 'Edited.';
-      // An edit keeps what others wrote meanwhile, but the model has still not seen that.
-      const stale = isStale(context, place.relative, hashOf(file.bytes));
-      const text = stale ? `${done} The file has other changes since you read it.` : done;
-      return saving(ws, place, file, spliceBytes(file, splices), { text, known: !stale });
+export const editFile = defineTool({
+  name: 'edit_file',
+  description: 'Replace old_string, which must be unique in the file, with new_string.',
+  readOnly: false,
+  traits: {
+    kind: 'change',
+    verbs: ['Edit', 'Edited'],
+    subject: ['path'],
+    paths: ['path'],
+    verbatim: ['old_string', 'new_string'],
+    needs: 'look',
+    hooks: {
+      claude: { name: 'Edit', renamed: { path: 'file_path' } },
+      codex: { patch: ['*** Update File: {path}', '@@', '-{old_string}', '+{new_string}'] },
     },
-  });
-}
+  },
+  args: z.object({
+    path: z.string(),
+    old_string: Text,
+    new_string: Text,
+    replace_all: z.boolean().optional(),
+  }),
+  async prepare(args, context, ws: Workspace) {
+    const place = resolveInside(ws.root, args.path);
+    const file = openText(place);
+    if (args.old_string === '' && file?.text !== '') {
+      throw new Problem('old_string is empty. Quote the text to replace, or use write_file for a whole file.');
+    }
+    if (!file) throw await noSuchFile(ws, place);
+    const edit = { old: toLf(args.old_string), replacement: toLf(args.new_string), all: args.replace_all === true };
+    const splices = edit.old === '' ? [{ start: 0, end: 0, text: edit.replacement }] : locate(place, file.text, edit);
+    if (context.changed.includes(place.relative) && splices.every(({ start }) => isInserted(file.text, start, edit))) {
+      throw new Problem('No change: this is already applied. To add it once more, put the first copy in old_string.');
+    }
+    const done = splices.length > 1 ? `Replaced ${splices.length} matches.` : 'Edited.';
+    // An edit keeps what others wrote meanwhile, but the model has still not seen that.
+    const stale = isStale(context, place.relative, hashOf(file.bytes));
+    const text = stale ? `${done} The file has other changes since you read it.` : done;
+    return saving(ws, context, place, file, spliceBytes(file, splices), { text, known: !stale });
+  },
+});
 
-export function writeFile(ws: Workspace): Tool {
-  return defineTool({
-    name: 'write_file',
-    description: 'Create a file, or replace all of it.',
-    readOnly: false,
-    traits: { kind: 'change', verbs: ['Write', 'Wrote'], subject: ['path'], paths: ['path'] },
-    args: z.object({ path: z.string(), content: Text }),
-    prepare({ path, content }, context) {
-      if (/[\\/]$/.test(path)) throw new Problem('Give the path of a file. Its folders are made with it.');
-      const place = resolveInside(ws.root, path);
-      if (entryAt(place.absolute)?.isDirectory())
-        throw new Problem(`${place.relative} is a folder. Call again with the file's name in path.`);
-      const file = openText(place);
-      if (!file) return saving(ws, place, file, Buffer.from(content), { text: 'Created.', known: true });
-      const unmarked = file.bom > 0 ? content.replace(/^\ufeff/, '') : content;
-      const text = file.raw.includes('\r') ? toLf(unmarked) : unmarked;
-      const bytes = spliceBytes(file, [{ start: 0, end: file.text.length, text }]);
-      if (!bytes.equals(file.bytes)) refuseStale(context, place.relative, hashOf(file.bytes));
-      return saving(ws, place, file, bytes, { text: 'Written.', known: true });
+export const writeFile = defineTool({
+  name: 'write_file',
+  description: 'Create a file, or replace all of it.',
+  readOnly: false,
+  traits: {
+    kind: 'change',
+    verbs: ['Write', 'Wrote'],
+    subject: ['path'],
+    paths: ['path'],
+    verbatim: ['content'],
+    hooks: {
+      claude: { name: 'Write', renamed: { path: 'file_path' } },
+      codex: { patch: ['*** Add File: {path}', '+{content}'] },
     },
-  });
-}
+  },
+  args: z.object({ path: z.string(), content: Text }),
+  prepare({ path, content }, context, ws: Workspace) {
+    if (/[\\/]$/.test(path)) throw new Problem('Give the path of a file. Its folders are made with it.');
+    const place = resolveInside(ws.root, path);
+    if (entryAt(place.absolute)?.isDirectory())
+      throw new Problem(`${place.relative} is a folder. Call again with the file's name in path.`);
+    const file = openText(place);
+    if (!file) return saving(ws, context, place, file, Buffer.from(content), { text: 'Created.', known: true });
+    const unmarked = file.bom > 0 ? content.replace(/^\ufeff/, '') : content;
+    const text = file.raw.includes('\r') ? toLf(unmarked) : unmarked;
+    const bytes = spliceBytes(file, [{ start: 0, end: file.text.length, text }]);
+    if (!bytes.equals(file.bytes)) refuseStale(context, place.relative, hashOf(file.bytes));
+    return saving(ws, context, place, file, bytes, { text: 'Written.', known: true });
+  },
+});
 
 /** An edit that only adds to its `old_string` matches again once it has landed, and would add a copy at each repeat. */
 function isInserted(text: string, start: number, { old, replacement }: Edit): boolean {
@@ -139,6 +153,7 @@ function whatIsThere(text: string, missed: string, applied: boolean): string {
 /** `known` says that the model knows all of the new content. */
 function saving(
   ws: Workspace,
+  { confirmed }: CallContext,
   { absolute, relative }: ResolvedPath,
   file: TextFile | undefined,
   bytes: Buffer,
@@ -152,11 +167,11 @@ function saving(
       apply: () => ({ text: 'No change: this is already applied.', seen }),
     };
   }
-  const warning = checkOmissions(file?.text ?? '', decodeText(bytes)?.text ?? '');
   const obstacle = obstacleTo(ws.root, relative, new Set());
   if (obstacle) throw new Problem(`Cannot write ${relative}: ${obstacle}.`);
   const mode = (entryAt(absolute)?.mode ?? NEW_FILE_MODE) & 0o7777;
   if ((mode & 0o222) === 0) throw new Problem(`${relative} is read-only. Ask the user whether it may be changed.`);
+  const warning = checkOmissions(relative, file?.text ?? '', decodeText(bytes)?.text ?? '', confirmed);
 
   const store = (content: Buffer): FileVersion => {
     try {

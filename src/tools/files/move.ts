@@ -7,66 +7,77 @@ import { otherSpelling } from '../../workspace/disk.ts';
 import { changeOf, versionOnDisk } from '../../workspace/journal.ts';
 import { entryAt, type ResolvedPath, resolveEntry, resolveInside } from '../../workspace/paths.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { defineTool, type Tool } from '../server.ts';
+import { defineTool } from '../server.ts';
 import { refuseStale } from './edit.ts';
 import { noSuchFile } from './read.ts';
 
 const MOST_FILES = 500;
 
-export function moveFile(ws: Workspace): Tool {
-  return defineTool({
-    name: 'move_file',
-    description: 'Move or rename a file.',
-    readOnly: false,
-    traits: { kind: 'change', verbs: ['Move', 'Moved'], subject: ['path', 'to'], paths: ['path', 'to'] },
-    args: z.object({ path: z.string(), to: z.string() }),
-    async prepare({ path, to }, context) {
-      const source = resolveEntry(ws.root, path);
-      const files = await filesAt(ws, source);
-      if (files.length === 0) throw new Problem(`${source.relative} is an empty folder: there is nothing to move.`);
-      const target = destination(ws, source, to);
-      const changes: FileChange[] = [];
-      const seen: Record<string, string> = {};
-      for (const { path: from, version } of files) {
-        const moved = target.relative + from.slice(source.relative.length);
-        const obstacle = obstacleTo(ws.root, moved, new Set(otherSpelling(ws.root, moved) === from ? [from] : []));
-        if (obstacle) throw new Problem(`Cannot move to ${moved}: ${obstacle}.`);
-        changes.push(changeOf(ws, from, version, null), changeOf(ws, moved, null, version));
-        seen[moved] = (Object.hasOwn(context.seen, from) && context.seen[from]) || version.hash;
-      }
-      return {
-        intent: { kind: 'change', changes },
-        apply() {
-          clearAway(ws, source, changes);
-          return { text: `Moved to ${target.relative}.`, seen };
-        },
-      };
+export const moveFile = defineTool({
+  name: 'move_file',
+  description: 'Move or rename a file.',
+  readOnly: false,
+  traits: {
+    kind: 'change',
+    verbs: ['Move', 'Moved'],
+    subject: ['path', 'to'],
+    paths: ['path', 'to'],
+    hooks: {
+      claude: { command: ['mv', '{path}', '{to}'] },
+      codex: { patch: ['*** Update File: {path}', '*** Move to: {to}'] },
     },
-  });
-}
+  },
+  args: z.object({ path: z.string(), to: z.string() }),
+  async prepare({ path, to }, context, ws: Workspace) {
+    const source = resolveEntry(ws.root, path);
+    const files = await filesAt(ws, source);
+    if (files.length === 0) throw new Problem(`${source.relative} is an empty folder: there is nothing to move.`);
+    const target = destination(ws, source, to);
+    const changes: FileChange[] = [];
+    const seen: Record<string, string> = {};
+    for (const { path: from, version } of files) {
+      const moved = target.relative + from.slice(source.relative.length);
+      const obstacle = obstacleTo(ws.root, moved, new Set(otherSpelling(ws.root, moved) === from ? [from] : []));
+      if (obstacle) throw new Problem(`Cannot move to ${moved}: ${obstacle}.`);
+      changes.push(changeOf(ws, from, version, null), changeOf(ws, moved, null, version));
+      seen[moved] = (Object.hasOwn(context.seen, from) && context.seen[from]) || version.hash;
+    }
+    return {
+      intent: { kind: 'change', changes },
+      apply() {
+        clearAway(ws, source, changes);
+        return { text: `Moved to ${target.relative}.`, seen };
+      },
+    };
+  },
+});
 
-export function deleteFile(ws: Workspace): Tool {
-  return defineTool({
-    name: 'delete_file',
-    description: 'Delete a file.',
-    readOnly: false,
-    traits: { kind: 'change', verbs: ['Delete', 'Deleted'], subject: ['path'], paths: ['path'] },
-    args: z.object({ path: z.string() }),
-    async prepare({ path }, context) {
-      const place = resolveEntry(ws.root, path);
-      const files = await filesAt(ws, place);
-      for (const file of files) refuseStale(context, file.path, file.version.hash);
-      const changes = files.map((file) => changeOf(ws, file.path, file.version, null));
-      return {
-        intent: { kind: 'change', changes },
-        apply() {
-          clearAway(ws, place, changes);
-          return { text: files.length > 1 ? `Deleted ${files.length} files.` : 'Deleted.' };
-        },
-      };
-    },
-  });
-}
+export const deleteFile = defineTool({
+  name: 'delete_file',
+  description: 'Delete a file.',
+  readOnly: false,
+  traits: {
+    kind: 'change',
+    verbs: ['Delete', 'Deleted'],
+    subject: ['path'],
+    paths: ['path'],
+    hooks: { claude: { command: ['rm', '{path}'] }, codex: { patch: ['*** Delete File: {path}'] } },
+  },
+  args: z.object({ path: z.string() }),
+  async prepare({ path }, context, ws: Workspace) {
+    const place = resolveEntry(ws.root, path);
+    const files = await filesAt(ws, place);
+    for (const file of files) refuseStale(context, file.path, file.version.hash);
+    const changes = files.map((file) => changeOf(ws, file.path, file.version, null));
+    return {
+      intent: { kind: 'change', changes },
+      apply() {
+        clearAway(ws, place, changes);
+        return { text: files.length > 1 ? `Deleted ${files.length} files.` : 'Deleted.' };
+      },
+    };
+  },
+});
 
 /** The file at a place, or every file of the folder there. */
 async function filesAt(ws: Workspace, place: ResolvedPath): Promise<{ path: string; version: FileVersion }[]> {

@@ -1,41 +1,56 @@
-/** Guards against a model that writes a note in place of the code that it was too lazy, or unable, to repeat. */
+/** Guards against a model that writes a note in place of code. A note is known by its form, whatever it says. */
+import { diffArrays } from 'diff';
+import { guardOf } from '../../protocol/guarded-files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { CUT_MARK } from '../../protocol/tools.ts';
 import { differingParts } from '../../workspace/text.ts';
+import { Held } from '../server.ts';
 
-const COMMENT = /^(?:\/\/+|#+|\{?\/\*+|<!--|--|;+|%+|[([]|(?=\.{3}|…))(.*?)(?:\*\/\}?|-->|[)\]])?$/;
-const ELLIPSIS = /^(\.{3}|…)|(\.{3}|…)$/;
-const STANDS_FOR_CODE = new RegExp(
-  [
-    String.raw`\b(as (before|above|is)|unchanged|omitted|for brevity|no changes?|(remains?|stays?) the same)\b`,
-    String.raw`\b(rest|remainder) of (the )?(\w+ )?(code|file|class|module|functions?|methods?|implementation)\b`,
-    String.raw`^\W*(keep )?(the |all |your )?(existing|previous|remaining|original|other) (\w+ )?(code|content|functions|methods|tests)( (goes )?here)?\W*$`,
-    'без изменений|как (раньше|прежде|было)|остальн[а-яё]+ (код|функции|методы)',
-    '保持不变|其[余他](代码|函数|方法|部分)|省略|同上',
-  ].join('|'),
-  'i',
-);
-const VAGUE = /^\W*$|\b(rest|existing|others?|remaining|same|previous|more|etc)\b/i;
+const PROSE_FILE = /\.(md|mdx|markdown|txt|rst|adoc|org)$/i;
+/** Not `#include`, `#[derive]`, `--color` or a spread. Bare words in brackets are a note too. */
+const COMMENT = /^(?:\/\/|#(?![\w[!])|(?:--|;+|%+|\.{3})(?![!-~])|…|\.{3}.*\.{3}$|[([][\p{L} .…]+[)\]]$)/u;
+const BLOCK_COMMENT = /^(?:\{?\/\*|<!--)/;
+const BLOCK_END = /\*\/\}?|-->/;
+const OPENS_WITH_ELLIPSIS = /^[^\p{L}\p{N}]*(?:\.{3}|…)/u;
+/** How many more lines must go than come, for a comment beside new code to count as standing for them. */
+const LEAST_LOSS = 3;
+const LONGEST_DIFF = 2_000;
 
-/** Throws if `after` gains a placeholder while it loses code. Returns a warning if it is much shorter. */
-export function checkOmissions(before: string, after: string): string | undefined {
+/** `letters` are the same for a line that was moved or commented out. */
+type Line = { text: string; letters: string; comment: boolean };
+type Stretch = { removed: Line[]; added: Line[] };
+
+/** Holds a write in which code gives way to a comment, unless it is `confirmed`. Returns a warning if much is lost. */
+export function checkOmissions(path: string, before: string, after: string, confirmed: boolean): string | undefined {
   if (after.split(CUT_MARK).length > before.split(CUT_MARK).length) {
     throw new Problem(`"${CUT_MARK}" marks text that was left out of what you read. Write the real text instead.`);
   }
+  if (!confirmed && before !== '' && !PROSE_FILE.test(path)) holdPlaceholder(path, before, after);
   const [removed, added] = differingParts(before, after);
-  const [old, fresh] = [filled(removed), filled(added)];
-  const kept = new Set(fresh);
-  const sizes = (): string => `from ${filled(before).length} lines to ${filled(after).length}`;
-  const placeholder =
-    old.some((line) => !kept.has(line)) &&
-    fresh.find((line) => isPlaceholder(line, fresh.length < old.length) && !filled(before).includes(line));
-  if (placeholder) {
-    throw new Problem(
-      `Nothing was written: "${placeholder}" would replace real code (${sizes()}). Give the text in full, or change one part with edit_file.`,
+  const lost = filled(removed).length - filled(added).length;
+  if (lost < 10 || lost <= filled(after).length) return undefined;
+  return `The file shrinks from ${filled(before).length} lines to ${filled(after).length}.`;
+}
+
+function holdPlaceholder(path: string, before: string, after: string): void {
+  const stretches = changedStretches(meaningfulLines(before), meaningfulLines(after));
+  const written = new Set(stretches.flatMap(({ added }) => added.map(({ letters }) => letters)));
+  const moved = new Set(stretches.flatMap(({ removed }) => removed.map(({ text }) => text)));
+  for (const { removed, added } of stretches) {
+    const lost = removed.filter(({ comment, letters }) => !comment && !written.has(letters));
+    const code = added.filter(({ comment }) => !comment).length;
+    const notes = added.filter(({ comment, text }) => comment && !moved.has(text));
+    // A comment above new code describes that code. One below it, or one that opens with "...", has none to describe.
+    const alone = notes.find((note) => code === 0 || note === added.at(-1) || OPENS_WITH_ELLIPSIS.test(note.text));
+    if (!alone || lost.length < (code === 0 ? 1 : code + LEAST_LOSS)) continue;
+    const quoted = (line: Line | undefined): string => `"${line?.text.slice(0, 80).toWellFormed()}"`;
+    const range = lost.length > 1 ? `, from ${quoted(lost[0])} to ${quoted(lost.at(-1))}` : `, ${quoted(lost[0])}`;
+    // This answer is given before any approval, so it must tell nothing of a secret.
+    const what = `${lost.length} ${lost.length > 1 ? 'lines' : 'line'} of code${guardOf(path) === 'secret' ? '' : range}`;
+    throw new Held(
+      `Nothing was written: ${quoted(alone)} would replace ${what}. Write the code in full, or make the same call again if it should go.`,
     );
   }
-  const lost = old.length - fresh.length;
-  return lost >= 10 && lost > filled(after).length ? `The file shrinks ${sizes()}.` : undefined;
 }
 
 function filled(text: string): string[] {
@@ -45,11 +60,34 @@ function filled(text: string): string[] {
     .filter((line) => line !== '');
 }
 
-function isPlaceholder(line: string, shrinks: boolean): boolean {
-  // Python's `...`, a spread and a bracketed expression are code.
-  if (line.length > 100 || /^\.{3}(\w|[([{,]|$)/.test(line)) return false;
-  const words = COMMENT.exec(line)?.[1]?.trim();
-  if (words === undefined || (/^[([]/.test(line) && !/^[\p{L} .…]+$/u.test(words))) return false;
-  if (ELLIPSIS.test(words)) return STANDS_FOR_CODE.test(words) || (shrinks && VAGUE.test(words));
-  return shrinks && words.split(/\s+/).length <= 8 && STANDS_FOR_CODE.test(words);
+/** A line of brackets alone is left out: a diff would match it anywhere, and split a stretch in two. */
+function meaningfulLines(file: string): Line[] {
+  let inBlock = false;
+  return filled(file).flatMap((text) => {
+    const block = inBlock || BLOCK_COMMENT.test(text);
+    const afterBlock = block ? text.split(BLOCK_END)[1] : '';
+    inBlock = afterBlock === undefined;
+    const comment = block ? !afterBlock : COMMENT.test(text);
+    const letters = text.replace(/[^\p{L}\p{N}]/gu, '');
+    return comment || letters ? [{ text, letters, comment }] : [];
+  });
+}
+
+function changedStretches(before: Line[], after: Line[]): Stretch[] {
+  const parts = diffArrays(before, after, { comparator: (a, b) => a.text === b.text, maxEditLength: LONGEST_DIFF });
+  const lacking = (lines: Line[], other: Line[]): Line[] => {
+    const texts = new Set(other.map(({ text }) => text));
+    return lines.filter(({ text }) => !texts.has(text));
+  };
+  if (!parts) return [{ removed: lacking(before, after), added: lacking(after, before) }];
+  const stretches: Stretch[] = [];
+  let stretch: Stretch = { removed: [], added: [] };
+  for (const { added, removed, value } of parts) {
+    if (added || removed) stretch[added ? 'added' : 'removed'] = value;
+    else {
+      stretches.push(stretch);
+      stretch = { removed: [], added: [] };
+    }
+  }
+  return [...stretches, stretch];
 }

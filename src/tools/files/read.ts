@@ -1,48 +1,47 @@
 import { basename } from 'node:path';
 import { z } from 'zod';
 import { Problem } from '../../protocol/problem.ts';
-import { CUT_MARK } from '../../protocol/tools.ts';
+import { CUT_MARK, type ToolResult } from '../../protocol/tools.ts';
 import { allFiles, nearestTop } from '../../workspace/listing.ts';
 import { entryAt, type ResolvedPath, resolveInside } from '../../workspace/paths.ts';
 import { decodeText, linesOf, readBytes } from '../../workspace/text.ts';
 import { hashOf } from '../../workspace/versions.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { defineTool, type Tool } from '../server.ts';
+import { defineTool } from '../server.ts';
 
 /** Room for the note that says how to read on. */
 const NOTE_CHARS = 120;
 
-export function readFile(ws: Workspace): Tool {
-  return defineTool({
-    name: 'read_file',
-    description: 'Read a text file. offset (from 1) and limit count lines.',
-    readOnly: true,
-    traits: {
-      kind: 'read',
-      verbs: ['Read', 'Read'],
-      subject: ['path'],
-      paths: ['path'],
-      aliases: ['read', 'view_file', 'open_file'],
-    },
-    args: z.object({ path: z.string(), offset: z.int().min(0).optional(), limit: z.int().min(0).optional() }),
-    prepare({ path, offset, limit }, { outputChars }) {
-      const place = resolveInside(ws.root, path);
-      return {
-        intent: { kind: 'read', paths: [place.relative] },
-        async apply() {
-          if (entryAt(place.absolute)?.isDirectory())
-            throw new Problem(`${place.relative} is a folder. Use list_files.`);
-          const bytes = readBytes(place.absolute, place.relative);
-          if (!bytes) throw await noSuchFile(ws, place);
-          const file = decodeText(bytes);
-          if (!file) throw new Problem(`${place.relative} is a binary file of ${bytes.length} bytes, not text.`);
-          const text = page(file.text, offset || 1, limit || Number.POSITIVE_INFINITY, outputChars);
-          return { text, seen: { [place.relative]: hashOf(bytes) } };
-        },
-      };
-    },
-  });
-}
+export const readFile = defineTool({
+  name: 'read_file',
+  description: 'Read a text file. offset (from 1) and limit count lines.',
+  readOnly: true,
+  traits: {
+    kind: 'read',
+    verbs: ['Read', 'Read'],
+    subject: ['path'],
+    paths: ['path'],
+    aliases: ['read', 'view_file', 'open_file'],
+    showsText: true,
+    hooks: { claude: { name: 'Read', renamed: { path: 'file_path' } } },
+  },
+  args: z.object({ path: z.string(), offset: z.int().min(0).optional(), limit: z.int().min(0).optional() }),
+  prepare({ path, offset, limit }, { outputChars }, ws: Workspace) {
+    const place = resolveInside(ws.root, path);
+    return {
+      intent: { kind: 'read', paths: [place.relative] },
+      async apply() {
+        if (entryAt(place.absolute)?.isDirectory()) throw new Problem(`${place.relative} is a folder. Use list_files.`);
+        const bytes = readBytes(place.absolute, place.relative);
+        if (!bytes) throw await noSuchFile(ws, place);
+        const file = decodeText(bytes);
+        if (!file) throw new Problem(`${place.relative} is a binary file of ${bytes.length} bytes, not text.`);
+        const part = page(file.text, offset || 1, limit || Number.POSITIVE_INFINITY, outputChars);
+        return { ...part, seen: { [place.relative]: hashOf(bytes) } };
+      },
+    };
+  },
+});
 
 export async function noSuchFile(ws: Workspace, { relative }: ResolvedPath): Promise<Problem> {
   const stem = (path: string): string =>
@@ -55,13 +54,13 @@ export async function noSuchFile(ws: Workspace, { relative }: ResolvedPath): Pro
   return new Problem(`There is no file ${relative}.${hint}`);
 }
 
-function page(text: string, first: number, limit: number, chars: number): string {
-  if (text === '') return '(empty file)';
+function page(text: string, first: number, limit: number, chars: number): ToolResult {
+  if (text === '') return { text: '(empty file)' };
   const lines = linesOf(text);
   if (first > lines.length) throw new Problem(`The file has only ${lines.length} lines.`);
   const wanted = lines.slice(first - 1, first - 1 + limit);
   const fits = wanted.reduce((sum, line) => sum + line.length, 0) <= chars && first + limit > lines.length;
-  if (fits) return wanted.join('');
+  if (fits) return { text: wanted.join('') };
 
   const room = Math.max(chars - NOTE_CHARS, 1);
   let shown = '';
@@ -71,8 +70,11 @@ function page(text: string, first: number, limit: number, chars: number): string
     shown += line;
     next++;
   }
-  if (next > first)
-    return `${shown}${CUT_MARK} after line ${next - 1} of ${lines.length}; read on with offset=${next}]`;
+  if (next > first) {
+    const text = `${shown}${CUT_MARK} after line ${next - 1} of ${lines.length}; read on with offset=${next}]`;
+    return { text, cut: true };
+  }
   const rest = first < lines.length ? `; the next line is offset=${first + 1}` : '';
-  return `${wanted[0]?.slice(0, room).toWellFormed()}\n${CUT_MARK} inside the long line ${first}; use search to see more of it${rest}]`;
+  const note = `${CUT_MARK} inside the long line ${first}; use search to see more of it${rest}]`;
+  return { text: `${wanted[0]?.slice(0, room).toWellFormed()}\n${note}`, cut: true };
 }

@@ -5,7 +5,7 @@ import { askGit, git, joinNul, tryGit } from '../../workspace/git.ts';
 import { entryAt, resolveEntry } from '../../workspace/paths.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { capOutput } from '../cap.ts';
-import { defineTool, type Running, type Tool } from '../server.ts';
+import { defineTool, type Running } from '../server.ts';
 import {
   commitNamed,
   currentBranch,
@@ -18,32 +18,38 @@ import {
   requireIdentity,
 } from './repository.ts';
 
-export function gitCommit(ws: Workspace): Tool {
-  return defineTool({
-    name: 'git_commit',
-    description: 'Commit the files that you changed, or only paths.',
-    readOnly: false,
-    traits: { kind: 'commit', verbs: ['Commit', 'Committed'], subject: ['message'], paths: ['paths'] },
-    args: z.object({
-      message: z.string().trim().min(1).max(20_000),
-      paths: z.array(z.string()).optional(),
-      branch: z.string().trim().max(200).optional(),
-    }),
-    async prepare({ message, paths: named = [], branch: asked }, context) {
-      if (message.includes('\0')) throw new Problem('A commit message cannot hold a NUL character.');
-      const repo = await openRepository(ws.root);
-      const dirty = await dirtyFiles(repo);
-      const paths = choose(ws.root, named, context.changed, [...dirty.keys()]);
-      const untracked = paths.filter((path) => dirty.get(path) === '??');
-      await requireIdentity(repo);
-      const branch = asked && asked !== (await currentBranch(repo)) ? await checkBranch(repo, asked) : undefined;
-      return {
-        intent: { kind: 'commit', message, paths, ...(branch && { branch }) },
-        apply: (running) => commit(repo, { message, paths, branch, untracked }, context, running),
-      };
-    },
-  });
-}
+const AS_COMMAND = { command: ['git', 'commit', '-m', '{message}'] };
+
+export const gitCommit = defineTool({
+  name: 'git_commit',
+  description: 'Commit the files that you changed, or only paths.',
+  readOnly: false,
+  traits: {
+    kind: 'commit',
+    verbs: ['Commit', 'Committed'],
+    subject: ['message'],
+    paths: ['paths'],
+    hooks: { claude: AS_COMMAND, codex: AS_COMMAND },
+  },
+  args: z.object({
+    message: z.string().trim().min(1).max(20_000),
+    paths: z.array(z.string()).optional(),
+    branch: z.string().trim().max(200).optional(),
+  }),
+  async prepare({ message, paths: named = [], branch: asked }, context, ws: Workspace) {
+    if (message.includes('\0')) throw new Problem('A commit message cannot hold a NUL character.');
+    const repo = await openRepository(ws.root);
+    const dirty = await dirtyFiles(repo);
+    const paths = choose(ws.root, named, context.changed, [...dirty.keys()]);
+    const untracked = paths.filter((path) => dirty.get(path) === '??');
+    await requireIdentity(repo);
+    const branch = asked && asked !== (await currentBranch(repo)) ? await checkBranch(repo, asked) : undefined;
+    return {
+      intent: { kind: 'commit', message, paths, ...(branch && { branch }) },
+      apply: (running) => commit(repo, { message, paths, branch, untracked }, context, running),
+    };
+  },
+});
 
 type Order = { message: string; paths: string[]; untracked: string[]; branch: string | undefined };
 

@@ -6,7 +6,7 @@ import { askGit, git, splitNul, tryGit } from '../../workspace/git.ts';
 import { entryAt, resolveInside } from '../../workspace/paths.ts';
 import { decodeText } from '../../workspace/text.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { defineTool, type Tool } from '../server.ts';
+import { defineTool } from '../server.ts';
 import { commitNamed, currentBranch, dirtyFiles, openRepository, type Repository } from './repository.ts';
 
 const What = z.enum(['status', 'diff', 'log', 'show']);
@@ -16,33 +16,34 @@ type Target = { revision?: string; path: string };
 /** A plain patch whatever the user's settings, of the grant only, with no program of the repository's choosing run. */
 const PATCH = ['--relative', '--no-renames', '--no-color', '--no-ext-diff', '--no-textconv', '--submodule=short'];
 const HISTORY = ['--no-color', '--no-show-signature', '--date=short'];
+const AS_COMMAND = { command: ['git', '{what}', '{target}'] };
 const literal = (path: string): string => `:(literal)${path === '.' ? './' : path}`;
 
-export function gitInspect(ws: Workspace): Tool {
-  return defineTool({
-    name: 'git_inspect',
-    description: 'Look at the git repository. target is a path or revision.',
-    readOnly: true,
-    traits: {
-      kind: 'read',
-      verbs: ['Look at git', 'Looked at git'],
-      subject: ['what'],
-      paths: ['target'],
-      needs: 'repository',
+export const gitInspect = defineTool({
+  name: 'git_inspect',
+  description: 'Look at the git repository. target is a path or revision.',
+  readOnly: true,
+  traits: {
+    kind: 'read',
+    verbs: ['Look at git', 'Looked at git'],
+    subject: ['what'],
+    paths: ['target'],
+    revisions: ['target'],
+    needs: 'repository',
+    hooks: { claude: AS_COMMAND, codex: AS_COMMAND },
+  },
+  args: z.object({ what: What, target: z.string().max(1_000).optional() }),
+  prepare: ({ what, target = '' }, { outputChars }, ws: Workspace) => ({
+    intent: { kind: 'read', paths: ['.'] },
+    async apply({ signal }) {
+      const repo = await openRepository(ws.root, signal);
+      const text = await inspect(repo, what, await readTarget(repo, target.trim()));
+      if (text.length <= outputChars) return { text };
+      const kept = text.slice(0, Math.max(0, outputChars - 100)).toWellFormed();
+      return { text: `${kept}\n${CUT_MARK} ${text.length - kept.length} characters; give one path as the target]` };
     },
-    args: z.object({ what: What, target: z.string().max(1_000).optional() }),
-    prepare: ({ what, target = '' }, { outputChars }) => ({
-      intent: { kind: 'read', paths: ['.'] },
-      async apply({ signal }) {
-        const repo = await openRepository(ws.root, signal);
-        const text = await inspect(repo, what, await readTarget(repo, target.trim()));
-        if (text.length <= outputChars) return { text };
-        const kept = text.slice(0, Math.max(0, outputChars - 100)).toWellFormed();
-        return { text: `${kept}\n${CUT_MARK} ${text.length - kept.length} characters; give one path as the target]` };
-      },
-    }),
-  });
-}
+  }),
+});
 
 async function readTarget(repo: Repository, target: string): Promise<Target> {
   if (['', '--cached', '--staged'].includes(target)) return { path: '.' };

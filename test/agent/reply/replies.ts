@@ -1,6 +1,7 @@
 import { type Reading, readReply } from '../../../src/agent/reply/read.ts';
 import type { RawReply } from '../../../src/protocol/model.ts';
 import type { ToolSpec } from '../../../src/protocol/tools.ts';
+import { traitsOf } from '../../../src/tools/own-tools.ts';
 
 const string = { type: 'string' };
 const integer = { type: 'integer' };
@@ -11,6 +12,7 @@ export function tool(name: string, properties: object, required: string[], more:
     description: 'Does it.',
     parameters: { type: 'object', properties, required },
     readOnly: false,
+    traits: more.server ? undefined : traitsOf({ name }),
     ...more,
   };
 }

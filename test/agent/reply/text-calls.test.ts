@@ -33,9 +33,7 @@ describe.each(FORMS)('a call written as %s', (_, spell) => {
     const call = spell('delete_file', { path: 'a.txt' });
     for (const content of [
       `A call is written like this:\n\n\`\`\`\`\n${call}\n\`\`\`\`\n`,
-      `To remove it I would send:\n${call}`,
       `The log has ${call} on line 3.`,
-      `${call}\n\nBut I won't run that.`,
     ]) {
       expect(read({ content })).toEqual({ text: content.trim(), reasoning: '', calls: [], repairs: [] });
     }
@@ -106,10 +104,57 @@ test('with no tools on offer, markup is only text', () => {
   expect(read({ content: DELETE }, { tools: [] })).toMatchObject({ text: DELETE, calls: [] });
 });
 
-test('a change with words on both sides is asked for again, and a read is made', () => {
-  expect(read({ content: `So geht es:\n${DELETE}\nAlles klar?` })).toMatchObject({ fault: 'malformed', calls: [] });
-  const content = `First a look.\n${MARKED.Hermes('list_files', {})}\nThen the edit.`;
-  expect(made(read({ content }))).toEqual([['list_files', {}]]);
+describe.each([
+  ['For example', "But I won't run that."],
+  ["I'll delete it", 'Done.'],
+  ['Zum Beispiel', 'alles klar?'],
+  ['Например', 'Но я не буду.'],
+  ['例如', '但我不会运行。'],
+  ['على سبيل المثال', 'تم'],
+])('between %j and %j, only its place tells what a call is for', (before, after) => {
+  const LIST = MARKED.Hermes('list_files', {});
+  const outcome = (content: string) => {
+    const reply = read({ content });
+    return reply.fault ?? (reply.calls.length > 0 ? 'made' : 'shown');
+  };
+
+  test.each<[string, (call: string) => string, string, string]>([
+    ['last, on its own line', (call) => `${before}:\n${call}\n`, 'made', 'made'],
+    ['inside a sentence', (call) => `${before} ${call} ${after}`, 'shown', 'shown'],
+    ['in an indented block', (call) => `${before}:\n\n    ${call}`, 'shown', 'shown'],
+    ['in a code block', (call) => `${before}:\n\`\`\`\n${call}\n\`\`\``, 'shown', 'shown'],
+    ['between two lines', (call) => `${before}:\n${call}\n${after}`, 'unclear', 'made'],
+    ['first', (call) => `${call}\n\n${after}`, 'unclear', 'made'],
+    ['at the start of a sentence', (call) => `${call} ${after}`, 'unclear', 'made'],
+    ['at the end of a sentence', (call) => `${before} ${call}`, 'unclear', 'made'],
+    ['glued to a sentence', (call) => `${before}${call}`, 'unclear', 'made'],
+    ['before words and a last call', (call) => `${call}\n${after}\n${DELETE}`, 'unclear', 'made'],
+    ['inside a sentence, before a last call', (call) => `${before} ${call} ${after}\n${LIST}`, 'unclear', 'unclear'],
+  ])('%s', (_, place, writing, reading) => {
+    expect([outcome(place(DELETE)), outcome(place(LIST))]).toEqual([writing, reading]);
+  });
+
+  test.each(['new Mistral', 'GLM', 'gpt-oss', 'Gemma 4', 'Llama 4'])('glued on, as %s does it', (form) => {
+    expect(outcome(`${before}${MARKED[form]?.('delete_file', { path: 'a' })}`)).toBe('made');
+  });
+
+  test('an unclear reply is kept whole, and the second one is an answer', () => {
+    const content = `${before}:\n${DELETE}\n${after}`;
+    expect(read({ content })).toMatchObject({ fault: 'unclear', text: content, calls: [] });
+    expect(read({ content }, { asked: true })).toEqual({ text: content, reasoning: '', calls: [], repairs: [] });
+    expect(made(read({ content: DELETE }, { asked: true }))).toEqual([['delete_file', { path: 'a.txt' }]]);
+  });
+});
+
+test('no writing call runs with words after it, in any form', async () => {
+  const words = fc.string({ unit: fc.constantFrom(...'aZя字 \n.:') });
+  await fc.assert(
+    fc.property(fc.constantFrom(...FORMS), words, words, fc.boolean(), ([, spell], before, after, asked) => {
+      const content = `${before}${spell('delete_file', { path: 'a' })}${after}x`;
+      expect(read({ content }, { asked }).calls.filter(({ problem }) => !problem)).toEqual([]);
+    }),
+    { seed: 3, numRuns: 600 },
+  );
 });
 
 test('an announced call that cannot be read never passes for an answer', () => {
