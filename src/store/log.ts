@@ -9,6 +9,8 @@ export type Log = {
   get(id: number): ChatEvent | undefined;
   /** The events that lead to `head`, oldest first: all of them, or the last `limit`. */
   line(head: number | null, limit?: number): ChatEvent[];
+  /** Those of `line` that have one of the types. The others are not parsed. */
+  lineOfTypes<Type extends EventBody['type']>(head: number | null, types: Type[]): EventOf<Type>[];
   /** A chat's events of one type in time order, including those on branches that a rewind left. */
   recorded<Type extends EventBody['type']>(chat: string, type: Type): EventOf<Type>[];
   /** The change journal: a chat's own `files.changed` events and those that it inherits as a fork, in time order. */
@@ -26,6 +28,12 @@ export function openLog(db: Database): Log {
       UNION ALL SELECT e.id, e.parent, e.at, e.body FROM events e JOIN line ON e.id = line.parent
       LIMIT ?
     ) SELECT * FROM line`);
+  const lineOfTypes = db.prepare<[number | null, string], Row>(`
+    WITH RECURSIVE line AS (
+      SELECT id, parent, type FROM events WHERE id = ?
+      UNION ALL SELECT e.id, e.parent, e.type FROM events e JOIN line ON e.id = line.parent
+    ) SELECT id, e.parent, at, body FROM line CROSS JOIN events e USING (id)
+    WHERE line.type IN (SELECT value FROM json_each(?)) ORDER BY id`);
   const recorded = db.prepare<[string, string], Row>(
     'SELECT id, parent, at, body FROM events WHERE chat = ? AND type = ? ORDER BY id',
   );
@@ -56,6 +64,8 @@ export function openLog(db: Database): Log {
       return row && eventOf(row);
     },
     line: (head, limit = -1) => line.all(head, limit).reverse().map(eventOf),
+    lineOfTypes: (head, types) =>
+      lineOfTypes.all(head, JSON.stringify(types)).map(eventOf) as EventOf<(typeof types)[number]>[],
     recorded: (chat, type) => recorded.all(chat, type).map(eventOf) as EventOf<typeof type>[],
     journal: (chat) => journal.all({ chat }).map(eventOf) as EventOf<'files.changed'>[],
     remove(chat) {
