@@ -1,5 +1,6 @@
-import type { ChatView, StepView } from '../protocol/chats.ts';
+import type { ChatView } from '../protocol/chats.ts';
 import { linesIn } from '../protocol/files.ts';
+import type { StepView } from '../protocol/timeline.ts';
 import { sizeOf, windowOf } from './context.ts';
 import type { State, Step, Task } from './state.ts';
 

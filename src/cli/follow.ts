@@ -6,10 +6,11 @@ import type { ChatView } from '../protocol/chats.ts';
 import type { ChatEvent, EventOf, Pause } from '../protocol/events.ts';
 import type { Notice } from '../protocol/wire.ts';
 import { startExporting } from '../traces/exporting.ts';
+import { withCutStart } from '../view/timeline.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { answerOfPerson, answerOfYes } from './answers.ts';
 import { EXIT } from './exit.ts';
-import { answerText, approvalText, progressLine, withCutStart } from './report.ts';
+import { answerText, approvalText, progressLine } from './report.ts';
 import { exitOnceDone, whenInterrupted } from './session.ts';
 import type { TaskFlags } from './task-flags.ts';
 import { hasTerminal, print, printJson, printNote } from './terminal.ts';
@@ -30,7 +31,7 @@ export async function follow(
   const whole = (words: string): string => withCutStart(words, store.lineOf(chat, RECENT_EVENTS));
   function show(event: ChatEvent, { steps }: ChatView): void {
     if (event.type !== 'task.finished') {
-      const line = progressLine(event, steps);
+      const line = progressLine(event, steps, engine.chats.get(chat).state.setup?.tools ?? []);
       if (line) printNote(line);
     } else if (event.outcome !== 'replaced') print(answerText({ ...event, answer: whole(event.answer) }));
   }

@@ -6,63 +6,36 @@ import type { CheckRun } from '../protocol/checks.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import type { FileChange } from '../protocol/files.ts';
 import type { Blobs } from '../protocol/storage.ts';
-import type { Call } from '../protocol/tools.ts';
+import type { Note } from '../protocol/timeline.ts';
+import type { ToolSpec } from '../protocol/tools.ts';
+import { describeCall } from '../view/calls.ts';
+import { CHECK_STATUSES } from '../view/checks.ts';
+import { noteOf } from '../view/notes.ts';
 import { unifiedDiff } from '../workspace/journal.ts';
 
-export function progressLine(event: ChatEvent, steps: { text: string }[]): string | undefined {
-  switch (event.type) {
-    case 'step.started':
-      return `Step ${event.index + 1} of ${steps.length}: ${steps[event.index]?.text}`;
-    case 'tool.finished':
-      return event.result.failed
-        ? `  ✗ ${callLine(event.call)}: ${gist(event.result.text, 160)}`
-        : `  ✓ ${callLine(event.call)}`;
-    case 'model.replied':
-      return event.reply.repairs.map(({ note }) => `  repaired: ${note}`).join('\n') || undefined;
-    case 'model.failed':
-      return `  ✗ ${event.failure.message}`;
-    case 'check.ran':
-      return event.run.level === 'edit' && event.run.status === 'passed' ? undefined : `  ${checkLine(event.run)}`;
-    case 'hook.ran':
-      return event.run.status === 'passed'
-        ? undefined
-        : `  ${event.run.event} hook ${event.run.status}: ${gist(event.run.output, 200)}`;
-    case 'review.finished':
-      return event.failure && `The review gave no findings: ${event.failure}`;
-    case 'context.compacted':
-      return '  folded earlier messages to make room';
-    case 'files.changed':
-      return event.uncovered?.map(({ path, why }) => `  rewind will not cover ${path}: ${why}`).join('\n') || undefined;
-    case 'notice.raised':
-      return event.text;
-    default:
-      return undefined;
-  }
-}
+/** Of the notes, the terminal prints the warnings and these. */
+const PRINTED_NOTES: Note['about'][] = ['repair', 'context'];
 
-function callLine({ name, args }: Call): string {
-  const subject = args.pattern ?? args.path ?? args.command ?? args.message ?? args.what ?? '';
-  return `${name} ${gist(String(subject), 100)}`.trim();
+export function progressLine(event: ChatEvent, steps: { text: string }[], tools: ToolSpec[]): string | undefined {
+  if (event.type === 'step.started') return `Step ${event.index + 1} of ${steps.length}: ${steps[event.index]?.text}`;
+  if (event.type === 'check.ran')
+    return event.run.level === 'edit' && event.run.status === 'passed' ? undefined : `  ${checkLine(event.run)}`;
+  if (event.type === 'tool.finished') {
+    const { asked, done, subject } = describeCall(event.call, tools);
+    const line = (verb: string): string => `${verb} ${gist(subject, 100)}`.trim();
+    return event.result.failed ? `  ✗ ${line(asked)}: ${gist(event.result.text, 160)}` : `  ✓ ${line(done)}`;
+  }
+  const note = noteOf(event);
+  if (!note || !(note.tone || PRINTED_NOTES.includes(note.about))) return undefined;
+  return note.detail && note.about !== 'context' ? `  ${note.text}: ${gist(note.detail, 400)}` : `  ${note.text}`;
 }
 
 function checkLine({ sensor, status, path }: CheckRun): string {
-  return `${sensor}${path ? ` on ${path}` : ''}: ${status === 'inherited' ? 'fails as it did before' : status}`;
+  return `${sensor}${path ? ` on ${path}` : ''}: ${CHECK_STATUSES[status]}`;
 }
 
 export function fileLine({ path, before, after, added, removed }: FileChange): string {
   return `${before ? (after ? 'changed' : 'deleted') : 'created'} ${path} (+${added} −${removed})`;
-}
-
-/** The model's last words with their start, where the output limit cut them and it went on in another reply. */
-export function withCutStart(words: string, line: ChatEvent[]): string {
-  const replies = line
-    .flatMap((event) => (event.type === 'model.replied' ? event.reply : event.type === 'task.started' ? null : []))
-    .slice(0, -1);
-  const cut = replies.slice(replies.findLastIndex((reply) => reply?.fault !== 'cut-off') + 1);
-  // A model may also start over.
-  return [...cut.flatMap((reply) => (reply?.text && !words.startsWith(reply.text) ? reply.text : [])), words].join(
-    '\n',
-  );
 }
 
 export function answerText({ outcome, answer, files, commits, checks }: EventOf<'task.finished'>): string {
@@ -89,12 +62,26 @@ export function approvalText(approval: Approval, blobs: Blobs, stepChanges: File
       return `Junior found these checks:\n${approval.sensors.map(({ name, level, command }) => `  ${name} (${level}): ${command}`).join('\n')}`;
     case 'findings':
       return `The reviewer found:\n${findingLines(approval.findings)}`;
-    case 'call': {
-      const { intent, call, why } = approval;
-      if (intent.kind === 'change') return [...diffs(intent.changes), intent.warning, why].filter(Boolean).join('\n');
-      if (intent.kind === 'command')
-        return `$ ${intent.command}\n${intent.sandboxed ? 'In' : 'OUTSIDE'} the sandbox. ${why}`;
-      return `${call.name} ${JSON.stringify(intent.kind === 'commit' ? intent : call.args, null, 2)}\n${why}`;
-    }
+    case 'call':
+      return [...effectLines(approval, diffs), approval.why].filter(Boolean).join('\n');
+  }
+}
+
+function effectLines(
+  { call, intent }: Extract<Approval, { kind: 'call' }>,
+  diffs: (changes: FileChange[]) => string[],
+): string[] {
+  switch (intent.kind) {
+    case 'change':
+      return [...diffs(intent.changes), intent.warning ?? ''];
+    case 'command':
+      return [`$ ${intent.command}`, `${intent.sandboxed ? 'In' : 'OUTSIDE'} the sandbox.`];
+    case 'commit':
+      return [`${call.name} ${JSON.stringify(intent, null, 2)}`];
+    case 'read':
+    case 'outside':
+    case 'plan':
+    case 'remember':
+      return [`${call.name} ${JSON.stringify(call.args, null, 2)}`];
   }
 }

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { type Approval, Decision } from './approvals.ts';
-import { Attachment, type ChatEvent, type Pause } from './events.ts';
+import { Attachment, type Pause } from './events.ts';
 import { Access, FileChange, type FileDiff, type Grant } from './files.ts';
 import { type CallStyle, Effort } from './model.ts';
 import { request } from './request.ts';
 import { Settings } from './settings.ts';
+import type { ChecksView, Row, StepView, Timeline } from './timeline.ts';
 
 /** A message with its attachments, in characters. */
 export const MESSAGE_LIMIT = 1_000_000;
@@ -13,14 +14,7 @@ export type ChatStatus = 'idle' | 'running' | 'waiting' | 'paused';
 
 export type ChatSummary = { id: string; title: string; grant: Grant | null; status: ChatStatus; updated: number };
 
-export type StepView = {
-  text: string;
-  status: 'todo' | 'running' | 'done' | 'failing';
-  added: number;
-  removed: number;
-};
-
-/** Where a chat stands: what the window needs besides its latest events. */
+/** Where a chat stands: what the window needs besides its timeline. */
 export type ChatView = ChatSummary & {
   /** False for an eval's round, which is a record: its folder is gone. */
   listed: boolean;
@@ -46,6 +40,9 @@ export type Activity = {
   output?: string;
 };
 
+/** The latest whole tasks of a chat. `before` asks for the page before them, and is null at the chat's start. */
+export type OpenedChat = Timeline & { view: ChatView; before: number | null; activity: Activity | null };
+
 /** What fills the model's window. */
 export type ContextUse = { limit: number; parts: { label: string; tokens: number }[] };
 
@@ -66,18 +63,12 @@ export const chatRequests = {
   'chat/list': request(z.object({ query: z.string().optional() })).returns<ChatSummary[]>(),
   /** `folder` must have been granted. */
   'chat/create': request(z.object({ folder: z.string().nullable() })).returns<ChatSummary>(),
-  /**
-   * Gives the latest page of events. From then on this connection gets `chat` notices for the chat. A client that
-   * comes back names the last event it saw, and gets only what it missed, unless `reset` says otherwise.
-   */
-  'chat/open': request(chat.extend({ after: z.number().optional() })).returns<{
-    view: ChatView;
-    events: ChatEvent[];
-    reset: boolean;
-    activity: Activity | null;
-  }>(),
-  /** The page before an event. There is more while the first event's `parent` is not null. */
-  'chat/earlier': request(chat.extend({ before: z.number() })).returns<ChatEvent[]>(),
+  /** From then on this connection gets the notices of this chat, and of no other. */
+  'chat/open': request(chat).returns<OpenedChat>(),
+  'chat/earlier': request(chat.extend({ before: z.number() })).returns<{ rows: Row[]; before: number | null }>(),
+  'chat/checks': request(chat).returns<ChecksView>(),
+  /** Every task and step, oldest first. */
+  'chat/checkpoints': request(chat).returns<{ id: number; label: string }[]>(),
   'chat/rename': request(chat.extend({ title: z.string().trim().min(1).max(200) })).returns<void>(),
   'chat/delete': request(chat).returns<void>(),
   /** Gives a granted folder to a chat that has none. */

@@ -2,21 +2,22 @@ import type { WebSocket } from 'ws';
 import { z } from 'zod';
 import type { App } from '../app/app.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
-import type { Handlers } from '../protocol/request.ts';
 import { type RequestName, requests, type ServerMessage } from '../protocol/wire.ts';
+import { chatFeed } from './chat-feed.ts';
+import type { Routes } from './routes/index.ts';
 
 const Envelope = z.object({ id: z.number(), name: z.string(), params: z.unknown() });
 
-/** Answers one window's requests, and passes on the notices of the chats that it has opened. */
-export function serveSocket(socket: WebSocket, app: App, handlers: Handlers<typeof requests>): void {
-  const opened = new Set<string>();
+/** Answers one window's requests, and passes on the notices of the chat that it has open. */
+export function serveSocket(socket: WebSocket, app: App, routes: Routes): void {
+  const feed = chatFeed(app);
+  const handlers = { ...routes, 'chat/open': ({ chat }: { chat: string }) => feed.open(chat) };
   const send = (message: ServerMessage): void => socket.send(JSON.stringify(message));
 
   function handle(name: string, input: unknown): unknown {
     if (!Object.hasOwn(requests, name)) throw new Problem(`There is no request named ${name}.`);
     const params = requests[name as RequestName].params.safeParse(input ?? {});
     if (!params.success) throw new Problem(z.prettifyError(params.error));
-    if (name === 'chat/open') opened.add((params.data as { chat: string }).chat);
     return (handlers[name as RequestName] as (params: unknown) => unknown)(params.data);
   }
 
@@ -26,7 +27,7 @@ export function serveSocket(socket: WebSocket, app: App, handlers: Handlers<type
       const envelope = Envelope.parse(JSON.parse(data.toString()));
       id = envelope.id;
       const result = handle(envelope.name, envelope.params);
-      // An answer that is ready goes at once, so that no notice overtakes the page of events that it follows.
+      // An answer that is ready goes at once, so that no notice overtakes the page that it follows.
       send({ id, result: (result instanceof Promise ? await result : result) ?? null });
     } catch (error) {
       if (id === undefined) return socket.close(1007, 'Expected {id, name, params} as JSON');
@@ -35,7 +36,8 @@ export function serveSocket(socket: WebSocket, app: App, handlers: Handlers<type
     }
   });
   const unsubscribe = app.subscribe((notice) => {
-    if (notice.notice === 'changed' || opened.has(notice.chat)) send(notice);
+    const told = feed.forWindow(notice);
+    if (told) send(told);
   });
   socket.on('close', unsubscribe);
   // Such as a message over the size limit. The socket closes itself, with the reason.

@@ -16,12 +16,16 @@ const place = (window: Window) =>
 /** A chat of several pages, opened afresh, so that only its last page is loaded. */
 async function longChat() {
   const folder = scratch(Object.fromEntries(Array.from({ length: 90 }, (_, n) => [`f${n}.txt`, `${n}\n`])));
-  const model = await scriptedModel((_, n) =>
-    n < 90 ? { ...call('read_file', { path: `f${n}.txt` }), text: `Note ${n}.` } : say('All read.'),
+  const read = (n: number) => ({ ...call('read_file', { path: `f${n}.txt` }), text: `Note ${n}.` });
+  const answers = ['A third read.', 'Two thirds read.', 'All read.'];
+  const model = await scriptedModel(
+    answers.flatMap((answer, task) => [...Array.from({ length: 30 }, (_, n) => read(task * 30 + n)), say(answer)]),
   );
   const window = await openWindow({ model, folder, settings: { planning: false } });
-  await window.send('Read every file');
-  await window.see('All read.');
+  for (const [task, answer] of answers.entries()) {
+    await window.send(task === 0 ? 'Read every file' : 'Go on');
+    await window.timeline.locator('[data-kind=finish]').getByText(answer).waitFor();
+  }
   await window.page.reload();
   await window.see('All read.');
   return window;

@@ -1,3 +1,2 @@
-export { call, onNotice, useConnection } from './socket.ts';
-export { useAction } from './use-action.ts';
-export { useRequest } from './use-request.ts';
+export { useAction, useRequest } from './queries.ts';
+export { call, desktop, onNotice, useConnection } from './socket.ts';

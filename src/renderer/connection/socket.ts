@@ -1,17 +1,24 @@
 import { create } from 'zustand';
+import type { Desktop } from '../../protocol/desktop.ts';
 import { Problem } from '../../protocol/problem.ts';
-import type { ClientMessage, Notice, ParamsOf, RequestName, ResultOf, ServerMessage } from '../../protocol/wire.ts';
+import type {
+  ClientMessage,
+  ParamsOf,
+  RequestName,
+  ResultOf,
+  ServerMessage,
+  WindowNotice,
+} from '../../protocol/wire.ts';
 
 type Pending = { message: ClientMessage; resolve(result: never): void; reject(error: Error): void };
 
-/** `epoch` counts connections: whatever was fetched in an earlier one may be stale. */
-export const useConnection = create<{ state: 'connecting' | 'open' | 'lost'; epoch: number }>(() => ({
-  state: 'connecting',
-  epoch: 0,
-}));
+/** What Electron's preload offers. Absent in a browser. */
+export const desktop = (window as { junior?: Desktop }).junior;
+
+export const useConnection = create<{ state: 'connecting' | 'open' | 'lost' }>(() => ({ state: 'connecting' }));
 
 const pending = new Map<number, Pending>();
-const listeners = new Set<(notice: Notice) => void>();
+const listeners = new Set<(notice: WindowNotice) => void>();
 let socket: WebSocket | undefined;
 let lastId = 0;
 
@@ -28,7 +35,7 @@ export function connect(failures = 0): void {
   socket = opened;
   opened.onopen = () => {
     for (const { message } of pending.values()) opened.send(JSON.stringify(message));
-    useConnection.setState(({ epoch }) => ({ state: 'open', epoch: epoch + 1 }));
+    useConnection.setState({ state: 'open' });
   };
   opened.onmessage = ({ data }) => receive(JSON.parse(data));
   opened.onclose = () => {
@@ -64,7 +71,7 @@ export function call<Name extends RequestName>(name: Name, params: ParamsOf<Name
 }
 
 /** Returns a function that stops listening. */
-export function onNotice(listener: (notice: Notice) => void): () => void {
+export function onNotice(listener: (notice: WindowNotice) => void): () => void {
   listeners.add(listener);
   return () => void listeners.delete(listener);
 }

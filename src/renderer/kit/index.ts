@@ -1,3 +1,4 @@
+export { baseName, formatCount, formatDuration, formatTime, plural } from '../../view/format.ts';
 export { BlobLog } from './blob-log.tsx';
 export { Button, CopyButton, IconButton } from './button.tsx';
 export { Choices } from './choices.tsx';
@@ -6,11 +7,10 @@ export { ChangeDiff, DiffStat, DiffView } from './diff/diff-view.tsx';
 export { Field, Input, Select, Switch, TextArea } from './fields.tsx';
 export { Form } from './form.tsx';
 export { type Fields, FormDialog } from './form-dialog.tsx';
-export { baseName, formatCount, formatDuration, formatTime, plural } from './format.ts';
 export { isComposing, MODIFIER, submitOnEnter } from './keys.ts';
 export { Card, type Column, Disclosure, Log, Screen, Section, Table } from './layout.tsx';
 export { Menu, MenuItem, MenuSeparator } from './menu.tsx';
-export { Badge, Callout, Dot, Empty, ErrorNote, Loading, Progress, Spinner, type Tone } from './status.tsx';
+export { Badge, Callout, Dot, Empty, ErrorNote, Loading, Progress, Spinner, type Tone, useTick } from './status.tsx';
 export { Tabs } from './tabs.tsx';
 export { textOf } from './text-of.ts';
 export { attempt, toast } from './toasts.tsx';

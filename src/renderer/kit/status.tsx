@@ -1,3 +1,4 @@
+import { useEffect, useState } from 'react';
 import './status.css';
 import { CircleAlert, CircleCheck, Info, LoaderCircle, type LucideIcon, TriangleAlert } from 'lucide-react';
 import { Progress as RadixProgress } from 'radix-ui';
@@ -105,4 +106,14 @@ export function Empty({ icon: Icon, title, action, children }: EmptyProps): Reac
       {action}
     </div>
   );
+}
+
+/** The time, renewed every `ms` while the page is in sight. */
+export function useTick(ms: number): number {
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    const timer = setInterval(() => document.hidden || setNow(Date.now()), ms);
+    return () => clearInterval(timer);
+  }, [ms]);
+  return now;
 }

@@ -1,17 +1,16 @@
 import './shell.css';
 import { Unplug } from 'lucide-react';
 import { lazy, type ReactNode } from 'react';
-import { useConnection } from '../connection/index.ts';
+import { desktop, useConnection } from '../connection/index.ts';
 import { ChatScreen } from '../features/chat/chat-screen.tsx';
 import { NewChatScreen } from '../features/chat/new-chat-screen.tsx';
 import { useAttention } from '../features/chats/use-attention.ts';
 import { useSettingsSync } from '../features/settings/store.ts';
+import { Guarded } from '../kit/boundary.tsx';
 import { DialogHost } from '../kit/dialog.tsx';
 import { Callout } from '../kit/index.ts';
 import { ToastHost } from '../kit/toasts.tsx';
-import { desktop } from './desktop.ts';
-import { Guarded } from './guarded.tsx';
-import { type Route, useNavigation } from './navigation.ts';
+import { type Route, useNavigation } from '../state/navigation.ts';
 import { Sidebar } from './sidebar.tsx';
 import { StatusBar } from './status-bar.tsx';
 

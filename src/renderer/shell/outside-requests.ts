@@ -1,10 +1,10 @@
 import type { DesktopCommand } from '../../protocol/desktop.ts';
-import { useOpenChat } from '../features/chat/open-chat.ts';
+import { desktop } from '../connection/index.ts';
 import { grantAndChat } from '../features/grants/grant-dialog.tsx';
 import { commandsFor } from '../features/palette/commands.ts';
 import { openPalette } from '../features/palette/palette.tsx';
-import { desktop } from './desktop.ts';
-import { go, newChat, openChat } from './navigation.ts';
+import { go, newChat, openChat } from '../state/navigation.ts';
+import { useOpenChat } from '../state/open-chat.ts';
 
 const PUNCTUATION: Record<string, string> = { Comma: ',', Period: '.' };
 

@@ -6,7 +6,7 @@ import { SCREEN_LINKS } from '../features/palette/commands.ts';
 import { openPalette } from '../features/palette/palette.tsx';
 import { ImportChatItem } from '../features/trace/chat-menu-items.tsx';
 import { IconButton, Menu, MenuItem } from '../kit/index.ts';
-import { go, newChat, useNavigation } from './navigation.ts';
+import { go, newChat, useNavigation } from '../state/navigation.ts';
 
 export function Sidebar(): ReactNode {
   const current = useNavigation(({ route }) => route.screen);

@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react';
-import { ActivityText } from '../features/chat/activity.tsx';
-import { useActivity, useOpenChat } from '../features/chat/open-chat.ts';
 import { ModelState } from '../features/models/model-state.tsx';
 import { openPalette } from '../features/palette/palette.tsx';
+import { ActivityText } from '../features/timeline/live-row.tsx';
 import { formatCount, MODIFIER } from '../kit/index.ts';
-import { go, showPanel } from './navigation.ts';
+import { go, showPanel } from '../state/navigation.ts';
+import { useActivity, useOpenChat } from '../state/open-chat.ts';
 
 function Doing(): ReactNode {
   const { activity } = useActivity();

@@ -1,3 +1,4 @@
+import { gist } from '../../agent/clip.ts';
 import { contextUse } from '../../agent/context.ts';
 import type { App } from '../../app/app.ts';
 import type { chatRequests } from '../../protocol/chats.ts';
@@ -5,25 +6,33 @@ import { type ChatEvent, isCheckpoint } from '../../protocol/events.ts';
 import type { FileChange } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
+import { checksOf } from '../../view/checks.ts';
+import { CHECKPOINT_EVENTS, checkpointsOf, timelineOf } from '../../view/timeline.ts';
 import { diffOf, netChanges } from '../../workspace/journal.ts';
+import { pageTo, toolsAt } from '../chat-feed.ts';
 import { grantOf } from './folders.ts';
 
-const PAGE = 150;
+const LABEL_CHARS = 60;
 
-export function chatRoutes(app: App): Handlers<typeof chatRequests> {
+export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/open'>> {
   const { engine, store } = app;
   const { chats } = engine;
+  const { log } = store;
+  const headOf = (chat: string): number | null => store.chats.get(chat)?.head ?? null;
   return {
     'chat/list': ({ query }) =>
       chats.list(query).map(({ id, title, grant, status, updated }) => ({ id, title, grant, status, updated })),
     'chat/create': ({ folder }) => chats.view(chats.create(folder === null ? null : grantOf(app, folder)).id),
-    'chat/open': ({ chat, after }) => {
-      const view = chats.view(chat);
-      const page = store.lineOf(chat, PAGE);
-      const seen = page.findIndex(({ id }) => id === after);
-      return { view, events: page.slice(seen + 1), reset: seen < 0, activity: engine.activities.current(chat) };
+    'chat/earlier': ({ chat, before }) => {
+      const events = pageTo(log, before);
+      return { rows: timelineOf(events, toolsAt(log, headOf(chat))).rows, before: events[0]?.parent ?? null };
     },
-    'chat/earlier': ({ before }) => store.log.line(store.log.get(before)?.parent ?? null, PAGE),
+    'chat/checks': ({ chat }) => checksOf(pageTo(log, headOf(chat))),
+    'chat/checkpoints': ({ chat }) =>
+      checkpointsOf(log.lineOfTypes(headOf(chat), [...CHECKPOINT_EVENTS])).map(({ id, label }) => ({
+        id,
+        label: gist(label, LABEL_CHARS),
+      })),
     'chat/rename': ({ chat, title }) => chats.rename(chat, title),
     'chat/delete': ({ chat }) => engine.remove(chat),
     'chat/attach': ({ chat, folder }) => {
@@ -36,7 +45,13 @@ export function chatRoutes(app: App): Handlers<typeof chatRequests> {
     'chat/warm': ({ folder }) => engine.warm(folder === null ? null : grantOf(app, folder).folder),
     'chat/context': ({ chat }) => contextUse(chats.get(chat).state),
     'chat/changes': ({ chat, checkpoint }) => {
-      const events = checkpoint === undefined ? store.log.journal(chat) : within(store.lineOf(chat), checkpoint);
+      const events =
+        checkpoint === undefined
+          ? log.journal(chat)
+          : within(
+              log.lineOfTypes(headOf(chat), ['task.started', 'step.started', 'files.changed', 'task.finished']),
+              checkpoint,
+            );
       return netChanges(store.blobs, events.flatMap(changesIn));
     },
 

@@ -11,7 +11,10 @@ import { rewindRoutes } from './rewind.ts';
 import { settingsRoutes } from './settings.ts';
 import { traceRoutes } from './traces.ts';
 
-export function routes(app: App): Handlers<typeof requests> {
+/** Each connection answers `chat/open` itself. */
+export type Routes = Handlers<Omit<typeof requests, 'chat/open'>>;
+
+export function routes(app: App): Routes {
   return {
     ...chatRoutes(app),
     ...folderRoutes(app),

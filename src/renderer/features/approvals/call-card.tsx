@@ -3,8 +3,9 @@ import { type ReactNode, useState } from 'react';
 import type { Approval } from '../../../protocol/approvals.ts';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { Rule } from '../../../protocol/rules.ts';
+import type { CallWords } from '../../../protocol/timeline.ts';
 import { Badge, Button, baseName, Callout, ChangeDiff, Form, Input, Log, Switch } from '../../kit/index.ts';
-import { describeCall } from '../timeline/calls.ts';
+import { useOpenChat } from '../../state/open-chat.ts';
 import { Question } from './question.tsx';
 
 type CallApproval = Extract<Approval, { kind: 'call' }>;
@@ -18,23 +19,23 @@ function coverOf({ on, match, folder }: Rule): string {
   return `${what} in ${folder ? baseName(folder) : 'any folder'}`;
 }
 
-function titleOf({ call, intent }: CallApproval): string {
+function titleOf({ intent }: CallApproval, words: CallWords | null): string {
   if (intent.kind === 'command') return 'Run this command?';
   if (intent.kind === 'commit') return 'Make this commit?';
   if (intent.kind === 'remember') return 'Remember this?';
-  const { verb, subject } = describeCall(call, false);
-  return `${verb} ${subject}?`;
+  return `${words?.asked} ${words?.subject}?`;
 }
 
 export function CallCard({ chat, approval }: { chat: ChatView; approval: CallApproval }): ReactNode {
   const { intent, why, always } = approval;
+  const words = useOpenChat(({ askedCall }) => askedCall);
   const [reason, setReason] = useState('');
   const [released, setReleased] = useState(false);
   const sandboxed = intent.kind === 'command' && intent.sandboxed && !released;
   return (
     <Question
       chat={chat}
-      title={titleOf(approval)}
+      title={titleOf(approval, words)}
       aside={
         intent.kind === 'command' &&
         (sandboxed ? (

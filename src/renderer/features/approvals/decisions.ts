@@ -2,8 +2,8 @@ import { create } from 'zustand';
 import type { Decision } from '../../../protocol/approvals.ts';
 import type { ChatView } from '../../../protocol/chats.ts';
 import { call } from '../../connection/index.ts';
-import { clearComments, withComments } from '../changes/comments.ts';
-import { focusComposer } from '../composer/drafts.ts';
+import { clearComments, withComments } from '../../state/comments.ts';
+import { focusComposer } from '../../state/drafts.ts';
 
 export type PlanStep = { id: string; text: string };
 

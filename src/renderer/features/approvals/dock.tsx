@@ -1,18 +1,20 @@
 import './dock.css';
-import type { ReactNode } from 'react';
+import type { ReactElement } from 'react';
+import { fixOf } from '../../../protocol/approvals.ts';
 import type { ChatView } from '../../../protocol/chats.ts';
-import type { ChatEvent } from '../../../protocol/events.ts';
 import { Badge, Button, DiffStat, plural } from '../../kit/index.ts';
-import { showPanel } from '../../shell/navigation.ts';
+import { showPanel } from '../../state/navigation.ts';
+import { useOpenChat } from '../../state/open-chat.ts';
 import { FileLink } from '../markdown/file-link.tsx';
 import { CallCard } from './call-card.tsx';
+import { ChecksCard } from './checks-card.tsx';
 import { PauseCard } from './pause-card.tsx';
 import { PlanCard } from './plan-card.tsx';
 import { Question } from './question.tsx';
-import { SensorsCard } from './sensors-card.tsx';
 
 /** Whatever the task waits for, above the composer. */
-export function Dock({ chat, events }: { chat: ChatView; events: ChatEvent[] }): ReactNode {
+export function Dock({ chat }: { chat: ChatView }): ReactElement | null {
+  const start = useOpenChat(({ rows }) => rows.findLast(({ kind }) => kind === 'step')?.id);
   if (!chat.waiting) return chat.pause && <PauseCard chat={chat} pause={chat.pause} />;
   const { id, approval } = chat.waiting;
   switch (approval.kind) {
@@ -22,7 +24,6 @@ export function Dock({ chat, events }: { chat: ChatView; events: ChatEvent[] }):
       return <CallCard key={id} chat={chat} approval={approval} />;
     case 'step': {
       const step = chat.steps[approval.index];
-      const start = events.findLast(({ type }) => type === 'step.started')?.id;
       return (
         <Question
           key={id}
@@ -51,18 +52,14 @@ export function Dock({ chat, events }: { chat: ChatView; events: ChatEvent[] }):
       );
     }
     case 'sensors':
-      return <SensorsCard key={id} chat={chat} sensors={approval.sensors} />;
-    case 'findings': {
-      const lines = approval.findings.map(({ path, line, text }) => `${path}:${line}: ${text}`);
+      return <ChecksCard key={id} chat={chat} sensors={approval.sensors} />;
+    case 'findings':
       return (
         <Question
           key={id}
           chat={chat}
-          title={`The reviewer found ${plural(lines.length, 'problem')}`}
-          primary={{
-            label: 'Fix them',
-            decision: { verdict: 'revise', feedback: `Fix these findings:\n${lines.join('\n')}` },
-          }}
+          title={`The reviewer found ${plural(approval.findings.length, 'problem')}`}
+          primary={{ label: 'Fix them', decision: fixOf(approval.findings) }}
           revisable
           actions={(answer) => (
             <Button variant="ghost" onClick={() => answer({ verdict: 'reject' })}>
@@ -70,13 +67,12 @@ export function Dock({ chat, events }: { chat: ChatView; events: ChatEvent[] }):
             </Button>
           )}
         >
-          {approval.findings.map(({ path, line, text }, index) => (
-            <p key={lines[index]}>
+          {approval.findings.map(({ path, line, text }) => (
+            <p key={`${path}:${line}:${text}`}>
               <FileLink path={path} line={line} /> {text}
             </p>
           ))}
         </Question>
       );
-    }
   }
 }

@@ -4,8 +4,8 @@ import type { ChatView } from '../../../protocol/chats.ts';
 import type { Pause } from '../../../protocol/events.ts';
 import { call } from '../../connection/index.ts';
 import { attempt, Button, Callout, Disclosure, Log } from '../../kit/index.ts';
-import { go, newChat } from '../../shell/navigation.ts';
-import { focusComposer } from '../composer/drafts.ts';
+import { focusComposer } from '../../state/drafts.ts';
+import { go, newChat } from '../../state/navigation.ts';
 import { askForGrant } from '../grants/grant-dialog.tsx';
 import { useServing } from '../models/status.ts';
 

@@ -3,7 +3,7 @@ import type { Decision } from '../../../protocol/approvals.ts';
 import type { ChatView } from '../../../protocol/chats.ts';
 import { useAction } from '../../connection/index.ts';
 import { Button, ErrorNote, Form, MODIFIER, plural, submitOnEnter, TextArea } from '../../kit/index.ts';
-import { useComments } from '../changes/comments.ts';
+import { useComments } from '../../state/comments.ts';
 import { decide } from './decisions.ts';
 
 export type Answer = (decision: Decision) => void;

@@ -1,28 +1,28 @@
 import './changes.css';
 import { Columns2, FileDiff } from 'lucide-react';
-import { type ReactNode, useMemo, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
-import type { ChatEvent } from '../../../protocol/events.ts';
 import { linesIn } from '../../../protocol/files.ts';
 import { useRequest } from '../../connection/index.ts';
 import { Button, DiffStat, Empty, ErrorNote, IconButton, Loading, plural, Select } from '../../kit/index.ts';
-import { showPanel, useNavigation } from '../../shell/navigation.ts';
-import { checkpointOptions } from './checkpoints.ts';
+import { showPanel, useNavigation } from '../../state/navigation.ts';
 import { CommentedDiff } from './commented-diff.tsx';
 
 const OPEN_FILES = 10;
 const PAGE = 100;
 
-export function ChangesTab({ chat, events }: { chat: ChatView; events: ChatEvent[] }): ReactNode {
-  const options = useMemo(() => checkpointOptions(events), [events]);
+export function ChangesTab({ chat }: { chat: ChatView }): ReactNode {
+  const checkpoints = useRequest('chat/checkpoints', { chat: chat.id }).data;
+  const chosen = useNavigation((state) => state.checkpoint);
   // A rewind may have taken the chosen checkpoint away.
-  const checkpoint = useNavigation((state) =>
-    options.some(({ value }) => value === String(state.checkpoint)) ? state.checkpoint : undefined,
-  );
+  const checkpoint = checkpoints?.every(({ id }) => id !== chosen) ? undefined : chosen;
+  const options = [{ id: '', label: 'Whole chat' }, ...(checkpoints ?? [])].map(({ id, label }) => ({
+    value: String(id),
+    label,
+  }));
   const [split, setSplit] = useState(false);
   const [shown, setShown] = useState(PAGE);
-  const version = events.findLast(({ type }) => type === 'files.changed' || type === 'chat.rewound')?.id;
-  const { data: changes, error } = useRequest('chat/changes', { chat: chat.id, checkpoint }, undefined, version);
+  const { data: changes, error } = useRequest('chat/changes', { chat: chat.id, checkpoint });
   function toggleSplit(): void {
     setSplit(!split);
     // Two columns of code need the room.

@@ -4,9 +4,9 @@ import type { ChatView } from '../../../protocol/chats.ts';
 import type { FileChange } from '../../../protocol/files.ts';
 import type { DiffLine } from '../../kit/diff/rows.ts';
 import { Button, ChangeDiff, Form, IconButton, submitOnEnter, TextArea } from '../../kit/index.ts';
+import { type LineComment, samePlace, setComment, useComments } from '../../state/comments.ts';
+import { OpenInEditor } from '../markdown/file-link.tsx';
 import { FileUndo } from '../rewind/file-undo.tsx';
-import { OpenInEditor } from '../timeline/tool-row.tsx';
-import { type LineComment, samePlace, setComment, useComments } from './comments.ts';
 
 type Props = { chat: ChatView; change: FileChange; checkpoint?: number; split: boolean; defaultOpen: boolean };
 

@@ -5,8 +5,8 @@ import type { ChatView } from '../../../protocol/chats.ts';
 import { messageOf } from '../../../protocol/problem.ts';
 import { call, useRequest } from '../../connection/index.ts';
 import { attempt, Button, Callout, Empty, IconButton, Loading } from '../../kit/index.ts';
-import { newChat, useNavigation } from '../../shell/navigation.ts';
-import { SidePanel, shownTab, togglePanel } from '../../shell/side-panel.tsx';
+import { newChat, useNavigation } from '../../state/navigation.ts';
+import { useOpenChat, watchChat } from '../../state/open-chat.ts';
 import { Dock } from '../approvals/dock.tsx';
 import { ChatMenu } from '../chats/chat-menu.tsx';
 import { Composer } from '../composer/composer.tsx';
@@ -18,7 +18,7 @@ import { ApplyBar } from '../rewind/apply-bar.tsx';
 import { JobsStrip } from '../servers/jobs-strip.tsx';
 import { SandboxNotice } from '../servers/sandbox-notice.tsx';
 import { Timeline } from '../timeline/timeline.tsx';
-import { useOpenChat, watchChat } from './open-chat.ts';
+import { SidePanel, shownTab, togglePanel } from './side-panel.tsx';
 
 /** For screen readers, which cannot see a card appear. */
 const SPOKEN = {
@@ -45,9 +45,9 @@ export function ChatScreen({ id }: { id: string }): ReactNode {
 }
 
 function Chat({ chat }: { chat: ChatView }): ReactNode {
-  const { events, seams } = useOpenChat();
+  const lastTask = useOpenChat(({ rows }) => rows.findLast((row) => row.kind === 'request')?.event);
   const tab = useNavigation(({ panel }) => shownTab(panel, chat));
-  const title = useRequest('chat/list', {}, 'chats').data?.find(({ id }) => id === chat.id)?.title ?? chat.title;
+  const title = useRequest('chat/list', {}).data?.find(({ id }) => id === chat.id)?.title ?? chat.title;
   const folder = chat.grant?.folder ?? null;
   useEffect(() => useNavigation.setState({ folder }), [folder]);
 
@@ -83,17 +83,13 @@ function Chat({ chat }: { chat: ChatView }): ReactNode {
           <p className="visually-hidden" role="status">
             {SPOKEN[chat.status]}
           </p>
-          <Timeline chat={chat} events={events} seams={seams} />
+          <Timeline chat={chat} />
           <div className="chat-column chat-foot stack">
             {chat.grant?.access === 'sandbox' && <ApplyBar chat={chat} />}
             <JobsStrip chat={chat} />
-            <Dock chat={chat} events={events} />
+            <Dock chat={chat} />
             {chat.listed ? (
-              <Composer
-                chat={chat}
-                folder={folder}
-                lastTask={events.findLast((event) => event.type === 'task.started')}
-              />
+              <Composer chat={chat} folder={folder} lastTask={lastTask} />
             ) : (
               <Callout
                 aside={
@@ -107,7 +103,7 @@ function Chat({ chat }: { chat: ChatView }): ReactNode {
             )}
           </div>
         </div>
-        {tab && <SidePanel tab={tab} chat={chat} events={events} />}
+        {tab && <SidePanel tab={tab} chat={chat} />}
       </div>
     </FileLinks>
   );

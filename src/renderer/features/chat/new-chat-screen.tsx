@@ -2,10 +2,10 @@ import './chat.css';
 import { Check, FolderPlus } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Button, baseName } from '../../kit/index.ts';
-import { useNavigation } from '../../shell/navigation.ts';
+import { editDraft, focusComposer } from '../../state/drafts.ts';
+import { useNavigation } from '../../state/navigation.ts';
 import { Composer } from '../composer/composer.tsx';
-import { editDraft, focusComposer } from '../composer/drafts.ts';
-import { useGrantInHand } from '../grants/folder-in-hand.tsx';
+import { useCurrentGrant } from '../grants/current-folder.tsx';
 import { FolderMenu } from '../grants/folder-menu.tsx';
 import { grantAndChat } from '../grants/grant-dialog.tsx';
 import { TrustBanner } from '../hooks/trust-banner.tsx';
@@ -18,7 +18,7 @@ const SUGGESTIONS = [
 ];
 
 export function NewChatScreen(): ReactNode {
-  const grant = useGrantInHand();
+  const grant = useCurrentGrant();
   const modelChosen = useModelChosen();
   const folder = useNavigation((state) => (state.folder === null ? null : (grant?.folder ?? null)));
   const known = grant !== undefined && modelChosen !== undefined;

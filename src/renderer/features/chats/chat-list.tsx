@@ -4,7 +4,7 @@ import { type ReactNode, useState } from 'react';
 import type { ChatStatus, ChatSummary } from '../../../protocol/chats.ts';
 import { useRequest } from '../../connection/index.ts';
 import { Badge, baseName, ErrorNote, IconButton, Spinner } from '../../kit/index.ts';
-import { newChat, openChat, useNavigation } from '../../shell/navigation.ts';
+import { newChat, openChat, useNavigation } from '../../state/navigation.ts';
 import { ChatMenu } from './chat-menu.tsx';
 
 const PAGE = 12;
@@ -24,10 +24,10 @@ const MARKS: Record<ChatStatus, ReactNode> = {
 export function ChatList(): ReactNode {
   const [query, setQuery] = useState('');
   const searching = query.trim() !== '';
-  const all = useRequest('chat/list', {}, 'chats');
-  const found = useRequest('chat/list', searching ? { query: query.trim() } : null, 'chats');
-  const grants = useRequest('grant/list', {}, 'grants').data ?? [];
-  const chats = found.latest ?? all.data;
+  const all = useRequest('chat/list', {});
+  const found = useRequest('chat/list', searching ? { query: query.trim() } : null, { typed: true });
+  const grants = useRequest('grant/list', {}).data ?? [];
+  const chats = found.data ?? all.data;
   const groups = Map.groupBy(chats ?? [], (chat) => chat.grant?.folder ?? null);
   for (const { folder } of searching ? [] : grants) if (!groups.has(folder)) groups.set(folder, []);
 

@@ -14,8 +14,8 @@ import {
   MenuSeparator,
   openDialog,
 } from '../../kit/index.ts';
-import { newChat, useNavigation } from '../../shell/navigation.ts';
-import { clearDraft } from '../composer/drafts.ts';
+import { clearDraft } from '../../state/drafts.ts';
+import { newChat, useNavigation } from '../../state/navigation.ts';
 import { SaveCaseItem } from '../evals/save-case-item.tsx';
 import { ExportChatItems } from '../trace/chat-menu-items.tsx';
 

@@ -1,8 +1,7 @@
 import { useEffect, useRef } from 'react';
 import type { ChatStatus, ChatSummary } from '../../../protocol/chats.ts';
-import { useRequest } from '../../connection/index.ts';
-import { desktop } from '../../shell/desktop.ts';
-import { openChat } from '../../shell/navigation.ts';
+import { desktop, useRequest } from '../../connection/index.ts';
+import { openChat } from '../../state/navigation.ts';
 
 const NEWS: Partial<Record<ChatStatus, string>> = {
   waiting: 'Junior is waiting for your approval.',
@@ -22,7 +21,7 @@ function notify({ id, title }: ChatSummary, body: string): void {
 
 /** Tells a user who is elsewhere that a task needs them, and counts the waiting chats in the window's title. */
 export function useAttention(): void {
-  const chats = useRequest('chat/list', {}, 'chats').data;
+  const chats = useRequest('chat/list', {}).data;
   const before = useRef(new Map<string, ChatStatus>());
   useEffect(() => {
     if (!chats) return;

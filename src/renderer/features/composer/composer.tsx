@@ -6,11 +6,11 @@ import type { Attachment, EventOf } from '../../../protocol/events.ts';
 import { Effort } from '../../../protocol/model.ts';
 import { call, useAction } from '../../connection/index.ts';
 import { attempt, Button, ErrorNote, Form, IconButton, plural, Select, Switch } from '../../kit/index.ts';
-import { clearComments, useComments } from '../changes/comments.ts';
+import { clearComments, useComments } from '../../state/comments.ts';
+import { editDraft, focusComposer, readDraft, useDraft } from '../../state/drafts.ts';
 import { ModelPicker } from '../models/model-picker.tsx';
 import { useSettings } from '../settings/store.ts';
 import { attach, isBulky, readAttachment } from './attachments.ts';
-import { editDraft, focusComposer, readDraft, useDraft } from './drafts.ts';
 import { MessageBox } from './message-box.tsx';
 import { send } from './send.ts';
 
@@ -51,9 +51,9 @@ export function Composer({ chat, folder, lastTask }: ComposerProps): ReactNode {
 
   const add = (attachment: Attachment): void =>
     editDraft(id, { attachments: attach(readDraft(id).attachments, attachment) });
-  const addFiles = (files: Iterable<File>): void =>
+  const addFiles = ([...files]: Iterable<File>): void =>
     void run(async () => {
-      for (const file of [...files]) add(await readAttachment(file));
+      for (const file of files) add(await readAttachment(file));
     });
 
   function onPaste(event: ClipboardEvent): void {

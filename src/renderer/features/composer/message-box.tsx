@@ -21,11 +21,8 @@ export function MessageBox({ text, folder, placeholder, onChange, onPaste }: Mes
   const [caret, setCaret] = useState<number | null>(null);
   const [chosen, setChosen] = useState(0);
   const query = caret === null ? undefined : MENTION.exec(text.slice(Math.max(0, caret - 200), caret))?.[1];
-  const files =
-    useRequest('file/complete', folder !== null && query !== undefined ? { folder, query } : null).latest?.slice(
-      0,
-      8,
-    ) ?? [];
+  const asked = folder !== null && query !== undefined ? { folder, query } : null;
+  const files = useRequest('file/complete', asked, { typed: true }).data?.slice(0, 8) ?? [];
   const active = Math.min(chosen, files.length - 1);
 
   function complete(file: string): void {

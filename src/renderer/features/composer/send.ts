@@ -2,11 +2,11 @@ import { decisionFromText } from '../../../protocol/approvals.ts';
 import { type ChatView, MESSAGE_LIMIT } from '../../../protocol/chats.ts';
 import { call } from '../../connection/index.ts';
 import { attempt } from '../../kit/index.ts';
-import { openChat } from '../../shell/navigation.ts';
+import { clearComments, withComments } from '../../state/comments.ts';
+import { clearDraft, type Draft, editDraft, readDraft } from '../../state/drafts.ts';
+import { openChat } from '../../state/navigation.ts';
 import { decide } from '../approvals/decisions.ts';
-import { clearComments, withComments } from '../changes/comments.ts';
 import { tooLong } from './attachments.ts';
-import { clearDraft, type Draft, editDraft, readDraft } from './drafts.ts';
 
 /** Sends a draft. The box empties at once, for the next message; if the engine refuses, the draft comes back. */
 export async function send(chat: ChatView | null, folder: string | null, draft: Draft): Promise<void> {

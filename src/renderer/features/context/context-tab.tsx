@@ -2,7 +2,6 @@ import './context.css';
 import { Layers } from 'lucide-react';
 import type { CSSProperties, ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
-import type { ChatEvent } from '../../../protocol/events.ts';
 import { useRequest } from '../../connection/index.ts';
 import { Empty, ErrorNote, formatCount, Loading, Table } from '../../kit/index.ts';
 
@@ -11,11 +10,8 @@ function swatch(index: number): CSSProperties {
   return { background: `oklch(0.66 0.13 ${275 + index * 67})` };
 }
 
-export function ContextTab({ chat, events }: { chat: ChatView; events: ChatEvent[] }): ReactNode {
-  const version = events.findLast(
-    ({ type }) => type.startsWith('model.') || type.startsWith('task.') || type === 'chat.rewound',
-  )?.id;
-  const { data, error } = useRequest('chat/context', { chat: chat.id }, undefined, version);
+export function ContextTab({ chat }: { chat: ChatView }): ReactNode {
+  const { data, error } = useRequest('chat/context', { chat: chat.id });
   if (error) return <ErrorNote error={error} />;
   if (!data) return <Loading />;
   const parts = data.parts.filter(({ tokens }) => tokens > 0).map((part, index) => ({ ...part, style: swatch(index) }));

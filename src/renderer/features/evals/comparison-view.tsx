@@ -46,7 +46,7 @@ const COLUMNS: Column<Row>[] = [
 ];
 
 export function ComparisonView({ first, second }: { first: string; second: string }): ReactNode {
-  const { data: comparison, error } = useRequest('eval/compare', { first, second }, 'evals');
+  const { data: comparison, error } = useRequest('eval/compare', { first, second });
   if (!comparison) return error ? <ErrorNote error={error} /> : <Loading />;
   const { overall, cases, changes, leftOut } = comparison;
   const swap = (

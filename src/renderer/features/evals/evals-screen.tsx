@@ -2,7 +2,7 @@ import './evals.css';
 import { ArrowLeft, Play } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Button, openDialog, Screen } from '../../kit/index.ts';
-import { useNavigation } from '../../shell/navigation.ts';
+import { useNavigation } from '../../state/navigation.ts';
 import { ComparisonView } from './comparison-view.tsx';
 import { showRuns } from './places.ts';
 import { RunList } from './run-list.tsx';

@@ -1,4 +1,4 @@
-import { go, openChat, showPanel } from '../../shell/navigation.ts';
+import { go, openChat, showPanel } from '../../state/navigation.ts';
 
 /** No run shows the list, one its report, and two their comparison. */
 export function showRuns(...ids: string[]): void {

@@ -11,7 +11,7 @@ const HistoryChart = lazy(() => import('./history-chart.tsx'));
 const RUNS_CHARTED = 12;
 
 export function RunList(): ReactNode {
-  const { data: runs, error } = useRequest('eval/list', {}, 'evals');
+  const { data: runs, error } = useRequest('eval/list', {});
   const [ticked, setTicked] = useState<string[]>([]);
   if (!runs) return error ? <ErrorNote error={error} /> : <Loading />;
   if (runs.length === 0) {

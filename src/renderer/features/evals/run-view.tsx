@@ -48,7 +48,7 @@ const COLUMNS: Column<CaseResult>[] = [
 ];
 
 export function RunView({ id }: { id: string }): ReactNode {
-  const { data: report, error } = useRequest('eval/report', { run: id }, 'evals');
+  const { data: report, error } = useRequest('eval/report', { run: id });
   const action = useAction();
   if (!report) return error ? <ErrorNote error={error} /> : <Loading />;
   const { status, done, total, figures } = report;

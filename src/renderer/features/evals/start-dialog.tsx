@@ -24,8 +24,8 @@ const CALLS = [
 ] as const;
 
 export function StartDialog({ close }: { close(): void }): ReactNode {
-  const { data: listing, error } = useRequest('eval/cases', {}, 'evals');
-  const usual = useRequest('settings/get', {}, 'settings').data?.planning;
+  const { data: listing, error } = useRequest('eval/cases', {});
+  const usual = useRequest('settings/get', {}).data?.planning;
   const { chosen, view } = useCasePicker(listing?.cases ?? []);
   const [typed, setTyped] = useState({ label: '', rounds: '5', threshold: '80', concurrency: '2' });
   const [calls, setCalls] = useState<CallStyle | ''>('');

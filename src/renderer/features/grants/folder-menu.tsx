@@ -22,7 +22,7 @@ export function FolderMenu({
   folder: string | null;
   onPick(folder: string | null): void;
 }): ReactNode {
-  const grants = useRequest('grant/list', {}, 'grants').data ?? [];
+  const grants = useRequest('grant/list', {}).data ?? [];
   const name = folder === null ? 'No folder' : baseName(folder);
   const trigger = (
     <Button small variant="ghost" icon={Folder} aria-label={`Folder: ${name}`} title={folder ?? undefined}>

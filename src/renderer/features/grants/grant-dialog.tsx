@@ -1,12 +1,16 @@
 import { type ReactNode, useState } from 'react';
 import type { Access, Grant } from '../../../protocol/files.ts';
-import { call, useAction } from '../../connection/index.ts';
+import { call, desktop, useAction } from '../../connection/index.ts';
 import { attempt, Button, Choices, Dialog, ErrorNote, openDialog } from '../../kit/index.ts';
-import { desktop } from '../../shell/desktop.ts';
-import { newChat } from '../../shell/navigation.ts';
-import { focusComposer } from '../composer/drafts.ts';
-import { ACCESS_LEVELS } from './access.ts';
+import { focusComposer } from '../../state/drafts.ts';
+import { newChat } from '../../state/navigation.ts';
 import { FolderBrowser, useFolderBrowser } from './folder-browser.tsx';
+
+export const ACCESS_LEVELS: { value: Access; label: string; hint: string }[] = [
+  { value: 'read', label: 'Read', hint: 'Junior reads and answers, and changes nothing.' },
+  { value: 'sandbox', label: 'Sandbox', hint: 'Junior works on a private copy, and you apply the result.' },
+  { value: 'write', label: 'Write', hint: 'Junior edits the folder itself. You can rewind.' },
+];
 
 type Done = (grant?: Grant) => void;
 

@@ -3,8 +3,7 @@ import type { ReactNode } from 'react';
 import type { Grant } from '../../../protocol/files.ts';
 import { call, useRequest } from '../../connection/index.ts';
 import { attempt, Button, baseName, type Column, Empty, ErrorNote, Section, Select, Table } from '../../kit/index.ts';
-import { ACCESS_LEVELS } from './access.ts';
-import { askForGrant } from './grant-dialog.tsx';
+import { ACCESS_LEVELS, askForGrant } from './grant-dialog.tsx';
 
 const COLUMNS: Column<Grant>[] = [
   {
@@ -44,7 +43,7 @@ const COLUMNS: Column<Grant>[] = [
 ];
 
 export function GrantsSection(): ReactNode {
-  const { data: grants, error } = useRequest('grant/list', {}, 'grants');
+  const { data: grants, error } = useRequest('grant/list', {});
   return (
     <Section
       title="Granted folders"

@@ -1,38 +1,21 @@
 import './harness.css';
-import { ListChecks } from 'lucide-react';
+import { ListChecks, ScanSearch } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
-import { CheckLevel, latestRuns } from '../../../protocol/checks.ts';
-import type { ChatEvent } from '../../../protocol/events.ts';
+import { CheckLevel } from '../../../protocol/checks.ts';
 import { LEVEL_NAMES } from '../../../protocol/harness.ts';
-import { Button, Disclosure, Empty, plural } from '../../kit/index.ts';
-import { go } from '../../shell/navigation.ts';
-import { ReviewPart } from './review-part.tsx';
-import { RunRow } from './run-row.tsx';
+import type { ChecksView } from '../../../protocol/timeline.ts';
+import { call, useAction, useRequest } from '../../connection/index.ts';
+import { Button, Callout, Disclosure, Empty, ErrorNote, Loading, plural } from '../../kit/index.ts';
+import { go, openFile } from '../../state/navigation.ts';
+import { RunRow } from './check-runs.tsx';
 
-const EARLIER_SHOWN = 50;
-
-/** Where the latest task's checks stand. `events` are the pages loaded so far. */
-export function ChecksTab({ chat, events }: { chat: ChatView; events: ChatEvent[] }): ReactNode {
-  const task = events.slice(
-    Math.max(
-      0,
-      events.findLastIndex(({ type }) => type === 'task.started'),
-    ),
-  );
-  const ran = task.filter((event) => event.type === 'check.ran');
-  const finished = task.find((event) => event.type === 'task.finished');
-  const latest = latestRuns(ran.map(({ run }) => run));
-  // A long task's first checks may lie on a page that is not loaded; its last event holds them all.
-  const now = finished ? latestRuns(finished.checks) : latest;
-  const earlier = ran.filter(({ run }) => run.status === 'failed' && !latest.includes(run)).slice(-EARLIER_SHOWN);
-  const review = task.filter((event) => event.type === 'review.finished').findLast(({ skipped }) => !skipped);
-  // Findings raised during the task were put to the user there and then.
-  const open = review !== undefined && finished !== undefined && review.id > finished.id;
-  const dismissed = open && task.some((event) => event.id > review.id && event.type === 'review.dismissed');
-  const changed = Boolean(finished?.files.length) || task.some(({ type }) => type === 'files.changed');
-
-  if (!now.length && !changed) {
+/** Where the latest task's checks stand. */
+export function ChecksTab({ chat }: { chat: ChatView }): ReactNode {
+  const { data, error } = useRequest('chat/checks', { chat: chat.id });
+  if (!data) return error ? <ErrorNote error={error} /> : <Loading />;
+  const { runs: latest, earlier, changedFiles, review } = data;
+  if (!latest.length && !changedFiles) {
     const action = <Button onClick={() => go({ screen: 'harness' })}>Set up sensors</Button>;
     return (
       <Empty icon={ListChecks} title="No checks yet" action={action}>
@@ -43,7 +26,7 @@ export function ChecksTab({ chat, events }: { chat: ChatView; events: ChatEvent[
   return (
     <div className="checks-tab stack">
       {CheckLevel.options.map((level) => {
-        const runs = now.filter((run) => run.level === level);
+        const runs = latest.filter((run) => run.level === level);
         return (
           runs.length > 0 && (
             <section key={level} aria-label={LEVEL_NAMES[level]}>
@@ -66,7 +49,55 @@ export function ChecksTab({ chat, events }: { chat: ChatView; events: ChatEvent[
           </ul>
         </Disclosure>
       )}
-      <ReviewPart chat={chat} review={review} open={open} dismissed={dismissed} />
+      <ReviewPart chat={chat} review={review} />
     </div>
+  );
+}
+
+function ReviewPart({ chat, review }: { chat: ChatView; review: ChecksView['review'] }): ReactNode {
+  const action = useAction();
+  const idle = chat.status === 'idle';
+  const findings = review && review.state !== 'dismissed' ? review.findings : [];
+  return (
+    <section className="stack" aria-label="Review">
+      <div className="row">
+        <h3 className="small muted grow">Independent review</h3>
+        <Button
+          small
+          icon={ScanSearch}
+          disabled={!idle}
+          onClick={() => action.run(() => call('review/run', { chat: chat.id }))}
+        >
+          Review now
+        </Button>
+      </div>
+      <ErrorNote error={action.error} />
+      {review?.failure !== undefined && <Callout tone="warn">{review.failure}</Callout>}
+      {review && review.failure === undefined && !review.findings.length && (
+        <Callout tone="good">The reviewer found nothing.</Callout>
+      )}
+      {findings.map(({ path, line, text }) => (
+        <div key={`${path}:${line}:${text}`} className="breakable">
+          <button type="button" className="mono accent" onClick={() => openFile(chat.id, path, line)}>
+            {`${path}:${line}`}
+          </button>
+          <p>{text}</p>
+        </div>
+      ))}
+      {idle && review?.state === 'open' && findings.length > 0 && (
+        <div className="row">
+          <Button
+            small
+            variant="primary"
+            onClick={() => action.run(() => call('review/fix', { chat: chat.id, findings }))}
+          >
+            Send for a fix
+          </Button>
+          <Button small variant="ghost" onClick={() => action.run(() => call('review/dismiss', { chat: chat.id }))}>
+            Dismiss
+          </Button>
+        </div>
+      )}
+    </section>
   );
 }

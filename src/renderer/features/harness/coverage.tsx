@@ -3,7 +3,7 @@ import { GIT_HOOKS, SYNTAX } from '../../../protocol/checks.ts';
 import { type HarnessView, LEVEL_NAMES } from '../../../protocol/harness.ts';
 import { useRequest } from '../../connection/index.ts';
 import { Badge, Button, Callout, Card, formatCount, plural, Section } from '../../kit/index.ts';
-import { go, startTask } from '../../shell/navigation.ts';
+import { go, startTask } from '../../state/navigation.ts';
 
 export type HarnessProps = { folder: string; view: HarnessView };
 
@@ -16,7 +16,7 @@ type Item = { name: string; note: string };
 
 /** Guides and sensors, each either computational or inferential. */
 export function Coverage({ folder, view }: HarnessProps): ReactNode {
-  const hooks = useRequest('hook/list', { folder }, 'harness').data?.hooks ?? [];
+  const hooks = useRequest('hook/list', { folder }).data?.hooks ?? [];
   const hooksAt = (events: RegExp): Item[] =>
     hooks
       .filter(({ event, trust }) => trust === 'trusted' && events.test(event))

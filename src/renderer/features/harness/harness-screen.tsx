@@ -1,19 +1,20 @@
 import './harness.css';
 import { FolderOpen } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { TRUST_WARNING } from '../../../protocol/hooks.ts';
 import { useRequest } from '../../connection/index.ts';
-import { Button, Empty, ErrorNote, Loading, Screen } from '../../kit/index.ts';
-import { FolderSelect, useGrantInHand } from '../grants/folder-in-hand.tsx';
+import { Button, Empty, ErrorNote, Loading, Screen, Section } from '../../kit/index.ts';
+import { FolderSelect, useCurrentGrant } from '../grants/current-folder.tsx';
 import { askForGrant } from '../grants/grant-dialog.tsx';
-import { HooksSection } from '../hooks/hooks-section.tsx';
+import { HookListing } from '../hooks/hook-list.tsx';
+import { ChecksSection } from './checks-section.tsx';
 import { Coverage } from './coverage.tsx';
 import { DrillSection } from './drill-section.tsx';
 import { HealthSection } from './health-section.tsx';
 import { LessonsSection } from './lessons-section.tsx';
-import { SensorsSection } from './sensors-section.tsx';
 
 export function HarnessScreen(): ReactNode {
-  const grant = useGrantInHand();
+  const grant = useCurrentGrant();
   return (
     <Screen title="Harness" actions={<FolderSelect />}>
       {grant === undefined && <Loading />}
@@ -32,16 +33,18 @@ export function HarnessScreen(): ReactNode {
 }
 
 function FolderHarness({ folder }: { folder: string }): ReactNode {
-  const { data: view, error } = useRequest('harness/get', { folder }, 'harness');
+  const { data: view, error } = useRequest('harness/get', { folder });
   if (!view) return error ? <ErrorNote error={error} /> : <Loading />;
   return (
     <>
       <Coverage folder={folder} view={view} />
       <LessonsSection folder={folder} view={view} />
-      <SensorsSection folder={folder} view={view} />
+      <ChecksSection folder={folder} view={view} />
       <DrillSection folder={folder} view={view} />
       <HealthSection folder={folder} view={view} />
-      <HooksSection folder={folder} />
+      <Section title="Hooks" description={TRUST_WARNING}>
+        <HookListing folder={folder} />
+      </Section>
     </>
   );
 }

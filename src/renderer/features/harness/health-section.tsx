@@ -3,10 +3,10 @@ import { lazy, type ReactNode, Suspense } from 'react';
 import type { HarnessView } from '../../../protocol/harness.ts';
 import { call } from '../../connection/index.ts';
 import { attempt, Button, Card, formatTime, Section, Select } from '../../kit/index.ts';
-import { startTask } from '../../shell/navigation.ts';
+import { startTask } from '../../state/navigation.ts';
+import { RunOutput, StatusBadge } from './check-runs.tsx';
 import type { HarnessProps } from './coverage.tsx';
 import { JobButton, JobState } from './job.tsx';
-import { RunOutput, StatusBadge } from './run-row.tsx';
 
 const Trend = lazy(() => import('./trend.tsx'));
 const SCHEDULES: Record<string, string> = { 0: 'On demand', 24: 'Daily, while idle', 168: 'Weekly, while idle' };

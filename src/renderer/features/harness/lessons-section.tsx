@@ -2,7 +2,7 @@ import { type ReactNode, useState } from 'react';
 import type { Lesson } from '../../../protocol/harness.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
 import { Badge, Button, Card, DiffView, ErrorNote, Field, Input, plural, Section } from '../../kit/index.ts';
-import { startTask } from '../../shell/navigation.ts';
+import { startTask } from '../../state/navigation.ts';
 import type { HarnessProps } from './coverage.tsx';
 
 export function LessonsSection({ folder, view }: HarnessProps): ReactNode {
@@ -20,7 +20,7 @@ function LessonCard({ folder, lesson }: { folder: string; lesson: Lesson }): Rea
   const action = useAction();
   const [rule, setRule] = useState(lesson.rule);
   const { task } = lesson;
-  const preview = useRequest('lesson/preview', task || !rule.trim() ? null : { folder, rule }, 'harness');
+  const preview = useRequest('lesson/preview', task || !rule.trim() ? null : { folder, rule });
   const dismiss = (): Promise<boolean> => action.run(() => call('lesson/dismiss', { folder, lesson: lesson.id }));
 
   async function adopt(hash: string): Promise<void> {

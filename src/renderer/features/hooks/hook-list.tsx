@@ -2,9 +2,8 @@ import './hooks.css';
 import { FileCode } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { type HookView, showHidden } from '../../../protocol/hooks.ts';
-import { call, useAction } from '../../connection/index.ts';
+import { call, useAction, useRequest } from '../../connection/index.ts';
 import { Badge, Button, Callout, ErrorNote, Loading, type Tone } from '../../kit/index.ts';
-import { useHooks } from './use-hooks.ts';
 
 const STANDING: Record<HookView['trust'], { label: string; tone: Tone }> = {
   trusted: { label: 'Trusted', tone: 'good' },
@@ -42,7 +41,7 @@ function HookRow({ hook, onToggle }: { hook: HookView; onToggle(): void }): Reac
 }
 
 export function HookListing({ folder }: { folder: string }): ReactNode {
-  const { data, error, reload } = useHooks(folder);
+  const { data, error, reload } = useRequest('hook/list', { folder });
   const action = useAction();
   if (!data) return error ? <ErrorNote error={error} /> : <Loading />;
 

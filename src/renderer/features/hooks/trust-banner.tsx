@@ -2,9 +2,9 @@ import { ShieldAlert, X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { create } from 'zustand';
 import { TRUST_WARNING } from '../../../protocol/hooks.ts';
+import { useRequest } from '../../connection/index.ts';
 import { Button, Callout, Dialog, IconButton, openDialog, plural } from '../../kit/index.ts';
 import { HookListing } from './hook-list.tsx';
-import { useHooks } from './use-hooks.ts';
 
 /** The fingerprints that the user has put off, until the window closes. A hook that changes asks again. */
 const usePutOff = create<{ fingerprints: string[] }>(() => ({ fingerprints: [] }));
@@ -21,7 +21,7 @@ function review(folder: string): void {
 /** At the top of a chat, new or not, that has a folder. */
 export function TrustBanner({ folder }: { folder: string }): ReactNode {
   const putOff = usePutOff(({ fingerprints }) => fingerprints);
-  const hooks = useHooks(folder).data?.hooks ?? [];
+  const hooks = useRequest('hook/list', { folder }).data?.hooks ?? [];
   const waiting = hooks.filter((hook) => hook.trust !== 'trusted').map((hook) => hook.fingerprint);
   if (waiting.every((fingerprint) => putOff.includes(fingerprint))) return null;
   const aside = (

@@ -1,6 +1,9 @@
 import './markdown.css';
+import { SquareArrowOutUpRight } from 'lucide-react';
 import { createContext, type ReactNode, use } from 'react';
-import { openFile } from '../../shell/navigation.ts';
+import type { FileChange } from '../../../protocol/files.ts';
+import { IconButton } from '../../kit/index.ts';
+import { openFile } from '../../state/navigation.ts';
 
 /** The chat whose folder paths are relative to; null where there is no folder. */
 export const FileLinks = createContext<string | null>(null);
@@ -19,5 +22,17 @@ export function FileLink({ path, line, children }: { path: string; line?: number
     >
       {shown}
     </button>
+  );
+}
+
+export function OpenInEditor({ chat, change }: { chat: string; change: FileChange }): ReactNode {
+  if (change.after === null) return null;
+  return (
+    <IconButton
+      small
+      icon={SquareArrowOutUpRight}
+      label={`Open ${change.path} in your editor`}
+      onClick={() => openFile(chat, change.path)}
+    />
   );
 }

@@ -3,7 +3,6 @@ import type { CallStyle } from '../../../protocol/model.ts';
 import type { ServerChoice } from '../../../protocol/serving.ts';
 import { call } from '../../connection/index.ts';
 import { Field, type Fields, FormDialog, Input, openDialog, Select } from '../../kit/index.ts';
-import { ContextField } from './context-field.tsx';
 
 const CALLS = [
   { value: '', label: 'Automatic' },
@@ -43,5 +42,13 @@ function ConnectDialog({ earlier, onClose }: { earlier?: ServerChoice; onClose()
         </Field>
       </div>
     </FormDialog>
+  );
+}
+
+export function ContextField({ value, fallback }: { value: number | undefined; fallback: string }): ReactNode {
+  return (
+    <Field label="Context, in tokens">
+      <Input name="context" type="number" min={512} max={2 ** 24} defaultValue={value} placeholder={fallback} />
+    </Field>
   );
 }

@@ -17,6 +17,7 @@ import {
   Menu,
   MenuItem,
   Progress,
+  useTick,
 } from '../../kit/index.ts';
 import { openConnect } from './connect-dialog.tsx';
 import { openCustom } from './custom-dialog.tsx';
@@ -24,7 +25,6 @@ import { Facts } from './facts.tsx';
 import { SelfTestReport } from './self-test-report.tsx';
 import { FailureNote, StartButton, startModel } from './start.tsx';
 import { STATES } from './status.ts';
-import { useTick } from './use-tick.ts';
 
 export function CurrentModel({ status, choice }: { status: ServingStatus; choice: Choice }): ReactNode {
   const { now, title, selfTest } = status;
@@ -127,18 +127,17 @@ function Reach({ choice, tested }: { choice: ServerChoice; tested: boolean }): R
   const { data, error } = useRequest(
     'models/probe',
     { baseUrl: choice.baseUrl, model: choice.model },
-    'models',
-    useTick(15_000),
+    { pollMs: 15_000 },
   );
   return data?.warning && !tested ? <Callout tone="warn">{data.warning}</Callout> : <ErrorNote error={error} />;
 }
 
 function LiveFigures(): ReactNode {
-  const { data } = useRequest('models/figures', {}, undefined, useTick(2_000));
+  const { data } = useRequest('models/figures', {}, { pollMs: 2_000 });
   return data && <Facts facts={figureFacts(data)} />;
 }
 
 function LiveLog(): ReactNode {
-  const { data, error } = useRequest('models/logs', {}, undefined, useTick(1_000));
+  const { data, error } = useRequest('models/logs', {}, { pollMs: 1_000 });
   return error ? <ErrorNote error={error} /> : <Log follow label="Server log" text={data || 'Nothing yet.'} />;
 }

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import type { ManagedChoice, Runner, VllmChoice } from '../../../protocol/serving.ts';
 import { Field, type Fields, FormDialog, Input, openDialog, Select } from '../../kit/index.ts';
-import { ContextField } from './context-field.tsx';
+import { ContextField } from './connect-dialog.tsx';
 import { joinFlags, splitFlags } from './flags.ts';
 import { startModel } from './start.tsx';
 

@@ -2,7 +2,7 @@ import { LayoutList, Plug } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useRequest } from '../../connection/index.ts';
 import { Button, ErrorNote, Loading } from '../../kit/index.ts';
-import { go } from '../../shell/navigation.ts';
+import { go } from '../../state/navigation.ts';
 import { OfferList } from './catalogue.tsx';
 import { openConnect } from './connect-dialog.tsx';
 import { CurrentModel } from './current-model.tsx';

@@ -4,7 +4,7 @@ import type { ChatView } from '../../../protocol/chats.ts';
 import type { Choice } from '../../../protocol/serving.ts';
 import { call, useRequest } from '../../connection/index.ts';
 import { attempt, Button, confirm, formatCount, Menu, MenuItem, MenuSeparator } from '../../kit/index.ts';
-import { go } from '../../shell/navigation.ts';
+import { go } from '../../state/navigation.ts';
 import { startModel } from './start.tsx';
 import { useOwnModel, useServing } from './status.ts';
 import './models.css';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Dot } from '../../kit/index.ts';
-import { go } from '../../shell/navigation.ts';
+import { go } from '../../state/navigation.ts';
 import { STATES, useOwnModel, useServing } from './status.ts';
 import './models.css';
 import type { ChatView } from '../../../protocol/chats.ts';

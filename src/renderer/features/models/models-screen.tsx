@@ -1,5 +1,5 @@
 import { Plug, Plus, RefreshCw } from 'lucide-react';
-import { type ReactNode, useRef } from 'react';
+import { type ReactNode, useEffect, useRef } from 'react';
 import type { ServingStatus } from '../../../protocol/serving.ts';
 import { hardwareFacts } from '../../../protocol/serving-words.ts';
 import { useRequest } from '../../connection/index.ts';
@@ -12,12 +12,11 @@ import { Facts } from './facts.tsx';
 import { FoundServers } from './found-servers.tsx';
 import { PreferencesSection } from './preferences.tsx';
 import { StoredModels } from './stored-models.tsx';
-import { useTick } from './use-tick.ts';
 import './models.css';
 
 export function ModelsScreen(): ReactNode {
   // Polled too, because a terminal may start or stop the model.
-  const { data: status, error } = useRequest('models/status', {}, 'models', useTick(5_000));
+  const { data: status, error } = useRequest('models/status', {}, { pollMs: 5_000 });
   const top = useRef<HTMLDivElement>(null);
   return (
     <Screen title="Models">
@@ -44,8 +43,10 @@ export function ModelsScreen(): ReactNode {
 }
 
 function Catalogue({ status: { choice, now }, onStarted }: { status: ServingStatus; onStarted(): void }): ReactNode {
-  const stored = useRequest('models/stored', {}, 'models').data?.filter((model) => model.complete).length;
-  const { data, error } = useRequest('models/offers', {}, undefined, `${now.state} ${stored}`);
+  const stored = useRequest('models/stored', {}).data?.filter((model) => model.complete).length;
+  const { data, error, reload } = useRequest('models/offers', {});
+  // What fits, and what is downloaded, follow these two.
+  useEffect(reload, [now.state, stored]);
   const inUse = choice && choice.kind !== 'server' ? choice.model : undefined;
   const shown = data?.offers.filter(({ row, fit, recommended }) => fit.fits || recommended || row.name === inUse) ?? [];
   const others = data?.offers.filter((offer) => !shown.includes(offer)) ?? [];

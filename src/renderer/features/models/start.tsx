@@ -4,7 +4,7 @@ import type { Fix, ManagedChoice, ServingFailure } from '../../../protocol/servi
 import { downloadText } from '../../../protocol/serving-words.ts';
 import { call, useAction } from '../../connection/index.ts';
 import { attempt, Button, Callout, confirm, Dialog, ErrorNote, openDialog } from '../../kit/index.ts';
-import { go } from '../../shell/navigation.ts';
+import { go } from '../../state/navigation.ts';
 import { ProgramForm, TokenForm } from './preferences.tsx';
 
 /** Every start from the window passes here, so that nothing is downloaded before the user agrees. */

@@ -4,7 +4,7 @@ import { useRequest } from '../../connection/index.ts';
 import type { Tone } from '../../kit/index.ts';
 
 export function useServing(): ServingStatus | undefined {
-  return useRequest('models/status', {}, 'models').data;
+  return useRequest('models/status', {}).data;
 }
 
 /** The name of a rerun's own model. Any other chat uses the chosen one. */

@@ -13,7 +13,7 @@ async function remove({ id, bytes }: StoredModel): Promise<void> {
 }
 
 export function StoredModels(): ReactNode {
-  const { data } = useRequest('models/stored', {}, 'models');
+  const { data } = useRequest('models/stored', {});
   if (!data?.length) return null;
   return (
     <Section title="On disk">

@@ -16,9 +16,9 @@ import {
 import type { ChatView } from '../../../protocol/chats.ts';
 import { call } from '../../connection/index.ts';
 import { attempt } from '../../kit/index.ts';
-import { go, newChat, showPanel } from '../../shell/navigation.ts';
-import { panelTabs, togglePanel } from '../../shell/side-panel.tsx';
-import { focusComposer } from '../composer/drafts.ts';
+import { focusComposer } from '../../state/drafts.ts';
+import { go, newChat, showPanel } from '../../state/navigation.ts';
+import { panelTabs, togglePanel } from '../chat/side-panel.tsx';
 import { grantAndChat } from '../grants/grant-dialog.tsx';
 import { SETTINGS_PAGES } from '../settings/pages.ts';
 import { changeSettings } from '../settings/store.ts';

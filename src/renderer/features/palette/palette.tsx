@@ -6,8 +6,8 @@ import { type ReactNode, useState } from 'react';
 import { useRequest } from '../../connection/index.ts';
 import { useFocusReturn } from '../../kit/dialog.tsx';
 import { baseName, MODIFIER, openDialog } from '../../kit/index.ts';
-import { openChat } from '../../shell/navigation.ts';
-import { useOpenChat } from '../chat/open-chat.ts';
+import { openChat } from '../../state/navigation.ts';
+import { useOpenChat } from '../../state/open-chat.ts';
 import { commandsFor } from './commands.ts';
 
 const SHOWN_CHATS = 8;
@@ -22,9 +22,7 @@ function Palette({ close }: { close(): void }): ReactNode {
   const words = query.toLowerCase().split(/\s+/);
   const matches = (text: string): boolean => words.every((word) => text.toLowerCase().includes(word));
   const commands = commandsFor(useOpenChat(({ view }) => view)).filter(({ label }) => matches(label));
-  const chats = (useRequest('chat/list', {}, 'chats').data ?? [])
-    .filter(({ title }) => matches(title))
-    .slice(0, SHOWN_CHATS);
+  const chats = (useRequest('chat/list', {}).data ?? []).filter(({ title }) => matches(title)).slice(0, SHOWN_CHATS);
   // The dialog holds the focus until it has closed, and a command may want to move it.
   const choose = (run: () => void) => (): void => {
     close();

@@ -9,12 +9,7 @@ import { FilePlanView, isUndecided } from './file-plan.tsx';
 
 /** Above the composer, in a chat with `sandbox` access. */
 export function ApplyBar({ chat }: { chat: ChatView }): ReactNode {
-  const { data: plan } = useRequest(
-    'copy/preview',
-    chat.status === 'running' ? null : { chat: chat.id },
-    undefined,
-    chat.updated,
-  );
+  const { data: plan } = useRequest('copy/preview', chat.status === 'running' ? null : { chat: chat.id });
   const count = plan ? plan.changes.length + plan.conflicts.length : 0;
   if (!plan || count === 0) return null;
   return (

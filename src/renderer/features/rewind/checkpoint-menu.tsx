@@ -4,9 +4,8 @@ import type { ChatView } from '../../../protocol/chats.ts';
 import type { EventOf } from '../../../protocol/events.ts';
 import { call } from '../../connection/index.ts';
 import { Field, IconButton, Menu, MenuItem, openDialog, Select, Switch } from '../../kit/index.ts';
-import { openChat } from '../../shell/navigation.ts';
-import { openUndo } from './open-undo.tsx';
-import { RewindDialog } from './rewind-dialog.tsx';
+import { openChat } from '../../state/navigation.ts';
+import { openUndo, RewindDialog } from './rewind-dialog.tsx';
 
 type Props = { chat: ChatView; event: EventOf<'task.started' | 'step.started'> };
 type DialogProps = Props & { onClose(): void };

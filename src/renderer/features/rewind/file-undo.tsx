@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { FileChange } from '../../../protocol/files.ts';
 import { IconButton } from '../../kit/index.ts';
-import { openUndo } from './open-undo.tsx';
+import { openUndo } from './rewind-dialog.tsx';
 
 /** A small icon button in the head of a diff in the Changes tab. */
 export function FileUndo({

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import type { OnConflict, Rewind, RewindPreview } from '../../../protocol/rewind.ts';
-import { useAction, useRequest } from '../../connection/index.ts';
-import { Button, Callout, Dialog, ErrorNote, Loading } from '../../kit/index.ts';
+import { call, useAction, useRequest } from '../../connection/index.ts';
+import { Button, Callout, Dialog, ErrorNote, Loading, openDialog } from '../../kit/index.ts';
 import { FilePlanView, isUndecided } from './file-plan.tsx';
 
 export type Wanted = Pick<Rewind, 'chat' | 'to' | 'files' | 'conversation'> & Partial<Pick<Rewind, 'alone' | 'paths'>>;
@@ -63,4 +63,17 @@ export function RewindDialog({ title, action, wanted, incomplete, onConfirm, onC
       )}
     </Dialog>
   );
+}
+
+/** Previews a rewind that leaves nothing to choose. */
+export function openUndo(title: string, wanted: Wanted): void {
+  openDialog((close) => (
+    <RewindDialog
+      title={title}
+      action="Undo"
+      wanted={wanted}
+      onConfirm={(request) => call('rewind/run', request)}
+      onClose={close}
+    />
+  ));
 }

@@ -5,7 +5,7 @@ import type { ChatView } from '../../../protocol/chats.ts';
 import type { EventOf } from '../../../protocol/events.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
 import { Button, Callout, ErrorNote, plural } from '../../kit/index.ts';
-import { openUndo } from './open-undo.tsx';
+import { openUndo } from './rewind-dialog.tsx';
 
 type Props = { chat: ChatView; event: EventOf<'chat.rewound'> };
 

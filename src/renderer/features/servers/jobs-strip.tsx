@@ -9,7 +9,7 @@ import { LiveLog } from './live-log.tsx';
 
 /** Above the composer. */
 export function JobsStrip({ chat }: { chat: ChatView }): ReactNode {
-  const jobs = useRequest('job/list', { chat: chat.id }, 'jobs').data ?? [];
+  const jobs = useRequest('job/list', { chat: chat.id }).data ?? [];
   if (jobs.length === 0) return null;
   return (
     <ul className="jobs plain-list stack tight" aria-label="Background jobs">

@@ -1,9 +1,7 @@
-import { type ReactNode, useEffect } from 'react';
+import type { ReactNode } from 'react';
 import type { ParamsOf } from '../../../protocol/wire.ts';
 import { useRequest } from '../../connection/index.ts';
 import { ErrorNote, Log } from '../../kit/index.ts';
-
-const REFRESH_MS = 1_000;
 
 type LiveLogProps<Name extends 'server/log' | 'job/log'> = { label: string; request: Name; params: ParamsOf<Name> };
 
@@ -13,11 +11,7 @@ export function LiveLog<Name extends 'server/log' | 'job/log'>({
   request,
   params,
 }: LiveLogProps<Name>): ReactNode {
-  const { data, error, reload } = useRequest<'server/log' | 'job/log'>(request, params);
-  useEffect(() => {
-    const timer = setInterval(reload, REFRESH_MS);
-    return () => clearInterval(timer);
-  }, [reload]);
+  const { data, error } = useRequest<'server/log' | 'job/log'>(request, params, { pollMs: 1_000 });
   if (error) return <ErrorNote error={error} />;
   return <Log follow label={label} text={data === '' ? 'Nothing has been printed.' : (data ?? '')} />;
 }

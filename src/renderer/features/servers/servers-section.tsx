@@ -10,7 +10,7 @@ import { editServer } from './server-dialog.tsx';
 
 /** The "MCP servers" page of Settings. */
 export function ServersSection(): ReactNode {
-  const { data, error } = useRequest('server/list', {}, 'servers');
+  const { data, error } = useRequest('server/list', {});
   const of = (folder: string | null): ServerView[] => data?.servers.filter((server) => server.folder === folder) ?? [];
   const actions = (
     <>

@@ -1,8 +1,8 @@
 import { type ReactNode, useState } from 'react';
 import { Effort } from '../../../protocol/model.ts';
 import { Settings } from '../../../protocol/settings.ts';
+import { desktop } from '../../connection/index.ts';
 import { Badge, Button, Choices, Section, Select, Switch } from '../../kit/index.ts';
-import { desktop } from '../../shell/desktop.ts';
 import { NumberSetting, Setting, TypedSetting } from './setting.tsx';
 import { changeSettings, useSettings } from './store.ts';
 

@@ -19,7 +19,7 @@ import { ScopeSelect, scopeName } from './scope-select.tsx';
 const FACT_LENGTH = 1_000;
 
 export function MemorySection(): ReactNode {
-  const { data: memories, error } = useRequest('memory/list', {}, 'memory');
+  const { data: memories, error } = useRequest('memory/list', {});
   const adding = useAction();
   const [fact, setFact] = useState('');
   const [folder, setFolder] = useState('');

@@ -1,7 +1,7 @@
 import './settings.css';
 import type { ComponentType, ReactNode } from 'react';
 import { Tabs } from '../../kit/index.ts';
-import { go, useNavigation } from '../../shell/navigation.ts';
+import { go, useNavigation } from '../../state/navigation.ts';
 import { GrantsSection } from '../grants/grants-section.tsx';
 import { ServersSection } from '../servers/servers-section.tsx';
 import { ExportSection } from '../trace/export-section.tsx';

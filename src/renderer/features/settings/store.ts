@@ -29,7 +29,7 @@ export function changeSettings(change: (settings: Settings) => Partial<Settings>
 
 /** Keeps `useSettings` current. Returns whether the settings have arrived. */
 export function useSettingsSync(): boolean {
-  const { data, error } = useRequest('settings/get', {}, 'settings');
+  const { data, error } = useRequest('settings/get', {});
   useEffect(() => {
     if (data && unsaved === 0) useSettings.setState(data);
   }, [data]);

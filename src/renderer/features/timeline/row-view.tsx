@@ -1,6 +1,11 @@
 import {
   BookOpen,
+  ChevronRight,
+  Circle,
+  CircleCheck,
+  CircleDot,
   CirclePause,
+  CircleX,
   FileDiff,
   Folder,
   Info,
@@ -16,14 +21,12 @@ import {
 import type { ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { EventOf } from '../../../protocol/events.ts';
-import { Disclosure, formatTime, Log, plural } from '../../kit/index.ts';
+import type { Note, Row, StepView } from '../../../protocol/timeline.ts';
+import { DiffStat, Disclosure, formatTime, Log, plural } from '../../kit/index.ts';
+import { CheckRuns } from '../harness/check-runs.tsx';
 import { CheckpointMenu } from '../rewind/checkpoint-menu.tsx';
 import { MessageActions } from '../rewind/message-actions.tsx';
 import { RewoundRow } from '../rewind/rewound-row.tsx';
-import { CheckRuns } from './check-runs.tsx';
-import type { Note } from './notes.ts';
-import type { Row } from './rows.ts';
-import { StepRow } from './step-row.tsx';
 import { LooksRow, ToolRow } from './tool-row.tsx';
 import { WordsRow } from './words-row.tsx';
 
@@ -41,11 +44,11 @@ const NOTE_ICONS: Record<Note['about'], LucideIcon> = {
   notice: Info,
 };
 
-type RowProps = { chat: ChatView; row: Row; onToggle(step: number, open: boolean): void };
+type RowProps = { chat: ChatView; row: Row; open: boolean; onToggle(): void };
 
 export function RowView(props: RowProps): ReactNode {
   const { chat, row } = props;
-  const checkpoint = row.kind === 'request' ? row.event : row.kind === 'step' && row.step.event;
+  const checkpoint = (row.kind === 'request' || row.kind === 'step') && row.event;
   return (
     <div className="timeline-row" data-kind={row.kind}>
       <div className="timeline-gutter">{checkpoint && <CheckpointMenu chat={chat} event={checkpoint} />}</div>
@@ -56,14 +59,14 @@ export function RowView(props: RowProps): ReactNode {
   );
 }
 
-function RowBody({ chat, row, onToggle }: RowProps): ReactNode {
+function RowBody({ chat, row, open, onToggle }: RowProps): ReactNode {
   switch (row.kind) {
     case 'request':
       return <Request chat={chat} event={row.event} />;
     case 'feedback':
       return <p className="message verbatim">{row.text}</p>;
     case 'step':
-      return <StepRow step={row.step} open={row.open} onToggle={() => onToggle(row.step.event?.id ?? 0, !row.open)} />;
+      return <StepRow index={row.event.index} step={row} open={open} onToggle={onToggle} />;
     case 'stream':
     case 'text':
     case 'finish':
@@ -128,5 +131,32 @@ function NoteLine({ note: { about, text, detail, tone } }: { note: Note }): Reac
     <Disclosure summary={line} defaultOpen={tone !== undefined && about === 'hook'}>
       <Log label={text} text={detail} />
     </Disclosure>
+  );
+}
+
+const STEP_ICONS = {
+  todo: <Circle className="muted" role="img" aria-label="To do" />,
+  running: <CircleDot className="accent" role="img" aria-label="Started" />,
+  done: <CircleCheck className="good" role="img" aria-label="Done" />,
+  failing: <CircleX className="bad" role="img" aria-label="Failing" />,
+};
+
+type StepProps = { index: number; step: StepView; open?: boolean; onToggle?(): void };
+
+export function StepRow({ index, step, open, onToggle }: StepProps): ReactNode {
+  const heading = (
+    <>
+      {STEP_ICONS[step.status]}
+      <span className="muted">{index + 1}</span>
+      <span className={open ? 'grow' : 'grow truncate'}>{step.text || `Step ${index + 1}`}</span>
+      <DiffStat added={step.added} removed={step.removed} />
+    </>
+  );
+  if (!onToggle) return <p className="step muted">{heading}</p>;
+  return (
+    <button type="button" className="step" aria-expanded={open} onClick={onToggle}>
+      {heading}
+      <ChevronRight className="step-chevron muted" />
+    </button>
   );
 }

@@ -2,26 +2,33 @@ import './timeline.css';
 import { MessageSquare } from 'lucide-react';
 import { type ReactNode, useCallback, useMemo, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
-import type { ChatEvent } from '../../../protocol/events.ts';
+import type { Row, RowOf } from '../../../protocol/timeline.ts';
 import { attempt, Badge, Empty } from '../../kit/index.ts';
-import { loadEarlier, useActivity } from '../chat/open-chat.ts';
-import { stepsToCome, visibleRows } from './folding.ts';
+import { loadEarlier, useActivity, useOpenChat } from '../../state/open-chat.ts';
 import { FollowingList } from './following-list.tsx';
 import { LiveRow } from './live-row.tsx';
-import { RowView } from './row-view.tsx';
-import { type Step, timelineRows } from './rows.ts';
-import { StepRow } from './step-row.tsx';
+import { RowView, StepRow } from './row-view.tsx';
 
-/** After one of these the user wants to see what follows, wherever they had scrolled to. */
-const USERS_MOVES = ['task.started', 'approval.decided', 'message.queued', 'task.resumed', 'chat.rewound'];
+/** The ids of the folded steps. Unless the user has `toggled` it, a step folds once the next one has started. */
+function foldedSteps(rows: Row[], toggled: Record<number, boolean>): Set<number | undefined> {
+  const steps = rows.filter((row) => row.kind === 'step');
+  const folded = steps.filter(({ id, status, event }, position) => {
+    const passed = status === 'done' && steps[position + 1]?.event.index === event.index + 1;
+    return !(toggled[id] ?? !passed);
+  });
+  return new Set(folded.map(({ id }) => id));
+}
 
-function Foot({ chat, inHand }: { chat: ChatView; inHand: Step | undefined }): ReactNode {
+/** `step` is the one that the timeline ends in. */
+function Foot({ chat, step }: { chat: ChatView; step: RowOf<'step'> | undefined }): ReactNode {
+  const approved = chat.waiting?.approval.kind === 'plan' ? [] : [...chat.steps.entries()];
+  const toCome = approved.filter(([index, { status }]) => status === 'todo' && index > (step?.event.index ?? -1));
   return (
     <div className="timeline-row timeline-foot">
       <div className="timeline-gutter" />
       <div className="grow">
         {chat.status === 'running' && (
-          <div className="timeline-body" data-within={inHand !== undefined}>
+          <div className="timeline-body" data-within={step !== undefined}>
             <LiveRow />
           </div>
         )}
@@ -31,35 +38,34 @@ function Foot({ chat, inHand }: { chat: ChatView; inHand: Step | undefined }): R
             <Badge tone="accent">queued</Badge>
           </div>
         )}
-        {stepsToCome(chat, inHand?.index ?? -1).map((step) => (
-          <StepRow key={step.index} step={step} />
+        {toCome.map(([index, later]) => (
+          <StepRow key={index} index={index} step={later} />
         ))}
       </div>
     </div>
   );
 }
 
-export function Timeline({ chat, events, seams }: { chat: ChatView; events: ChatEvent[]; seams: number[] }): ReactNode {
+export function Timeline({ chat }: { chat: ChatView }): ReactNode {
+  const { rows: all, stream, before, moves } = useOpenChat();
   const [toggled, setToggled] = useState<Record<number, boolean>>({});
-  const streaming = useActivity(({ activity }) => Boolean(activity?.text));
-  const before = events[0]?.parent ?? null;
-  const all = useMemo(() => timelineRows(events, streaming), [events, streaming]);
+  const streamed = useActivity(({ activity }) => (activity?.text ? stream : null));
+  const folded = useMemo(() => foldedSteps(all, toggled), [all, toggled]);
   const rows = useMemo(
-    // The first row may begin on the page before. It would change when that page came, and the list would lose its place.
-    () => visibleRows(all, chat, { toggled, seams }).slice(before === null ? 0 : 1),
-    [all, chat, toggled, seams, before],
+    () => all.concat(streamed ?? []).filter(({ within }) => !folded.has(within)),
+    [all, streamed, folded],
   );
   const onEarlier = useMemo(() => (before === null ? undefined : () => attempt(loadEarlier())), [before]);
   const draw = useCallback(
-    (index: number) =>
-      rows[index] && (
-        <RowView chat={chat} row={rows[index]} onToggle={(step, open) => setToggled({ ...toggled, [step]: open })} />
-      ),
-    [chat, rows, toggled],
+    (index: number) => {
+      const row = rows[index];
+      if (!row) return null;
+      const open = !folded.has(row.id);
+      return <RowView chat={chat} row={row} open={open} onToggle={() => setToggled({ ...toggled, [row.id]: !open })} />;
+    },
+    [chat, rows, folded, toggled],
   );
 
-  const [opened] = useState(events.at(-1)?.id ?? 0);
-  const move = events.findLast(({ id, type }) => id > opened && USERS_MOVES.includes(type));
   const last = rows.at(-1);
   if (!last && !onEarlier) {
     return (
@@ -70,10 +76,11 @@ export function Timeline({ chat, events, seams }: { chat: ChatView; events: Chat
       </div>
     );
   }
-  const foot = <Foot chat={chat} inHand={last?.kind === 'step' ? last.step : last?.within} />;
+  const current = last?.kind === 'step' ? last.id : last?.within;
+  const foot = <Foot chat={chat} step={all.filter((row) => row.kind === 'step').find(({ id }) => id === current)} />;
   return (
     <section className="timeline" aria-label="Timeline">
-      <FollowingList rows={rows} draw={draw} foot={foot} move={move} onEarlier={onEarlier} />
+      <FollowingList rows={rows} draw={draw} foot={foot} move={moves} onEarlier={onEarlier} />
     </section>
   );
 }

@@ -1,8 +1,8 @@
-import { SquareArrowOutUpRight } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { EventOf } from '../../../protocol/events.ts';
-import type { FileChange } from '../../../protocol/files.ts';
+import type { Thought, ToolUse } from '../../../protocol/timeline.ts';
+import { summariseLooks } from '../../../view/calls.ts';
 import { call } from '../../connection/index.ts';
 import {
   attempt,
@@ -13,32 +13,17 @@ import {
   confirm,
   Disclosure,
   formatDuration,
-  IconButton,
   Log,
   plural,
 } from '../../kit/index.ts';
-import { openFile } from '../../shell/navigation.ts';
-import { describeCall, summariseLooks } from './calls.ts';
-import { CheckRuns, FullOutput } from './check-runs.tsx';
-import type { Thought, Tool } from './rows.ts';
+import { CheckRuns, FullOutput } from '../harness/check-runs.tsx';
+import { OpenInEditor } from '../markdown/file-link.tsx';
 
 /** Larger diffs start folded, and further files are left to the Changes tab. */
 const OPEN_LINES = 60;
 const SHOWN_FILES = 8;
 
-export function OpenInEditor({ chat, change }: { chat: string; change: FileChange }): ReactNode {
-  if (change.after === null) return null;
-  return (
-    <IconButton
-      small
-      icon={SquareArrowOutUpRight}
-      label={`Open ${change.path} in your editor`}
-      onClick={() => openFile(chat, change.path)}
-    />
-  );
-}
-
-export function LooksRow({ items }: { items: (Tool | Thought)[] }): ReactNode {
+export function LooksRow({ items }: { items: (ToolUse | Thought)[] }): ReactNode {
   return (
     <Disclosure summary={<span className="truncate">{summariseLooks(items)}</span>}>
       <div className="fold stack tight">
@@ -66,9 +51,10 @@ function OutcomeBadge({ end }: { end: EventOf<'tool.finished'> }): ReactNode {
   return result.commit && <Badge tone="good">{result.commit.id.slice(0, 7)}</Badge>;
 }
 
-function CallLine({ tool: { call: asked, intent, end } }: { tool: Tool }): ReactNode {
+function CallLine({ tool: { call: asked, words, intent, end } }: { tool: ToolUse }): ReactNode {
   const ran = end?.outcome === 'ran' || end?.outcome === 'cached';
-  const { verb, subject } = describeCall(asked, ran && (!end.result.failed || intent?.kind === 'command'));
+  const { subject } = words;
+  const verb = ran && (!end.result.failed || intent?.kind === 'command') ? words.done : words.asked;
   const summary = (
     <>
       <span className="rigid">{verb}</span>
@@ -90,8 +76,8 @@ function CallLine({ tool: { call: asked, intent, end } }: { tool: Tool }): React
   );
 }
 
-export function ToolRow({ chat, tool }: { chat: ChatView; tool: Tool }): ReactNode {
-  const { intent, end, changes, uncovered, checks } = tool;
+export function ToolRow({ chat, tool }: { chat: ChatView; tool: ToolUse }): ReactNode {
+  const { intent, end, changes, checks } = tool;
   const edit = intent?.kind === 'change' && changes.length > 0 && !end?.result.failed;
   return (
     <div className="stack tight">
@@ -107,24 +93,24 @@ export function ToolRow({ chat, tool }: { chat: ChatView; tool: Tool }): ReactNo
       {changes.length > SHOWN_FILES && (
         <p className="muted">And {plural(changes.length - SHOWN_FILES, 'more file')}, in the Changes tab.</p>
       )}
-      {uncovered.length > 0 && (
-        <Disclosure summary={<span className="warn">Rewind cannot undo {plural(uncovered.length, 'file')}</span>}>
-          <Log
-            label="Files that rewind cannot undo"
-            text={uncovered.map(({ path, why }) => `${path}: ${why}`).join('\n')}
-          />
-        </Disclosure>
-      )}
       <CheckRuns runs={checks} />
       {end && intent?.kind === 'command' && intent.sandboxed && (
-        <WayOut chat={chat.id} command={intent.command} end={end} />
+        <SandboxRetry chat={chat.id} command={intent.command} end={end} />
       )}
     </div>
   );
 }
 
 /** What the user can do about a command that the sandbox may have got in the way of. */
-function WayOut({ chat, command, end }: { chat: string; command: string; end: EventOf<'tool.finished'> }): ReactNode {
+function SandboxRetry({
+  chat,
+  command,
+  end,
+}: {
+  chat: string;
+  command: string;
+  end: EventOf<'tool.finished'>;
+}): ReactNode {
   const retry = (allow: 'blocked' | 'unsandboxed'): Promise<unknown> =>
     attempt(call('command/retry', { chat, event: end.id, allow }));
   async function release(): Promise<void> {

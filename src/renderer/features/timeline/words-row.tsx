@@ -1,12 +1,19 @@
+import { GitCommitHorizontal } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Disclosure } from '../../kit/index.ts';
-import { useActivity } from '../chat/open-chat.ts';
+import type { EventOf } from '../../../protocol/events.ts';
+import type { RowOf } from '../../../protocol/timeline.ts';
+import { Button, DiffStat, Disclosure, plural } from '../../kit/index.ts';
+import { showPanel } from '../../state/navigation.ts';
+import { useActivity } from '../../state/open-chat.ts';
+import { CheckRuns } from '../harness/check-runs.tsx';
+import { FileLink } from '../markdown/file-link.tsx';
 import { Markdown } from '../markdown/markdown.tsx';
-import { Outcome } from './outcome.tsx';
-import type { Row } from './rows.ts';
+
+const SHOWN_FILES = 12;
+const ENDINGS = { done: undefined, rejected: 'You ended this task.', replaced: 'This task was left unfinished.' };
 
 /** What the model says. One component draws every stage of a reply, so that its text stays on the page throughout. */
-export function WordsRow({ row }: { row: Extract<Row, { kind: 'stream' | 'text' | 'finish' }> }): ReactNode {
+export function WordsRow({ row }: { row: RowOf<'stream' | 'text' | 'finish'> }): ReactNode {
   const live = useActivity(({ streamed }) => (row.kind === 'stream' ? streamed : undefined));
   const text = row.kind === 'stream' ? live?.text : row.kind === 'text' ? row.text : row.event.answer;
   return (
@@ -19,5 +26,44 @@ export function WordsRow({ row }: { row: Extract<Row, { kind: 'stream' | 'text' 
       {text && <Markdown text={text} streaming={row.kind === 'stream'} />}
       {row.kind === 'finish' && <Outcome event={row.event} />}
     </div>
+  );
+}
+
+/** What the log says really happened in a task. */
+function Outcome({ event: { outcome, files, commits, checks } }: { event: EventOf<'task.finished'> }): ReactNode {
+  return (
+    <>
+      {ENDINGS[outcome] && <p className="muted">{ENDINGS[outcome]}</p>}
+      {files.length + commits.length + checks.length > 0 && (
+        <section className="card stack tight" aria-label="What happened">
+          <div className="row">
+            <strong className="grow">
+              {files.length > 0 ? `${plural(files.length, 'file')} changed` : 'No files changed'}
+            </strong>
+            {files.length > 0 && (
+              <Button small onClick={() => showPanel('changes')}>
+                Show changes
+              </Button>
+            )}
+          </div>
+          {files.slice(0, SHOWN_FILES).map((file) => (
+            <div key={file.path} className="row">
+              {file.after ? <FileLink path={file.path} /> : <del className="mono">{file.path}</del>}
+              <DiffStat added={file.added} removed={file.removed} />
+            </div>
+          ))}
+          {files.length > SHOWN_FILES && <p className="muted">And {files.length - SHOWN_FILES} more.</p>}
+          {commits.map(({ id, subject, branch }) => (
+            <div key={id} className="row">
+              <GitCommitHorizontal className="muted" />
+              <code className="muted">{id.slice(0, 7)}</code>
+              <span className="truncate">{subject}</span>
+              <span className="rigid muted">on {branch}</span>
+            </div>
+          ))}
+          <CheckRuns runs={checks} open={false} />
+        </section>
+      )}
+    </>
   );
 }

@@ -4,7 +4,7 @@ import type { ChatSummary } from '../../../protocol/chats.ts';
 import { ARCHIVE_LIMIT } from '../../../protocol/traces.ts';
 import { call } from '../../connection/index.ts';
 import { attempt, MenuItem, textOf } from '../../kit/index.ts';
-import { openChat } from '../../shell/navigation.ts';
+import { openChat } from '../../state/navigation.ts';
 
 export function ExportChatItems({ chat }: { chat: ChatSummary }): ReactNode {
   return (

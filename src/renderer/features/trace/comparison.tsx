@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { TaskTotals, Trace } from '../../../protocol/traces.ts';
 import { Button, formatCount, formatDuration, Table } from '../../kit/index.ts';
-import { openChat } from '../../shell/navigation.ts';
+import { openChat } from '../../state/navigation.ts';
 
 const ROWS: [string, (totals: TaskTotals) => ReactNode][] = [
   ['Model', ({ model }) => model],

@@ -4,7 +4,7 @@ import { call, useAction, useRequest } from '../../connection/index.ts';
 import { Button, ErrorNote, Field, Form, Input, Loading, Section, Switch, toast } from '../../kit/index.ts';
 
 export function ExportSection(): ReactNode {
-  const { data, error } = useRequest('export/get', {}, 'settings');
+  const { data, error } = useRequest('export/get', {});
   return (
     <Section
       title="Send traces"

@@ -2,7 +2,7 @@ import { type ReactNode, useState } from 'react';
 import type { Span } from '../../../protocol/traces.ts';
 import { call } from '../../connection/index.ts';
 import { Field, FormDialog, Input, TextArea } from '../../kit/index.ts';
-import { openChat } from '../../shell/navigation.ts';
+import { openChat } from '../../state/navigation.ts';
 
 export function RerunDialog({
   chat,

@@ -1,7 +1,6 @@
 import { Activity } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
-import type { ChatEvent } from '../../../protocol/events.ts';
 import type { Trace } from '../../../protocol/traces.ts';
 import { useRequest } from '../../connection/index.ts';
 import { Empty, ErrorNote, formatCount, formatDuration, Loading, plural, Select } from '../../kit/index.ts';
@@ -11,9 +10,9 @@ import { FrameView } from './frame-view.tsx';
 import { Waterfall } from './waterfall.tsx';
 import './trace.css';
 
-export function TraceTab({ chat, events }: { chat: ChatView; events: ChatEvent[] }): ReactNode {
+export function TraceTab({ chat }: { chat: ChatView }): ReactNode {
   const [task, setTask] = useState<number>();
-  const { data, error } = useRequest('trace/get', { chat: chat.id, task }, undefined, events.at(-1)?.id);
+  const { data, error } = useRequest('trace/get', { chat: chat.id, task });
   if (error) return <ErrorNote error={error} />;
   if (!data) return <Loading />;
   const { tasks, trace } = data;

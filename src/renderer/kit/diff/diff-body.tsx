@@ -1,6 +1,6 @@
 import { Fragment, type ReactNode, useMemo, useState } from 'react';
 import type { FileDiff } from '../../../protocol/files.ts';
-import { plural } from '../format.ts';
+import { plural } from '../../../view/format.ts';
 import { HIGHLIGHT_LIMIT, highlightLines, type Token } from '../highlight.ts';
 import { VirtualList } from '../virtual-list.tsx';
 import { LineText } from './line-text.tsx';

@@ -1,17 +1,16 @@
 import { Maximize2, Minimize2 } from 'lucide-react';
 import { lazy, type ReactNode } from 'react';
-import type { ChatView } from '../../protocol/chats.ts';
-import type { ChatEvent } from '../../protocol/events.ts';
-import { ChangesTab } from '../features/changes/changes-tab.tsx';
-import { ContextTab } from '../features/context/context-tab.tsx';
-import { IconButton, Tabs } from '../kit/index.ts';
-import { Guarded } from './guarded.tsx';
-import { type PanelTab, showPanel, useNavigation } from './navigation.ts';
+import type { ChatView } from '../../../protocol/chats.ts';
+import { Guarded } from '../../kit/boundary.tsx';
+import { IconButton, Tabs } from '../../kit/index.ts';
+import { type PanelTab, showPanel, useNavigation } from '../../state/navigation.ts';
+import { ChangesTab } from '../changes/changes-tab.tsx';
+import { ContextTab } from '../context/context-tab.tsx';
 
 const CONTENT = {
   changes: ChangesTab,
-  checks: lazy(async () => ({ default: (await import('../features/harness/checks-tab.tsx')).ChecksTab })),
-  trace: lazy(async () => ({ default: (await import('../features/trace/trace-tab.tsx')).TraceTab })),
+  checks: lazy(async () => ({ default: (await import('../harness/checks-tab.tsx')).ChecksTab })),
+  trace: lazy(async () => ({ default: (await import('../trace/trace-tab.tsx')).TraceTab })),
   context: ContextTab,
 };
 
@@ -35,7 +34,7 @@ export function togglePanel(chat: ChatView): void {
   showPanel(shownTab(useNavigation.getState().panel, chat) ? null : (panelTabs(chat)[0]?.value ?? null));
 }
 
-export function SidePanel({ tab, chat, events }: { tab: PanelTab; chat: ChatView; events: ChatEvent[] }): ReactNode {
+export function SidePanel({ tab, chat }: { tab: PanelTab; chat: ChatView }): ReactNode {
   const wide = useNavigation(({ widePanel }) => widePanel);
   const Content = CONTENT[tab];
   const widen = (
@@ -49,7 +48,7 @@ export function SidePanel({ tab, chat, events }: { tab: PanelTab; chat: ChatView
     <section className="side-panel" aria-label="Side panel" data-wide={wide}>
       <Tabs label="Side panel" value={tab} tabs={panelTabs(chat)} onChange={showPanel} after={widen}>
         <Guarded>
-          <Content chat={chat} events={events} />
+          <Content chat={chat} />
         </Guarded>
       </Tabs>
     </section>

@@ -5,7 +5,7 @@ import { LEVEL_NAMES } from '../../../protocol/harness.ts';
 import { Button } from '../../kit/index.ts';
 import { Question } from './question.tsx';
 
-export function SensorsCard({ chat, sensors }: { chat: ChatView; sensors: Sensor[] }): ReactNode {
+export function ChecksCard({ chat, sensors }: { chat: ChatView; sensors: Sensor[] }): ReactNode {
   const [kept, setKept] = useState(sensors.map(({ name }) => name));
   const toggle = (name: string): void =>
     setKept(kept.includes(name) ? kept.filter((other) => other !== name) : [...kept, name]);

@@ -2,19 +2,19 @@ import type { ReactNode } from 'react';
 import type { Grant } from '../../../protocol/files.ts';
 import { useRequest } from '../../connection/index.ts';
 import { baseName, Select } from '../../kit/index.ts';
-import { useNavigation } from '../../shell/navigation.ts';
+import { useNavigation } from '../../state/navigation.ts';
 
 /** The grant last picked or chatted in, or else the newest. Undefined while the grants load. */
-export function useGrantInHand(): Grant | null | undefined {
+export function useCurrentGrant(): Grant | null | undefined {
   const folder = useNavigation((state) => state.folder);
-  const grants = useRequest('grant/list', {}, 'grants').data;
+  const grants = useRequest('grant/list', {}).data;
   return grants && (grants.find((grant) => grant.folder === folder) ?? grants.at(-1) ?? null);
 }
 
-/** Picks the grant in hand. */
+/** Picks the current grant. */
 export function FolderSelect(): ReactNode {
-  const grants = useRequest('grant/list', {}, 'grants').data ?? [];
-  const grant = useGrantInHand();
+  const grants = useRequest('grant/list', {}).data ?? [];
+  const grant = useCurrentGrant();
   if (!grant) return null;
   const options = grants.map(({ folder }) => ({ value: folder, label: baseName(folder) }));
   return (

@@ -11,7 +11,7 @@ export type PanelTab = 'changes' | 'checks' | 'trace' | 'context';
 
 type Navigation = {
   route: Route;
-  /** The granted folder in hand: a new chat's, and the Harness screen's. Undefined until one is picked. */
+  /** The current folder: a new chat's, and the Harness screen's. Undefined until one is picked. */
   folder: string | null | undefined;
   panel: PanelTab | null;
   widePanel: boolean;

@@ -1,7 +1,7 @@
 import { create } from 'zustand';
 import { persist } from 'zustand/middleware';
-import type { Attachment } from '../../../protocol/events.ts';
-import type { Effort } from '../../../protocol/model.ts';
+import type { Attachment } from '../../protocol/events.ts';
+import type { Effort } from '../../protocol/model.ts';
 
 export type Draft = { text: string; attachments: Attachment[]; planning?: boolean; effort?: Effort };
 

@@ -1,24 +1,7 @@
-import type { ChatEvent, EventOf } from '../../../protocol/events.ts';
-import { formatCount, plural } from '../../kit/format.ts';
-
-/** A quiet line about something that the harness did. `detail` is one click away. */
-export type Note = {
-  about:
-    | 'folder'
-    | 'model'
-    | 'repair'
-    | 'nudge'
-    | 'pause'
-    | 'context'
-    | 'guide'
-    | 'hook'
-    | 'review'
-    | 'files'
-    | 'notice';
-  text: string;
-  detail?: string;
-  tone?: 'warn' | 'bad';
-};
+import { findingLines } from '../protocol/approvals.ts';
+import type { ChatEvent, EventOf } from '../protocol/events.ts';
+import type { Note } from '../protocol/timeline.ts';
+import { formatCount, plural } from './format.ts';
 
 const NUDGES: Record<EventOf<'model.nudged'>['why'], string> = {
   fault: 'The reply was unusable, so the model was asked again',
@@ -37,6 +20,7 @@ const CHANGERS: Partial<Record<EventOf<'files.changed'>['by'], string>> = {
   applied: 'Applied to your folder:',
 };
 
+/** The note that an event leaves, in the window and in the terminal. */
 export function noteOf(event: ChatEvent): Note | undefined {
   switch (event.type) {
     case 'chat.opened':
@@ -76,9 +60,10 @@ export function noteOf(event: ChatEvent): Note | undefined {
     case 'command.released':
       return { about: 'notice', tone: 'warn', text: 'You let one command out of the sandbox', detail: event.command };
     case 'files.changed': {
-      if (event.by === 'job' && event.uncovered) {
-        const detail = event.uncovered.map(({ path }) => path).join('\n');
-        return { about: 'files', tone: 'warn', text: 'Rewind does not cover what a background job changed', detail };
+      if (event.uncovered?.length) {
+        const text = `Rewind cannot undo ${plural(event.uncovered.length, 'file')}`;
+        const detail = event.uncovered.map(({ path, why }) => `${path}: ${why}`).join('\n');
+        return { about: 'files', tone: 'warn', text, detail };
       }
       const changer = CHANGERS[event.by];
       if (!changer || event.changes.length === 0) return undefined;
@@ -92,7 +77,7 @@ export function noteOf(event: ChatEvent): Note | undefined {
       return { about: 'guide', text: `Loaded ${event.guide.path} (${formatCount(event.guide.tokens)} tokens)` };
     case 'hook.ran': {
       const { run } = event;
-      const tone = ({ passed: undefined, skipped: 'warn', blocked: 'warn', failed: 'bad' } as const)[run.status];
+      const tone = ({ passed: undefined, blocked: 'warn', failed: 'bad' } as const)[run.status];
       return {
         about: 'hook',
         tone,
@@ -104,16 +89,38 @@ export function noteOf(event: ChatEvent): Note | undefined {
       const { findings, failure } = event;
       if (failure) return { about: 'review', tone: 'warn', text: 'The review did not finish', detail: failure };
       if (event.skipped) return undefined;
-      const detail = findings.map(({ path, line, text }) => `${path}:${line} ${text}`).join('\n');
       return {
         about: 'review',
         text: `The reviewer found ${findings.length > 0 ? plural(findings.length, 'problem') : 'nothing wrong'}`,
-        detail,
+        detail: findingLines(findings),
       };
     }
+    case 'review.dismissed':
+      return { about: 'review', text: 'You dismissed the reviewer’s findings' };
     case 'notice.raised':
       return { about: 'notice', tone: 'warn', text: event.text };
-    default:
+    case 'chat.configured':
+    case 'chat.rewound':
+    case 'task.started':
+    case 'task.briefed':
+    case 'task.resumed':
+    case 'task.checked':
+    case 'task.finished':
+    case 'request.edited':
+    case 'message.queued':
+    case 'message.delivered':
+    case 'model.chosen':
+    case 'model.requested':
+    case 'model.consulted':
+    case 'approval.requested':
+    case 'approval.decided':
+    case 'step.started':
+    case 'step.ended':
+    case 'tool.started':
+    case 'tool.finished':
+    case 'child.started':
+    case 'child.finished':
+    case 'check.ran':
       return undefined;
   }
 }

@@ -16,10 +16,10 @@ import {
   Section,
   Table,
 } from '../../kit/index.ts';
+import { CheckDialog } from './check-dialog.tsx';
 import type { HarnessProps } from './coverage.tsx';
-import { SensorDialog } from './sensor-dialog.tsx';
 
-export function SensorsSection({ folder, view }: HarnessProps): ReactNode {
+export function ChecksSection({ folder, view }: HarnessProps): ReactNode {
   const action = useAction();
   const own = view.file?.sensors ?? [];
   const builtIn: Sensor[] = [{ name: SYNTAX, level: 'edit', command: 'built in' }];
@@ -46,7 +46,7 @@ export function SensorsSection({ folder, view }: HarnessProps): ReactNode {
         const at = sensors.findIndex(({ name }) => name === sensor?.name);
         return at < 0 ? [...sensors, edited] : sensors.with(at, edited);
       });
-    openDialog((close) => <SensorDialog sensor={sensor} onSave={replace} onClose={close} />);
+    openDialog((close) => <CheckDialog sensor={sensor} onSave={replace} onClose={close} />);
   }
 
   async function remove(sensor: Sensor): Promise<void> {

@@ -17,7 +17,7 @@ const ROLES = [...SensorRole.options, '' as const].map((value) => ({ value, labe
 
 type Props = { sensor?: Sensor; onSave(sensor: Sensor): Promise<void>; onClose(): void };
 
-export function SensorDialog({ sensor, onSave, onClose }: Props): ReactNode {
+export function CheckDialog({ sensor, onSave, onClose }: Props): ReactNode {
   const [draft, setDraft] = useState<Sensor>(sensor ?? { name: '', level: 'step', command: '' });
   const shownGlobs = sensor?.files?.join(' ') ?? '';
   const [globs, setGlobs] = useState(shownGlobs);

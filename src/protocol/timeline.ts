@@ -1,0 +1,83 @@
+/** What `view/` folds a chat's events into. */
+import type { CheckRun, Finding } from './checks.ts';
+import type { EventOf } from './events.ts';
+import type { FileChange } from './files.ts';
+import type { Call, Intent } from './tools.ts';
+
+/** A call in words: the verb as asked for and as done, and what it applies to. */
+export type CallWords = { asked: string; done: string; subject: string };
+
+export type ToolUse = {
+  call: Call;
+  words: CallWords;
+  intent?: Intent;
+  end?: EventOf<'tool.finished'>;
+  changes: FileChange[];
+  checks: CheckRun[];
+};
+
+export type Thought = { id: number; reasoning: string };
+
+export type StepView = {
+  text: string;
+  status: 'todo' | 'running' | 'done' | 'failing';
+  added: number;
+  removed: number;
+};
+
+/** A quiet line about something that Junior did. `detail` is one click away. */
+export type Note = {
+  about:
+    | 'folder'
+    | 'model'
+    | 'repair'
+    | 'nudge'
+    | 'pause'
+    | 'context'
+    | 'guide'
+    | 'hook'
+    | 'review'
+    | 'files'
+    | 'notice';
+  text: string;
+  detail?: string;
+  tone?: 'warn' | 'bad';
+};
+
+export type RowBody =
+  | { kind: 'request'; event: EventOf<'task.started'> }
+  | { kind: 'feedback'; text: string }
+  | ({ kind: 'step'; event: EventOf<'step.started'> } & StepView)
+  | { kind: 'text'; text: string }
+  /** The reply that is being written. */
+  | { kind: 'stream' }
+  /** Reads and reasoning, which fold to one line. */
+  | { kind: 'looks'; items: (ToolUse | Thought)[] }
+  | { kind: 'tool'; tool: ToolUse }
+  | { kind: 'plan'; steps: string[] }
+  | { kind: 'checks'; runs: CheckRun[] }
+  | { kind: 'note'; note: Note }
+  | { kind: 'rewound'; event: EventOf<'chat.rewound'> }
+  | { kind: 'finish'; event: EventOf<'task.finished'> };
+
+/** `id` is the event that added the row, and `within` the one that started the step that it stands under. */
+export type Row = RowBody & { key: string; id: number; within?: number };
+export type RowOf<Kind extends Row['kind']> = Extract<Row, { kind: Kind }>;
+
+export type Timeline = {
+  rows: Row[];
+  /** The row for the reply that is awaited, to be drawn once it has text. */
+  stream: Row | null;
+  /** The call that approval was last asked for. */
+  askedCall: CallWords | null;
+};
+
+/** Where the latest task's checks stand. */
+export type ChecksView = {
+  runs: CheckRun[];
+  /** Failed runs that a later run has replaced. */
+  earlier: { id: number; run: CheckRun }[];
+  changedFiles: boolean;
+  /** Findings raised during the task were `answered` there and then. */
+  review: { findings: Finding[]; failure?: string; state: 'open' | 'answered' | 'dismissed' } | null;
+};

@@ -1,0 +1,222 @@
+import type { Approval } from '../protocol/approvals.ts';
+import type { ChatEvent, EventOf } from '../protocol/events.ts';
+import { linesIn } from '../protocol/files.ts';
+import type { Row, RowBody, RowOf, Thought, Timeline, ToolUse } from '../protocol/timeline.ts';
+import type { ToolSpec } from '../protocol/tools.ts';
+import { describeCall, traitsOf } from './calls.ts';
+import { noteOf } from './notes.ts';
+
+/** What the fold has to remember. */
+type Fold = {
+  tools: ToolSpec[];
+  rows: Row[];
+  plan: string[];
+  /** The index of the current step. A new plan replaces it and those after it. */
+  position: number;
+  queued: string[];
+  /** The task's replies, each with the key of its row. */
+  replies: (EventOf<'model.replied'> & { key: string })[];
+  step?: RowOf<'step'>;
+  tool?: ToolUse;
+  asked?: Approval;
+  /** The model call that has no reply yet. */
+  requested?: ChatEvent;
+};
+
+/** Nothing carries over from one task to the next, so events that begin with a task fold as in the whole chat. */
+export function timelineOf(events: ChatEvent[], tools: ToolSpec[]): Timeline {
+  const tasks: Fold[] = [];
+  for (const event of events) {
+    let fold = tasks.at(-1);
+    if (!fold || event.type === 'task.started') {
+      fold = { tools, rows: [], plan: [], position: 0, queued: [], replies: [] };
+      tasks.push(fold);
+    }
+    const body = foldEvent(fold, event);
+    if (body) add(fold, event, body);
+    const note = noteOf(event);
+    if (note) add(fold, event, { kind: 'note', note });
+  }
+  const { requested, step, asked } = tasks.at(-1) ?? {};
+  return {
+    rows: tasks.flatMap(({ rows }) => rows),
+    stream: requested ? { kind: 'stream', id: requested.id, key: wordsKey(requested), within: step?.id } : null,
+    askedCall: asked?.kind === 'call' ? describeCall(asked.call, tools) : null,
+  };
+}
+
+/** All that `checkpointsOf` needs of a chat. */
+export const CHECKPOINT_EVENTS = ['task.started', 'approval.requested', 'approval.decided', 'step.started'] as const;
+
+export function checkpointsOf(events: ChatEvent[]): { id: number; label: string }[] {
+  return timelineOf(events, []).rows.flatMap((row) => {
+    if (row.kind === 'request') return { id: row.id, label: `Task: ${row.event.text}` };
+    return row.kind === 'step' ? { id: row.id, label: `Step ${row.event.index + 1}: ${row.text}` } : [];
+  });
+}
+
+/** The model's last words with their start, where the output limit cut them and it went on in another reply. */
+export function withCutStart(words: string, events: ChatEvent[]): string {
+  const start = events.findLast(({ type }) => type === 'task.started')?.id ?? 0;
+  const replies = events.filter((event) => event.type === 'model.replied').filter(({ id }) => id > start);
+  const cut = lastAnswer(replies)
+    .slice(0, -1)
+    .map(({ reply }) => reply.text);
+  // A model may also start over.
+  return [...cut.filter((text) => !words.startsWith(text)), words].join('\n');
+}
+
+/** The last reply, after the cut-off ones that it continues. */
+function lastAnswer<Replied extends EventOf<'model.replied'>>(replies: Replied[]): Replied[] {
+  return replies.slice(replies.slice(0, -1).findLastIndex(({ reply }) => reply.fault !== 'cut-off') + 1);
+}
+
+function add(fold: Fold, { id }: ChatEvent, body: RowBody, key = `${id}-${body.kind}`): void {
+  fold.rows.push({ ...body, id, key, within: fold.step?.id });
+}
+
+/** A reply keeps one key as a stream, as stored text and as the final answer, so a long one is laid out only once. */
+function wordsKey(requested: ChatEvent): string {
+  return `${requested.id}-words`;
+}
+
+function addLook(fold: Fold, event: ChatEvent, item: ToolUse | Thought): null {
+  const last = fold.rows.at(-1);
+  if (last?.kind === 'looks' && last.within === fold.step?.id) last.items.push(item);
+  else add(fold, event, { kind: 'looks', items: [item] });
+  return null;
+}
+
+/** Updates the rows so far, and gives the event's own row if it is a plain one. */
+function foldEvent(fold: Fold, event: ChatEvent): RowBody | null {
+  switch (event.type) {
+    case 'task.started':
+      return { kind: 'request', event };
+    case 'task.checked':
+      fold.step = undefined;
+      return null;
+    case 'task.finished':
+      return finishTask(fold, event);
+    case 'message.queued':
+      fold.queued.push(event.text);
+      return null;
+    case 'message.delivered': {
+      const text = fold.queued.shift();
+      return text && !event.refused ? { kind: 'feedback', text } : null;
+    }
+    case 'request.edited':
+      return { kind: 'feedback', text: event.text };
+    case 'model.requested':
+      fold.requested = event;
+      return null;
+    case 'model.replied': {
+      const { reasoning, text } = event.reply;
+      const key = wordsKey(fold.requested ?? event);
+      if (reasoning.trim()) addLook(fold, event, { id: event.id, reasoning });
+      if (text.trim()) add(fold, event, { kind: 'text', text }, key);
+      fold.replies.push({ ...event, key });
+      fold.requested = undefined;
+      return null;
+    }
+    case 'approval.requested':
+      fold.asked = event.approval;
+      return null;
+    case 'approval.decided':
+      return decide(fold, event);
+    case 'step.started': {
+      const { id, index } = event;
+      const text = fold.plan[index] ?? '';
+      fold.position = index;
+      fold.step = { kind: 'step', id, key: `${id}-step`, event, text, status: 'running', added: 0, removed: 0 };
+      fold.rows.push(fold.step);
+      return null;
+    }
+    case 'step.ended':
+      if (fold.step) Object.assign(fold.step, { status: event.failing ? 'failing' : 'done' }, event.lines);
+      return null;
+    case 'tool.started': {
+      const { call, intent } = event;
+      fold.tool = { call, words: describeCall(call, fold.tools), intent, changes: [], checks: [] };
+      if (intent.kind === 'read') return addLook(fold, event, fold.tool);
+      return intent.kind === 'plan' ? null : { kind: 'tool', tool: fold.tool };
+    }
+    case 'tool.finished':
+      return finishTool(fold, event);
+    case 'files.changed':
+      if (event.by === 'rewind' || event.by === 'applied') return null;
+      if (fold.step) Object.assign(fold.step, linesIn([fold.step, ...event.changes]));
+      if (fold.tool && (event.by === 'tool' || event.by === 'command'))
+        fold.tool.changes = fold.tool.changes.concat(event.changes);
+      return null;
+    case 'check.ran': {
+      const last = fold.rows.at(-1);
+      const ofEdit = event.run.level === 'edit' && fold.tool?.changes.length && fold.tool.checks;
+      const runs = ofEdit || (last?.kind === 'checks' && last.runs);
+      if (!runs) return { kind: 'checks', runs: [event.run] };
+      runs.push(event.run);
+      return null;
+    }
+    case 'chat.rewound':
+      if (event.conversation) fold.step = undefined;
+      return { kind: 'rewound', event };
+    case 'chat.opened':
+    case 'chat.configured':
+    case 'task.briefed':
+    case 'task.paused':
+    case 'task.resumed':
+    case 'model.chosen':
+    case 'model.failed':
+    case 'model.nudged':
+    case 'model.consulted':
+    case 'context.compacted':
+    case 'command.released':
+    case 'child.started':
+    case 'child.finished':
+    case 'guide.loaded':
+    case 'hook.ran':
+    case 'review.finished':
+    case 'review.dismissed':
+    case 'notice.raised':
+      return null;
+  }
+}
+
+/** The answer is the model's last reply. It is shown once and whole, outside any step that may fold. */
+function finishTask(fold: Fold, event: EventOf<'task.finished'>): RowBody | null {
+  fold.step = undefined;
+  const said = fold.replies.slice(0, fold.replies.findLastIndex(({ reply }) => reply.text.trim()) + 1);
+  const last = said.at(-1);
+  if (last?.reply.text.trim() !== event.answer.trim()) return { kind: 'finish', event };
+  const keys = lastAnswer(said).map(({ key }) => key);
+  fold.rows = fold.rows.filter(({ key }) => !keys.includes(key));
+  add(fold, event, { kind: 'finish', event: { ...event, answer: withCutStart(event.answer, said) } }, last.key);
+  return null;
+}
+
+function decide(fold: Fold, event: EventOf<'approval.decided'>): RowBody | null {
+  const { decision } = event;
+  if (fold.asked?.kind === 'plan') {
+    const steps = (decision.verdict === 'approve' && decision.steps) || fold.asked.steps;
+    if (decision.verdict === 'approve') fold.plan = [...fold.plan.slice(0, fold.position), ...steps];
+    else add(fold, event, { kind: 'plan', steps });
+  }
+  if (decision.verdict !== 'revise' || fold.asked?.kind === 'call') return null;
+  if (fold.asked?.kind === 'step' && fold.step) fold.step.status = 'running';
+  return { kind: 'feedback', text: decision.feedback };
+}
+
+function finishTool(fold: Fold, end: EventOf<'tool.finished'>): RowBody | null {
+  if (fold.tool?.call.id === end.call.id && !fold.tool.end) {
+    fold.tool.end = end;
+    const last = fold.rows.at(-1);
+    if (!end.result.failed || last?.kind !== 'looks' || last.items.at(-1) !== fold.tool) return null;
+    // A failure stays open, so a failed read leaves its fold.
+    last.items.pop();
+    if (last.items.length === 0) fold.rows.pop();
+  } else {
+    fold.tool = { call: end.call, words: describeCall(end.call, fold.tools), end, changes: [], checks: [] };
+  }
+  if (end.outcome === 'cached') return addLook(fold, end, fold.tool);
+  const isPlan = traitsOf(end.call, fold.tools)?.kind === 'plan' && end.outcome !== 'invalid';
+  return isPlan ? null : { kind: 'tool', tool: fold.tool };
+}
