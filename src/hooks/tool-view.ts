@@ -68,7 +68,8 @@ function asItIs({ name, args, tool }: HookedCall, dialect: Dialect): ToolView {
 }
 
 export function viewCall(call: HookedCall, dialect: Dialect, root: string): ToolView {
-  const form = call.tool?.traits?.hooks?.[dialect];
+  const forms = call.tool?.traits?.hooks;
+  const form = forms?.[dialect] ?? forms?.both;
   const view = form ? inForm(form, call, root) : asItIs(call, dialect);
   return { ...view, aliases: [...view.aliases, call.name] };
 }

@@ -4,6 +4,11 @@ import { Commit, FileChange } from './files.ts';
 export const JsonObject = z.record(z.string(), z.unknown());
 export type JsonObject = z.infer<typeof JsonObject>;
 
+export function typeOfValue(value: unknown): string {
+  if (value === null) return 'null';
+  return Array.isArray(value) ? 'array' : typeof value;
+}
+
 /** The call of another program that a hook is shown in place of a tool's. `{name}` stands for an argument. */
 export const HookForm = z.union([
   /** The lines of an `apply_patch`. The `+` or `-` before an argument marks each of its lines. */
@@ -35,8 +40,8 @@ export const ToolTraits = z.object({
   aliases: z.array(z.string()).optional(),
   /** What a call is of no use without: a git repository, or a look at the text that it quotes. */
   needs: z.enum(['repository', 'look']).optional(),
-  /** By hook dialect. With none, a command is shown as `Bash` and any other call as it is. */
-  hooks: z.object({ claude: HookForm, codex: HookForm }).partial().optional(),
+  /** By hook dialect, or for `both`. With none, a command is shown as `Bash` and any other call as it is. */
+  hooks: z.object({ claude: HookForm, codex: HookForm, both: HookForm }).partial().optional(),
 });
 export type ToolTraits = z.infer<typeof ToolTraits>;
 

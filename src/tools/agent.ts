@@ -8,7 +8,6 @@ const MOST_FACT_CHARS = 1_000;
 export const plan = defineTool({
   name: 'plan',
   description: 'Propose the steps of a change for the user to approve.',
-  readOnly: false,
   traits: { kind: 'plan', verbs: ['Plan', 'Planned'], subject: [] },
   args: z.object({ steps: z.array(z.string()).min(1) }),
   prepare(args) {
@@ -26,7 +25,6 @@ export type KeepFact = (fact: string, everywhere: boolean) => void;
 export const remember = defineTool({
   name: 'remember',
   description: 'Keep a lasting fact for later chats.',
-  readOnly: false,
   traits: { kind: 'remember', verbs: ['Remember', 'Remembered'], subject: ['fact'] },
   args: z.object({
     fact: z.string().trim().min(1).max(MOST_FACT_CHARS),

@@ -14,7 +14,7 @@ import { readFile } from './files/read.ts';
 import { gitCommit } from './git/commit.ts';
 import { gitInspect } from './git/inspect.ts';
 import { bindTools, createToolServer, type Tool } from './server.ts';
-import { runCommand } from './shell/run-command.ts';
+import { runCommand } from './shell.ts';
 
 export const FILE_TOOLS = [readFile, listFiles, search, editFile, writeFile, moveFile, deleteFile];
 export const GIT_TOOLS = [gitInspect, gitCommit];

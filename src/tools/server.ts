@@ -2,12 +2,21 @@
  * Serves Junior's own tools over MCP. Any client can call them plainly. Junior's client calls twice: once with
  * `prepare`, which yields the intent and changes nothing, and once with the intent that was approved.
  */
+
 import { isDeepStrictEqual } from 'node:util';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import { messageOf, Problem } from '../protocol/problem.ts';
-import type { CallContext, Intent, JsonObject, ToolResult, ToolTraits } from '../protocol/tools.ts';
+import type { Blobs } from '../protocol/storage.ts';
+import {
+  type CallContext,
+  CUT_MARK,
+  type Intent,
+  type JsonObject,
+  type ToolResult,
+  type ToolTraits,
+} from '../protocol/tools.ts';
 
 export const META = 'junior';
 export type RequestMeta = { context: CallContext; prepare?: boolean; approved?: Intent };
@@ -30,8 +39,10 @@ export type Tool<Site = void, Args extends z.ZodObject = z.ZodObject> = {
   prepare(args: z.output<Args>, context: CallContext, site: Site): Prepared | Promise<Prepared>;
 };
 
-export function defineTool<Args extends z.ZodObject, Site = unknown>(tool: Tool<Site, Args>): Tool<Site> {
-  return tool;
+export function defineTool<Args extends z.ZodObject, Site = unknown>(
+  tool: Omit<Tool<Site, Args>, 'readOnly'> & { readOnly?: boolean },
+): Tool<Site> {
+  return { readOnly: tool.traits?.kind === 'read', ...tool };
 }
 
 export function bindTools<Site>(tools: Tool<Site>[], site: Site): Tool[] {
@@ -113,4 +124,24 @@ function leanSchema(args: z.ZodObject): JsonObject {
     },
   });
   return schema;
+}
+
+/** The halves of a character that a cut went through. */
+const HALF_AT_END = /[\ud800-\udbff]$/;
+const HALF_AT_START = /^[\udc00-\udfff]/;
+
+/** Fits output into `limit` characters by dropping its middle: a verdict tends to come last. `rest` says how to get it. */
+export function capOutput(text: string, limit: number, rest: string, blobs?: Blobs): Pick<ToolResult, 'text' | 'full'> {
+  if (text.length <= limit) return { text };
+  const mark = (count: number): string => `\n${CUT_MARK} ${count} characters. ${rest}]\n`;
+  const room = Math.max(0, limit - mark(text.length).length);
+  const head = text.slice(0, Math.floor(room / 3)).replace(HALF_AT_END, '');
+  const tail = text.slice(text.length - (room - head.length)).replace(HALF_AT_START, '');
+  // Whole lines, unless that would waste most of the room.
+  const headEnd = head.lastIndexOf('\n');
+  const tailStart = tail.indexOf('\n');
+  const start = headEnd > head.length / 2 ? head.slice(0, headEnd) : head;
+  const end = tailStart < tail.length / 2 ? tail.slice(tailStart + 1) : tail;
+  const capped = start + mark(text.length - start.length - end.length) + end;
+  return blobs ? { text: capped, full: blobs.put(text) } : { text: capped };
 }

@@ -2,7 +2,7 @@
 import { isInGitFolder } from '../protocol/guarded-files.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { JsonObject, ToolResult } from '../protocol/tools.ts';
-import { Held, PLAIN_CONTEXT, type Prepared, type Running, type Tool } from './server.ts';
+import { Held, PLAIN_CONTEXT, type Running, type Tool } from './server.ts';
 
 /** Calls run one at a time, in order, and all that the client changes counts as one task. */
 export function asSession(tools: Tool[]): Tool[] {
@@ -12,20 +12,9 @@ export function asSession(tools: Tool[]): Tool[] {
   const held = new Set<string>();
   let last: Promise<unknown> = Promise.resolve();
 
-  async function prepare(tool: Tool, args: JsonObject): Promise<Prepared> {
-    // Parsing has put the arguments in the schema's order.
-    const key = tool.name + JSON.stringify(args);
-    try {
-      return await tool.prepare(args, { ...PLAIN_CONTEXT, seen, changed: [...changed], confirmed: held.delete(key) });
-    } catch (error) {
-      if (error instanceof Held) held.add(key);
-      throw error;
-    }
-  }
-
-  async function perform(tool: Tool, args: JsonObject, running: Running): Promise<ToolResult> {
+  async function perform(tool: Tool, args: JsonObject, confirmed: boolean, running: Running): Promise<ToolResult> {
     running.signal.throwIfAborted();
-    const { intent, apply } = await prepare(tool, args);
+    const { intent, apply } = await tool.prepare(args, { ...PLAIN_CONTEXT, seen, changed: [...changed], confirmed });
     const paths = intent.kind === 'change' ? intent.changes.map(({ path }) => path) : [];
     const internal = paths.find(isInGitFolder);
     if (internal) throw new Problem(`${internal} belongs to git, and only the git tools may change it.`);
@@ -43,8 +32,10 @@ export function asSession(tools: Tool[]): Tool[] {
     prepare: (args) => ({
       intent: { kind: 'outside', server: 'junior', readOnly: tool.readOnly },
       apply(running) {
-        const result = last.then(() => perform(tool, args as JsonObject, running));
-        last = result.catch(() => undefined);
+        // Parsing has put the arguments in the schema's order.
+        const key = tool.name + JSON.stringify(args);
+        const result = last.then(() => perform(tool, args as JsonObject, held.delete(key), running));
+        last = result.catch((error: unknown) => error instanceof Held && held.add(key));
         return result;
       },
     }),

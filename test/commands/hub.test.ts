@@ -4,9 +4,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { Problem } from '../../src/protocol/problem.ts';
 import { type CallContext, CUT_MARK, type JsonObject, type ToolResult } from '../../src/protocol/tools.ts';
-import { capOutput } from '../../src/tools/cap.ts';
 import { openHub } from '../../src/tools/hub/hub.ts';
-import { createToolServer, defineTool, PLAIN_CONTEXT, type Running } from '../../src/tools/server.ts';
+import { capOutput, createToolServer, defineTool, PLAIN_CONTEXT, type Running } from '../../src/tools/server.ts';
 import { storage } from '../support/storage.ts';
 
 const intent = { kind: 'read' as const, paths: [] };

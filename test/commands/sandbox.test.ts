@@ -6,7 +6,7 @@ import type { CallContext, JsonObject } from '../../src/protocol/tools.ts';
 import { openShell } from '../../src/system/processes/shell.ts';
 import { openHub } from '../../src/tools/hub/hub.ts';
 import { bindTools, createToolServer, PLAIN_CONTEXT } from '../../src/tools/server.ts';
-import { runCommand } from '../../src/tools/shell/run-command.ts';
+import { runCommand } from '../../src/tools/shell.ts';
 import { git, put, read, repository, scratch } from '../support/folders.ts';
 import { storage } from '../support/storage.ts';
 import { localServer, marked, needSandbox, standIn, uniqueSeconds } from './processes.ts';

@@ -1,9 +1,9 @@
 /** Gives arguments the names and types that the tool's schema asks for, wherever nothing is lost by it. */
 import type { Repair } from '../../protocol/model.ts';
-import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
+import { type JsonObject, type ToolSpec, typeOfValue } from '../../protocol/tools.ts';
 import { isStrictJson, type Literal, type ObjectLiteral, plainValue, stringIn, wholeLiteral } from './literal.ts';
 import { argumentRenames } from './names.ts';
-import { type Shape, shapesOf, typeOfValue } from './schema.ts';
+import { type Shape, shapesOf } from './schema.ts';
 
 type Fitting = { tool: ToolSpec; repairs: Repair[]; writesJson: boolean };
 

@@ -1,5 +1,5 @@
 /** The part of JSON Schema that says what shape a value has. Outside servers send any schema, so nothing is assumed. */
-import type { JsonObject } from '../../protocol/tools.ts';
+import { type JsonObject, typeOfValue } from '../../protocol/tools.ts';
 
 /** One alternative of a schema. With no `type`, anything goes. */
 export type Shape = {
@@ -14,11 +14,6 @@ const MAX_HOPS = 6;
 
 function asObject(value: unknown): JsonObject {
   return typeof value === 'object' && value !== null ? (value as JsonObject) : {};
-}
-
-export function typeOfValue(value: unknown): string {
-  if (value === null) return 'null';
-  return Array.isArray(value) ? 'array' : typeof value;
 }
 
 /** A schema's alternatives, with references into `root` followed. There is always at least one. */

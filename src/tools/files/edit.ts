@@ -27,7 +27,6 @@ const toLf = (text: string): string => text.replaceAll('\r\n', '\n');
 export const editFile = defineTool({
   name: 'edit_file',
   description: 'Replace old_string, which must be unique in the file, with new_string.',
-  readOnly: false,
   traits: {
     kind: 'change',
     verbs: ['Edit', 'Edited'],
@@ -69,7 +68,6 @@ export const editFile = defineTool({
 export const writeFile = defineTool({
   name: 'write_file',
   description: 'Create a file, or replace all of it.',
-  readOnly: false,
   traits: {
     kind: 'change',
     verbs: ['Write', 'Wrote'],

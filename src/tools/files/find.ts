@@ -17,7 +17,6 @@ const NOTE_CHARS = 250;
 export const listFiles = defineTool({
   name: 'list_files',
   description: 'List files, in subfolders too.',
-  readOnly: true,
   traits: {
     kind: 'read',
     verbs: ['List', 'Listed'],
@@ -53,7 +52,6 @@ function whereTheRestIs(files: string[], shown: string[]): string {
 export const search = defineTool({
   name: 'search',
   description: 'Find the lines in files that match a regex.',
-  readOnly: true,
   traits: {
     kind: 'read',
     verbs: ['Search for', 'Searched for'],

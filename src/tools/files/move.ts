@@ -16,7 +16,6 @@ const MOST_FILES = 500;
 export const moveFile = defineTool({
   name: 'move_file',
   description: 'Move or rename a file.',
-  readOnly: false,
   traits: {
     kind: 'change',
     verbs: ['Move', 'Moved'],
@@ -55,7 +54,6 @@ export const moveFile = defineTool({
 export const deleteFile = defineTool({
   name: 'delete_file',
   description: 'Delete a file.',
-  readOnly: false,
   traits: {
     kind: 'change',
     verbs: ['Delete', 'Deleted'],

@@ -80,14 +80,9 @@ function changedStretches(before: Line[], after: Line[]): Stretch[] {
     return lines.filter(({ text }) => !texts.has(text));
   };
   if (!parts) return [{ removed: lacking(before, after), added: lacking(after, before) }];
-  const stretches: Stretch[] = [];
-  let stretch: Stretch = { removed: [], added: [] };
-  for (const { added, removed, value } of parts) {
-    if (added || removed) stretch[added ? 'added' : 'removed'] = value;
-    else {
-      stretches.push(stretch);
-      stretch = { removed: [], added: [] };
-    }
-  }
-  return [...stretches, stretch];
+  // Where a stretch has both, its removal comes first.
+  return parts.flatMap(({ added, removed, value }, at) => {
+    if (removed) return { removed: value, added: parts[at + 1]?.added ? (parts[at + 1]?.value ?? []) : [] };
+    return added && !parts[at - 1]?.removed ? { removed: [], added: value } : [];
+  });
 }

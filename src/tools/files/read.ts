@@ -15,7 +15,6 @@ const NOTE_CHARS = 120;
 export const readFile = defineTool({
   name: 'read_file',
   description: 'Read a text file. offset (from 1) and limit count lines.',
-  readOnly: true,
   traits: {
     kind: 'read',
     verbs: ['Read', 'Read'],

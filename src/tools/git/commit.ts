@@ -4,8 +4,7 @@ import type { CallContext, ToolResult } from '../../protocol/tools.ts';
 import { askGit, git, joinNul, tryGit } from '../../workspace/git.ts';
 import { entryAt, resolveEntry } from '../../workspace/paths.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { capOutput } from '../cap.ts';
-import { defineTool, type Running } from '../server.ts';
+import { capOutput, defineTool, type Running } from '../server.ts';
 import {
   commitNamed,
   currentBranch,
@@ -18,18 +17,15 @@ import {
   requireIdentity,
 } from './repository.ts';
 
-const AS_COMMAND = { command: ['git', 'commit', '-m', '{message}'] };
-
 export const gitCommit = defineTool({
   name: 'git_commit',
   description: 'Commit the files that you changed, or only paths.',
-  readOnly: false,
   traits: {
     kind: 'commit',
     verbs: ['Commit', 'Committed'],
     subject: ['message'],
     paths: ['paths'],
-    hooks: { claude: AS_COMMAND, codex: AS_COMMAND },
+    hooks: { both: { command: ['git', 'commit', '-m', '{message}'] } },
   },
   args: z.object({
     message: z.string().trim().min(1).max(20_000),

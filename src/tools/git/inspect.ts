@@ -16,13 +16,11 @@ type Target = { revision?: string; path: string };
 /** A plain patch whatever the user's settings, of the grant only, with no program of the repository's choosing run. */
 const PATCH = ['--relative', '--no-renames', '--no-color', '--no-ext-diff', '--no-textconv', '--submodule=short'];
 const HISTORY = ['--no-color', '--no-show-signature', '--date=short'];
-const AS_COMMAND = { command: ['git', '{what}', '{target}'] };
 const literal = (path: string): string => `:(literal)${path === '.' ? './' : path}`;
 
 export const gitInspect = defineTool({
   name: 'git_inspect',
   description: 'Look at the git repository. target is a path or revision.',
-  readOnly: true,
   traits: {
     kind: 'read',
     verbs: ['Look at git', 'Looked at git'],
@@ -30,7 +28,7 @@ export const gitInspect = defineTool({
     paths: ['target'],
     revisions: ['target'],
     needs: 'repository',
-    hooks: { claude: AS_COMMAND, codex: AS_COMMAND },
+    hooks: { both: { command: ['git', '{what}', '{target}'] } },
   },
   args: z.object({ what: What, target: z.string().max(1_000).optional() }),
   prepare: ({ what, target = '' }, { outputChars }, ws: Workspace) => ({

@@ -2,7 +2,7 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { distance } from 'fastest-levenshtein';
-import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
+import { type JsonObject, type ToolSpec, typeOfValue } from '../../protocol/tools.ts';
 
 const DEEPEST_NESTING = 32;
 /** In characters, over all of a call's names and values. */
@@ -76,17 +76,12 @@ function describe({ keyword, instancePath, params, data, message }: ErrorObject,
     case 'additionalProperties':
       return `${named(params.additionalProperty)} is not an argument`;
     case 'type':
-      return `${named()} must be of type ${[params.type].flat().join(' or ')}, not ${typeOf(data)}`;
+      return `${named()} must be of type ${[params.type].flat().join(' or ')}, not ${typeOfValue(data)}`;
     case 'enum':
       return `${named()} must be one of ${JSON.stringify(params.allowedValues)}`;
     default:
       return `${named()} ${message}`;
   }
-}
-
-function typeOf(value: unknown): string {
-  if (value === null) return 'null';
-  return Array.isArray(value) ? 'array' : typeof value;
 }
 
 function signatureOf({ name, parameters }: ToolSpec): string {

@@ -8,12 +8,10 @@ import type { RecordTables, Secrets } from '../../protocol/storage.ts';
 import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
 import { type Connection, openConnection } from './connection.ts';
 import { expand } from './launch.ts';
-import { readProjectServers } from './project-servers.ts';
 import { type Calling, unlessStopped } from './request.ts';
 import { openSavedServers } from './saved-servers.ts';
-import { type Listed, readServerList } from './server-list.ts';
-import { type Entry, viewOf } from './server-view.ts';
-import { qualifiedName } from './tool-names.ts';
+import { type Listed, readProjectServers, readServerList } from './server-list.ts';
+import { type Entry, qualifiedName, viewOf } from './server-view.ts';
 
 export type OutsideTool = {
   spec: ToolSpec;

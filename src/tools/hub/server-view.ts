@@ -1,8 +1,8 @@
+import { hash } from 'node:crypto';
 import type { ServerId, ServerView } from '../../protocol/outside-servers.ts';
 import { estimateTokens } from '../../protocol/tokens.ts';
 import type { ConnectionState } from './connection.ts';
 import type { Listed } from './server-list.ts';
-import { qualifiedName } from './tool-names.ts';
 
 /** A server that Junior knows of: the user's own, or a project's. */
 export type Entry = Listed & ServerId & { trusted: boolean; about?: string };
@@ -20,4 +20,17 @@ export function viewOf(entry: Entry, state: ConnectionState | undefined, toolsOf
   const resting = entry.trusted ? 'idle' : 'untrusted';
   const status = entry.enabled ? (state?.status ?? resting) : 'off';
   return { name, folder, launch, about, status, failure: state?.failure, tools, tokens };
+}
+
+const LONGEST_NAME = 64;
+
+/**
+ * An outside tool's name as the model, rules and hooks know it. Model servers take only short ASCII names; one that
+ * had to be altered ends in a hash, so that it stays distinct.
+ */
+export function qualifiedName(server: string, tool: string): string {
+  const whole = `mcp__${server}__${tool}`;
+  const plain = whole.replace(/[^\w-]/g, '_');
+  if (plain === whole && whole.length <= LONGEST_NAME && !server.includes('__')) return whole;
+  return `${plain.slice(0, LONGEST_NAME - 7)}_${hash('sha256', JSON.stringify([server, tool])).slice(0, 6)}`;
 }

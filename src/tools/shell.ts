@@ -1,11 +1,10 @@
+import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
-import { Problem } from '../../protocol/problem.ts';
-import type { Blobs } from '../../protocol/storage.ts';
-import type { ToolResult } from '../../protocol/tools.ts';
-import type { Shell, ShellRan } from '../../system/processes/shell.ts';
-import { capOutput } from '../cap.ts';
-import { defineTool } from '../server.ts';
-import { notesOn, readable } from './report.ts';
+import { Problem } from '../protocol/problem.ts';
+import type { Blobs } from '../protocol/storage.ts';
+import type { ToolResult } from '../protocol/tools.ts';
+import type { Shell, ShellRan } from '../system/processes/shell.ts';
+import { capOutput, defineTool } from './server.ts';
 
 const LONGEST_COMMAND_BYTES = 100_000;
 const LONGEST_SECONDS = 3_600;
@@ -32,7 +31,6 @@ function finished(site: ShellSite, command: string, ran: ShellRan, seconds: numb
 export const runCommand = defineTool({
   name: 'run_command',
   description: `Run a ${process.platform === 'win32' ? 'cmd.exe' : 'bash'} command in the project folder. timeout is in seconds; background keeps a server up.`,
-  readOnly: false,
   traits: { kind: 'command', verbs: ['Run', 'Ran'], subject: ['command'] },
   args: z.object({
     command: z.string().trim().min(1),
@@ -69,3 +67,37 @@ export const runCommand = defineTool({
     };
   },
 });
+
+const WANTED_PERSON =
+  /problem with the editor|terminal prompts disabled|not a (tty|terminal)|terminal is required|\/dev\/tty|EOF when reading/i;
+const REFUSED_WRITE = /read-only file system|operation not permitted|resource busy/i;
+const HOSTS_NAMED = 5;
+
+/** Output as a terminal would leave it: no colour codes, and only the last state of each progress bar. */
+function readable(output: string): string {
+  const lines = stripVTControlCharacters(output).split('\n');
+  return lines
+    .map((line) => line.split('\r').findLast(Boolean) ?? '')
+    .join('\n')
+    .replaceAll('\0', '')
+    .trimEnd();
+}
+
+function notesOn(command: string, ran: ShellRan, seconds: number): string[] {
+  const failed = ran.exitCode !== 0;
+  const refused = ran.sandboxed && failed && REFUSED_WRITE.test(ran.output);
+  const notes = [
+    ran.timedOut && `Timed out after ${seconds} s and was stopped. Give a longer timeout, or background for a server.`,
+    failed && !ran.timedOut && `Exit code ${ran.exitCode}`,
+    failed &&
+      WANTED_PERSON.test(ran.output) &&
+      'There is no terminal or editor. Pass what it asks for as arguments, such as -m or --yes.',
+    refused &&
+      'The sandbox lets commands write only in the project and $TMPDIR, and not to .git, secrets or tool settings. ' +
+        'Commit with git_commit. For anything else, ask the user to run this command outside the sandbox.',
+    ran.blocked.length > 0 &&
+      `The sandbox blocked ${ran.blocked.slice(0, HOSTS_NAMED).join(', ')}. Only the user can allow it.`,
+    /(?<!&)&$/.test(command) && 'What a command starts with & ends with it. Set background to keep it running.',
+  ];
+  return notes.filter(Boolean).map((note) => `[${note}]`);
+}
