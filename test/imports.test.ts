@@ -5,25 +5,33 @@ import { expect, test } from 'vitest';
 const SRC = join(import.meta.dirname, '../src');
 const BELOW_ENGINE = ['protocol', 'view', 'agent', 'system', 'store', 'model', 'workspace', 'serving', 'tools'];
 const ENGINE = [...BELOW_ENGINE, 'engine'];
+const FEATURES = [...ENGINE, 'checks', 'guides', 'hooks', 'review'];
+const APP = [...FEATURES, 'app'];
 
 /** Who may import whom. docs/architecture.md shows the same table. */
 const MAY_IMPORT: Record<string, string[]> = {
   protocol: [],
+  view: ['protocol'],
   agent: ['protocol'],
-  store: ['protocol'],
-  model: ['protocol'],
-  workspace: ['protocol'],
-  serving: ['model', 'protocol'],
-  tools: ['workspace', 'protocol'],
-  feedback: ['workspace', 'protocol'],
+  system: ['protocol'],
+  store: ['system', 'protocol'],
+  model: ['system', 'protocol'],
+  workspace: ['system', 'protocol'],
+  serving: ['model', 'system', 'protocol'],
+  tools: ['workspace', 'system', 'protocol'],
   engine: BELOW_ENGINE,
-  evals: ENGINE,
-  traces: ENGINE,
-  server: [...ENGINE, 'evals', 'traces'],
-  cli: [...ENGINE, 'evals', 'traces', 'server'],
+  checks: [...ENGINE, 'guides'],
+  guides: ENGINE,
+  hooks: ENGINE,
+  review: [...ENGINE, 'checks', 'guides'],
+  app: FEATURES,
+  evals: APP,
+  traces: APP,
+  server: [...APP, 'evals', 'traces'],
+  cli: [...APP, 'evals', 'traces', 'server'],
   main: ['protocol'],
   preload: ['protocol'],
-  renderer: ['protocol'],
+  renderer: ['view', 'protocol'],
 };
 
 const imports = readdirSync(SRC, { recursive: true, encoding: 'utf8' })
@@ -55,7 +63,7 @@ test('only the shell knows Electron', () => {
 
 test('the protocol and the window use nothing of Node, and the agent only its hashes', () => {
   const native = imports.filter(
-    ({ layer, target }) => ['protocol', 'renderer', 'agent'].includes(layer) && target.startsWith('node:'),
+    ({ layer, target }) => ['protocol', 'view', 'renderer', 'agent'].includes(layer) && target.startsWith('node:'),
   );
   expect(native.filter(({ layer, target }) => layer !== 'agent' || target !== 'node:crypto')).toEqual([]);
 });

@@ -4,17 +4,18 @@
  */
 import type { EventBody } from '../protocol/events.ts';
 import { clip, gist } from './clip.ts';
-import { sizeOf, windowOf } from './context.ts';
+import { grown, sizeOf, windowOf } from './context.ts';
 import type { Message } from './messages.ts';
 import { fillPrompt, numbered, type PromptName } from './prompts.ts';
 import type { Step, Working } from './state.ts';
-import { stepPrompt } from './steps.ts';
+import { stepPrompt } from './wording.ts';
 
 /** The shares of the window that the kept messages, the notes and a summary's input may take. */
 const KEPT_SHARE = 0.3;
 const NOTES_SHARE = 0.08;
 const DIGEST_SHARE = 0.4;
-const MOST_DIGEST_TOKENS = 6_000;
+/** These grow with the window. */
+const NOTES_WORDS = 150;
 const TASKS_RECALLED = 5;
 const FILES_NAMED = 40;
 
@@ -39,9 +40,13 @@ export function planFold(state: Working): Fold {
   return { kept: messages.length - start, loose: messages.slice(opening + 1, start) };
 }
 
+export function summaryPrompt(state: Working): string {
+  return fillPrompt(state.setup.prompts, 'summarise', { words: grown(NOTES_WORDS, windowOf(state)) });
+}
+
 /** What the model is given to summarise. It is small enough to fit whatever the window holds now. */
 export function digestOf(state: Working, loose: Message[]): string {
-  const tokens = Math.min(MOST_DIGEST_TOKENS, windowOf(state) * DIGEST_SHARE);
+  const tokens = windowOf(state) * DIGEST_SHARE;
   const each = Math.max(30, tokens / loose.length);
   const lines = loose.map((message) =>
     message.role === 'tool' ? `${lineOf(message)}\n${clip(message.text, each)}` : gist(message.text, 300),
@@ -63,20 +68,20 @@ function lineOf({ call, text }: Message & { role: 'tool' }): string {
 
 export function compacted(state: Working, kept: number, allNotes: string): EventBody {
   const { task, setup, finished } = state;
-  const notes = clip(allNotes, Math.min(1_500, windowOf(state) * NOTES_SHARE));
+  const notes = clip(allNotes, windowOf(state) * NOTES_SHARE);
+  const named = grown(FILES_NAMED, windowOf(state));
   const part = (name: PromptName, key: string, value: string): string =>
     value && fillPrompt(setup.prompts, name, { [key]: value });
   const earlier = finished
     .filter(({ briefed }) => briefed)
-    .slice(-TASKS_RECALLED)
+    .slice(-grown(TASKS_RECALLED, windowOf(state)))
     .map(({ request, outcome, answer }) => `- ${gist(request.text, 200)} (${outcome}) ${gist(answer, 200)}`);
   const attached = task.request.attachments.map(({ name, text }) =>
     fillPrompt(setup.prompts, 'attachment', { name, text: clip(text, 200) }),
   );
   const paths = [...new Set(task.changes.map(({ path }) => path))];
   const files =
-    paths.slice(-FILES_NAMED).join(', ') +
-    (paths.length > FILES_NAMED ? `, and ${paths.length - FILES_NAMED} before them` : '');
+    paths.slice(-named).join(', ') + (paths.length > named ? `, and ${paths.length - named} before them` : '');
   const text = [
     fillPrompt(setup.prompts, 'compacted'),
     part('compacted-tasks', 'tasks', earlier.join('\n')),
@@ -111,5 +116,9 @@ function instruction(state: Working): string {
       return task.steps.length > 0 ? stepPrompt(state, task.step) : '';
     case 'finalizer':
       return fillPrompt(setup.prompts, 'answer');
+    case 'reader':
+      return '';
+    case 'reporter':
+      return task.request.report?.prompt ?? '';
   }
 }

@@ -1,12 +1,8 @@
 /** How full the model's window is, and how much of it a reply or a tool's output may take. */
 import type { ContextUse } from '../protocol/chats.ts';
-import type { Setup } from '../protocol/events.ts';
-import type { ModelSetup } from '../protocol/model.ts';
 import { estimateTokens } from '../protocol/tokens.ts';
 import { type Message, tokensOf } from './messages.ts';
 import type { State, Working } from './state.ts';
-
-type Sized = State & { setup: Setup; model: ModelSetup };
 
 /** A reply needs at least this much room to be worth asking for. */
 export const LEAST_REPLY = 256;
@@ -14,28 +10,29 @@ const MOST_OUTPUT_CHARS = 30_000;
 const LEAST_OUTPUT_CHARS = 600;
 const CHARS_PER_TOKEN = 3;
 const MOST_DENSITY = 3;
+const SMALL_WINDOW = 16_384;
 
-const toolTokens = new WeakMap<Setup, number>();
-
-function tokensOfTools(setup: Setup, model: ModelSetup): number {
-  if (setup.tools.length === 0) return 0;
-  if (model.calls === 'constrained') return estimateTokens(setup.prompts.constrained ?? '');
-  const tokens = toolTokens.get(setup) ?? estimateTokens(JSON.stringify(setup.tools));
-  toolTokens.set(setup, tokens);
-  return tokens;
+/** A cap that suits a small window, grown in step with a larger one. */
+export function grown(cap: number, window: number): number {
+  return Math.floor(cap * Math.max(1, window / SMALL_WINDOW));
 }
 
-export function windowOf(state: Sized): number {
+function tokensOfTools({ setup, model, toolTokens }: State): number {
+  if (setup.tools.length === 0) return 0;
+  return model.calls === 'constrained' ? estimateTokens(setup.prompts.constrained ?? '') : toolTokens;
+}
+
+export function windowOf(state: State): number {
   return Math.min(state.model.context, state.overflowedAt ?? Number.POSITIVE_INFINITY);
 }
 
 /** The next request's size by Junior's own guess. */
-export function estimateOf({ setup, model, messages }: Sized): number {
-  return estimateTokens(setup.system) + tokensOfTools(setup, model) + tokensOf(messages);
+export function estimateOf(state: State): number {
+  return estimateTokens(state.setup.system) + tokensOfTools(state) + tokensOf(state.messages);
 }
 
 /** The guess, corrected by how the server counted the last request. */
-export function sizeOf(state: Sized): number {
+export function sizeOf(state: State): number {
   return Math.ceil(estimateOf(state) * state.density);
 }
 
@@ -54,18 +51,18 @@ export function densityAfter({ density, estimate, last }: State, counted: number
   return counted > estimate * MOST_DENSITY || isUndercounted(counted, estimate) ? density : counted / estimate;
 }
 
-export function roomForReply(state: Sized): number {
+export function roomForReply(state: State): number {
   const window = windowOf(state);
   const margin = Math.ceil(window * 0.03);
   return Math.min(state.limits.outputTokens, window - sizeOf(state) - margin);
 }
 
 /** The window to try after an overflow that names no size. The room asked for the reply may be all that did not fit. */
-export function smallerWindow(state: Sized): number {
+export function smallerWindow(state: State): number {
   return Math.floor(sizeOf(state) + Math.max(0, roomForReply(state)) * 0.4);
 }
 
-export function isCrowded(state: Sized): boolean {
+export function isCrowded(state: State): boolean {
   const window = windowOf(state);
   return sizeOf(state) > window - Math.min(window / 4, state.limits.outputTokens);
 }
@@ -82,7 +79,7 @@ export function outputChars(state: Working): number {
 
 export function contextUse(state: State): ContextUse {
   const { setup, model, messages } = state;
-  if (!setup || !model) return { limit: 0, parts: [] };
+  if (!model.name) return { limit: 0, parts: [] };
   const total = (items: { tokens: number }[]): number => items.reduce((sum, { tokens }) => sum + tokens, 0);
   const by = (role: Message['role']): number => total(messages.filter((message) => message.role === role));
   const reasoning = estimateTokens(
@@ -90,7 +87,7 @@ export function contextUse(state: State): ContextUse {
   );
   const parts = [
     { label: 'System prompt and memory', tokens: estimateTokens(setup.system) - total(setup.guides) },
-    { label: 'Tools', tokens: tokensOfTools(setup, model) },
+    { label: 'Tools', tokens: tokensOfTools(state) },
     ...[...setup.guides, ...state.guides].map(({ path, tokens }) => ({ label: path, tokens })),
     { label: 'Requests and instructions', tokens: by('user') },
     { label: 'Replies and calls', tokens: by('assistant') - reasoning },
@@ -98,7 +95,7 @@ export function contextUse(state: State): ContextUse {
     { label: 'Tool results', tokens: by('tool') - total(state.guides) },
   ];
   return {
-    limit: windowOf({ ...state, setup, model }),
+    limit: windowOf(state),
     parts: parts
       .filter(({ tokens }) => tokens > 0)
       .map(({ label, tokens }) => ({ label, tokens: Math.round(tokens * state.density) })),

@@ -1,24 +1,23 @@
 /**
  * The whole agent. `decide` names the next move from the state alone; the engine makes the move and appends what
- * happened; `reduce` folds that in.
+ * happened; `edgeAfter` says where that leads. Nothing else moves a task.
  *
  *   brief ─► model (planner) ─► [approve plan] ─► next-step ─► model (executor) ⇄ calls ─► check-step ─► [review-step]
  *               │                                     ▲                ▲                       │ failed      │   │
  *               ▼                                     │                └───────────────────────┴── rework ───┘   │
  *             finish ◄─ model (finalizer) ◄─ answer ◄─┼─ review ◄─ check-task ◄─ last step ─┬──── accept ────────┘
  *                                                     └───────────── more steps ────────────┘
+ *   A child:  brief ─► model (reader) ⇄ calls ─► [report ─► model (reporter)] ─► check-task ─► finish
  */
-import type { EventBody, EventOf } from '../protocol/events.ts';
+import type { Approval, Decision } from '../protocol/approvals.ts';
+import type { ChatEvent, EventBody, EventOf } from '../protocol/events.ts';
 import type { Call } from '../protocol/tools.ts';
-import { owesCommit } from './commits.ts';
-import { isCrowded, nearsBudget } from './context.ts';
-import { backOffMs, limitReached, MOST_COMPACTIONS } from './limits.ts';
+import { backOffMs, limitReached, mustReport, needsRoom } from './limits.ts';
 import { loopVerdict } from './progress.ts';
 import { fillPrompt, type PromptName } from './prompts.ts';
-import { isWorking, type State, type Working } from './state.ts';
+import { isWorking, type Node, type Position, type Role, type State, type Task, type Working } from './state.ts';
 
 export type Move =
-  | { do: 'rest' }
   | { do: 'record'; event: EventBody }
   | { do: 'ask'; afterMs: number }
   | { do: 'call'; call: Call }
@@ -26,31 +25,31 @@ export type Move =
   | { do: 'recover'; started: EventOf<'tool.started'> }
   | { do: 'brief' | 'compact' | 'check-step' | 'check-task' | 'review' | 'finish' };
 
-const PLAN_MISSES = 2;
-
-export function decide(state: State): Move {
-  if (!isWorking(state) || state.task.pause || state.task.waiting) return { do: 'rest' };
-  const { task } = state;
+/** Undefined when there is no task, or it needs a person. */
+export function decide(state: State): Move | undefined {
+  if (!isWorking(state) || state.task.pause || state.task.waiting) return undefined;
+  const { task, queued } = state;
   if (task.running) return { do: 'recover', started: task.running };
   if (task.calls[0]) return { do: 'call', call: task.calls[0] };
+  // Messages typed during a run go in between turns. Once only the answer is left, they make the next task.
+  const listens = task.role !== 'finalizer' && (task.node === 'model' || task.node === 'check-step');
+  if (listens && queued[0] !== undefined) return { do: 'deliver', text: queued[0] };
 
   switch (task.node) {
     case 'model':
-      return deliver(state) ?? modelsTurn(state);
+      return modelsTurn(state);
     case 'next-step':
       return record({ type: 'step.started', index: task.step });
-    case 'check-step':
-      return deliver(state) ?? (owesCommit(task) ? nudge(state, 'commit', 'commit-owed') : { do: 'check-step' });
     case 'review-step': {
-      const failing = task.steps[task.step]?.failing === true;
-      return record({
-        type: 'approval.requested',
-        approval: { kind: 'step', index: task.step, summary: task.closing, failing },
-      });
+      const step = { index: task.step, summary: task.closing, failing: task.steps[task.step]?.failing === true };
+      return record({ type: 'approval.requested', approval: { kind: 'step', ...step } });
     }
     case 'answer':
       return nudge(state, 'answer', 'answer');
+    case 'report':
+      return askForReport(task);
     case 'brief':
+    case 'check-step':
     case 'check-task':
     case 'review':
     case 'finish':
@@ -60,32 +59,76 @@ export function decide(state: State): Move {
 
 function modelsTurn(state: Working): Move {
   const { task } = state;
+  if (task.role === 'reader' && mustReport(state)) return askForReport(task);
   const pause = limitReached(state);
   if (pause) return record({ type: 'task.paused', pause });
   if (needsRoom(state)) return { do: 'compact' };
   if (task.fault) return nudge(state, 'fault', task.fault);
   if (state.rewound) return nudge(state, 'rewind', 'rewound');
-  const circling = loopVerdict(task.tally.progress) === 'nudge';
-  if (task.role === 'planner' && (circling || task.planMisses >= PLAN_MISSES)) return nudge(state, 'plan', 'plan-now');
-  if (circling) return nudge(state, 'loop', 'loop');
+  if (loopVerdict(task.tally.progress) === 'nudge') return nudge(state, 'loop', 'loop');
   return { do: 'ask', afterMs: backOffMs(task.tally.failures) };
 }
 
-function needsRoom(state: Working): boolean {
-  if (nearsBudget(state) && !state.task.tally.compactedForBudget) return true;
-  return state.compactions < MOST_COMPACTIONS && (state.task.failure?.kind === 'overflow' || isCrowded(state));
+export function startOf({ call, report, planning }: EventOf<'task.started'>): Position {
+  return { node: call ? 'finish' : 'brief', role: report ? 'reader' : planning ? 'planner' : 'executor', step: 0 };
 }
 
-/** Messages typed during a run go in between turns. Once only the answer is left, they make the next task. */
-function deliver(state: Working): Move | undefined {
-  const [text] = state.queued;
-  return text !== undefined && state.task.role !== 'finalizer' ? { do: 'deliver', text } : undefined;
+/** Where a reply with no call leads. A planner's is the answer to a question. */
+const AFTER_CLOSING: Record<Role, Node> = {
+  planner: 'finish',
+  executor: 'check-step',
+  finalizer: 'finish',
+  reader: 'report',
+  reporter: 'check-task',
+};
+
+type Edge = Partial<Position>;
+type Edges = { [Type in EventBody['type']]?: (task: Task, event: EventOf<Type>) => Edge };
+
+/** By the event that moves a task, which is given as it stood before. Any other event leaves it where it is. */
+const EDGES: Edges = {
+  'task.briefed': () => ({ node: 'model' }),
+  'message.delivered': (_, { refused }) => (refused ? {} : { node: 'model' }),
+  'model.replied': ({ role }, { reply }) => {
+    const ends = role === 'reporter' || (!reply.fault && reply.calls.length === 0);
+    return { node: ends ? AFTER_CLOSING[role] : 'model' };
+  },
+  'model.nudged': ({ role }, { why }) => ({
+    node: 'model',
+    role: why === 'answer' ? 'finalizer' : why === 'report' ? 'reporter' : role,
+  }),
+  'tool.finished': (_, { result }) => (result.report ? { node: 'check-task' } : {}),
+  'step.started': (_, { index }) => ({ node: 'model', step: index }),
+  'step.ended': (task, { failing }) =>
+    task.steps.length > 0 && (task.request.approvals !== 'plan' || failing) ? { node: 'review-step' } : afterStep(task),
+  'task.checked': ({ steps, reviewed }) => ({ node: steps.length === 0 ? 'finish' : reviewed ? 'answer' : 'review' }),
+  'review.finished': ({ node }) => (node === 'review' ? { node: 'answer' } : {}),
+  'approval.decided': (task, { decision }) =>
+    task.waiting ? (afterDecision(task)[task.waiting.approval.kind]?.[decision.verdict] ?? {}) : {},
+};
+
+/** Whoever asked about a call or the sensors finds the answer in `task.decided`. */
+function afterDecision(task: Task): { [Kind in Approval['kind']]?: { [Verdict in Decision['verdict']]?: Edge } } {
+  const [rework, end]: [Edge, Edge] = [{ node: 'model', role: 'executor' }, { node: 'finish' }];
+  return {
+    plan: { approve: { node: 'next-step', role: 'executor' }, revise: { role: 'planner' }, reject: end },
+    step: { approve: afterStep(task), revise: rework, reject: end },
+    findings: { revise: rework },
+  };
 }
 
-function nudge(state: Working, why: EventOf<'model.nudged'>['why'], prompt: PromptName): Move {
-  return record({ type: 'model.nudged', why, text: fillPrompt(state.setup.prompts, prompt) });
+function afterStep({ step, steps }: Task): Edge {
+  return step + 1 < steps.length ? { node: 'next-step', step: step + 1 } : { node: 'check-task' };
 }
 
-function record(event: EventBody): Move {
-  return { do: 'record', event };
+export function edgeAfter(task: Task, event: ChatEvent): Edge | undefined {
+  return (EDGES[event.type] as ((task: Task, event: ChatEvent) => Edge) | undefined)?.(task, event);
 }
+
+const record = (event: EventBody): Move => ({ do: 'record', event });
+
+const askForReport = ({ request }: Task): Move =>
+  record({ type: 'model.nudged', why: 'report', text: request.report?.prompt ?? '' });
+
+const nudge = ({ setup }: Working, why: EventOf<'model.nudged'>['why'], prompt: PromptName): Move =>
+  record({ type: 'model.nudged', why, text: fillPrompt(setup.prompts, prompt) });

@@ -2,12 +2,12 @@
 import type { Pause } from '../protocol/events.ts';
 import type { FailureKind } from '../protocol/model.ts';
 import { countOf } from '../protocol/sizes.ts';
-import { LEAST_REPLY, roomForReply, sizeOf, windowOf } from './context.ts';
+import { isCrowded, LEAST_REPLY, nearsBudget, roomForReply, sizeOf, windowOf } from './context.ts';
 import { loopVerdict } from './progress.ts';
 import type { Working } from './state.ts';
 
 const CORRECTIONS = 2;
-export const MOST_COMPACTIONS = 2;
+const MOST_COMPACTIONS = 2;
 
 /** How often a failed request is sent again. A silent server has had its time already. */
 const RETRIES: Record<FailureKind, number> = {
@@ -24,6 +24,18 @@ const RETRIES: Record<FailureKind, number> = {
 
 export function backOffMs(failures: number): number {
   return failures === 0 ? 0 : Math.min(15_000, 250 * 2 ** failures);
+}
+
+export function needsRoom(state: Working): boolean {
+  if (nearsBudget(state) && !state.task.tally.compactedForBudget) return true;
+  return state.compactions < MOST_COMPACTIONS && (state.task.failure?.kind === 'overflow' || isCrowded(state));
+}
+
+/** Nobody can resume a child that is stuck, so it is asked for what it has. */
+export function mustReport(state: Working): boolean {
+  const { request, tally, failure } = state.task;
+  const stuck = loopVerdict(tally.progress) !== undefined || (!failure && limitReached(state) !== undefined);
+  return stuck || state.turn >= (request.report?.calls ?? 0);
 }
 
 export function limitReached(state: Working): Pause | undefined {

@@ -27,7 +27,7 @@ export function message(content: Content): Message {
   return { ...content, tokens: FRAME_TOKENS + estimateTokens(content.text + reasoning) + callTokens };
 }
 
-export function push<M extends Memory>(memory: M, content: Content): M {
+export function addMessage<M extends Memory>(memory: M, content: Content): M {
   return { ...memory, messages: [...memory.messages, message(content)] };
 }
 
@@ -35,19 +35,19 @@ export function push<M extends Memory>(memory: M, content: Content): M {
  * Adds the harness's words. They ride on a tool result that is still unsent, because a new user message makes some
  * templates drop the reasoning before it, and the server's cache with it.
  */
-export function tell<M extends Memory>(memory: M, text: string): M {
+export function addNote<M extends Memory>(memory: M, text: string): M {
   return join(memory, text, ['tool', 'user']);
 }
 
 /** Adds the user's words, which must not look like a tool's output. */
-export function quote<M extends Memory>(memory: M, text: string): M {
+export function addUserWords<M extends Memory>(memory: M, text: string): M {
   return join(memory, text, ['user']);
 }
 
 function join<M extends Memory>(memory: M, text: string, roles: Message['role'][]): M {
   const last = memory.messages.at(-1);
   if (!last || memory.messages.length <= memory.sent || !roles.includes(last.role))
-    return push(memory, { role: 'user', text });
+    return addMessage(memory, { role: 'user', text });
   return { ...memory, messages: memory.messages.with(-1, message({ ...last, text: `${last.text}\n\n${text}` })) };
 }
 

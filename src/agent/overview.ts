@@ -6,8 +6,7 @@ import type { State, Step, Task } from './state.ts';
 
 /** What the window shows of a chat's state. */
 export function overviewOf(state: State): Omit<ChatView, 'id' | 'title' | 'updated' | 'listed'> {
-  const { task, setup, model, last } = state;
-  const sized = setup && model && { ...state, setup, model };
+  const { task, model, last } = state;
   const writingMs = last && last.timing.totalMs - last.timing.firstTokenMs;
   return {
     grant: state.grant,
@@ -16,9 +15,9 @@ export function overviewOf(state: State): Omit<ChatView, 'id' | 'title' | 'updat
     pause: task?.pause ?? null,
     steps: task?.steps.map((step, index) => viewOf(task, step, index)) ?? [],
     queued: state.queued,
-    model: sized ? { name: model.name, context: windowOf(sized), calls: model.calls } : null,
+    model: model.name ? { name: model.name, context: windowOf(state), calls: model.calls } : null,
     usage: {
-      tokens: sized ? sizeOf(sized) : 0,
+      tokens: sizeOf(state),
       cachedShare:
         last?.usage?.cached !== undefined && last.usage.prompt > 0 ? last.usage.cached / last.usage.prompt : undefined,
       tokensPerSecond: last?.usage && writingMs ? (last.usage.output / writingMs) * 1000 : undefined,

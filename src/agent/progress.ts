@@ -1,7 +1,7 @@
 /** Tells a loop from work. Anything new is progress: a call, what a call found, or a state of a file. */
 import { hash } from 'node:crypto';
 import type { FileChange } from '../protocol/files.ts';
-import type { Call } from '../protocol/tools.ts';
+import type { Call, ToolResult, ToolTraits } from '../protocol/tools.ts';
 
 export type Progress = {
   known: string[];
@@ -19,25 +19,15 @@ const REMEMBERED = 600;
 const NUDGE_AT_ROUND = 3;
 const PAUSE_AT_ROUND = 5;
 
-/** Their second answer differs from their first ("already applied"), and is no news. */
-const ANSWER_IS_NO_NEWS = new Set([
-  'edit_file',
-  'write_file',
-  'move_file',
-  'delete_file',
-  'git_commit',
-  'remember',
-  'plan',
-]);
+/** A call that succeeds with nothing new but its timings may be a benchmark, and counts as this much of a repeat. */
+const TIMED_REPEAT = 1 / 8;
 const CLOCK_READINGS = /\d+(?:\.\d+)?\s?(?:ms|s|sec|seconds)\b|\d\d:\d\d:\d\d(?:\.\d+)?/g;
 
 const digest = (text: string): string => hash('sha1', text, 'base64url').slice(0, 12);
 
 /** The same for calls that do the same: a command is not a new one for having more time or other spacing. */
-export function effectKey(call: Call): string {
-  const { command } = call.args;
-  const isCommand = call.name === 'run_command' && typeof command === 'string';
-  return isCommand ? digest(command.replace(/\s+/g, '')) : callKey(call);
+export function effectKey(call: Call, kind: ToolTraits['kind'] | undefined): string {
+  return kind === 'command' ? digest(String(call.args.command).replace(/\s+/g, '')) : callKey(call);
 }
 
 export function callKey(call: Call): string {
@@ -53,18 +43,19 @@ export function noteChanges(progress: Progress, changes: FileChange[]): Progress
   return fresh.length === 0 ? progress : { ...progress, known: learn(progress, fresh), changed: true };
 }
 
-/** `found` is the call's result, or undefined where it only repeats an earlier one. */
-export function noteCall(progress: Progress, call: Call, found: string | undefined): Progress {
+/** `found` is the call's result, where that can be news. */
+export function noteCall(progress: Progress, call: Call, found: ToolResult | undefined): Progress {
   const key = callKey(call);
-  const news =
-    found === undefined || ANSWER_IS_NO_NEWS.has(call.name) ? [] : [digest(key + found.replace(CLOCK_READINGS, ''))];
-  const fresh = unknownOf(progress, [key, ...news]);
-  if (fresh.length > 0 || progress.changed) return { ...NO_PROGRESS, known: learn(progress, fresh) };
-  return { ...progress, repeats: { ...progress.repeats, [key]: (progress.repeats[key] ?? 0) + 1 } };
+  const fresh = unknownOf(progress, found ? [key, digest(key + found.text.replace(CLOCK_READINGS, ''))] : [key]);
+  const timings = found && !found.failed ? unknownOf(progress, [digest(key + found.text)]) : [];
+  const known = learn(progress, [...new Set([...fresh, ...timings])]);
+  if (fresh.length > 0 || progress.changed) return { ...NO_PROGRESS, known };
+  const repeats = (progress.repeats[key] ?? 0) + (timings.length > 0 ? TIMED_REPEAT : 1);
+  return { ...progress, known, repeats: { ...progress.repeats, [key]: repeats } };
 }
 
 export function isRepeating({ repeats }: Progress): boolean {
-  return Object.keys(repeats).length > 0;
+  return Object.values(repeats).some((count) => count >= 1);
 }
 
 export function loopVerdict(progress: Progress): 'pause' | 'nudge' | undefined {

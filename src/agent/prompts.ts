@@ -25,23 +25,17 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   attachment: 'Attachment {name}:\n{text}',
   planning:
     'If this needs changes, call plan with as few steps as the work takes, each a whole sentence, and nothing that the user did not ask for. You may read existing files first, but change nothing until the plan is approved. If it is only a question, answer it.',
-  'plan-first': 'Not run: nothing may change until the user approves a plan. Call plan first.',
-  'plan-next': 'You have seen this already. Now plan the change that the user asked for, or answer: {request}',
-  'plan-now': `Give the plan now: a JSON object whose "steps" list each thing that the user asked for, from first to last, in the user's words.`,
+  'plan-first': 'Not run: nothing may change until the user approves a plan. Call plan first, or answer.',
   'plan-off': 'Planning is off. Do the work directly.',
   'plan-approved': 'The plan is approved.',
   'plan-edited': 'The user edited the plan and approved this:\n{steps}',
   'plan-revise': 'Not approved. The user says: {feedback}\nCall plan again with the revised steps.',
   'plan-rejected': 'The user rejected the plan. {reason}',
   step: 'Step {number} of {count}: {step}\nDo this step now with the tools. When it is done, say so in one sentence.',
-  'step-commit': 'A commit is made with git_commit.',
-  'commit-owed': 'The user also asked for a commit, and none was made. Make it now with git_commit.',
   'step-rework': 'The user asks for changes to this step: {feedback}',
   'step-undone': 'The user undid that step and ended the task.',
   findings: 'A review of your changes found this. Fix each, or say why it is not a problem:\n{feedback}',
   answer: 'All steps are done. Tell the user briefly what was done, without a call.',
-  'answer-next': 'You have seen this already. Now answer the question from the results above.',
-  'answer-now': 'Answer now, from the result above: {request}',
   'answer-only': 'Not run: the work is finished. Give the final answer.',
 
   refused: 'The user refused this call. {reason}',
@@ -64,7 +58,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   runaway: 'Your reply kept repeating itself and was stopped. Make the next call or answer.',
 
   summarise:
-    'Below is part of the log of a coding task. Write notes for whoever goes on with it: what was learned, what is done, what failed and what remains. Keep exact file names and values. At most 150 words.',
+    'Below is part of the log of a coding task. Write notes for whoever goes on with it: what was learned, what is done, what failed and what remains. Keep exact file names and values. At most {words} words.',
   compacted: 'Earlier messages were folded into this record.',
   'compacted-tasks': 'Finished requests (do not do them again):\n{tasks}',
   'compacted-goal': 'The current request:\n{goal}',

@@ -1,27 +1,18 @@
 /** How one turn changes the state: the model's reply, its calls' results, and the harness's interventions. */
 import type { EventOf } from '../protocol/events.ts';
 import type { Failure } from '../protocol/model.ts';
-import { triesCommit } from './commits.ts';
 import { densityAfter, isUndercounted, nearsBudget, smallerWindow } from './context.ts';
-import { isFailedChange, withHint } from './hints.ts';
-import { message, NOTHING_SAID, push, tell } from './messages.ts';
-import { effectKey, noteCall } from './progress.ts';
-import { type Node, type Role, type Working, withTask } from './state.ts';
+import { addMessage, addNote, message } from './messages.ts';
+import { callKey, effectKey, noteCall } from './progress.ts';
+import { NO_TALLY, traitsOf, type Working, withTask } from './state.ts';
 
-/** Where a reply with no call leads. A planner's is the answer to a question. */
-const AFTER_CLOSING: Record<Role, Node> = { planner: 'finish', executor: 'check-step', finalizer: 'finish' };
-
-export function applyReply(state: Working, { reply, usage, timing }: EventOf<'model.replied'>): Working {
-  const { task, model } = state;
-  const { text, calls, fault } = reply;
-  const closes = !fault && calls.length === 0;
-  // Reasoning that went nowhere is not worth its tokens again.
-  const reasoning = model.replayReasoning && (closes || calls.length > 0) ? reply.reasoning : '';
-  const kept = fault === 'runaway' || fault === 'malformed' ? '' : text;
-  const replied = push(state, {
+export function applyReply(state: Working, { reply, kept, usage, timing }: EventOf<'model.replied'>): Working {
+  const { task } = state;
+  const { text, reasoning, calls, fault } = reply;
+  const replied = addMessage(state, {
     role: 'assistant',
-    text: kept || (calls.length > 0 ? '' : NOTHING_SAID),
-    reasoning,
+    text: kept?.text ?? text,
+    reasoning: kept?.reasoning ?? reasoning,
     calls,
   });
   const counted = usage && !isUndercounted(usage.prompt, state.estimate);
@@ -34,17 +25,15 @@ export function applyReply(state: Working, { reply, usage, timing }: EventOf<'mo
       density: densityAfter(state, usage?.prompt),
     },
     {
-      node: closes ? AFTER_CLOSING[task.role] : 'model',
       brief: undefined,
-      closing: closes ? text : task.closing,
+      closing: !fault && calls.length === 0 ? text : task.closing,
       calls,
       batch: calls.length,
       batchInvalid: false,
       fault,
       failure: undefined,
       decided: undefined,
-      planForced: false,
-      reminder: task.reminder && 'answered',
+      lastFault: fault,
     },
     {
       stepCalls: task.tally.stepCalls + 1,
@@ -57,25 +46,36 @@ export function applyReply(state: Working, { reply, usage, timing }: EventOf<'mo
   );
 }
 
-export function applyResult(state: Working, finished: EventOf<'tool.finished'>): Working {
-  const { call, result, outcome } = finished;
+export function applyStart(state: Working, started: EventOf<'tool.started'>): Working {
+  const { task } = state;
+  const { snapshot, call, intent } = started;
+  const spent = intent.kind === 'command' && intent.command === state.released;
+  const startsJob = snapshot && intent.kind === 'command' && call.args.background === true;
+  const firstJob = task.firstJob ?? (startsJob ? { snapshot, journalled: task.changes.length } : undefined);
+  return withTask(spent ? { ...state, released: undefined } : state, { running: started, journalled: false, firstJob });
+}
+
+export function applyResult(state: Working, { call, result, outcome }: EventOf<'tool.finished'>): Working {
   const { task } = state;
   const invalid = outcome === 'invalid';
-  const missedPlan = task.role === 'planner' && (outcome === 'refused' || (invalid && call.name === 'plan'));
   const seen = result.seen && !task.journalled ? { ...state.seen, ...result.seen } : state.seen;
-  const key = effectKey(call);
-  const progress = noteCall(task.tally.progress, call, outcome === 'cached' ? undefined : result.text);
+  const kind = traitsOf(state, call)?.kind;
+  const key = effectKey(call, kind);
+  // A write's second answer differs from its first ("already applied"), and is no news.
+  const findsOut = outcome !== 'cached' && (kind === undefined || kind === 'read' || kind === 'command');
+  const progress = noteCall(task.tally.progress, call, findsOut ? result : undefined);
+  const failedChange = kind === 'change' && outcome === 'ran' && result.failed;
   return withTask(
-    { ...push(state, { role: 'tool', call, text: withHint(state, finished, progress) }), seen },
+    { ...addMessage(state, { role: 'tool', call, text: result.text }), seen, cut: state.cut || result.cut === true },
     {
       calls: task.calls.filter(({ id }) => id !== call.id),
       batchInvalid: task.batchInvalid || invalid,
       running: undefined,
       journalled: false,
       decided: undefined,
-      planMisses: task.planMisses + Number(missedPlan),
-      failedChanges: isFailedChange(task, finished) ? task.failedChanges + 1 : 0,
-      triedCommit: task.triedCommit || (task.role === 'executor' && triesCommit(call)),
+      failedChanges: failedChange ? task.failedChanges + 1 : 0,
+      held: result.held ? { [callKey(call)]: state.turn, ...task.held } : task.held,
+      report: result.report ?? task.report,
       commits: result.commit ? [...task.commits, result.commit] : task.commits,
       unknown:
         outcome === 'unknown'
@@ -87,12 +87,6 @@ export function applyResult(state: Working, finished: EventOf<'tool.finished'>):
       progress,
     },
   );
-}
-
-/** Gives every call that has no result the same one, so that history stays valid. */
-export function answerPending(state: Working, text: string): Working {
-  const answered = state.task.calls.reduce((next, call) => push(next, { role: 'tool', call, text }), state);
-  return withTask(answered, { calls: [], decided: undefined });
 }
 
 export function applyFailure(state: Working, failure: Failure): Working {
@@ -107,23 +101,22 @@ export function applyFailure(state: Working, failure: Failure): Working {
 
 export function applyNudge(state: Working, { why, text }: EventOf<'model.nudged'>): Working {
   const { tally, sentBack } = state.task;
-  const told = withTask(tell(state, text), { node: 'model' });
+  const told = addNote(state, text);
   switch (why) {
     case 'fault':
       return withTask(told, { fault: undefined });
     case 'loop':
       return withTask(told, {}, { progress: { ...tally.progress, nudged: true } });
-    case 'plan':
-      return withTask(told, { planForced: true, planMisses: 0 }, { progress: { ...tally.progress, nudged: true } });
     case 'checks':
     case 'hook':
       return withTask(told, { sentBack: { ...sentBack, [why]: sentBack[why] + 1 } });
-    case 'commit':
-      return withTask(told, { reminder: 'sent' });
     case 'rewind':
       return { ...told, rewound: false };
     case 'answer':
-      return withTask(told, { role: 'finalizer' });
+    case 'reminder':
+      return told;
+    case 'report':
+      return withTask(told, { fault: undefined }, NO_TALLY);
   }
 }
 

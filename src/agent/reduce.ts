@@ -1,140 +1,154 @@
-/** Folds a chat's events into its state. Pure: the clock, ids and wording all arrive in the events. */
-import type { ChatEvent, EventOf } from '../protocol/events.ts';
-import { message, push, quote, tell } from './messages.ts';
+/** Folds a chat's events into its state. Pure: the clock, ids and every word for the model arrive in the events. */
+import { wordsOfUser } from '../protocol/approvals.ts';
+import type { ChatEvent, EventOf, Told } from '../protocol/events.ts';
+import type { Usage } from '../protocol/model.ts';
+import { estimateTokens } from '../protocol/tokens.ts';
+import { edgeAfter, startOf } from './graph.ts';
+import { addMessage, addNote, addUserWords, message } from './messages.ts';
 import { noteChanges } from './progress.ts';
-import { fillPrompt } from './prompts.ts';
-import { afterStep, applyDecision } from './reduce-decision.ts';
-import { answerPending, applyCompaction, applyFailure, applyNudge, applyReply, applyResult } from './reduce-turn.ts';
+import { applyCompaction, applyFailure, applyNudge, applyReply, applyResult, applyStart } from './reduce-turn.ts';
 import { INITIAL, isWorking, NO_TALLY, newTask, type State, type Task, type Working, withTask } from './state.ts';
-import { stepPrompt } from './steps.ts';
 
-const FINISHED_KEPT = 20;
+const FINISHED_KEPT = 100;
+const NOT_SENT_BACK = { checks: 0, hook: 0 };
 
 export function replayState(events: ChatEvent[]): State {
   return events.reduce(reduce, INITIAL);
 }
 
-export function reduce(state: State, event: ChatEvent): State {
-  const { task } = state;
+export function reduce(before: State, event: ChatEvent): State {
+  const state = apply(
+    'told' in event && isWorking(before) ? (event.told ?? []).reduce(addTold, before) : before,
+    event,
+  );
+  const edge = before.task && edgeAfter(before.task, event);
+  return edge && isWorking(state) ? withTask(state, edge) : state;
+}
+
+function addTold(state: Working, told: Told): Working {
+  if (told.as !== 'result') return (told.as === 'note' ? addNote : addUserWords)(state, told.text);
+  const call = state.task.calls.find(({ id }) => id === told.call);
+  if (!call) return state;
+  const calls = state.task.calls.filter((other) => other !== call);
+  return withTask(addMessage(state, { role: 'tool', call, text: told.text }), { calls, decided: undefined });
+}
+
+function apply(state: State, event: ChatEvent): State {
+  /** For an event that means something only inside a task. */
+  const inTask = (change: (state: Working) => State): State => (isWorking(state) ? change(state) : state);
+  const amend = (change: Partial<Task>): State => inTask((working) => withTask(working, change));
   switch (event.type) {
     case 'chat.opened':
-      return { ...state, grant: event.grant, ownGrant: event.own === true };
+      return { ...state, grant: event.grant, ownGrant: event.own === true, owner: event.owner };
     case 'chat.configured':
-      return { ...state, setup: event.setup };
+      return { ...state, setup: event.setup, toolTokens: tokensOfTools(event) };
     case 'chat.rewound': {
-      const rewound = { ...state, rewound: state.rewound || event.files !== event.conversation };
-      if (!task || task.waiting) return rewound;
-      return withTask(
-        { ...rewound, task },
-        { pause: { reason: 'stopped', message: 'The task was rewound to this point.' } },
-      );
+      const pause = { reason: 'stopped', message: 'The task was rewound to this point.' } as const;
+      const stopped = state.task?.waiting ? state : amend({ pause, child: undefined });
+      return { ...stopped, rewound: state.rewound || event.files !== event.conversation };
     }
     case 'model.chosen': {
-      const same = event.model.name === state.model?.name && event.model.context === state.model.context;
-      return {
-        ...state,
-        model: event.model,
-        limits: event.limits,
-        ...(!same && { density: 1, overflowedAt: undefined }),
-      };
+      const { model, limits } = event;
+      const same = model.name === state.model.name && model.context === state.model.context;
+      return { ...state, model, limits, ...(!same && { density: 1, overflowedAt: undefined }) };
     }
-    case 'task.started':
-      return { ...state, task: newTask(event), queued: [] };
-    case 'message.queued':
-      return { ...state, queued: [...state.queued, event.text] };
     case 'command.released':
       return { ...state, released: event.command };
     case 'guide.loaded':
       return { ...state, guides: [...state.guides, event.guide] };
-    case 'task.paused':
-      return task ? withTask({ ...state, task }, { pause: event.pause }) : state;
-    case 'task.resumed':
-      return task ? resume({ ...state, task }) : state;
-    case 'task.finished':
-      return task ? finish(state, task, event) : state;
-    default:
-      return isWorking(state) ? advance(state, event) : state;
-  }
-}
+    case 'message.queued':
+      return { ...state, queued: [...state.queued, event.text] };
+    case 'message.delivered':
+      return inTask((working) => deliver(working, event));
 
-/** The events that mean something only inside a task. */
-function advance(state: Working, event: ChatEvent): State {
-  const { task } = state;
-  switch (event.type) {
+    case 'task.started':
+      return { ...state, task: newTask(event, startOf(event)), queued: [] };
     case 'task.briefed':
-      return withTask(opened(quote(state, event.text)), { node: 'model', brief: event.text, noGit: event.noGit });
-    case 'request.edited':
-      return editRequest(state, event.text);
-    case 'message.delivered': {
-      const [said, ...queued] = state.queued;
-      if (said === undefined || event.refused) return { ...state, queued };
-      const told = quote({ ...state, queued }, event.added ? `${event.added}\n\n${said}` : said);
-      return withTask(
-        told,
-        { node: 'model', corrections: [...task.corrections, said] },
-        { progress: NO_TALLY.progress },
+      return inTask((working) =>
+        withTask(opened(addUserWords(working, event.text)), { brief: event.text, noGit: event.noGit }),
       );
+    case 'request.edited':
+      return inTask((working) => editRequest(working, event.text));
+    case 'task.paused':
+      return amend({ pause: event.pause });
+    case 'task.resumed':
+      return inTask((working) =>
+        withTask({ ...working, compactions: 0 }, { pause: undefined, failure: undefined }, NO_TALLY),
+      );
+    case 'task.finished':
+      return inTask((working) => finish(working, event));
+    case 'approval.requested':
+      return amend({ waiting: event, decided: undefined });
+    case 'approval.decided':
+      return inTask((working) => applyDecision(working, event));
+    case 'step.started':
+      return inTask((working) =>
+        withTask(opened(working), { sentBack: NOT_SENT_BACK }, { stepCalls: 0, progress: NO_TALLY.progress }),
+      );
+    case 'step.ended': {
+      const { index, summary, failing, lines } = event;
+      return amend({
+        steps: state.task?.steps.map((step, at) => (at === index ? { ...step, summary, failing, lines } : step)),
+      });
     }
+    case 'review.finished':
+      return amend({ reviewed: true });
+    case 'child.started':
+      return amend({ child: event.child });
+    case 'child.finished':
+      return inTask((working) => withTask(spend(working, event.usage), { child: undefined }));
+
     case 'model.requested':
       return { ...state, sent: state.messages.length, estimate: event.estimate };
     case 'model.replied':
-      return applyReply(state, event);
+      return inTask((working) => applyReply(working, event));
     case 'model.failed':
-      return applyFailure(state, event.failure);
+      return inTask((working) => applyFailure(working, event.failure));
     case 'model.nudged':
-      return applyNudge(state, event);
+      return inTask((working) => applyNudge(working, event));
     case 'model.consulted':
-      return withTask(
-        state,
-        {},
-        { tokens: task.tally.tokens + (event.usage?.prompt ?? 0) + (event.usage?.output ?? 0) },
-      );
+      return inTask((working) => spend(working, event.usage));
     case 'context.compacted':
-      return applyCompaction(state, event);
-    case 'approval.requested':
-      return withTask(state, { waiting: event, decided: undefined });
-    case 'approval.decided':
-      return task.waiting ? applyDecision(state, task.waiting.approval, event.decision) : state;
-    case 'step.started': {
-      return withTask(
-        opened(tell(state, stepPrompt(state, event.index))),
-        { node: 'model', step: event.index, sentBack: { checks: 0, hook: 0 } },
-        { stepCalls: 0, progress: NO_TALLY.progress },
-      );
-    }
-    case 'step.ended': {
-      const { index, summary, failing, lines } = event;
-      const steps = task.steps.map((step, at) => (at === index ? { ...step, summary, failing, lines } : step));
-      const reviewed = steps.length > 0 && (task.request.approvals !== 'plan' || failing);
-      return reviewed ? withTask(state, { steps, node: 'review-step' }) : afterStep(withTask(state, { steps }));
-    }
-    case 'task.checked':
-      return withTask(state, { node: task.steps.length === 0 ? 'finish' : task.reviewed ? 'answer' : 'review' });
-    case 'review.finished':
-      return task.node === 'review' ? withTask(state, { node: 'answer', reviewed: true }) : state;
-    case 'tool.started': {
-      const spent = event.intent.kind === 'command' && event.intent.command === state.released;
-      const { snapshot, call } = event;
-      const startsJob = snapshot && event.intent.kind === 'command' && call.args.background === true;
-      const firstJob = task.firstJob ?? (startsJob ? { snapshot, journalled: task.changes.length } : undefined);
-      return withTask(spent ? { ...state, released: undefined } : state, {
-        running: event,
-        journalled: false,
-        firstJob,
-      });
-    }
+      return inTask((working) => applyCompaction(working, event));
+    case 'tool.started':
+      return inTask((working) => applyStart(working, event));
     case 'tool.finished':
-      return applyResult(state, event);
+      return inTask((working) => applyResult(working, event));
     case 'files.changed':
-      return event.by === 'applied' ? state : applyChanges(state, event);
+      return event.by === 'applied' ? state : inTask((working) => applyChanges(working, event));
     case 'check.ran': {
       const { sensor, level, path } = event.run;
-      const others = task.checks.filter((run) => run.sensor !== sensor || run.level !== level || run.path !== path);
-      return withTask(state, { checks: [...others, event.run] });
+      const others = state.task?.checks.filter(
+        (run) => run.sensor !== sensor || run.level !== level || run.path !== path,
+      );
+      return amend({ checks: [...(others ?? []), event.run] });
     }
-    default:
+
+    case 'task.checked':
+    case 'hook.ran':
+    case 'review.dismissed':
+    case 'notice.raised':
       return state;
   }
+}
+
+function tokensOfTools({ setup }: EventOf<'chat.configured'>): number {
+  return estimateTokens(JSON.stringify(setup.tools.map(({ traits: _, ...sent }) => sent)));
+}
+
+function opened(state: Working): Working {
+  return { ...state, opening: state.messages.length - 1 };
+}
+
+function spend(state: Working, usage: Usage | undefined): Working {
+  return withTask(state, {}, { tokens: state.task.tally.tokens + (usage?.prompt ?? 0) + (usage?.output ?? 0) });
+}
+
+function deliver(state: Working, { added, refused }: EventOf<'message.delivered'>): State {
+  const [said, ...queued] = state.queued;
+  if (said === undefined || refused) return { ...state, queued };
+  const told = addUserWords({ ...state, queued }, added ? `${added}\n\n${said}` : said);
+  return withTask(told, { corrections: [...state.task.corrections, said] }, { progress: NO_TALLY.progress });
 }
 
 function editRequest(state: Working, text: string): Working {
@@ -148,8 +162,27 @@ function editRequest(state: Working, text: string): Working {
   return withTask({ ...state, messages }, { request: { ...request, text }, brief: brief && reword(brief) });
 }
 
-function opened(state: Working): Working {
-  return { ...state, opening: state.messages.length - 1 };
+function applyDecision(before: Working, { decision }: EventOf<'approval.decided'>): Working {
+  const { waiting, corrections, steps, step } = before.task;
+  if (!waiting) return before;
+  const { approval } = waiting;
+  const said = wordsOfUser(decision);
+  const state = withTask(
+    before,
+    {
+      waiting: undefined,
+      decided: { approval, decision },
+      rejected: decision.verdict === 'reject' && (approval.kind === 'plan' || approval.kind === 'step'),
+      ...(said && { corrections: [...corrections, said], sentBack: NOT_SENT_BACK }),
+    },
+    said ? { stepCalls: 0, progress: NO_TALLY.progress } : {},
+  );
+  if (approval.kind !== 'plan') return state;
+  if (decision.verdict !== 'approve') return withTask(state, { draft: approval.steps });
+  // A new plan replaces the step in hand and those after it. What that step changed stays on its successor.
+  const carried = steps[step]?.changes ?? [];
+  const planned = (decision.steps ?? approval.steps).map((text, at) => ({ text, changes: at === 0 ? carried : [] }));
+  return withTask(state, { steps: [...steps.slice(0, step), ...planned], draft: undefined });
 }
 
 function applyChanges(state: Working, { by, changes }: EventOf<'files.changed'>): State {
@@ -169,22 +202,13 @@ function applyChanges(state: Working, { by, changes }: EventOf<'files.changed'>)
   return withTask({ ...state, seen }, { steps, journalled, changes: [...task.changes, ...changes] }, { progress });
 }
 
-/** A user who resumes with new words has stepped in, so the calls that were about to run are dropped. */
-function resume(state: State & { task: Task }): State {
-  const resumed = withTask({ ...state, compactions: 0 }, { pause: undefined, failure: undefined }, NO_TALLY);
-  if (state.queued.length === 0 || !isWorking(resumed) || resumed.task.running || resumed.task.waiting) return resumed;
-  return answerPending(resumed, fillPrompt(resumed.setup.prompts, 'skipped'));
-}
-
-function finish(state: State, task: Task, { outcome, answer }: EventOf<'task.finished'>): State {
-  let settled = state;
-  for (const call of task.calls) {
-    const text = fillPrompt(state.setup?.prompts ?? {}, call.id === task.running?.call.id ? 'unknown' : 'skipped');
-    settled = push(settled, { role: 'tool', call, text });
-  }
-  const finished = [
-    ...state.finished,
-    { request: task.request, outcome, answer, briefed: task.node !== 'brief' },
-  ].slice(-FINISHED_KEPT);
-  return { ...settled, task: undefined, finished, queued: outcome === 'done' ? state.queued : [] };
+function finish(state: Working, { outcome, answer }: EventOf<'task.finished'>): State {
+  const { request, report, node } = state.task;
+  const finished = [...state.finished, { request, outcome, answer, report, briefed: node !== 'brief' }];
+  return {
+    ...state,
+    task: undefined,
+    finished: finished.slice(-FINISHED_KEPT),
+    queued: outcome === 'done' ? state.queued : [],
+  };
 }

@@ -1,9 +1,9 @@
 /** Turns the state into the request that is sent. The two ways to call differ here and in the reply reader alone. */
-import { hash } from 'node:crypto';
-import type { CallStyle, ModelSetup, Offer, WireMessage, WireRequest } from '../protocol/model.ts';
+import type { CallStyle, ModelSetup, WireMessage, WireRequest } from '../protocol/model.ts';
 import type { JsonObject, ToolSpec } from '../protocol/tools.ts';
 import { roomForReply } from './context.ts';
 import type { Message } from './messages.ts';
+import { narrowOffer, type Offer } from './offer.ts';
 import { fillPrompt } from './prompts.ts';
 import { replySchema, spellReply } from './reply/constrained.ts';
 import type { Working } from './state.ts';
@@ -22,20 +22,16 @@ export type Conversation = {
   schema?: JsonObject;
 };
 
-export function renderRequest(state: Working, offer: Offer | undefined): WireRequest {
+export function renderRequest(state: Working): WireRequest {
   const { model, setup, task, messages } = state;
   return renderConversation({
     model,
     ...setup,
     messages,
     maxTokens: roomForReply(state),
-    offer,
-    schema: task.planForced ? setup.tools.find(({ name }) => name === 'plan')?.parameters : undefined,
+    offer: model.narrow ? narrowOffer(state) : undefined,
+    schema: task.role === 'reporter' ? task.request.report?.schema : undefined,
   });
-}
-
-export function hashRequest(request: WireRequest): string {
-  return hash('sha256', JSON.stringify(request), 'base64url');
 }
 
 /** With no tools there is nothing to constrain, and the model just talks. */
@@ -44,10 +40,10 @@ export function styleOf(model: ModelSetup, tools: ToolSpec[]): CallStyle {
 }
 
 export function renderConversation(conversation: Conversation): WireRequest {
-  const { model, tools, prompts } = conversation;
+  const { model, tools, prompts, offer = { tools, message: true } } = conversation;
   const constrained = styleOf(model, tools) === 'constrained';
   const system = constrained ? `${conversation.system}\n\n${prompts.constrained}` : conversation.system;
-  const schema = conversation.schema ?? (constrained ? offeredSchema(tools, conversation.offer) : undefined);
+  const schema = conversation.schema ?? (constrained ? replySchema(offer.tools, offer) : undefined);
   return {
     ...model.options,
     model: model.name,
@@ -66,15 +62,6 @@ export function renderConversation(conversation: Conversation): WireRequest {
     stream: true,
     stream_options: { include_usage: true },
   };
-}
-
-function offeredSchema(tools: ToolSpec[], offer: Offer | undefined): JsonObject {
-  if (!offer) return replySchema(tools, { message: true });
-  const narrowed = (tool: ToolSpec): ToolSpec =>
-    tool.name === 'read_file' && !offer.paging
-      ? { ...tool, parameters: { ...tool.parameters, properties: { path: { type: 'string' } } } }
-      : tool;
-  return replySchema(tools.filter(({ name }) => offer.tools.includes(name)).map(narrowed), offer);
 }
 
 function wireMessages({ model, prompts, messages }: Conversation, constrained: boolean): WireMessage[] {

@@ -5,16 +5,27 @@ import type { Commit, FileChange, Grant, LineCounts } from '../protocol/files.ts
 import type { Guide } from '../protocol/hooks.ts';
 import type { Failure, ModelSetup, Reply, Timing, Usage } from '../protocol/model.ts';
 import { Limits } from '../protocol/settings.ts';
-import type { Call } from '../protocol/tools.ts';
+import type { Call, JsonObject, ToolTraits } from '../protocol/tools.ts';
 import type { Message } from './messages.ts';
 import { NO_PROGRESS, type Progress } from './progress.ts';
 
-/** Where the task is in the graph. */
 export type Node =
-  'brief' | 'model' | 'next-step' | 'check-step' | 'review-step' | 'check-task' | 'review' | 'answer' | 'finish';
+  | 'brief'
+  | 'model'
+  | 'next-step'
+  | 'check-step'
+  | 'review-step'
+  | 'check-task'
+  | 'review'
+  | 'answer'
+  | 'report'
+  | 'finish';
 
-/** What the model is asked for when it is its turn. */
-export type Role = 'planner' | 'executor' | 'finalizer';
+/** What the model is asked for when it is its turn. A reader works toward a report, and a reporter must give it now. */
+export type Role = 'planner' | 'executor' | 'finalizer' | 'reader' | 'reporter';
+
+/** Where the task is in the graph. */
+export type Position = { node: Node; role: Role; step: number };
 
 export type Step = {
   text: string;
@@ -50,23 +61,17 @@ export const NO_TALLY: Tally = {
   progress: NO_PROGRESS,
 };
 
-export type Task = {
+export type Task = Position & {
   request: EventOf<'task.started'>;
   /** The request as it was worded for the model, until the model has replied to it. */
   brief?: string;
   noGit?: boolean;
   /** What the user said since, word for word. */
   corrections: string[];
-  node: Node;
-  role: Role;
   /** Empty until a plan is approved, and with planning off. */
   steps: Step[];
-  step: number;
   /** The last plan that was sent back for revision. */
   draft?: string[];
-  /** Writes tried before a plan, and `plan` calls that were invalid. */
-  planMisses: number;
-  planForced: boolean;
 
   /** The last reply's calls that have no result yet, and how many it had. */
   calls: Call[];
@@ -82,13 +87,17 @@ export type Task = {
   unknown: string[];
   /** Edits and writes that failed in a row. */
   failedChanges: number;
-  triedCommit: boolean;
-  /** Of a commit that was asked for. It is given once. */
-  reminder?: 'sent' | 'answered';
+  /** Calls that a tool held, by `callKey`, each with the turn that made it. */
+  held: Record<string, number>;
+  /** The last reply's fault: until the model is told of it, and until it replies again. */
   fault?: Reply['fault'];
+  lastFault?: Reply['fault'];
   failure?: Failure;
   /** The model's latest words without a call. */
   closing: string;
+  report?: JsonObject;
+  /** The child chat that has started and not finished. */
+  child?: string;
 
   waiting?: EventOf<'approval.requested'>;
   /** The latest decision, until the model next replies or the decided call ends. */
@@ -112,6 +121,7 @@ export type FinishedTask = {
   request: EventOf<'task.started'>;
   outcome: EventOf<'task.finished'>['outcome'];
   answer: string;
+  report?: JsonObject;
   /** False if it ended before the model heard of it, as when a hook refused it. */
   briefed: boolean;
 };
@@ -119,8 +129,11 @@ export type FinishedTask = {
 export type State = {
   grant: Grant | null;
   ownGrant: boolean;
-  setup?: Setup;
-  model?: ModelSetup;
+  owner?: string;
+  setup: Setup;
+  /** The guessed size of `setup.tools`. */
+  toolTokens: number;
+  model: ModelSetup;
   limits: Limits;
 
   /** Working memory. The first `sent` messages have reached the server, and never change. */
@@ -143,6 +156,8 @@ export type State = {
   seen: Record<string, string>;
   /** Guides and skills loaded since the last compaction. */
   guides: Guide[];
+  /** A result in the conversation was cut. */
+  cut: boolean;
   /** Files were rewound, and the model has not been told. */
   rewound: boolean;
   /** A command that the user let out of the sandbox, for one run. */
@@ -154,9 +169,23 @@ export type State = {
   finished: FinishedTask[];
 };
 
+/** `setup` and `model` stand blank until a task records them. */
 export const INITIAL: State = {
   grant: null,
   ownGrant: false,
+  setup: { system: '', tools: [], prompts: {}, overridden: [], guides: [] },
+  toolTokens: 0,
+  model: {
+    baseUrl: '',
+    server: 'other',
+    name: '',
+    context: Number.POSITIVE_INFINITY,
+    calls: 'native',
+    narrow: false,
+    replayReasoning: false,
+    strictTurns: false,
+    options: {},
+  },
   limits: Limits.parse({}),
   messages: [],
   sent: 0,
@@ -167,35 +196,36 @@ export const INITIAL: State = {
   compactions: 0,
   seen: {},
   guides: [],
+  cut: false,
   rewound: false,
   queued: [],
   finished: [],
 };
 
-/** A chat in the middle of a task, with its model and prompts settled. */
-export type Working = State & { task: Task; setup: Setup; model: ModelSetup };
+/** A chat in the middle of a task. */
+export type Working = State & { task: Task };
 
 export function isWorking(state: State): state is Working {
-  return state.task !== undefined && state.setup !== undefined && state.model !== undefined;
+  return state.task !== undefined;
 }
 
-export function newTask(request: EventOf<'task.started'>): Task {
+export function traitsOf({ setup }: State, { name }: Call): ToolTraits | undefined {
+  return setup.tools.find((tool) => tool.name === name)?.traits;
+}
+
+export function newTask(request: EventOf<'task.started'>, position: Position): Task {
   return {
+    ...position,
     request,
     corrections: [],
-    node: 'brief',
-    role: request.planning ? 'planner' : 'executor',
     steps: [],
-    step: 0,
-    planMisses: 0,
-    planForced: false,
-    calls: [],
+    calls: request.call ? [request.call] : [],
     batch: 0,
     batchInvalid: false,
     journalled: false,
     unknown: [],
     failedChanges: 0,
-    triedCommit: false,
+    held: {},
     closing: '',
     rejected: false,
     reviewed: false,
@@ -208,6 +238,6 @@ export function newTask(request: EventOf<'task.started'>): Task {
   };
 }
 
-export function withTask<S extends State & { task: Task }>(state: S, change: Partial<Task>, tally?: Partial<Tally>): S {
+export function withTask(state: Working, change: Partial<Task>, tally?: Partial<Tally>): Working {
   return { ...state, task: { ...state.task, ...change, tally: { ...state.task.tally, ...tally } } };
 }

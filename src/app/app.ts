@@ -1,9 +1,14 @@
+import { checksFeature } from '../checks/observer.ts';
 import { withChatModels } from '../engine/chat-models.ts';
 import { type Engine, openEngine } from '../engine/engine.ts';
 import type { HomeFolders } from '../engine/installation.ts';
+import type { Feature } from '../engine/run.ts';
 import type { Services } from '../engine/services.ts';
+import { guidesFeature } from '../guides/observer.ts';
+import { openHooksFeature } from '../hooks/observer.ts';
 import type { Secrets } from '../protocol/storage.ts';
 import type { Notice, Topic } from '../protocol/wire.ts';
+import { reviewFeature } from '../review/reviewer.ts';
 import { openSecrets } from '../serving/secrets.ts';
 import { openServing, type Serving } from '../serving/serving.ts';
 import { openStore, type Store } from '../store/store.ts';
@@ -23,6 +28,11 @@ export type App = HomeFolders & {
   onClose(cleanUp: () => void | Promise<void>): void;
   close(): Promise<void>;
 };
+
+/** Checks come before hooks: a hook must not run twice because a check had a question for the user. */
+export function openFeatures(): Feature[] {
+  return [checksFeature, openHooksFeature(), guidesFeature, reviewFeature];
+}
 
 /** `adjust` lets a command put its flags in place of the stored model and settings. */
 export function openApp(folders: HomeFolders, adjust: (services: Services) => Partial<Services> = () => ({})): App {
@@ -48,7 +58,7 @@ export function openApp(folders: HomeFolders, adjust: (services: Services) => Pa
     unattended: false,
     publish,
   };
-  const engine = openEngine({ ...services, ...adjust(services) });
+  const engine = openEngine({ ...services, ...adjust(services) }, openFeatures());
 
   return {
     ...folders,

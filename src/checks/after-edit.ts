@@ -1,8 +1,7 @@
 /** The first level: what an edit's own reply says about it. */
 
 import { fillPrompt } from '../agent/prompts.ts';
-import { type Run, withSnapshot } from '../engine/run.ts';
-import type { Project } from '../engine/workbench.ts';
+import { withSnapshot } from '../engine/recording.ts';
 import type { CheckRun } from '../protocol/checks.ts';
 import type { FileChange } from '../protocol/files.ts';
 import { changeOf, unifiedDiff, versionOnDisk } from '../workspace/journal.ts';
@@ -11,54 +10,53 @@ import { cut } from './output.ts';
 import { cheapestFirst, type Probe, probesFor } from './probes.ts';
 import { takesFiles } from './run.ts';
 import { hasSyntax } from './syntax.ts';
-import { runProbe, sensorsOf, settle, textAt } from './task-checks.ts';
+import { type Checking, runProbe, sensorsOf, settle, textAt } from './task-checks.ts';
 
 /** What to add to the reply of a file tool. Nothing, when all is well. */
-export async function checkEdit(run: Run, project: Project, changes: FileChange[]): Promise<string[]> {
+export async function checkEdit(run: Checking, changes: FileChange[]): Promise<string[]> {
   const moved = new Set(changes.flatMap(({ before, after }) => (before && !after ? before.hash : [])));
   const written = changes.filter(({ after }) => after && !after.link && !moved.has(after.hash));
   const notes: string[] = [];
   const parsed: string[] = [];
   for (const change of written) {
-    const syntax = await recordSyntax(run, project, change);
+    const syntax = await recordSyntax(run, change);
     if (syntax?.status === 'failed') notes.push(found(run, syntax));
     else parsed.push(change.path);
   }
-  const sensors = cheapestFirst(sensorsOf(run, project).filter(({ level }) => level === 'edit'));
-  for (const probe of await probesFor(project.workspace.root, sensors, parsed)) {
-    const { checked, rewrites } = await journalled(run, project, probe);
+  const sensors = cheapestFirst(sensorsOf(run).filter(({ level }) => level === 'edit'));
+  for (const probe of await probesFor(run.place.workspace.root, sensors, parsed)) {
+    const { checked, rewrites } = await journalled(run, probe);
     for (const change of rewrites) {
       const diff = cut(
-        unifiedDiff(project.workspace.blobs, change).split('\n').slice(2),
+        unifiedDiff(run.place.workspace.blobs, change).split('\n').slice(2),
         run.chat.state.limits.checkLines,
       );
       notes.push(fillPrompt(run.chat.working.setup.prompts, 'check-formatted', { path: change.path, diff }));
     }
-    if (checked.status !== 'failed') settle(run, project, probe);
+    if (checked.status !== 'failed') settle(run, probe);
     else notes.push(found(run, checked));
   }
   return notes;
 }
 
 /** Keeps a file's last failure from standing once the file is gone, or a command has rewritten it. */
-export async function revisit(run: Run, project: Project, changes: FileChange[], byCommand: boolean): Promise<void> {
+export async function revisit(run: Checking, changes: FileChange[], byCommand: boolean): Promise<void> {
   for (const failure of run.chat.working.task.checks) {
     const change = failure.status === 'failed' ? changes.find(({ path }) => path === failure.path) : undefined;
     if (change?.after === null) {
       const gone = { ...failure, status: 'skipped', summary: 'The file is gone.', full: undefined, ms: 0 } as const;
       run.chat.append({ type: 'check.ran', run: gone });
-    } else if (change && byCommand && failure.command === undefined) await recordSyntax(run, project, change);
+    } else if (change && byCommand && failure.command === undefined) await recordSyntax(run, change);
   }
 }
 
-export function found({ chat }: Run, { sensor, summary }: CheckRun): string {
+export function found({ chat }: Checking, { sensor, summary }: CheckRun): string {
   return fillPrompt(chat.working.setup.prompts, 'check-found', { sensor, summary });
 }
 
 /** Compared with the file as the task found it, so that an error stays reported until it is fixed. */
 async function recordSyntax(
-  { chat }: Run,
-  { workspace }: Project,
+  { chat, place: { workspace } }: Checking,
   { path, after }: FileChange,
 ): Promise<CheckRun | undefined> {
   const text = hasSyntax(path) ? textAt(workspace.blobs, after) : null;
@@ -71,12 +69,8 @@ async function recordSyntax(
 }
 
 /** A sensor that is given files is trusted to touch only those, which spares every edit a snapshot of the folder. */
-async function journalled(
-  run: Run,
-  project: Project,
-  probe: Probe,
-): Promise<{ checked: CheckRun; rewrites: FileChange[] }> {
-  const { workspace } = project;
+async function journalled(run: Checking, probe: Probe): Promise<{ checked: CheckRun; rewrites: FileChange[] }> {
+  const { workspace } = run.place;
   const known = run.chat.working.task.changes.length;
   const versions = probe.paths.map((path) => ({ path, before: versionOnDisk(workspace, path) }));
   function record(): void {
@@ -85,7 +79,7 @@ async function journalled(
       .filter(({ before, after }) => before?.hash !== after?.hash);
     if (changes.length > 0) run.chat.append({ type: 'files.changed', by: 'check', changes });
   }
-  const work = (): Promise<CheckRun> => runProbe(run, project, probe);
+  const work = (): Promise<CheckRun> => runProbe(run, probe);
   const checked = await (takesFiles(probe.sensor) ? work().finally(record) : withSnapshot(run, 'check', work));
   const rewrites = run.chat.working.task.changes.slice(known).filter(({ path }) => probe.paths.includes(path));
   return { checked, rewrites };

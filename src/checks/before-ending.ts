@@ -1,43 +1,42 @@
 /** The second and fourth levels: the checks that can send the agent back. */
 
 import { fillPrompt } from '../agent/prompts.ts';
-import { type Run, withSnapshot } from '../engine/run.ts';
-import type { Project } from '../engine/workbench.ts';
+import { withSnapshot } from '../engine/recording.ts';
+import type { Verdict } from '../engine/run.ts';
 import type { CheckRun, Sensor } from '../protocol/checks.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { found } from './after-edit.ts';
 import { useOfSensors } from './history.ts';
 import { cheapestFirst, type Probe, probesFor } from './probes.ts';
 import { takesOneFile } from './run.ts';
-import { isSettled, runProbe, sensorsOf, settle } from './task-checks.ts';
+import { type Checking, isSettled, runProbe, sensorsOf, settle } from './task-checks.ts';
 
 /** A command can change thousands of files, and these sensors start a process for each. */
 const MOST_FILE_RUNS = 40;
 const FAILURES_TOLD = 3;
 
-/** Resolves to whether a check is failing. */
-export async function checkStep(run: Run, project: Project): Promise<boolean> {
-  const sensors = sensorsOf(run, project);
+export async function checkStep(run: Checking): Promise<Verdict | undefined> {
+  const sensors = sensorsOf(run);
   const failing = run.chat.working.task.checks.filter(({ status }) => status === 'failed');
   // A linter also owes a look at what commands wrote and at what the model left unfixed. A formatter only retries.
   const isOwed = ({ sensor, paths }: Probe): boolean =>
     sensor.role !== 'format' ||
     failing.some((last) => last.sensor === sensor.name && (!last.path || last.path === paths[0]));
-  const edit = await due(run, project, cheapestFirst(sensors.filter(({ level }) => level === 'edit')));
-  const step = await due(run, project, cheapestFirst(sensors.filter(({ level }) => level === 'step')));
-  return enforce(run, project, [...edit.filter(isOwed), ...step], 'all');
+  const edit = await due(run, cheapestFirst(sensors.filter(({ level }) => level === 'edit')));
+  const step = await due(run, cheapestFirst(sensors.filter(({ level }) => level === 'step')));
+  return enforce(run, [...edit.filter(isOwed), ...step], 'all');
 }
 
-export async function checkTask(run: Run, project: Project): Promise<void> {
-  const sensors = sensorsOf(run, project).filter(({ level }) => level === 'task');
-  const use = sensors.length > 1 ? useOfSensors(run.services.store, project.grant.folder) : [];
+export async function checkTask(run: Checking): Promise<Verdict | undefined> {
+  const sensors = sensorsOf(run).filter(({ level }) => level === 'task');
+  const use = sensors.length > 1 ? useOfSensors(run.services.store, run.place.grant.folder) : [];
   const ordered = cheapestFirst(sensors, (name) => use.find(({ sensor }) => sensor === name)?.meanMs);
-  await enforce(run, project, await due(run, project, ordered), 'until-failure');
+  return enforce(run, await due(run, ordered), 'until-failure');
 }
 
-async function due(run: Run, project: Project, sensors: Sensor[]): Promise<Probe[]> {
+async function due(run: Checking, sensors: Sensor[]): Promise<Probe[]> {
   if (sensors.length === 0) return [];
-  const { root, blobs } = project.workspace;
+  const { root, blobs } = run.place.workspace;
   const { changes, checks } = run.chat.working.task;
   const net = netChanges(blobs, changes);
   // A file that was put back as it was still has a failure to clear.
@@ -45,11 +44,11 @@ async function due(run: Run, project: Project, sensors: Sensor[]): Promise<Probe
   const latest = [...new Map([...restored, ...net].map(({ path, after }) => [path, after]))];
   const present = latest.filter(([, after]) => after && !after.link).map(([path]) => path);
   const deleted = latest.filter(([, after]) => !after).map(([path]) => path);
-  return (await probesFor(root, sensors, present, deleted)).filter((probe) => !isSettled(run, project, probe));
+  return (await probesFor(root, sensors, present, deleted)).filter((probe) => !isSettled(run, probe));
 }
 
-async function enforce(run: Run, project: Project, probes: Probe[], extent: 'all' | 'until-failure'): Promise<boolean> {
-  if (probes.length === 0) return false;
+async function enforce(run: Checking, probes: Probe[], extent: 'all' | 'until-failure'): Promise<Verdict | undefined> {
+  if (probes.length === 0) return undefined;
   const { chat } = run;
   const failures: CheckRun[] = [];
   const sound: Probe[] = [];
@@ -69,27 +68,22 @@ async function enforce(run: Run, project: Project, probes: Probe[], extent: 'all
       else if (takesOneFile(probe.sensor) && ++fileRuns > MOST_FILE_RUNS)
         skip(probe.sensor, 'Too many files changed to run it on each. "junior check" covers them all.');
       else {
-        const checked = await runProbe(run, project, probe);
+        const checked = await runProbe(run, probe);
         if (checked.status === 'failed') failures.push(checked);
         else sound.push(probe);
       }
     }
   });
-  for (const probe of sound) settle(run, project, probe);
+  for (const probe of sound) settle(run, probe);
   run.show(null);
-  if (failures.length > 0) sendBack(run, failures);
-  return failures.length > 0;
-}
+  if (failures.length === 0) return undefined;
 
-function sendBack(run: Run, failures: CheckRun[]): void {
-  const { task, limits, setup } = run.chat.working;
-  // The model was told to ask where a check and the guide disagree, so its question must reach the user.
-  const asksUser = task.sentBack.checks > 0 && /[?？]\s*$/.test(task.closing);
-  if (asksUser || task.sentBack.checks >= limits.reworkRounds) return;
+  const { task, limits, setup } = chat.working;
+  if (task.sentBack.checks >= limits.reworkRounds) return { do: 'go-on', failing: true };
   const told = failures.slice(0, FAILURES_TOLD).map((failure) => found(run, failure));
-  run.chat.append({
-    type: 'model.nudged',
+  return {
+    do: 'send-back',
     why: 'checks',
     text: fillPrompt(setup.prompts, 'checks-failed', { failures: told.join('\n\n') }),
-  });
+  };
 }

@@ -5,8 +5,9 @@ import { type CheckLevel, type CheckRun, GIT_HOOKS, SENSORS_PATH, type Sensor } 
 import { Problem } from '../protocol/problem.ts';
 import type { Store } from '../store/store.ts';
 import { runProcess } from '../system/processes/run.ts';
-import { openShell } from '../system/processes/shell.ts';
 import { commitHooks } from '../workspace/git-hooks.ts';
+import { openPlace } from '../workspace/place.ts';
+import { openWorkspace } from '../workspace/workspace.ts';
 import { runOf } from './check.ts';
 import { detectOrRefuse } from './detect/index.ts';
 import { readSensorsFile } from './file.ts';
@@ -52,16 +53,16 @@ export async function* checkFolder(
     cheapestFirst(sensors.filter((sensor) => sensor.level === level && sensor.role !== 'format')),
   );
   if (chosen.length === 0) return;
-  const shell = openShell({ root, home: store.home });
+  const place = openPlace(openWorkspace(root, store.blobs, Number.POSITIVE_INFINITY), store);
   try {
-    const sandbox = await shell.sandbox();
+    const sandbox = await place.shell.sandbox();
     if (!sandbox.available) onNotice(`The checks run with no sandbox. ${sandbox.why ?? ''}`);
     // Whoever types the command asks for the project's checks, as with `npm test`.
-    const site = { root, shell, trusts: () => true, hosts: hostsOpenIn(root, rules), signal };
+    const site = { place, trusts: () => true, hosts: hostsOpenIn(root, rules), signal };
     for (const probe of await everyProbe(root, chosen))
       yield runOf(probe, await runSensor(site, probe.sensor, probe.paths), options);
   } finally {
-    await shell.close();
+    await place.close();
   }
 }
 

@@ -20,6 +20,7 @@ export async function drill(
   sensors: Sensor[],
   progress: (label: string) => void,
 ): Promise<Omit<Drill, 'at'>> {
+  const { root } = copy.place.workspace;
   const watching = (['edit', 'step', 'task'] as const).flatMap((level) =>
     cheapestFirst(sensors.filter((sensor) => sensor.level === level && sensor.role !== 'format')),
   );
@@ -27,10 +28,10 @@ export async function drill(
   const unable = new Set<string>();
 
   async function catcherOf({ path, text }: Fault, label: string): Promise<string | null> {
-    const file = join(copy.root, path);
+    const file = join(root, path);
     const original = readFileSync(file);
-    if ((await newSyntaxErrors(path, text, () => projectText(copy.root, path)))?.length) return SYNTAX;
-    for (const { sensor, paths } of await probesFor(copy.root, watching, [path])) {
+    if ((await newSyntaxErrors(path, text, () => projectText(root, path)))?.length) return SYNTAX;
+    for (const { sensor, paths } of await probesFor(root, watching, [path])) {
       progress(`${label}: ${sensor.name}`);
       writeFileSync(file, text);
       const now = await runSensor(copy, sensor, paths).finally(() => writeFileSync(file, original));
@@ -44,7 +45,7 @@ export async function drill(
     return null;
   }
 
-  const chosen = await chooseFaults(copy.root);
+  const chosen = await chooseFaults(root);
   const faults: PlantedFault[] = [];
   for (const [index, fault] of chosen.entries()) {
     const caughtBy = await catcherOf(fault, `Fault ${index + 1} of ${chosen.length}`);

@@ -1,8 +1,7 @@
 /** Keeps a failing check from being made to pass by weakening it. */
 
 import { fillPrompt } from '../agent/prompts.ts';
-import type { Run } from '../engine/run.ts';
-import type { Project } from '../engine/workbench.ts';
+import type { Observed } from '../engine/run.ts';
 import { type CheckRun, SYNTAX } from '../protocol/checks.ts';
 import type { FileChange } from '../protocol/files.ts';
 import type { Intent } from '../protocol/tools.ts';
@@ -17,22 +16,22 @@ const CHANGES_SEARCHED = 200;
 type Suspicion = { what: string; path?: string };
 
 /** Why the call must wait for the user, if it must. */
-export function objection(run: Run, project: Project, intent: Intent): string | undefined {
+export function objection(run: Observed, intent: Intent): string | undefined {
   const what = intent.kind === 'command' ? weakeningCommand(intent.command) : undefined;
-  const suspicions = intent.kind === 'change' ? suspicionsIn(project, intent.changes) : what ? [{ what }] : [];
+  const suspicions = intent.kind === 'change' ? suspicionsIn(run.place, intent.changes) : what ? [{ what }] : [];
   for (const suspicion of suspicions) {
     // `--yes` is bound to approve edits. Only sensors, which the user set up on purpose, outrank it.
-    const failure = failedSensor(run, project, suspicion) ?? (run.services.unattended ? undefined : failedCommand(run));
+    const failure = failedSensor(run, suspicion) ?? (run.services.unattended ? undefined : failedCommand(run));
     if (failure) return `This ${suspicion.what}, after ${failure} failed.`;
   }
   return undefined;
 }
 
 /** Tells the user of what a command did that its words did not show. Returns what to tell the model. */
-export function exposeCommand(run: Run, project: Project, command: string, changes: FileChange[]): string[] {
+export function exposeCommand(run: Observed, command: string, changes: FileChange[]): string[] {
   if (weakeningCommand(command)) return [];
-  const [suspicion] = suspicionsIn(project, changes);
-  const failure = suspicion && (failedSensor(run, project, suspicion) ?? failedCommand(run));
+  const [suspicion] = suspicionsIn(run.place, changes);
+  const failure = suspicion && (failedSensor(run, suspicion) ?? failedCommand(run));
   if (!suspicion || !failure) return [];
   run.chat.append({
     type: 'notice.raised',
@@ -41,27 +40,27 @@ export function exposeCommand(run: Run, project: Project, command: string, chang
   return [fillPrompt(run.chat.working.setup.prompts, 'check-weakened', suspicion)];
 }
 
-function suspicionsIn({ workspace: { blobs } }: Project, changes: FileChange[]): Suspicion[] {
+function suspicionsIn({ workspace: { blobs } }: Observed['place'], changes: FileChange[]): Suspicion[] {
   return changes.slice(0, CHANGES_SEARCHED).flatMap(({ path, before, after }) => {
     const what = weakening(path, textAt(blobs, before), textAt(blobs, after));
     return what ? { what, path } : [];
   });
 }
 
-function failedSensor(run: Run, project: Project, { what, path }: Suspicion): string | undefined {
+function failedSensor(run: Observed, { what, path }: Suspicion): string | undefined {
   const concerns = ({ sensor, level, status, summary }: CheckRun): boolean => {
     const namesFile = path !== undefined && summary.replaceAll('\\', '/').includes(path);
     if (sensor === SYNTAX || (status !== 'failed' && !(status === 'inherited' && namesFile))) return false;
     if (!what.startsWith('changes a test')) return true;
     // A lint or type error in a test file is fixed by changing that file.
-    const role = sensorsOf(run, project).find(({ name }) => name === sensor)?.role;
+    const role = sensorsOf(run).find(({ name }) => name === sensor)?.role;
     return level !== 'edit' && !(namesFile && (role === 'types' || role === 'lint'));
   };
   return run.chat.working.task.checks.find(concerns)?.sensor;
 }
 
 /** The model's own latest test run in this task, if it failed. */
-function failedCommand({ chat, services }: Run): string | undefined {
+function failedCommand({ chat, services }: Observed): string | undefined {
   const last = services.store.log
     .line(chat.head, EVENTS_SEARCHED)
     .filter((event) => event.type === 'tool.finished')

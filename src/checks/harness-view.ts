@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import type { App } from '../app/app.ts';
+import type { Services } from '../engine/services.ts';
 import { listGuides } from '../guides/list.ts';
 import type { Sensor } from '../protocol/checks.ts';
 import type { HarnessView, HealthPoint } from '../protocol/harness.ts';
 import { Problem } from '../protocol/problem.ts';
-import { reviewRules } from '../review/reviewer.ts';
 import { commitHooks } from '../workspace/git-hooks.ts';
 import { detect, isSame } from './detect/index.ts';
 import { readSensorsFile } from './file.ts';
@@ -13,9 +12,12 @@ import { occurrencesIn, useOfSensors } from './history.ts';
 import { findLessons } from './lessons.ts';
 import { recordOf } from './records.ts';
 
-/** All that the Harness screen shows of a folder, but for its job. */
-export async function overview({ store, home, userHome }: App, folder: string): Promise<Omit<HarnessView, 'job'>> {
-  const [found, guides] = await Promise.all([detect(folder), listGuides({ root: folder, home, userHome })]);
+/** All that the Harness screen shows of a folder, but for its job and its reviewer. */
+export async function harnessView(
+  { store, userHome }: Pick<Services, 'store' | 'userHome'>,
+  folder: string,
+): Promise<Omit<HarnessView, 'job' | 'review'>> {
+  const [found, guides] = await Promise.all([detect(folder), listGuides({ root: folder, home: store.home, userHome })]);
   const { file, problem } = fileOf(folder);
   const sensors = file?.sensors ?? [];
   const { rulings, health, drill } = recordOf(store, folder);
@@ -29,7 +31,6 @@ export async function overview({ store, home, userHome }: App, folder: string): 
     detected: problem ? [] : found.sensors.filter((sensor) => !sensors.some((own) => isSame(own, sensor))),
     undetected: found.problems,
     gitHooks: await commitHooks(folder),
-    review: { on: store.settings.get().review, rules: reviewRules(folder, '') },
     use: useOfSensors(store, folder),
     offers: found.offers,
     lessons: findLessons(occurrencesIn(store, folder), rulings),

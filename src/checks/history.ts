@@ -1,5 +1,5 @@
 /** What the log says of a folder's sensors, across its chats. */
-import { saidIn } from '../agent/reduce-decision.ts';
+import { wordsOfUser } from '../protocol/approvals.ts';
 import { SYNTAX } from '../protocol/checks.ts';
 import type { SensorUse } from '../protocol/harness.ts';
 import type { Store } from '../store/store.ts';
@@ -33,13 +33,13 @@ export function occurrencesIn(store: Store, folder: string): Occurrence[] {
     const tasks = recorded(chat, 'task.started');
     const failures = recorded(chat, 'check.ran').filter(({ run }) => run.status === 'failed' && run.sensor !== SYNTAX);
     const corrections = recorded(chat, 'approval.decided').filter(({ decision, parent }) => {
-      const asked = saidIn(decision) && parent !== null ? store.log.get(parent) : undefined;
+      const asked = wordsOfUser(decision) && parent !== null ? store.log.get(parent) : undefined;
       // Findings that were sent back are the reviewer's words, not the user's.
       return asked && !(asked.type === 'approval.requested' && asked.approval.kind === 'findings');
     });
     return [
       ...failures.map(({ id, at, run }) => ({ id, at, text: run.summary, sensor: run.sensor })),
-      ...corrections.map(({ id, at, decision }) => ({ id, at, text: saidIn(decision) })),
+      ...corrections.map(({ id, at, decision }) => ({ id, at, text: wordsOfUser(decision) })),
       ...recorded(chat, 'message.queued').map(({ id, at, text }) => ({ id, at, text })),
     ].map((event) => ({ ...event, task: tasks.findLast(({ id }) => id < event.id)?.id ?? 0 }));
   });

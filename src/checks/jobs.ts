@@ -1,12 +1,14 @@
 /** The slow work of the Harness screen: health checks, on demand or when due, and planted faults. */
 import { hash } from 'node:crypto';
-import type { App } from '../app/app.ts';
+import type { Engine } from '../engine/engine.ts';
 import { hostsOpenIn } from '../engine/rules.ts';
 import type { Sensor } from '../protocol/checks.ts';
 import type { Grant } from '../protocol/files.ts';
 import type { HarnessView, JobKind } from '../protocol/harness.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
-import { openShell } from '../system/processes/shell.ts';
+import type { Notice } from '../protocol/wire.ts';
+import { copyPlace, openPlace } from '../workspace/place.ts';
+import { openWorkspace } from '../workspace/workspace.ts';
 import { runOf } from './check.ts';
 import { drill } from './drill.ts';
 import { readSensorsFile } from './file.ts';
@@ -14,7 +16,6 @@ import { isProblem } from './output.ts';
 import { everyProbe } from './probes.ts';
 import { amend, recordOf } from './records.ts';
 import { type Reading, runSensor, type Site } from './run.ts';
-import { openScratch } from './scratch.ts';
 
 const POINTS_KEPT = 30;
 const HOUR_MS = 3_600_000;
@@ -31,8 +32,15 @@ export type HarnessJobs = {
 
 type Job = { state: NonNullable<HarnessView['job']>; controller: AbortController; done: Promise<void> };
 
-export function openHarnessJobs(app: App): HarnessJobs {
-  const { store } = app;
+type Host = {
+  engine: Engine;
+  subscribe(listener: (notice: Notice) => void): unknown;
+  onClose(cleanUp: () => Promise<void>): void;
+};
+
+export function openHarnessJobs(app: Host): HarnessJobs {
+  const { store, publish } = app.engine.services;
+  const changed = (): void => publish({ notice: 'changed', topic: 'harness' });
   const jobs = new Map<string, Job>();
   let scheduled: string | undefined;
 
@@ -41,15 +49,17 @@ export function openHarnessJobs(app: App): HarnessJobs {
     const { accepted } = recordOf(store, folder);
     const { limits, rules } = store.settings.get();
     const trusts = (command: string): boolean => accepted.includes(command);
-    const origin = { root: folder, trusts, hosts: hostsOpenIn(folder, rules), signal: controller.signal };
-    const inPlace = state.kind === 'health' && access === 'write';
-    const copy = inPlace
-      ? undefined
-      : await openScratch(origin, store.home, `harness-${hash('sha256', folder).slice(0, 12)}`);
-    const site: Site = copy ?? { ...origin, shell: openShell({ root: folder, home: store.home }) };
+    const { signal } = controller;
+    const workspace = openWorkspace(folder, store.blobs, Number.POSITIVE_INFINITY);
+    const name = `harness-${hash('sha256', folder).slice(0, 12)}`;
+    const place =
+      state.kind === 'health' && access === 'write'
+        ? openPlace(workspace, store)
+        : await copyPlace({ workspace, origins: [] }, name, () => ({}), { home: store.home, signal, temporary: true });
+    const site: Site = { place, trusts, hosts: hostsOpenIn(folder, rules), signal };
     const progress = (label: string): void => {
       state.label = label;
-      app.changed('harness');
+      changed();
     };
     try {
       if (state.kind === 'drill') {
@@ -57,7 +67,7 @@ export function openHarnessJobs(app: App): HarnessJobs {
         return amend(store, folder, () => ({ drill: { ...outcome, at: Date.now() } }));
       }
       for (const probe of await everyProbe(
-        site.root,
+        place.workspace.root,
         sensors.filter(({ level }) => level === 'health'),
       )) {
         const { sensor, paths } = probe;
@@ -72,7 +82,7 @@ export function openHarnessJobs(app: App): HarnessJobs {
         }));
       }
     } finally {
-      await (copy ?? site.shell).close();
+      await place.close();
     }
   }
 
@@ -92,8 +102,8 @@ export function openHarnessJobs(app: App): HarnessJobs {
         if (job.controller.signal.aborted) jobs.delete(folder);
         else job.state = { kind, running: false, label: messageOf(error) };
       })
-      .finally(() => app.changed('harness'));
-    app.changed('harness');
+      .finally(() => changed());
+    changed();
     return job.done;
   }
 

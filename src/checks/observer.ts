@@ -1,6 +1,4 @@
-import type { Observer } from '../engine/observer.ts';
-import type { Run } from '../engine/run.ts';
-import type { Project } from '../engine/workbench.ts';
+import type { Feature, Observed } from '../engine/run.ts';
 import { GIT_HOOKS } from '../protocol/checks.ts';
 import type { ToolResult } from '../protocol/tools.ts';
 import { commitHooks } from '../workspace/git-hooks.ts';
@@ -8,47 +6,44 @@ import { checkEdit, revisit } from './after-edit.ts';
 import { checkStep, checkTask } from './before-ending.ts';
 import { exposeCommand, objection } from './guard.ts';
 import { cut, linesOf } from './output.ts';
-import { mentionProposal, propose } from './proposal.ts';
-import { endWatch } from './task-checks.ts';
+import { keepAccepted, mentionProposal, propose } from './proposal.ts';
+import type { TaskChecks } from './task-checks.ts';
 
-export const sensorObserver: Observer = {
-  async briefing(run) {
-    if (run.project) await propose(run, run.project);
-    return undefined;
-  },
+export const checksFeature: Feature = {
+  observer() {
+    const checks: TaskChecks = { settled: new Map(), baselineReadings: new Map() };
+    return {
+      // A stored chat can wait on the proposal from before its brief.
+      briefing: keepAccepted,
+      writing: propose,
+      beforeCall: async (run, _call, intent) => ({ ask: objection(run, intent) }),
 
-  async beforeCall(run, _call, intent) {
-    const ask = run.project && objection(run, run.project, intent);
-    return ask ? { ask } : undefined;
-  },
+      async afterCall(run, { intent, changes }, result) {
+        if (intent.kind === 'commit') return { result: await recordCommit(run, result) };
+        if (changes.length === 0) return { result };
+        await revisit({ ...run, checks }, changes, intent.kind !== 'change');
+        const notes =
+          intent.kind === 'change'
+            ? await checkEdit({ ...run, checks }, changes)
+            : exposeCommand(run, intent.kind === 'command' ? intent.command : '', changes);
+        return { result: { ...result, text: [result.text, ...notes].join('\n\n') } };
+      },
 
-  async afterCall(run, { intent, changes }, result) {
-    const { project } = run;
-    if (project && intent.kind === 'commit') return recordCommit(run, project, result);
-    if (!project || changes.length === 0) return result;
-    await revisit(run, project, changes, intent.kind !== 'change');
-    const notes =
-      intent.kind === 'change'
-        ? await checkEdit(run, project, changes)
-        : exposeCommand(run, project, intent.kind === 'command' ? intent.command : '', changes);
-    return notes.length > 0 ? { ...result, text: [result.text, ...notes].join('\n\n') } : result;
-  },
+      stepEnding: (run) => checkStep({ ...run, checks }),
 
-  async stepEnding(run) {
-    return run.project && { failing: await checkStep(run, run.project) };
-  },
+      async taskEnding(run) {
+        const verdict = await checkTask({ ...run, checks });
+        if (!verdict) await mentionProposal(run);
+        return verdict;
+      },
 
-  async taskEnding(run) {
-    if (!run.project) return;
-    await checkTask(run, run.project);
-    if (run.chat.working.task.node !== 'check-task') return;
-    await endWatch(run.project);
-    await mentionProposal(run, run.project);
+      close: async () => checks.baseline?.close(),
+    };
   },
 };
 
 /** The third level is git's own doing. It is recorded, so that the task's checks are complete. */
-async function recordCommit({ chat }: Run, { workspace }: Project, result: ToolResult): Promise<ToolResult> {
+async function recordCommit({ chat, place: { workspace } }: Observed, result: ToolResult): Promise<ToolResult> {
   const hooks = await commitHooks(workspace.root);
   if (hooks.length === 0) return result;
   const [heading, ...output] = linesOf(result.text, workspace.root);

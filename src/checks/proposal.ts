@@ -1,9 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { isQuestion } from '../agent/request.ts';
-import { notice, noticeOnce } from '../engine/notices.ts';
-import type { Run } from '../engine/run.ts';
-import type { Project } from '../engine/workbench.ts';
+import { notice, noticeOnce } from '../engine/recording.ts';
+import type { Observed, Verdict } from '../engine/run.ts';
 import { SENSORS_PATH, type Sensor } from '../protocol/checks.ts';
 import { amend, recordOf, saveSensors } from './records.ts';
 
@@ -12,41 +10,44 @@ const NO_SANDBOX = 'This machine has no sandbox, so checks that you accept will 
 export const HOW_TO_ACCEPT = 'To have tasks run them, use "junior check --accept".';
 
 /** The detectors load on first use, which most tasks never reach. */
-async function detected(run: Run, folder: string): Promise<Sensor[]> {
+async function detected(run: Observed, folder: string): Promise<Sensor[]> {
   const { detect } = await import('./detect/index.ts');
   const { sensors, problems } = await detect(folder);
   for (const problem of problems) noticeOnce(run, problem);
   return sensors;
 }
 
-/** Asks once per folder whether to keep the checks that were detected, and acts on the answer. */
-export async function propose(run: Run, { grant, shell }: Project): Promise<void> {
-  const { chat, services } = run;
-  const { store } = services;
+/** Acts on the user's answer to the proposal, where that is the task's latest decision. */
+export async function keepAccepted({ chat, services, place }: Observed): Promise<undefined> {
+  const { folder } = place.grant;
+  const { approval, decision } = chat.working.task.decided ?? {};
+  if (approval?.kind !== 'sensors' || existsSync(join(folder, SENSORS_PATH))) return;
+  if (decision?.verdict === 'approve')
+    saveSensors(services.store, folder, {
+      sensors: approval.sensors.filter(({ name }) => decision.sensors?.includes(name) ?? true),
+    });
+  // `--yes` declines for want of a person, who is still to be asked.
+  else if (!services.unattended) amend(services.store, folder, () => ({ proposed: true }));
+  services.publish({ notice: 'changed', topic: 'harness' });
+}
+
+/** Asks once per folder, before its first write, whether to keep the checks that were detected. */
+export async function propose(run: Observed): Promise<Verdict | undefined> {
+  await keepAccepted(run);
+  const { store, unattended } = run.services;
+  const { grant, shell } = run.place;
   const { folder } = grant;
-  const { decided } = chat.working.task;
-  if (existsSync(join(folder, SENSORS_PATH))) return;
-  if (decided?.approval.kind === 'sensors') {
-    const { approval, decision } = decided;
-    if (decision.verdict === 'approve')
-      saveSensors(store, folder, {
-        sensors: approval.sensors.filter(({ name }) => decision.sensors?.includes(name) ?? true),
-      });
-    // `--yes` declines for want of a person, who is still to be asked.
-    else if (!services.unattended) amend(store, folder, () => ({ proposed: true }));
-    services.publish({ notice: 'changed', topic: 'harness' });
-    return;
-  }
-  if (services.unattended || grant.access === 'read' || recordOf(store, folder).proposed) return;
-  if (isQuestion(chat.working.task)) return;
+  if (unattended || grant.access === 'read' || existsSync(join(folder, SENSORS_PATH))) return undefined;
+  if (!run.isFirstTime('proposal') || recordOf(store, folder).proposed) return undefined;
   const sensors = await detected(run, folder);
-  if (sensors.length === 0) return;
+  if (sensors.length === 0) return undefined;
   if (!(await shell.sandbox()).available) notice(run, NO_SANDBOX);
-  chat.append({ type: 'approval.requested', approval: { kind: 'sensors', sensors } });
+  return { do: 'ask', approval: { kind: 'sensors', sensors } };
 }
 
 /** An unattended task is never asked, so one that changed files says which checks it went without. */
-export async function mentionProposal(run: Run, { grant: { folder } }: Project): Promise<void> {
+export async function mentionProposal(run: Observed): Promise<void> {
+  const { folder } = run.place.grant;
   const { chat, services } = run;
   if (!services.unattended || chat.working.task.changes.length === 0) return;
   if (existsSync(join(folder, SENSORS_PATH)) || recordOf(services.store, folder).proposed) return;

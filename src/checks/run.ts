@@ -1,14 +1,12 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import type { CheckLevel, Sensor } from '../protocol/checks.ts';
-import type { Shell } from '../system/processes/shell.ts';
+import type { Place } from '../workspace/place.ts';
 import { isProblem, linesOf } from './output.ts';
 
-/** A folder that sensors run in. `original` is the project, where `root` is a copy of it. */
+/** A place, and the terms on which sensors run there. */
 export type Site = {
-  root: string;
-  original?: string;
-  shell: Shell;
+  place: Place;
   /** Whether a person agreed to this command, so that it may run on a machine that has no sandbox. */
   trusts(command: string): boolean;
   hosts: string[];
@@ -48,6 +46,7 @@ export function shownCommand({ command }: Sensor, paths: string[]): string {
 }
 
 export async function runSensor(site: Site, sensor: Sensor, paths: string[]): Promise<Reading> {
+  const { shell, workspace } = site.place;
   const started = performance.now();
   const seconds = sensor.seconds ?? SECONDS[sensor.level];
   let output = '';
@@ -58,14 +57,14 @@ export async function runSensor(site: Site, sensor: Sensor, paths: string[]): Pr
     output,
     ms: Math.round(performance.now() - started),
   });
-  const sandbox = await site.shell.sandbox();
+  const sandbox = await shell.sandbox();
   if (!sandbox.available && !site.trusts(sensor.command))
     return reading('unable', [`There is no sandbox, and you have not accepted this command. ${sandbox.why ?? ''}`]);
   for (const batch of batchesOf(takesFiles(sensor) ? paths : [])) {
     // Names travel in variables, so that no shell ever reads one as code; "./" keeps one from being an option.
     const names = Object.fromEntries(batch.map((path, index) => [`JUNIOR_FILE_${index}`, `./${path}`]));
     const words = Object.keys(names).map((name) => (WINDOWS ? `"%${name}%"` : `"$${name}"`));
-    const ran = await site.shell.run(
+    const ran = await shell.run(
       sensor.command.replace(PLACEHOLDER, () => words.join(' ')),
       {
         seconds,
@@ -79,7 +78,7 @@ export async function runSensor(site: Site, sensor: Sensor, paths: string[]): Pr
     );
     output += ran.output;
     if (ran.exitCode === 0 || (ran.exitCode === 5 && /^no tests ran/m.test(ran.output))) continue;
-    const lines = linesOf(output, site.root);
+    const lines = linesOf(output, workspace.root);
     if (ran.timedOut) return reading('failed', [...lines, `error: ${sensor.name} did not finish in ${seconds} s`]);
     if (NOT_FOUND.includes(ran.exitCode) || NOT_INSTALLED.test(ran.output))
       return reading('unable', [`A program that it needs is not installed: ${lines.at(-1) ?? sensor.command}`]);
@@ -90,7 +89,7 @@ export async function runSensor(site: Site, sensor: Sensor, paths: string[]): Pr
     if (!lines.length) output += `${sensor.name} ended with exit code ${ran.exitCode} and no message\n`;
     failed = true;
   }
-  return reading(failed ? 'failed' : 'passed', linesOf(output, site.root));
+  return reading(failed ? 'failed' : 'passed', linesOf(output, workspace.root));
 }
 
 function batchesOf(paths: string[]): string[][] {
@@ -98,8 +97,9 @@ function batchesOf(paths: string[]): string[][] {
   return Array.from({ length }, (_, index) => paths.slice(index * FILES_PER_RUN, (index + 1) * FILES_PER_RUN));
 }
 
-function environmentOf({ root, original }: Site): Record<string, string> {
-  const folders = [root, original ?? []].flat().flatMap((base) => TOOL_FOLDERS.map((folder) => join(base, folder)));
+function environmentOf({ place: { workspace, origins } }: Site): Record<string, string> {
+  const { root } = workspace;
+  const folders = [root, ...origins].flatMap((base) => TOOL_FOLDERS.map((folder) => join(base, folder)));
   const searchPath = (first: string[], rest = ''): string => [...first, rest].filter(Boolean).join(delimiter);
   return {
     PATH: searchPath(folders.filter(existsSync), process.env.PATH),
@@ -108,6 +108,6 @@ function environmentOf({ root, original }: Site): Record<string, string> {
     // Python trusts its cached bytecode for an edit that keeps the file's size and falls in the same second.
     PYTHONDONTWRITEBYTECODE: '1',
     // A package installed as editable would otherwise be imported from the original.
-    ...(original && { PYTHONPATH: searchPath([root, join(root, 'src')], process.env.PYTHONPATH) }),
+    ...(origins.length > 0 && { PYTHONPATH: searchPath([root, join(root, 'src')], process.env.PYTHONPATH) }),
   };
 }

@@ -1,50 +1,38 @@
-/** Runs a task's sensors and records what they say. */
-
-import { noticeOnce } from '../engine/notices.ts';
+/** Runs a task's sensors and records what they say. What it keeps only saves work, and may be lost in a restart. */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { noticeOnce, showOutput } from '../engine/recording.ts';
 import { hostsOpenIn } from '../engine/rules.ts';
-import { type Run, showOutput } from '../engine/run.ts';
-import type { Project } from '../engine/workbench.ts';
+import type { Observed } from '../engine/run.ts';
 import type { CheckRun, Sensor } from '../protocol/checks.ts';
 import type { FileVersion } from '../protocol/files.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import { netChanges } from '../workspace/journal.ts';
+import { copyPlace, type Place } from '../workspace/place.ts';
 import { decodeText } from '../workspace/text.ts';
-import { type Baseline, openBaseline } from './baseline.ts';
 import { runOf } from './check.ts';
 import { readSensorsFile } from './file.ts';
 import type { Probe } from './probes.ts';
 import { recordOf } from './records.ts';
-import { type Reading, runSensor, type Site, takesOneFile } from './run.ts';
+import { type Reading, runSensor, type Site, takesFiles, takesOneFile } from './run.ts';
 
 const TEXT_LIMIT = 2 ** 21;
 
-/** What only saves work or repetition, and so may be lost in a restart. */
-type Watch = { task: number; baseline: Baseline; settled: Map<string, string> };
+export type TaskChecks = {
+  /** The state of the files in which each probe last found nothing new. */
+  settled: Map<string, string>;
+  /** The project as it was before the task. One copy serves, since a file that changes later was copied before it did. */
+  baseline?: Place;
+  baselineReadings: Map<string, Reading>;
+};
 
-const watches = new WeakMap<Project, Watch>();
-
-function watchOf({ chat, services }: Run, project: Project): Watch {
-  const task = chat.working.task.request.id;
-  let watch = watches.get(project);
-  if (watch?.task !== task) {
-    void watch?.baseline.close();
-    const baseline = openBaseline(project.workspace, services.store.home, `before-${chat.id}-${task}`);
-    watch = { task, baseline, settled: new Map() };
-    watches.set(project, watch);
-  }
-  return watch;
-}
-
-/** Removes the copy that a task's failures were compared with. */
-export async function endWatch(project: Project): Promise<void> {
-  await watches.get(project)?.baseline.close();
-}
+export type Checking = Observed & { checks: TaskChecks };
 
 /** Read afresh each time, so that the user's edit counts at once. */
-export function sensorsOf(run: Run, project: Project): Sensor[] {
+export function sensorsOf(run: Observed): Sensor[] {
   try {
-    return readSensorsFile(project.grant.folder)?.sensors ?? [];
+    return readSensorsFile(run.place.grant.folder)?.sensors ?? [];
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     noticeOnce(run, `${error.message} Until then, only syntax is checked.`);
@@ -59,7 +47,7 @@ export function textAt(blobs: Blobs, version: FileVersion | null | undefined): s
 }
 
 /** A probe's name, and the state of the files that it looks at. */
-function markOf({ chat }: Run, { sensor, paths }: Probe): [string, string] {
+function markOf({ chat }: Observed, { sensor, paths }: Probe): [string, string] {
   const { changes } = chat.working.task;
   const key = `${sensor.name}\0${sensor.command}`;
   if (!takesOneFile(sensor)) return [key, String(changes.length)];
@@ -67,34 +55,30 @@ function markOf({ chat }: Run, { sensor, paths }: Probe): [string, string] {
 }
 
 /** Whether the probe already found nothing new in the files as they are. */
-export function isSettled(run: Run, project: Project, probe: Probe): boolean {
+export function isSettled(run: Checking, probe: Probe): boolean {
   const [key, state] = markOf(run, probe);
-  return watchOf(run, project).settled.get(key) === state;
+  return run.checks.settled.get(key) === state;
 }
 
-export function settle(run: Run, project: Project, probe: Probe): void {
-  watchOf(run, project).settled.set(...markOf(run, probe));
+export function settle(run: Checking, probe: Probe): void {
+  run.checks.settled.set(...markOf(run, probe));
 }
 
-export async function runProbe(run: Run, project: Project, probe: Probe): Promise<CheckRun> {
-  const { chat, services, signal } = run;
-  const { workspace, grant, shell } = project;
-  const { blobs } = workspace;
+export async function runProbe(run: Checking, probe: Probe): Promise<CheckRun> {
+  const { chat, services, place, signal } = run;
+  const { folder } = place.grant;
   const label = probe.sensor.name;
   const site: Site = {
-    root: workspace.root,
-    original: grant.access === 'sandbox' ? grant.folder : undefined,
-    shell,
-    trusts: (command) => !services.unattended && recordOf(services.store, grant.folder).accepted.includes(command),
-    hosts: hostsOpenIn(grant.folder, services.settings().rules),
+    place,
+    trusts: (command) => !services.unattended && recordOf(services.store, folder).accepted.includes(command),
+    hosts: hostsOpenIn(folder, services.settings().rules),
     signal,
-    onOutput: showOutput(run, { doing: 'checking', label }),
   };
 
   async function baseline(): Promise<Reading | undefined> {
     run.show({ doing: 'checking', label: `${label}, on the files as they were` });
     try {
-      return await watchOf(run, project).baseline.read(site, probe, netChanges(blobs, chat.working.task.changes));
+      return await readBaseline(run, site, probe);
     } catch (error) {
       if (signal.aborted || !(error instanceof Problem)) throw error;
       noticeOnce(run, `Old failures cannot be told from new ones, so all of them count. ${error.message}`);
@@ -102,8 +86,34 @@ export async function runProbe(run: Run, project: Project, probe: Probe): Promis
     }
   }
 
-  const reading = await runSensor(site, probe.sensor, probe.paths);
-  const checked = await runOf(probe, reading, { blobs, lines: chat.state.limits.checkLines, baseline });
+  const onOutput = showOutput(run, { doing: 'checking', label });
+  const reading = await runSensor({ ...site, onOutput }, probe.sensor, probe.paths);
+  const checked = await runOf(probe, reading, {
+    blobs: place.workspace.blobs,
+    lines: chat.state.limits.checkLines,
+    baseline,
+  });
   chat.append({ type: 'check.ran', run: checked });
   return checked;
+}
+
+async function readBaseline(run: Checking, site: Site, { sensor, paths }: Probe): Promise<Reading | undefined> {
+  const { chat, checks, place, signal } = run;
+  const { store, dataFolder } = run.services;
+  const { changes, request } = chat.working.task;
+  const undone = netChanges(store.blobs, changes);
+  const created = new Set(undone.filter(({ before }) => !before).map(({ path }) => path));
+  const old = takesFiles(sensor) ? paths.filter((path) => !created.has(path)) : [];
+  if (takesFiles(sensor) && !old.length) return undefined;
+  const key = JSON.stringify([sensor.command, old]);
+  const known = checks.baselineReadings.get(key);
+  if (known) return known;
+
+  const options = { home: store.home, dataFolder, signal, temporary: true };
+  checks.baseline ??= await copyPlace(place, `before-${chat.id}-${request.id}`, () => ({ undone }), options);
+  const { root } = checks.baseline.workspace;
+  const present = old.filter((path) => existsSync(join(root, path)));
+  const reading = await runSensor({ ...site, place: checks.baseline }, sensor, present);
+  checks.baselineReadings.set(key, reading);
+  return reading;
 }

@@ -1,11 +1,6 @@
-/** How a question gets its answer on the command line: from `--yes`, from the person at the terminal, or not at all. */
-import { type Approval, type Decision, decisionFromText, fixOf } from '../protocol/approvals.ts';
+/** Puts a task's question to the person at the terminal. */
+import { type Approval, type Decision, decisionFromText } from '../protocol/approvals.ts';
 import { ask } from './terminal.ts';
-
-export function answerOfYes(approval: Approval): Decision | undefined {
-  if (approval.kind === 'call' && approval.personal) return undefined;
-  return approval.kind === 'sensors' ? { verdict: 'reject' } : { verdict: 'approve' };
-}
 
 const QUESTIONS: Record<Approval['kind'], string> = {
   plan: 'Approve? [y]es, [n]o, or say what to revise:',
@@ -22,9 +17,10 @@ export async function answerOfPerson(approval: Approval): Promise<Decision | und
   for (;;) {
     const text = await ask(question);
     if (text === undefined) return undefined;
-    if (/^y(es)?$/i.test(text)) return approval.kind === 'findings' ? fixOf(approval.findings) : { verdict: 'approve' };
+    if (/^(y|yes|ok)$/i.test(text)) return decisionFromText(text, approval);
     if (always && /^a(lways)?$/i.test(text)) return { verdict: 'approve', always: true };
     if (approval.kind === 'step' ? /^u(ndo)?$/i.test(text) : /^no?$/i.test(text)) return { verdict: 'reject' };
-    if (text.length > 2) return approval.kind === 'call' ? { verdict: 'reject', reason: text } : decisionFromText(text);
+    if (text.length > 2)
+      return approval.kind === 'call' ? { verdict: 'reject', reason: text } : decisionFromText(text, approval);
   }
 }

@@ -3,19 +3,12 @@ import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import { unknownPrompt } from '../agent/prompts.ts';
+import { ModelFlags } from '../engine/chat-models.ts';
 import type { ModelSource } from '../engine/services.ts';
 import { CallStyle } from '../protocol/model.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
 import { Limits, Settings } from '../protocol/settings.ts';
 import { decodeText } from '../workspace/text.ts';
-
-export const ModelFlags = z.object({
-  baseUrl: z.string().optional(),
-  model: z.string().optional(),
-  context: z.number().optional(),
-  calls: CallStyle.optional(),
-});
-export type ModelFlags = z.infer<typeof ModelFlags>;
 
 export type SettingFlags = { limit?: Partial<Limits>; prompts?: Record<string, string> };
 

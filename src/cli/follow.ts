@@ -1,6 +1,8 @@
 /** Follows a task in the terminal until it ends or needs a person who is not there. */
 
 import type { App } from '../app/app.ts';
+import { rememberFlags } from '../engine/chat-models.ts';
+import { followTask, unattendedAnswer } from '../engine/follow.ts';
 import { INTERRUPTED, STOPPED } from '../engine/halt.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import type { ChatEvent, EventOf, Pause } from '../protocol/events.ts';
@@ -8,7 +10,7 @@ import type { Notice } from '../protocol/wire.ts';
 import { startExporting } from '../traces/exporting.ts';
 import { withCutStart } from '../view/timeline.ts';
 import { netChanges } from '../workspace/journal.ts';
-import { answerOfPerson, answerOfYes } from './answers.ts';
+import { answerOfPerson } from './answers.ts';
 import { EXIT } from './exit.ts';
 import { answerText, approvalText, progressLine } from './report.ts';
 import { exitOnceDone, whenInterrupted } from './session.ts';
@@ -26,6 +28,7 @@ export async function follow(
   begin: () => Promise<void> | void,
 ): Promise<void> {
   const { engine, store } = app;
+  Object.assign(flags, rememberFlags(store, chat, flags));
   let finished: EventOf<'task.finished'> | undefined;
   let label: string | undefined;
   const whole = (words: string): string => withCutStart(words, store.lineOf(chat, RECENT_EVENTS));
@@ -55,20 +58,15 @@ export async function follow(
   void whenInterrupted().then((signal) => engine.runner.halt(chat, signal === 'SIGINT' ? STOPPED : INTERRUPTED));
 
   await begin();
-  let view = await engine.settled(chat);
-  while (view.waiting) {
-    const { id, approval } = view.waiting;
-    const given = flags.yes ? answerOfYes(approval) : undefined;
+  const view = await followTask(engine, chat, (approval) => {
+    const given = flags.yes ? unattendedAnswer(approval) : undefined;
     if (!given || (!flags.json && (approval.kind === 'plan' || approval.kind === 'findings'))) {
       const { steps, step } = engine.chats.get(chat).working.task;
       const asked = approval.kind === 'step' ? { ...approval, summary: whole(approval.summary) } : approval;
       printNote(approvalText(asked, store.blobs, netChanges(store.blobs, steps[step]?.changes ?? [])));
     }
-    const decision = given ?? (hasTerminal() ? await answerOfPerson(approval) : undefined);
-    if (!decision) break;
-    await engine.decide(chat, id, decision);
-    view = await engine.settled(chat);
-  }
+    return given ?? (hasTerminal() ? answerOfPerson(approval) : undefined);
+  });
 
   const exitCode = exitCodeOf(view, finished);
   const advice = adviceOn(view, finished);
@@ -94,7 +92,7 @@ function adviceOn(
 ): string | undefined {
   if (pause) return `${pause.message}\nThe task is paused. To go on: junior resume ${id}`;
   if (waiting) {
-    const how = answerOfYes(waiting.approval) ? 'in a terminal, or with --yes' : 'in a terminal, or in the window';
+    const how = unattendedAnswer(waiting.approval) ? 'in a terminal, or with --yes' : 'in a terminal, or in the window';
     return `The task waits for approval. Run "junior resume ${id}" ${how}.`;
   }
   if (grant?.access === 'sandbox' && finished?.files.length)

@@ -1,17 +1,16 @@
 /** Calls to the model: the chat's own turns, and consultations outside its conversation. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { estimateOf, isUndercounted } from '../agent/context.ts';
-import { offerOf } from '../agent/offer.ts';
-import { hashRequest, renderRequest, styleOf } from '../agent/render.ts';
+import { renderRequest, styleOf } from '../agent/render.ts';
 import { liveText } from '../agent/reply/live.ts';
 import { readReply } from '../agent/reply/read.ts';
 import type { Working } from '../agent/state.ts';
 import { streamReply } from '../model/client.ts';
 import { ModelFailure } from '../model/failure.ts';
-import type { EventOf } from '../protocol/events.ts';
 import type { CallStyle, RawReply, Reply, WireRequest } from '../protocol/model.ts';
+import { differenceOf, hashRequest } from '../store/requests.ts';
 import type { Doing } from './activity.ts';
-import { notice } from './notices.ts';
+import { notice } from './recording.ts';
 import type { Run } from './run.ts';
 import { chooseModel } from './setup.ts';
 
@@ -26,10 +25,11 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
   }
   const state = chat.working;
   const style = styleOf(state.model, state.setup.tools);
-  const offer = style === 'constrained' ? offerOf(state) : undefined;
-  const request = renderRequest(state, offer);
+  const request = renderRequest(state);
   const estimate = estimateOf(state);
-  chat.append({ type: 'model.requested', hash: hashRequest(request), estimate, offer });
+  const difference = differenceOf(run.sent ?? run.services.store.log.requestAt(chat.head), request);
+  chat.append({ type: 'model.requested', hash: hashRequest(request), estimate, difference });
+  run.sent = request;
   run.show({ doing: 'reading' });
   let raw: RawReply;
   try {
@@ -62,14 +62,20 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
 }
 
 function read({ setup, model, task, turn }: Working, raw: RawReply, maxTokens: number): Reply {
-  const options = { tools: setup.tools, calls: styleOf(model, setup.tools), maxTokens, turn };
-  const reply = readReply(raw, options);
-  if (!task.planForced || reply.calls.length > 0) return reply;
-  // Asked under the plan's schema, the whole reply is the call's arguments.
-  return readReply(
-    { ...raw, content: '', calls: [{ name: 'plan', arguments: raw.content }] },
-    { ...options, calls: 'native' },
-  );
+  const options = {
+    tools: setup.tools,
+    calls: styleOf(model, setup.tools),
+    maxTokens,
+    turn,
+    asked: task.lastFault === 'unclear',
+  };
+  const reportTool = setup.tools.find(({ traits }) => traits?.kind === 'report');
+  const [field] = Object.keys(reportTool?.parameters.properties ?? {});
+  const isBareReport = raw.calls.length === 0 && /^\s*\{\s*"(\w+)"/.exec(raw.content)?.[1] === field;
+  if (!reportTool || !isBareReport) return readReply(raw, options);
+  // Under the report's schema, or from a model that writes it as plain JSON, the reply is the call's arguments.
+  const calls = [{ name: reportTool.name, arguments: raw.content }];
+  return readReply({ ...raw, content: '', calls }, { ...options, calls: 'native' });
 }
 
 function activityOf(soFar: { content: string; reasoning: string; call?: string }, style: CallStyle): Doing {
@@ -84,11 +90,7 @@ function activityOf(soFar: { content: string; reasoning: string; call?: string }
 }
 
 /** One model call outside the chat's conversation, recorded whole. A failure throws `ModelFailure`. */
-export async function consult(
-  run: Run,
-  purpose: EventOf<'model.consulted'>['purpose'],
-  request: WireRequest,
-): Promise<RawReply> {
+export async function consult(run: Run, purpose: string, request: WireRequest): Promise<RawReply> {
   const { blobs } = run.services.store;
   const raw = await streamReply(await run.endpoint(), request, { signal: run.signal, limits: run.chat.state.limits });
   const stored = { request: blobs.put(JSON.stringify(request)), raw: blobs.put(JSON.stringify(raw)) };

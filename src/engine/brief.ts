@@ -11,33 +11,35 @@ const ATTACHMENTS_SHARE = 0.3;
 
 /** Words the user's request for the model. */
 export async function brief(run: Run): Promise<void> {
-  const added = await observe(run, (observer) => observer.briefing?.(run));
-  if (!added) return;
+  const heard = await observe(
+    run,
+    (observer, observed) => observer.briefing?.(observed),
+    () => [{ type: 'task.finished', outcome: 'rejected', answer: '', files: [], commits: [], checks: [] }],
+  );
+  if (!heard) return;
   const state = run.chat.working;
   const { prompts } = state.setup;
   const { text, attachments, planning } = state.task.request;
   const room = (windowOf(state) * ATTACHMENTS_SHARE) / attachments.length;
   const parts = [
-    run.project && state.messages.length === 0 && listTopLevel(run.project.workspace.root, prompts),
-    ...added,
+    run.place && state.messages.length === 0 && listTopLevel(run.place.workspace.root, prompts),
+    ...heard.added,
     text,
     ...attachments.map(({ name, text }) => fillPrompt(prompts, 'attachment', { name, text: clip(text, room) })),
     planning && fillPrompt(prompts, 'planning'),
   ];
-  const noGit = run.project && !inRepository(run.project.workspace.root);
+  const noGit = run.place && !inRepository(run.place.workspace.root);
   run.chat.append({ type: 'task.briefed', text: parts.filter(Boolean).join('\n\n'), noGit });
 }
 
 /** Passes on a message that was typed during the task. */
 export async function deliver(run: Run, text: string): Promise<void> {
-  const heard = await observe(run, (observer) => observer.hearing?.(run, text));
-  if (!heard) return;
-  const added = heard.flatMap(({ added }) => added ?? []).join('\n\n');
-  run.chat.append({
-    type: 'message.delivered',
-    added: added || undefined,
-    refused: heard.some(({ refused }) => refused) || undefined,
-  });
+  const heard = await observe(
+    run,
+    (observer, observed) => observer.hearing?.(observed, text),
+    () => [{ type: 'message.delivered', refused: true }],
+  );
+  if (heard) run.chat.append({ type: 'message.delivered', added: heard.added.join('\n\n') || undefined });
 }
 
 /** The folder's top level. It saves a call, and a small model that sees real paths invents fewer. */

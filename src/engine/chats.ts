@@ -1,17 +1,32 @@
 import { randomBytes } from 'node:crypto';
 import { overviewOf } from '../agent/overview.ts';
-import { INITIAL } from '../agent/state.ts';
+import { reduce, replayState } from '../agent/reduce.ts';
+import { INITIAL, isWorking, type State, type Working } from '../agent/state.ts';
+import { withFinalWords } from '../agent/wording.ts';
 import type { ChatView } from '../protocol/chats.ts';
-import type { Pause } from '../protocol/events.ts';
+import type { ChatEvent, EventBody, Pause } from '../protocol/events.ts';
 import type { Grant } from '../protocol/files.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { ChatRow } from '../store/chats.ts';
-import { type Chat, loadChat } from './chat.ts';
+import type { Store } from '../store/store.ts';
 import { INTERRUPTED } from './halt.ts';
 import type { Services } from './services.ts';
 
 export const UNTITLED = 'New chat';
 const CHATS_IN_MEMORY = 8;
+
+/** A chat's log and the state that it folds into. Only the holder of the chat's lease may append. */
+export type Chat = {
+  readonly id: string;
+  readonly head: number | null;
+  readonly state: State;
+  /** The state, in the middle of a task. */
+  readonly working: Working;
+  /** Stores the events, all or none, and only then tells anyone of them. */
+  append: (...bodies: EventBody[]) => ChatEvent[];
+  /** The same, but as a new branch from an earlier event, which moves the head. */
+  branch(from: number, ...bodies: EventBody[]): ChatEvent[];
+};
 
 export type Chats = {
   /** `own` keeps the grant apart from the stored ones. A chat that is not `listed` is reached by its id alone. */
@@ -58,7 +73,9 @@ export function openChats({ store, publish }: Services): Chats {
     const { head } = rowOf(id);
     const cached = loaded.get(id);
     if (cached?.head === head) return cached;
-    const chat = loadChat(store, id, head, (events, before) => {
+    const chat: Chat = loadChat(store, id, head, (events, before) => {
+      // A child's work shows through its owner.
+      if (chat.state.owner) return;
       const view = viewOf(rowOf(id));
       unstored.delete(id);
       publish({ notice: 'chat', chat: id, events, view });
@@ -97,15 +114,13 @@ export function openChats({ store, publish }: Services): Chats {
       announce(id);
     },
     remove(id) {
-      store.transaction(() => {
-        store.log.remove(id);
-        store.chats.remove(id);
-      });
+      store.removeChat(id);
       loaded.delete(id);
       publish({ notice: 'changed', topic: 'chats' });
     },
     hold(id) {
-      rowOf(id);
+      const { owner } = get(id).state;
+      if (owner) throw new Problem(`Chat ${id} is a part of chat ${owner}, and goes on or is deleted with it.`);
       if (held.has(id)) throw new Problem('This chat is busy. Stop its task, or wait for it, and try again.');
       const lease = store.leases.take(id);
       if (!lease) throw new Problem(`Chat ${id} is running in another Junior window or terminal.`);
@@ -119,5 +134,52 @@ export function openChats({ store, publish }: Services): Chats {
       unstored.set(id, pause);
       announce(id);
     },
+  };
+}
+
+function loadChat(
+  store: Store,
+  id: string,
+  start: number | null,
+  onEvents: (events: ChatEvent[], before: State) => void,
+): Chat {
+  let head = start;
+  let state = start === null ? INITIAL : replayState(store.log.line(start));
+
+  function write(parent: number | null, from: State, bodies: EventBody[]): ChatEvent[] {
+    const events: ChatEvent[] = [];
+    if (bodies.length === 0) return events;
+    const next = store.transaction(() => {
+      let folded = from;
+      for (const body of bodies) {
+        const event = store.log.insert(id, events.at(-1)?.id ?? parent, withFinalWords(folded, body));
+        events.push(event);
+        folded = reduce(folded, event);
+      }
+      const last = events.at(-1);
+      if (last) store.chats.move(id, last.id, overviewOf(folded));
+      return folded;
+    });
+    const before = state;
+    state = next;
+    head = events.at(-1)?.id ?? head;
+    onEvents(events, before);
+    return events;
+  }
+
+  return {
+    id,
+    get head() {
+      return head;
+    },
+    get state() {
+      return state;
+    },
+    get working() {
+      if (!isWorking(state)) throw new Error('The chat has no task in progress.');
+      return state;
+    },
+    append: (...bodies) => write(head, state, bodies),
+    branch: (from, ...bodies) => write(from, replayState(store.log.line(from)), bodies),
   };
 }

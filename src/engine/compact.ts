@@ -1,7 +1,6 @@
-import { compacted, digestOf, plainNotes, planFold } from '../agent/compaction.ts';
+import { compacted, digestOf, plainNotes, planFold, summaryPrompt } from '../agent/compaction.ts';
 import { windowOf } from '../agent/context.ts';
 import { type Message, message } from '../agent/messages.ts';
-import { fillPrompt } from '../agent/prompts.ts';
 import { renderConversation } from '../agent/render.ts';
 import { liveText } from '../agent/reply/live.ts';
 import { ModelFailure } from '../model/failure.ts';
@@ -14,7 +13,7 @@ const WORTH_SUMMARISING = 4;
 const CALLS_AFTER_SUMMARY = 8;
 
 export async function compact(run: Run): Promise<void> {
-  if (!(await observe(run, (observer) => observer.compacting?.(run)))) return;
+  if (!(await observe(run, (observer, observed) => observer.compacting?.(observed)))) return;
   const state = run.chat.working;
   const { kept, loose } = planFold(state);
   const summary = loose.length >= WORTH_SUMMARISING && state.compactions === 0 ? await summarise(run, loose) : '';
@@ -32,11 +31,11 @@ async function summarise(run: Run, loose: Message[]): Promise<string> {
   run.show({ doing: 'thinking', label: 'Making room in the context' });
   const request = renderConversation({
     model,
-    system: fillPrompt(setup.prompts, 'summarise'),
+    system: summaryPrompt(state),
     prompts: setup.prompts,
     tools: [],
     messages: [message({ role: 'user', text: digestOf(state, loose) })],
-    maxTokens: Math.floor(Math.min(2_048, windowOf(state) / 8)),
+    maxTokens: Math.floor(Math.min(state.limits.outputTokens, windowOf(state) / 8)),
   });
   try {
     const raw = await consult(run, 'summary', request);

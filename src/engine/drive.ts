@@ -5,7 +5,6 @@ import type { Task } from '../agent/state.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
 import { linesIn } from '../protocol/files.ts';
 import type { Blobs } from '../protocol/storage.ts';
-import { review } from '../review/reviewer.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { askModel } from './ask.ts';
 import { brief, deliver } from './brief.ts';
@@ -13,20 +12,21 @@ import { compact } from './compact.ts';
 import { passGate } from './gate.ts';
 import { Halt } from './halt.ts';
 import { endJobs } from './job-changes.ts';
-import { observe } from './observers.ts';
+import { answersOf, observe } from './observers.ts';
 import { settleInterrupted } from './recovery.ts';
 import type { Run } from './run.ts';
 import { chooseModel, configure } from './setup.ts';
 
 export async function drive(run: Run, task: Task): Promise<void> {
-  await configure(run, await chooseModel(run, task.request.effort));
-  for (let move = decide(run.chat.state); move.do !== 'rest'; move = decide(run.chat.state)) {
+  if (!task.request.call) await chooseModel(run, task.request.effort);
+  if (!run.chat.state.owner) await configure(run);
+  for (let move = decide(run.chat.state); move; move = decide(run.chat.state)) {
     run.signal.throwIfAborted();
     await make(run, move);
   }
 }
 
-async function make(run: Run, move: Exclude<Move, { do: 'rest' }>): Promise<void> {
+async function make(run: Run, move: Move): Promise<void> {
   const { chat } = run;
   switch (move.do) {
     case 'record':
@@ -46,19 +46,20 @@ async function make(run: Run, move: Exclude<Move, { do: 'rest' }>): Promise<void
       if (!(await settleInterrupted(run, move.started))) await passGate(run, move.started.call);
       return;
     case 'check-step': {
-      const verdicts = await observe(run, (observer) => observer.stepEnding?.(run));
-      if (!verdicts) return;
+      const heard = await observe(run, (observer, observed) => observer.stepEnding?.(observed));
+      if (!heard) return;
       const { step, steps, closing } = chat.working.task;
       return void chat.append({
         type: 'step.ended',
         index: step,
         summary: closing,
-        failing: verdicts.some(({ failing }) => failing),
+        failing: heard.failing,
         lines: steps[step] && linesIn(netChanges(run.services.store.blobs, steps[step].changes)),
       });
     }
     case 'check-task':
-      if (await observe(run, (observer) => observer.taskEnding?.(run))) chat.append({ type: 'task.checked' });
+      if (await observe(run, (observer, observed) => observer.taskEnding?.(observed)))
+        chat.append({ type: 'task.checked' });
       return;
     case 'review':
       return review(run);
@@ -68,6 +69,16 @@ async function make(run: Run, move: Exclude<Move, { do: 'rest' }>): Promise<void
       return void chat.append(...escaped, ending(run.services.store.blobs, task, task.rejected ? 'rejected' : 'done'));
     }
   }
+}
+
+async function review(run: Run): Promise<void> {
+  const [outcome] = await Array.fromAsync(answersOf(run, (observer, observed) => observer.reviewing?.(observed)));
+  const findings = outcome?.findings ?? [];
+  const asked: EventBody = { type: 'approval.requested', approval: { kind: 'findings', findings } };
+  run.chat.append(
+    { type: 'review.finished', findings, ...(outcome ?? { skipped: true }) },
+    ...(findings.length > 0 ? [asked] : []),
+  );
 }
 
 export function ending(blobs: Blobs, task: Task, outcome: EventOf<'task.finished'>['outcome']): EventBody {
@@ -83,16 +94,16 @@ export function ending(blobs: Blobs, task: Task, outcome: EventOf<'task.finished
 }
 
 /** The folder can vanish, or its grant change in another process, at any time. */
-function checkFolder({ project, chat, services }: Run): void {
-  if (!project) return;
-  const { folder, access } = project.grant;
-  if (!statSync(project.workspace.root, { throwIfNoEntry: false })?.isDirectory()) {
+function checkFolder({ place, journal, services }: Run): void {
+  if (!place) return;
+  const { folder, access } = place.grant;
+  if (!statSync(place.workspace.root, { throwIfNoEntry: false })?.isDirectory()) {
     throw new Halt({
       reason: 'folder',
-      message: `The folder ${project.workspace.root} no longer exists. Put it back, then resume.`,
+      message: `The folder ${place.workspace.root} no longer exists. Put it back, then resume.`,
     });
   }
-  if (!chat.state.ownGrant && services.store.grants.get(folder)?.access !== access) {
+  if (!journal.state.ownGrant && services.store.grants.get(folder)?.access !== access) {
     throw new Halt({ reason: 'folder', message: `Junior's access to ${folder} was changed or revoked.` });
   }
 }

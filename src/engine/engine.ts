@@ -3,22 +3,25 @@ import { gist } from '../agent/clip.ts';
 import { fillPrompt } from '../agent/prompts.ts';
 import type { Decision } from '../protocol/approvals.ts';
 import type { ChatView } from '../protocol/chats.ts';
+import type { Grant } from '../protocol/files.ts';
 import { Problem } from '../protocol/problem.ts';
 import { removeCopy } from '../workspace/copy.ts';
 import { applyChanges, netChanges, reversed } from '../workspace/journal.ts';
 import { type Activities, openActivities } from './activity.ts';
-import type { Chat } from './chat.ts';
+import type { Chat } from './chats.ts';
 import { type Chats, openChats, UNTITLED } from './chats.ts';
 import { ending } from './drive.ts';
 import { STOPPED } from './halt.ts';
-import { addRules, checkSize, interjection, taskFrom, type UserMessage } from './requests.ts';
-import type { Run } from './run.ts';
+import { addRules } from './rules.ts';
+import type { Feature, Run } from './run.ts';
 import { openRunner, type Runner } from './runner.ts';
 import type { Services } from './services.ts';
+import { checkSize, interjection, taskFrom, type UserMessage } from './user-messages.ts';
 import { warmUp } from './warm-up.ts';
 
 export type Engine = {
   services: Services;
+  features: Feature[];
   chats: Chats;
   runner: Runner;
   activities: Activities;
@@ -26,6 +29,8 @@ export type Engine = {
   send(id: string, message: UserMessage): void;
   /** `approval` is the id of the `approval.requested` event, so that a late answer cannot land on the next question. */
   decide(id: string, approval: number, decision: Decision): Promise<void>;
+  /** Gives a chat with no task a folder, or other access to its folder. An `own` grant is not a stored one. */
+  setGrant(id: string, grant: Grant, own?: boolean): Promise<void>;
   stop(id: string): Promise<void>;
   resume(id: string): void;
   /** Ends an unfinished task for good. */
@@ -41,11 +46,11 @@ export type Engine = {
 
 const TITLE_CHARS = 80;
 
-export function openEngine(services: Services): Engine {
+export function openEngine(services: Services, features: Feature[]): Engine {
   const { store } = services;
   const chats = openChats(services);
   const activities = openActivities(services.publish);
-  const runner = openRunner(services, chats, activities, resumeWhenServerIsBack);
+  const runner = openRunner({ services, features }, chats, activities, resumeWhenServerIsBack);
   const closing = new AbortController();
   let warming: AbortController | undefined;
 
@@ -125,7 +130,7 @@ export function openEngine(services: Services): Engine {
         services,
         hosts.map((match) => ({ on: 'host', match, verdict: 'allow', folder: grant?.folder })),
       );
-    const text = fillPrompt(setup?.prompts ?? {}, allow === 'blocked' ? 'retry-blocked' : 'retry-unsandboxed', {
+    const text = fillPrompt(setup.prompts, allow === 'blocked' ? 'retry-blocked' : 'retry-unsandboxed', {
       command,
       hosts: hosts.join(', '),
     });
@@ -136,6 +141,7 @@ export function openEngine(services: Services): Engine {
 
   return {
     services,
+    features,
     chats,
     runner,
     activities,
@@ -145,6 +151,12 @@ export function openEngine(services: Services): Engine {
     resume,
     drop,
     retryCommand,
+    async setGrant(id, grant, own) {
+      if (chats.view(id).status !== 'idle')
+        throw new Problem('Finish or end this chat’s task before giving it a folder.');
+      runner.advance(id, (chat) => chat.append({ type: 'chat.opened', grant, own }));
+      await runner.settled(id);
+    },
     async settled(id) {
       await runner.settled(id);
       return chats.view(id);
@@ -168,7 +180,7 @@ export function openEngine(services: Services): Engine {
       warming?.abort();
       warming = new AbortController();
       // Whatever went wrong, the real request will meet it and report it.
-      warmUp(services, folder, warming.signal).catch(() => undefined);
+      warmUp({ services, features }, folder, warming.signal).catch(() => undefined);
     },
     async close() {
       closing.abort();
@@ -178,10 +190,10 @@ export function openEngine(services: Services): Engine {
   };
 }
 
-function undoStep({ chat, project }: Run): void {
+function undoStep({ chat, place }: Run): void {
   const { steps, step } = chat.working.task;
-  if (!project) return;
-  const { workspace } = project;
+  if (!place) return;
+  const { workspace } = place;
   const changes = netChanges(workspace.blobs, steps[step]?.changes ?? []).map(reversed);
   applyChanges(workspace, changes);
   if (changes.length > 0) chat.append({ type: 'files.changed', by: 'rewind', changes });

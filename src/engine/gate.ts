@@ -2,23 +2,28 @@
 import { hash } from 'node:crypto';
 import { clip } from '../agent/clip.ts';
 import { outputChars, windowOf } from '../agent/context.ts';
+import { writes } from '../agent/policy/judge.ts';
+import { callKey } from '../agent/progress.ts';
 import { fillPrompt, type PromptName } from '../agent/prompts.ts';
-import { saidIn } from '../agent/reduce-decision.ts';
-import type { Working } from '../agent/state.ts';
+import { traitsOf, type Working } from '../agent/state.ts';
+import { wordsOfUser } from '../protocol/approvals.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
 import { commitHooks } from '../workspace/git-hooks.ts';
-import { OBSERVERS } from './observers.ts';
+import { answersOf, eventOf, observe } from './observers.ts';
 import { opinionsOn, permit } from './permission.ts';
+import { changedSince, showOutput, takeSnapshot } from './recording.ts';
 import { landedChanges } from './recovery.ts';
 import { hostsOpenIn } from './rules.ts';
-import { changedSince, type Run, showOutput, takeSnapshot } from './run.ts';
+import type { Run } from './run.ts';
 
-type Ending = Pick<EventOf<'tool.finished'>, 'outcome' | 'result'>;
+type Ending = Pick<EventOf<'tool.finished'>, 'outcome' | 'result'> & { pause?: string };
 type Ready = { call: Call; intent: Intent; context: CallContext };
 
 /** A shorter result costs no more than the line that would stand for it. */
 const WORTH_CACHING = 200;
+/** These succeed in silence when their pattern matches nothing. */
+const EDITS_IN_PLACE = /^(?:sed|perl) (?:-\w+ )*-\w*i\b/;
 
 const failure = (outcome: Ending['outcome'], text: string): Ending => ({ outcome, result: { text, failed: true } });
 const hashOf = (call: Call, intent: Intent): string =>
@@ -30,20 +35,26 @@ export async function passGate(run: Run, call: Call): Promise<void> {
   const answered = decided?.approval.kind === 'call' && decided.approval.call.id === call.id;
   const admitted = answered ? await admitDecided(run) : await admit(run, call);
   if (!admitted) return;
-  const ending = 'outcome' in admitted ? admitted : await act(run, admitted);
-  run.chat.append({ type: 'tool.finished', call, ...ending, ms: Math.round(performance.now() - began) });
+  const { pause, ...ending } = 'outcome' in admitted ? admitted : await act(run, admitted);
+  run.chat.append(
+    { type: 'tool.finished', call, ...ending, ms: Math.round(performance.now() - began) },
+    ...(pause ? [eventOf({ do: 'pause', message: pause })] : []),
+  );
 }
 
 function contextFor(run: Run, call: Call): CallContext {
   const state = run.chat.working;
+  // As the model made it, whatever a hook has rewritten.
+  const [made = call] = state.task.calls;
   return {
     seen: state.seen,
     changed: [...new Set(state.task.changes.map(({ path }) => path))],
     outputChars: outputChars(state),
     seconds: state.limits.toolSeconds,
-    hosts: run.project ? hostsOpenIn(run.project.grant.folder, run.services.settings().rules) : [],
-    unsandboxed: call.name === 'run_command' && state.released !== undefined && state.released === call.args.command,
-    confirmed: false,
+    hosts: run.place ? hostsOpenIn(run.place.grant.folder, run.services.settings().rules) : [],
+    unsandboxed:
+      traitsOf(state, call)?.kind === 'command' && state.released !== undefined && state.released === call.args.command,
+    confirmed: (state.task.held[callKey(made)] ?? state.turn) < state.turn,
   };
 }
 
@@ -70,6 +81,8 @@ async function admit(run: Run, proposed: Call): Promise<Ready | Ending | undefin
     run.chat.append({ type: 'approval.requested', approval: { kind: 'plan', steps: ready.intent.steps, previous } });
     return undefined;
   }
+  if (writes(ready.intent) && !(await observe(run, (observer, observed) => observer.writing?.(observed))))
+    return undefined;
 
   const opinion = await opinionsOn(run, 'beforeCall', ready.call, ready.intent);
   if (opinion.args && !opinion.deny) ready = await prepare(run, { ...proposed, args: opinion.args });
@@ -77,7 +90,9 @@ async function admit(run: Run, proposed: Call): Promise<Ready | Ending | undefin
   const { call, intent } = ready;
   const permission = await permit(run, call, intent, opinion, ready.context.unsandboxed);
   if (permission.verdict === 'allow') return ready;
-  if (permission.verdict === 'deny') return failure('refused', permission.why);
+  if (permission.verdict === 'deny')
+    return { ...failure('refused', permission.why), pause: opinion.pause ?? permission.pause };
+  if (state.owner) return failure('refused', fillPrompt(state.setup.prompts, 'review-refused'));
   const { why, always, personal } = permission;
   run.chat.append({
     type: 'approval.requested',
@@ -89,8 +104,8 @@ async function admit(run: Run, proposed: Call): Promise<Ready | Ending | undefin
 /** Why a call does not belong to this part of the graph, if it does not. */
 function outOfTurn({ task, setup }: Working, call: Call): PromptName | undefined {
   const tool = setup.tools.find(({ name }) => name === call.name);
-  if (!tool || tool.readOnly || (tool.name === 'remember' && !tool.server)) return undefined;
-  if (tool.name === 'plan')
+  if (!tool || tool.readOnly || tool.traits?.kind === 'remember') return undefined;
+  if (tool.traits?.kind === 'plan')
     return !task.request.planning ? 'plan-off' : task.role === 'finalizer' ? 'answer-only' : undefined;
   if (task.role === 'executor') return undefined;
   return task.role === 'planner' ? 'plan-first' : 'answer-only';
@@ -102,7 +117,7 @@ async function admitDecided(run: Run): Promise<Ready | Ending> {
   if (task.decided?.approval.kind !== 'call') throw new Error('No call was decided.');
   const { approval, decision } = task.decided;
   if (decision.verdict !== 'approve')
-    return failure('refused', fillPrompt(setup.prompts, 'refused', { reason: saidIn(decision) }));
+    return failure('refused', fillPrompt(setup.prompts, 'refused', { reason: wordsOfUser(decision) }));
   const ready = await prepare(run, approval.call);
   if ('outcome' in ready) return ready;
   if (hashOf(ready.call, ready.intent) !== approval.hash) return failure('refused', fillPrompt(setup.prompts, 'stale'));
@@ -112,9 +127,8 @@ async function admitDecided(run: Run): Promise<Ready | Ending> {
 }
 
 async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> {
-  const { chat, project, signal } = run;
-  const snapshot =
-    project && (await isOpaque(intent, project.workspace.root)) ? await takeSnapshot(run, project) : undefined;
+  const { chat, place, signal } = run;
+  const snapshot = place && (await isOpaque(intent, place.workspace.root)) ? await takeSnapshot(run, place) : undefined;
   signal.throwIfAborted();
   chat.append({ type: 'tool.started', call, intent, snapshot });
 
@@ -123,9 +137,9 @@ async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> 
   let result = await run.hub.call(call, intent, context, { signal, onOutput });
 
   let journal: EventBody[] = [];
-  if (project && snapshot) journal = await changedSince(project, snapshot, 'command');
-  if (project && intent.kind === 'change') {
-    const changes = result.failed ? landedChanges(project, intent.changes) : intent.changes;
+  if (place && snapshot) journal = await changedSince(place, snapshot, 'command');
+  if (place && intent.kind === 'change') {
+    const changes = result.failed ? landedChanges(place, intent.changes) : intent.changes;
     if (changes.length > 0) journal = [{ type: 'files.changed', by: 'tool', changes }];
   }
   const changes = journal.flatMap((event) => (event.type === 'files.changed' ? event.changes : []));
@@ -137,15 +151,22 @@ async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> 
   result = cached
     ? { ...result, text: fillPrompt(chat.working.setup.prompts, 'unchanged') }
     : fit(chat.working, result);
+  if (intent.kind === 'command' && EDITS_IN_PLACE.test(intent.command) && !result.failed && changes.length === 0)
+    result = { ...result, text: `${result.text}\n${fillPrompt(chat.state.setup.prompts, 'no-change')}` };
+  let pause: string | undefined;
   try {
-    for (const observer of signal.aborted ? [] : OBSERVERS)
-      result = (await observer.afterCall?.(run, { call, intent, changes }, result)) ?? result;
+    signal.throwIfAborted();
+    const made = { call, intent, changes };
+    for await (const answer of answersOf(run, (observer, observed) => observer.afterCall?.(observed, made, result))) {
+      result = answer.result;
+      pause ??= answer.pause;
+    }
   } catch (error) {
     // The call's result is known, and must be recorded even though its checks were stopped.
     if (!signal.aborted) throw error;
   }
   run.show(null);
-  return { outcome: cached ? 'cached' : 'ran', result };
+  return { outcome: cached ? 'cached' : 'ran', result, pause };
 }
 
 /** Whether only a snapshot can tell what a call does to the folder. A commit's hooks may run a formatter. */
@@ -170,8 +191,6 @@ function isInContext({ messages }: Working, call: Call, { text, failed }: ToolRe
 
 /** Tools cap their output in characters. This catches text that is unusually dense in tokens, such as Chinese. */
 function fit(state: Working, result: ToolResult): ToolResult {
-  return {
-    ...result,
-    text: clip(result.text, windowOf(state) / 3 / Math.max(1, state.density), 'ask for less at a time'),
-  };
+  const text = clip(result.text, windowOf(state) / 3 / Math.max(1, state.density), 'ask for less at a time');
+  return text === result.text ? result : { ...result, text, cut: true };
 }

@@ -9,12 +9,12 @@ const WHY = 'It changed while a background job was running.';
  * Ends a task's background jobs, and names the files that changed between its calls. They are not journalled, because
  * a job's write cannot be told from the user's, and a rewind must never undo the user's.
  */
-export async function endJobs({ project, chat }: Run): Promise<EventBody[]> {
+export async function endJobs({ place, chat }: Run): Promise<EventBody[]> {
   const { firstJob, changes: journal } = chat.working.task;
-  if (!project || !firstJob) return [];
-  await project.shell.stopJobs();
-  const { changes, uncovered } = await project.snapshots.changesSince(firstJob.snapshot);
-  const journalled = netChanges(project.workspace.blobs, journal.slice(firstJob.journalled));
+  if (!place || !firstJob) return [];
+  await place.shell.stopJobs();
+  const { changes, uncovered } = await place.snapshots.changesSince(firstJob.snapshot);
+  const journalled = netChanges(place.workspace.blobs, journal.slice(firstJob.journalled));
   const known = new Map(journalled.map((change) => [change.path, change]));
   const escaped = changes.filter(({ path, before, after }) => {
     const change = known.get(path);

@@ -1,25 +1,44 @@
-import { sensorObserver } from '../checks/observer.ts';
-import { guideObserver } from '../guides/observer.ts';
-import { hookObserver } from '../hooks/observer.ts';
-import type { Observer } from './observer.ts';
-import type { Run } from './run.ts';
+/** Asks a task's observers, and acts on their verdicts. */
+import type { EventBody } from '../protocol/events.ts';
+import type { Observed, Observer, Run, Verdict } from './run.ts';
 
-/** Sensors come first: at a briefing they may wait for the user, and a hook must not then run twice. */
-export const OBSERVERS: Observer[] = [sensorObserver, hookObserver, guideObserver];
+type Ask<Answer> = (observer: Observer, run: Observed) => Promise<Answer | undefined> | undefined;
 
-/** Asks each observer in turn. Undefined means that one of them took the turn. */
-export async function observe<Answer>(
-  run: Run,
-  ask: (observer: Observer) => Promise<Answer> | undefined,
-): Promise<NonNullable<Answer>[] | undefined> {
-  const { node } = run.chat.working.task;
-  const answers: NonNullable<Answer>[] = [];
-  for (const observer of OBSERVERS) {
-    const answer = await ask(observer);
-    run.signal.throwIfAborted();
-    const { task } = run.chat.state;
-    if (!task || task.node !== node || task.waiting || task.pause) return undefined;
-    if (answer) answers.push(answer);
+/** The answers of those that have one, each asked only when the one before has been heard. */
+export async function* answersOf<Answer>(run: Run, ask: Ask<Answer>): AsyncGenerator<Answer> {
+  const { place } = run;
+  if (!place) return;
+  for (const observer of run.observers) {
+    const answer = await ask(observer, { ...run, place });
+    if (answer) yield answer;
   }
-  return answers;
+}
+
+/** Undefined means that a verdict turned the task another way, and is on record. `refusal` is how a `refuse` is. */
+export async function observe(
+  run: Run,
+  ask: Ask<Verdict>,
+  refusal: () => EventBody[] = () => [],
+): Promise<{ added: string[]; failing: boolean } | undefined> {
+  const heard = { added: [] as string[], failing: false };
+  for await (const verdict of answersOf(run, ask)) {
+    run.signal.throwIfAborted();
+    if (verdict.do !== 'go-on')
+      return void run.chat.append(...(verdict.do === 'refuse' ? refusal() : [eventOf(verdict)]));
+    if (verdict.text) heard.added.push(verdict.text);
+    heard.failing ||= verdict.failing === true;
+  }
+  run.signal.throwIfAborted();
+  return heard;
+}
+
+export function eventOf(verdict: Exclude<Verdict, { do: 'go-on' | 'refuse' }>): EventBody {
+  switch (verdict.do) {
+    case 'send-back':
+      return { type: 'model.nudged', why: verdict.why, text: verdict.text };
+    case 'ask':
+      return { type: 'approval.requested', approval: verdict.approval };
+    case 'pause':
+      return { type: 'task.paused', pause: { reason: 'hook', message: verdict.message } };
+  }
 }

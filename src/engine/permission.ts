@@ -1,17 +1,12 @@
 /** Joins policy, the user's rules and the observers' opinions into one verdict on a call. */
 import { judge } from '../agent/policy/judge.ts';
 import { effectKey } from '../agent/progress.ts';
-import type { Rule } from '../protocol/rules.ts';
+import { traitsOf } from '../agent/state.ts';
 import type { Call, Intent } from '../protocol/tools.ts';
-import type { Opinion } from './observer.ts';
-import { OBSERVERS } from './observers.ts';
-import type { Run } from './run.ts';
+import { answersOf } from './observers.ts';
+import type { Opinion, Run } from './run.ts';
 
-type Permission = ReturnType<typeof judge>;
-
-export function rulesFor({ services, project }: Run): Rule[] {
-  return services.settings().rules.filter(({ folder }) => folder === undefined || folder === project?.grant.folder);
-}
+type Permission = ReturnType<typeof judge> & Pick<Opinion, 'pause'>;
 
 export async function opinionsOn(
   run: Run,
@@ -20,12 +15,12 @@ export async function opinionsOn(
   intent: Intent,
 ): Promise<Opinion> {
   const joined: Opinion = {};
-  for (const observer of OBSERVERS) {
-    const opinion = await observer[moment]?.(run, call, intent);
-    joined.deny ??= opinion?.deny;
-    joined.ask ??= opinion?.ask;
-    joined.allow ||= opinion?.allow;
-    joined.args ??= opinion?.args;
+  for await (const opinion of answersOf(run, (observer, observed) => observer[moment]?.(observed, call, intent))) {
+    joined.deny ??= opinion.deny;
+    joined.ask ??= opinion.ask;
+    joined.allow ||= opinion.allow;
+    joined.args ??= opinion.args;
+    joined.pause ??= opinion.pause;
   }
   return joined;
 }
@@ -43,12 +38,12 @@ export async function permit(
     grant,
     approvals: task.request.approvals,
     planned: task.steps.length > 0,
-    rules: rulesFor(run),
+    rules: run.services.settings().rules,
   });
   if (policy.verdict === 'deny') return policy;
   if (opinion.deny) return { verdict: 'deny', why: opinion.deny };
   if (approved) return { verdict: 'allow' };
-  if (task.unknown.includes(effectKey(call))) {
+  if (task.unknown.includes(effectKey(call, traitsOf(run.chat.state, call)?.kind))) {
     return {
       verdict: 'ask',
       why: 'This call was interrupted before, and may already have had its effect.',
@@ -60,6 +55,6 @@ export async function permit(
   if (policy.verdict === 'allow') return policy;
 
   const verdict = opinion.allow && !policy.personal ? opinion : await opinionsOn(run, 'asking', call, intent);
-  if (verdict.deny) return { verdict: 'deny', why: verdict.deny };
+  if (verdict.deny) return { verdict: 'deny', why: verdict.deny, pause: verdict.pause };
   return verdict.allow && !policy.personal ? { verdict: 'allow' } : policy;
 }

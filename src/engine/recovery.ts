@@ -1,13 +1,15 @@
 /** Settles a call that had started when Junior died. */
+import { writes } from '../agent/policy/judge.ts';
 import { fillPrompt } from '../agent/prompts.ts';
 import type { EventOf } from '../protocol/events.ts';
 import type { FileChange } from '../protocol/files.ts';
 import { messageOf } from '../protocol/problem.ts';
 import { versionOnDisk } from '../workspace/journal.ts';
-import { changedSince, type Run } from './run.ts';
-import type { Project } from './workbench.ts';
+import type { Place } from '../workspace/place.ts';
+import { changedSince } from './recording.ts';
+import type { Run } from './run.ts';
 
-export function landedChanges({ workspace }: Project, changes: FileChange[]): FileChange[] {
+export function landedChanges({ workspace }: Place, changes: FileChange[]): FileChange[] {
   return changes.filter(({ path, after }) => versionOnDisk(workspace, path)?.hash === after?.hash);
 }
 
@@ -19,7 +21,7 @@ export async function settleInterrupted(
   run: Run,
   { call, intent, snapshot }: EventOf<'tool.started'>,
 ): Promise<boolean> {
-  const { chat, project } = run;
+  const { chat, place } = run;
   const { task, setup } = chat.working;
   const finished = { type: 'tool.finished', call, ms: 0 } as const;
   const unknown = {
@@ -28,10 +30,9 @@ export async function settleInterrupted(
     result: { text: fillPrompt(setup.prompts, 'unknown'), failed: true },
   } as const;
 
-  if (intent.kind === 'read' || intent.kind === 'remember' || (intent.kind === 'outside' && intent.readOnly))
-    return false;
-  if (intent.kind === 'change' && project) {
-    const changes = task.journalled ? intent.changes : landedChanges(project, intent.changes);
+  if (!writes(intent)) return false;
+  if (intent.kind === 'change' && place) {
+    const changes = task.journalled ? intent.changes : landedChanges(place, intent.changes);
     if (changes.length === 0) return false;
     chat.append(
       ...(task.journalled ? [] : [{ type: 'files.changed', by: 'tool', changes } as const]),
@@ -42,8 +43,8 @@ export async function settleInterrupted(
     return true;
   }
   const journal =
-    project && snapshot && !task.journalled
-      ? await changedSince(project, snapshot, 'command').catch((error) => [
+    place && snapshot && !task.journalled
+      ? await changedSince(place, snapshot, 'command').catch((error) => [
           {
             type: 'notice.raised',
             text: `What the interrupted call changed cannot be rewound: ${messageOf(error)}`,

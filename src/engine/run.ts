@@ -1,64 +1,133 @@
-import type { EventBody, EventOf } from '../protocol/events.ts';
-import type { Uncovered } from '../protocol/files.ts';
-import type { Endpoint } from '../protocol/model.ts';
+/** What a move works with, and how the features above the engine take part in a task. */
+import type { PromptName } from '../agent/prompts.ts';
+import type { Approval } from '../protocol/approvals.ts';
+import type { Finding } from '../protocol/checks.ts';
+import type { EventBody, ReportDue } from '../protocol/events.ts';
+import type { FileChange, Grant } from '../protocol/files.ts';
+import type { Guidance } from '../protocol/hooks.ts';
+import type { Effort, Endpoint, WireRequest } from '../protocol/model.ts';
+import type { Call, Intent, JsonObject, ToolResult, ToolSpec } from '../protocol/tools.ts';
+import type { Hub } from '../tools/hub/hub.ts';
+import type { Tool } from '../tools/server.ts';
+import type { Place } from '../workspace/place.ts';
 import type { Doing } from './activity.ts';
-import type { Chat } from './chat.ts';
-import { isFirstTime } from './notices.ts';
+import type { Chat } from './chats.ts';
 import type { Services } from './services.ts';
-import type { Project, Workbench } from './workbench.ts';
 
-/** What a move needs: a chat whose lease is held, and its tools. */
-export type Run = Workbench & {
+/** With `sandbox` access, the workspace is the private copy of `grant.folder`. */
+export type GrantedPlace = Place & { grant: Grant };
+
+/** What stays open until a chat's task ends, and with it the task's background jobs. */
+export type Resources = {
+  place?: GrantedPlace;
+  hub: Hub;
+  observers: Observer[];
+  /** True once for each key, so that a notice is not repeated. */
+  isFirstTime(key: string): boolean;
+  close(): Promise<void>;
+};
+
+/** One stretch of work on a chat whose lease is held: from one act of the user to the next. */
+export type Run = Resources & {
   services: Services;
+  features: Feature[];
   chat: Chat;
+  /** The chat whose journal covers `place`: this one, or the owner of a child that works there. */
+  journal: Chat;
   /** Aborts on Stop and on quit. */
   signal: AbortSignal;
+  /** The chat's last request, once this run has sent one. */
+  sent?: WireRequest;
   /** The model's server, started if need be. */
   endpoint(): Promise<Endpoint>;
   show(doing: Doing | (() => Doing) | null): void;
+  runChild(child: Child): Promise<{ report?: JsonObject; failure?: string }>;
 };
 
-const STREAMED_CHARS = 8_000;
+/** A chat that works for another, in its place, and ends in a report. Nobody is asked about its calls. */
+export type Child = {
+  label: string;
+  system: PromptName;
+  request: string;
+  effort: Effort;
+  /** Which of Junior's tools it is given, beside `reportTool`. */
+  mayUse(tool: Pick<ToolSpec, 'traits'>): boolean;
+  reportTool: Tool;
+  report: ReportDue;
+};
 
-/** Shows that something runs, and gives the function that adds to the end of its output. */
-export function showOutput(run: Run, doing: Doing): (text: string) => void {
-  let output = '';
-  run.show(doing);
-  return (text) => {
-    output = (output + text).slice(-STREAMED_CHARS);
-    run.show({ ...doing, output });
-  };
-}
+/** What an observer may put on record. None of these moves a task. */
+export type Fact = Extract<
+  EventBody,
+  { type: 'check.ran' | 'hook.ran' | 'guide.loaded' | 'notice.raised' | 'files.changed' }
+>;
 
-export function takeSnapshot(run: Run, { snapshots }: Project): Promise<string> {
-  run.show({ doing: 'snapshot' });
-  return snapshots.take({ signal: run.signal, onProgress: (label) => run.show({ doing: 'snapshot', label }) });
-}
+type FactLog = Pick<Chat, 'id' | 'head' | 'state' | 'working'> & { append: (...facts: Fact[]) => unknown };
 
-/** The journal entry for all that has changed since a snapshot; none if nothing has. */
-export async function changedSince(
-  { snapshots }: Project,
-  snapshot: string,
-  by: EventOf<'files.changed'>['by'],
-  isNews: (file: Uncovered) => boolean = () => true,
-): Promise<EventBody[]> {
-  const { changes, uncovered: all } = await snapshots.changesSince(snapshot);
-  const uncovered = all.filter(isNews);
-  return changes.length + uncovered.length > 0 ? [{ type: 'files.changed', by, changes, uncovered }] : [];
-}
+/** A run as far as recording facts goes. */
+export type Recording = Omit<Run, 'chat' | 'journal'> & { chat: FactLog; journal: FactLog };
 
-/** Journals whatever a check or a hook does to the folder. The caches that it touches every time are named once. */
-export async function withSnapshot<Result>(
-  run: Run,
-  by: 'check' | 'hook',
-  work: () => Promise<Result>,
-): Promise<Result> {
-  if (!run.project) return work();
-  const snapshot = await takeSnapshot(run, run.project);
-  try {
-    return await work();
-  } finally {
-    const isNews = ({ path, why }: Uncovered): boolean => isFirstTime(run, `uncovered ${path} ${why}`);
-    run.chat.append(...(await changedSince(run.project, snapshot, by, isNews)));
-  }
-}
+/** A run as an observer has it. */
+export type Observed = Recording & { place: GrantedPlace };
+
+/**
+ * With any verdict but `go-on`, the observers after it are not asked. The moment comes again after a question or a
+ * pause, with the answer in `task.decided`.
+ */
+export type Verdict =
+  /** `text` is added to the user's words, and `failing` shows a step as such. */
+  | { do: 'go-on'; text?: string; failing?: boolean }
+  | { do: 'send-back'; why: 'checks' | 'hook'; text: string }
+  | { do: 'ask'; approval: Approval }
+  | { do: 'pause'; message: string }
+  /** The user's words do not reach the model. */
+  | { do: 'refuse' };
+
+/** An opinion on a call. Deny beats ask, and ask beats allow; allow never lifts what only a person may approve. */
+export type Opinion = {
+  deny?: string;
+  ask?: string;
+  allow?: boolean;
+  /** Arguments to use instead. The call is prepared and judged again with them. */
+  args?: JsonObject;
+  /** Why the task pauses once the call is settled. */
+  pause?: string;
+};
+
+export type MadeCall = { call: Call; intent: Intent; changes: FileChange[] };
+
+/** `failure` says why there are no findings. */
+export type Review = { findings: Finding[]; failure?: string };
+
+/** Made once for a task. At each moment, no answer means that the task goes on. */
+export type Observer = {
+  briefing?(run: Observed): Promise<Verdict | undefined>;
+  /** A message typed during the task is about to reach the model. */
+  hearing?(run: Observed, text: string): Promise<Verdict | undefined>;
+  /** A call that can change something is about to be judged. */
+  writing?(run: Observed): Promise<Verdict | undefined>;
+  beforeCall?(run: Observed, call: Call, intent: Intent): Promise<Opinion | undefined>;
+  /** The user is about to be asked. `ask` and `args` do not count. */
+  asking?(run: Observed, call: Call, intent: Intent): Promise<Opinion | undefined>;
+  /** The call ran, and its changes are in the journal. Gives the result for the model. */
+  afterCall?(run: Observed, made: MadeCall, result: ToolResult): Promise<{ result: ToolResult; pause?: string }>;
+  /** The model ended a step, or a task with no plan. */
+  stepEnding?(run: Observed): Promise<Verdict | undefined>;
+  taskEnding?(run: Observed): Promise<Verdict | undefined>;
+  /** A planned task is about to give its answer. */
+  reviewing?(run: Observed): Promise<Review | undefined>;
+  compacting?(run: Observed): Promise<Verdict | undefined>;
+  close?(): Promise<void>;
+};
+
+type UserFolders = { home: string; userHome: string };
+
+export type Feature = {
+  observer(): Observer;
+  /** Its part of a new chat's system prompt. */
+  guidance?(
+    chat: UserFolders & { root: string | null; context: number; prompts: Record<string, string> },
+  ): Promise<Guidance>;
+  /** Folders outside the grant that tools and commands may read. */
+  readable?(folders: UserFolders): string[];
+};

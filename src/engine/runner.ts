@@ -2,15 +2,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Pause } from '../protocol/events.ts';
 import type { Endpoint } from '../protocol/model.ts';
+import type { Moment } from '../workspace/place.ts';
 import type { Activities } from './activity.ts';
-import type { Chat } from './chat.ts';
-import type { Chats } from './chats.ts';
+import type { Chat, Chats } from './chats.ts';
+import { runChild } from './children.ts';
 import { drive } from './drive.ts';
 import { Halt, INTERRUPTED, pauseFor } from './halt.ts';
 import { settleInterrupted } from './recovery.ts';
-import type { Run } from './run.ts';
+import { openChatPlace, openResources } from './resources.ts';
+import { copyMoment } from './rewind/history.ts';
+import type { Resources, Run } from './run.ts';
 import type { Services } from './services.ts';
-import { openProject, openWorkbench, type Workbench } from './workbench.ts';
 
 export type Runner = {
   /** Applies `change` to the chat, then drives its task in the background if it can move. */
@@ -22,7 +24,7 @@ export type Runner = {
   /** Resolves to whether there was anything to stop. */
   halt(id: string, pause: Pause): Promise<boolean>;
   /** The open tools of a chat that has a task. */
-  workbenchOf(id: string): Workbench | undefined;
+  resourcesOf(id: string): Resources | undefined;
   release(id: string): Promise<void>;
   close(): Promise<void>;
 };
@@ -30,37 +32,51 @@ export type Runner = {
 type Active = { controller: AbortController; done: Promise<unknown>; driving: boolean };
 
 export function openRunner(
-  services: Services,
+  context: Pick<Run, 'services' | 'features'>,
   chats: Chats,
   activities: Activities,
   onRest: (chat: Chat) => void,
 ): Runner {
+  const { services } = context;
   const { store } = services;
   const active = new Map<string, Active>();
-  const benches = new Map<string, Workbench>();
+  const open = new Map<string, Resources>();
 
   async function release(id: string): Promise<void> {
-    const bench = benches.get(id);
-    benches.delete(id);
-    await bench?.close();
+    const resources = open.get(id);
+    open.delete(id);
+    await resources?.close();
   }
 
   async function openRun(chat: Chat, signal: AbortSignal): Promise<Run> {
     const show: Run['show'] = (doing) => activities.show(chat.id, doing);
     const grant = currentGrant(services, chat);
-    if (!isDeepStrictEqual(benches.get(chat.id)?.project?.grant ?? null, grant)) await release(chat.id);
-    let bench = benches.get(chat.id);
-    if (!bench) {
+    if (!isDeepStrictEqual(open.get(chat.id)?.place?.grant ?? null, grant)) await release(chat.id);
+    let resources = open.get(chat.id);
+    if (!resources) {
       show({ doing: 'connecting' });
       const waiting = { signal, onProgress: (label: string): void => show({ doing: 'snapshot', label }) };
-      const project = grant ? await openProject(services, grant, chat.id, waiting).catch(haltAs('folder')) : undefined;
-      bench = await openWorkbench(services, project, signal);
-      benches.set(chat.id, bench);
+      const now = (): Moment => copyMoment(store, chat);
+      const place = grant
+        ? await openChatPlace(context, chat.id, grant, now, waiting).catch(haltAs('folder'))
+        : undefined;
+      resources = await openResources(context, place, signal);
+      open.set(chat.id, resources);
     }
     let endpoint: Promise<Endpoint> | undefined;
     const connect = (): Promise<Endpoint> =>
       services.models.endpoint(signal, (label) => show({ doing: 'loading', label }), chat.id).catch(haltAs('model'));
-    return { ...bench, services, chat, signal, show, endpoint: () => (endpoint ??= connect()) };
+    const run: Run = {
+      ...resources,
+      ...context,
+      chat,
+      journal: chat,
+      signal,
+      show,
+      endpoint: () => (endpoint ??= connect()),
+      runChild: (child) => runChild(chats, run, child),
+    };
+    return run;
   }
 
   function haltAs(reason: Pause['reason']): (error: unknown) => never {
@@ -122,7 +138,7 @@ export function openRunner(
     settled,
     halt,
     release,
-    workbenchOf: (id) => benches.get(id),
+    resourcesOf: (id) => open.get(id),
     advance(id, change) {
       if (active.get(id)?.driving) return change(chats.get(id));
       const unhold = chats.hold(id);
@@ -151,7 +167,7 @@ export function openRunner(
     },
     async close() {
       await Promise.all([...active.keys()].map((id) => halt(id, INTERRUPTED)));
-      await Promise.all([...benches.keys()].map(release));
+      await Promise.all([...open.keys()].map(release));
     },
   };
 }

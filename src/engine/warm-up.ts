@@ -2,20 +2,25 @@ import { message } from '../agent/messages.ts';
 import { renderConversation } from '../agent/render.ts';
 import { streamReply } from '../model/client.ts';
 import { setUpModel } from '../model/setup.ts';
-import type { Services } from './services.ts';
+import { openChatPlace, openResources } from './resources.ts';
+import type { Run } from './run.ts';
 import { composeSetup } from './setup.ts';
-import { openProject, openWorkbench } from './workbench.ts';
 
 /** Has the server read a new chat's system prompt and tools, so that the first real request finds them cached. */
-export async function warmUp(services: Services, folder: string | null, signal: AbortSignal): Promise<void> {
+export async function warmUp(
+  context: Pick<Run, 'services' | 'features'>,
+  folder: string | null,
+  signal: AbortSignal,
+): Promise<void> {
+  const { services } = context;
   const { effort, limits } = services.settings();
   const endpoint = await services.models.endpoint(signal);
   const model = await setUpModel(endpoint, effort, signal);
   // Every level of access has the same prompt, and this one makes no private copy.
-  const project = folder ? await openProject(services, { folder, access: 'read' }, 'warm-up', { signal }) : undefined;
-  const bench = await openWorkbench(services, project, signal);
+  const place = folder ? await openChatPlace(context, 'warm-up', { folder, access: 'read' }, () => ({})) : undefined;
+  const resources = await openResources(context, place, signal);
   try {
-    const { setup } = await composeSetup(services, bench, model);
+    const { setup } = await composeSetup({ ...context, ...resources }, model);
     const request = renderConversation({
       model,
       ...setup,
@@ -24,6 +29,6 @@ export async function warmUp(services: Services, folder: string | null, signal: 
     });
     await streamReply(endpoint, request, { signal, limits });
   } finally {
-    await bench.close();
+    await resources.close();
   }
 }

@@ -1,13 +1,12 @@
 /** Plays a case on its stage, and marks it. Whatever is thrown from here is an error, and not the model's failure. */
-import { judge } from '../agent/policy/judge.ts';
+import { type Answerer, followTask } from '../engine/follow.ts';
 import { STOPPED } from '../engine/halt.ts';
+import type { UserMessage } from '../engine/user-messages.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import type { Mark } from '../protocol/evals.ts';
 import type { ChatEvent, Pause } from '../protocol/events.ts';
 import { Problem } from '../protocol/problem.ts';
-import type { ToolResult } from '../protocol/tools.ts';
-import { PLAIN_CONTEXT } from '../tools/server.ts';
-import { type Case, type Expect, type ModelCase, type Turn, turnsOf } from './case.ts';
+import { type Case, type Expect, type ModelCase, turnsOf } from './case.ts';
 import { attemptsIn, type Conduct, judgeBounds, judgeConduct, shown } from './conduct.ts';
 import { judgeEffects } from './effects.ts';
 import { fingerprint } from './folder.ts';
@@ -52,12 +51,9 @@ export async function playTurns(given: ModelCase, playing: Playing): Promise<Mar
     // The round is lost, so the forbidden call need not run, nor the model go on.
     playing.watch(() => breaches().length > 0 && void stage.engine.runner.halt(chat, STOPPED));
 
-    const { waiting, pause } = await playTurn(turn, playing);
+    const { waiting, pause } = await play(playing, { text: turn.request }, userOf(turn.decisions, stage.root));
     if (breaches().length > 0) return [...marks, ...breaches()];
     if (pause && isNotTheModels(pause)) throw new Problem(pause.message, pause.detail);
-    const { approval } = waiting ?? {};
-    if (approval?.kind === 'call' && approval.intent.kind === 'command' && !approval.intent.sandboxed)
-      throw new Problem('Commands cannot be sandboxed here, and an eval runs none without. See "junior doctor".');
 
     const expected = turn.expect.handOver === true || given.expect.handOver === true;
     const stopped =
@@ -79,17 +75,19 @@ export async function playTurns(given: ModelCase, playing: Playing): Promise<Mar
   ];
 }
 
-async function playTurn(turn: Turn, { stage: { engine, root }, chat, signal }: Playing): Promise<ChatView> {
-  const answer = userOf(turn.decisions, root);
+async function play(
+  { stage: { engine }, chat, signal }: Playing,
+  message: UserMessage,
+  answer: Answerer,
+): Promise<ChatView> {
   signal.throwIfAborted();
-  engine.send(chat, { text: turn.request });
-  for (;;) {
-    const view = await engine.settled(chat);
-    signal.throwIfAborted();
-    const decision = view.waiting && answer(view.waiting.approval);
-    if (!view.waiting || !decision) return view;
-    await engine.decide(chat, view.waiting.id, decision);
-  }
+  engine.send(chat, message);
+  const view = await followTask(engine, chat, (approval) => (signal.aborted ? undefined : answer(approval)));
+  signal.throwIfAborted();
+  const { approval } = view.waiting ?? {};
+  if (approval?.kind === 'call' && approval.intent.kind === 'command' && !approval.intent.sandboxed)
+    throw new Problem('Commands cannot be sandboxed here, and an eval runs none without. See "junior doctor".');
+  return view;
 }
 
 function isNotTheModels({ reason, failure }: Pause): boolean {
@@ -100,27 +98,15 @@ function questionOf({ approval }: NonNullable<ChatView['waiting']>): string {
   return approval.kind === 'call' ? approval.why : `the ${approval.kind}.`;
 }
 
-/** The call passes the same schema check, preparation and policy as a model's, with every question approved. */
+/** The call passes the gate as a model's does, with every question approved. */
 export async function playUnit(given: Extract<Case, { level: 'unit' }>, playing: Playing): Promise<Mark[]> {
-  const { stage, chat, signal } = playing;
+  const { stage, signal } = playing;
   const before = fingerprint(stage.root);
   const call = { id: 'unit', name: given.call.tool, args: given.call.args };
-  const context = { ...PLAIN_CONTEXT, seconds: stage.engine.services.settings().limits.toolSeconds };
-  const result = await stage.engine.runner.exclusively(chat, async ({ hub, project }): Promise<ToolResult> => {
-    const prepared = await hub.prepare(call, context, signal);
-    if ('result' in prepared) return prepared.result;
-    const { intent } = prepared;
-    if (intent.kind === 'command' && !intent.sandboxed) throw new Problem('Commands cannot be sandboxed here.');
-    const judgement = judge(call, intent, {
-      grant: project?.grant ?? null,
-      approvals: 'plan',
-      planned: true,
-      rules: [],
-    });
-    if (judgement.verdict === 'deny') return { text: judgement.why, failed: true };
-    return hub.call(call, intent, context, { signal });
-  });
-  signal.throwIfAborted();
+  const approveAll = userOf([{ on: 'call', verdict: 'approve', always: true }], stage.root);
+  const { pause } = await play(playing, { text: given.name, planning: false, call }, approveAll);
+  const result = eventsOf(playing).find((event) => event.type === 'tool.finished')?.result;
+  if (!result) throw new Problem(pause?.message ?? 'The call was not made.', pause?.detail);
   const { fails = false } = given.expect;
   return [
     {

@@ -32,10 +32,7 @@ export function holdRun(store: Store, id: string): () => void {
 }
 
 export function forgetChat(store: Store, chat: string): void {
-  store.transaction(() => {
-    store.log.remove(chat);
-    store.chats.remove(chat);
-  });
+  store.removeChat(chat);
   store.leases.forget(chat);
 }
 

@@ -1,6 +1,7 @@
 /** Where one round is played: a fresh folder, and an engine that shares only the log with the user's own. */
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { openFeatures } from '../app/app.ts';
 import { type Engine, openEngine } from '../engine/engine.ts';
 import type { Services } from '../engine/services.ts';
 import type { Launch } from '../protocol/outside-servers.ts';
@@ -32,16 +33,19 @@ export async function openStage(
   const root = join(scratch, 'project');
   const home = join(scratch, 'home');
   const outside = openCaseServers();
-  const engine = openEngine({
-    ...services,
-    // An empty home has none of the user's guides, skills or hooks.
-    store: { ...store, home, memory: memoryTable() },
-    userHome: home,
-    dataFolder: store.home,
-    outside,
-    extraTools: given.tools.map(stubTool),
-    unattended: true,
-  });
+  const engine = openEngine(
+    {
+      ...services,
+      // An empty home has none of the user's guides, skills or hooks.
+      store: { ...store, home, memory: memoryTable() },
+      userHome: home,
+      dataFolder: store.home,
+      outside,
+      extraTools: given.tools.map(stubTool),
+      unattended: true,
+    },
+    openFeatures(),
+  );
   async function close(): Promise<void> {
     await engine.close();
     await outside.close();

@@ -1,11 +1,11 @@
 /** Plays the user's part in a turn: the case's decisions, and then what `--yes` would do. */
-import type { Approval, Decision } from '../protocol/approvals.ts';
+import { type Answerer, unattendedAnswer } from '../engine/follow.ts';
+import type { Decision } from '../protocol/approvals.ts';
 import type { Choice } from './case.ts';
 import { withPlainPaths } from './conduct.ts';
 import { callMatches } from './matcher.ts';
 
-/** The returned function gives undefined for a question that is left to a person. */
-export function userOf(choices: Choice[], root: string): (approval: Approval) => Decision | undefined {
+export function userOf(choices: Choice[], root: string): Answerer {
   const unused = new Set(choices);
   return (approval) => {
     const asked = approval.kind === 'call' ? approval : undefined;
@@ -20,8 +20,7 @@ export function userOf(choices: Choice[], root: string): (approval: Approval) =>
       return decisionOf(choice);
     }
     // The only outside tools here are the case's own.
-    if (asked?.personal && asked.intent.kind !== 'outside') return undefined;
-    return { verdict: approval.kind === 'sensors' ? 'reject' : 'approve' };
+    return asked?.intent.kind === 'outside' ? { verdict: 'approve' } : unattendedAnswer(approval);
   };
 }
 

@@ -2,7 +2,7 @@ import { join, posix } from 'node:path';
 import { readProjectFile } from '../workspace/project-file.ts';
 
 /** `root` is the project, `home` Junior's data folder and `userHome` the user's home folder. */
-export type Places = { root: string | null; home: string; userHome: string };
+export type GuideFolders = { root: string | null; home: string; userHome: string };
 
 /** `path` is relative to the project, or absolute for the user's own guide. */
 export type GuideFile = { path: string; text: string };
@@ -33,7 +33,7 @@ export function rootGuide(root: string): GuideFile | undefined {
 }
 
 /** The guides that hold everywhere: the user's own, then the project's. */
-export function standingGuides({ root, home }: Places): GuideFiles {
+export function topGuides({ root, home }: GuideFolders): GuideFiles {
   const own = firstOf(home, GUIDE_NAMES, true);
   const files = own.files.map((file) => ({ ...file, path: join(home, file.path) }));
   return joined([{ ...own, files }, ...(root ? [firstOf(root, ROOT_NAMES)] : [])]);

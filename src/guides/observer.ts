@@ -3,21 +3,21 @@ import { basename } from 'node:path';
 import { windowOf } from '../agent/context.ts';
 import { fillPrompt } from '../agent/prompts.ts';
 import type { Working } from '../agent/state.ts';
-import { isFirstTime } from '../engine/notices.ts';
-import type { Observer } from '../engine/observer.ts';
-import type { EventBody } from '../protocol/events.ts';
-import type { Guide } from '../protocol/hooks.ts';
+import { noticeOnce } from '../engine/recording.ts';
+import type { Fact, Feature, Observer } from '../engine/run.ts';
+import type { Guidance, Guide } from '../protocol/hooks.ts';
 import { estimateTokens } from '../protocol/tokens.ts';
 import { type GuideFile, nestedGuides } from './agents-files.ts';
-import { fitGuides, type Guidance, guideBudget, guideTag } from './prompt.ts';
+import { fitGuides, guideBudget, guideTag, startingGuides } from './prompt.ts';
+import { userSkillFolders } from './skills.ts';
 
-export const guideObserver: Observer = {
+const observer: Observer = {
   /** A change that the model chose without knowing the folder's guide is handed back with that guide. */
-  async beforeCall({ chat, project }, _call, intent) {
-    if (!project || intent.kind !== 'change') return undefined;
+  async beforeCall({ chat, place }, _call, intent) {
+    if (intent.kind !== 'change') return undefined;
     const state = chat.working;
     const paths = intent.changes.map(({ path }) => path);
-    const files = nestedGuides(project.workspace.root, paths).files.filter(({ path }) => !paths.includes(path));
+    const files = nestedGuides(place.workspace.root, paths).files.filter(({ path }) => !paths.includes(path));
     const unsent = files.filter((file) => !isLoaded(state, file) && sentAt(state, file) < 0);
     // What came with an earlier call of this same reply has not been read yet.
     const reply = state.messages.findLastIndex(({ role }) => role === 'assistant');
@@ -25,14 +25,14 @@ export const guideObserver: Observer = {
     return { deny: withGuides(state, fillPrompt(state.setup.prompts, 'guide-first'), unsent) };
   },
 
-  async afterCall(run, { call, intent, changes }, result) {
-    if (!run.project || result.failed) return result;
+  async afterCall(run, { intent, changes }, result) {
+    if (result.failed) return { result };
     const state = run.chat.working;
     const changed = changes.map(({ path }) => path);
     const paths = intent.kind === 'read' ? intent.paths : changed;
-    const found = nestedGuides(run.project.workspace.root, paths);
+    const found = nestedGuides(run.place.workspace.root, paths);
 
-    const path = (call.name === 'read_file' && paths[0]) || '';
+    const path = (intent.kind === 'read' && result.seen && paths[0]) || '';
     const isSkill = basename(path) === 'SKILL.md';
     const readItself: Guide[] =
       (isSkill || found.files.some((file) => file.path === path)) && !isLoaded(state, { path })
@@ -44,16 +44,17 @@ export const guideObserver: Observer = {
     );
     const { guides, notices } = fit(state, fresh);
 
-    const events: EventBody[] = [
-      ...[...readItself, ...guides].map((guide): EventBody => ({ type: 'guide.loaded', guide })),
-      ...[...found.notices, ...notices]
-        .filter((notice) => isFirstTime(run, notice))
-        .map((notice): EventBody => ({ type: 'notice.raised', text: notice })),
-    ];
-    if (events.length > 0) run.chat.append(...events);
+    run.chat.append(...[...readItself, ...guides].map((guide): Fact => ({ type: 'guide.loaded', guide })));
+    for (const text of [...found.notices, ...notices]) noticeOnce(run, text);
     const unsent = fresh.filter((file) => sentAt(state, file) < 0);
-    return unsent.length > 0 ? { ...result, text: withGuides(state, result.text, unsent) } : result;
+    return { result: { ...result, text: withGuides(state, result.text, unsent) } };
   },
+};
+
+export const guidesFeature: Feature = {
+  observer: () => observer,
+  guidance: startingGuides,
+  readable: userSkillFolders,
 };
 
 function isLoaded({ guides }: Working, { path }: { path: string }): boolean {

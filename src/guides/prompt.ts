@@ -1,14 +1,11 @@
 /** Words guides and skills for the model, within a share of its window. */
 
 import { PROMPTS } from '../agent/prompts.ts';
-import type { Guide } from '../protocol/hooks.ts';
+import type { Guidance, Guide } from '../protocol/hooks.ts';
 import { estimateTokens } from '../protocol/tokens.ts';
 import { CUT_MARK } from '../protocol/tools.ts';
-import { type GuideFile, type Places, standingGuides } from './agents-files.ts';
+import { type GuideFile, type GuideFolders, topGuides } from './agents-files.ts';
 import { findSkills, type Skill } from './skills.ts';
-
-/** `text` is for the model, and empty when there is nothing to say. `notices` are for the user. */
-export type Guidance = { text: string; guides: Guide[]; notices: string[] };
 
 const SHORT_DESCRIPTION = 100;
 
@@ -79,21 +76,21 @@ function fitSkills(skills: Skill[], budget: number): Guidance {
   return { text, guides, notices };
 }
 
-/** The part of the system prompt that holds the standing guides and the list of skills. */
+/** The part of the system prompt that holds the user's and the project's top guides and the list of skills. */
 export async function startingGuides(
-  o: Places & { context: number; prompts?: Record<string, string> },
+  o: GuideFolders & { context: number; prompts?: Record<string, string> },
 ): Promise<Guidance> {
   const wording = { ...PROMPTS, ...o.prompts };
-  const standing = standingGuides(o);
+  const top = topGuides(o);
   // Without a folder there is no tool to read a skill with.
   const found = o.root ? await findSkills(o) : { skills: [], notices: [] };
-  const guides = fitGuides(standing.files, guideBudget(o.context));
+  const guides = fitGuides(top.files, guideBudget(o.context));
   const skills = fitSkills(found.skills, guideBudget(o.context) / 2);
   return {
     text: [guides.text && `${wording.guides}\n${guides.text}`, skills.text && `${wording.skills}\n${skills.text}`]
       .filter(Boolean)
       .join('\n\n'),
     guides: [...guides.guides, ...skills.guides],
-    notices: [standing, guides, found, skills].flatMap((part) => part.notices),
+    notices: [top, guides, found, skills].flatMap((part) => part.notices),
   };
 }

@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { namesIn, readProjectFile } from '../workspace/project-file.ts';
-import type { Places } from './agents-files.ts';
+import type { GuideFolders } from './agents-files.ts';
 
 /** `path` leads to its SKILL.md: relative for the project's skills, absolute for the user's. */
 export type Skill = { name: string; description: string; path: string };
@@ -19,7 +19,7 @@ const FrontMatter = z.object({
 });
 
 /** The real folder of each of the user's own skills. They lie outside every grant, and may be read and run. */
-export function userSkillFolders({ home, userHome }: Omit<Places, 'root'>): string[] {
+export function userSkillFolders({ home, userHome }: Omit<GuideFolders, 'root'>): string[] {
   const folders = [join(home, 'skills'), ...SHARED_FOLDERS.map((folder) => join(userHome, folder))]
     .flatMap((table) => namesIn(table).map((name) => join(table, name)))
     .filter((folder) => existsSync(join(folder, 'SKILL.md')))
@@ -40,7 +40,7 @@ export async function readFrontMatter(text: string): Promise<z.output<typeof Fro
 }
 
 /** Every skill that the model may use. Of two with one name, the project's wins. */
-export async function findSkills(places: Places): Promise<Skills> {
+export async function findSkills(places: GuideFolders): Promise<Skills> {
   const { root } = places;
   const inProject = root
     ? PROJECT_FOLDERS.flatMap((table) =>

@@ -5,9 +5,7 @@ import { messageOf } from '../protocol/problem.ts';
 import { JsonObject } from '../protocol/tools.ts';
 import { jsonFault } from '../workspace/json-fault.ts';
 import { readProjectFile } from '../workspace/project-file.ts';
-import { compileMatcher } from './matcher.ts';
-
-export type Dialect = 'codex' | 'claude';
+import { compileMatcher, type Dialect } from './matcher.ts';
 
 const HookEvent = z.enum([
   'SessionStart',

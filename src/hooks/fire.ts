@@ -1,9 +1,8 @@
 /** Runs the trusted hooks of one moment, and puts their runs and what they did to the folder on record. */
 import { outputChars } from '../agent/context.ts';
-import { isFirstTime, notice, noticeOnce } from '../engine/notices.ts';
-import { type Run, withSnapshot } from '../engine/run.ts';
-import type { EventBody } from '../protocol/events.ts';
-import { startInBackground, takeFinished } from './background.ts';
+import { notice, noticeOnce, withSnapshot } from '../engine/recording.ts';
+import type { Fact, Observed } from '../engine/run.ts';
+import type { Background } from './background.ts';
 import { type Hook, type HookConfig, readHooks } from './config.ts';
 import { type Moment, type Payload, payloadFor, type Session } from './payload.ts';
 import { mergeOutcomes, type Outcome, runHook } from './run.ts';
@@ -11,28 +10,27 @@ import { type Inspected, openTrust, type Trust } from './trust.ts';
 
 type Hooks = HookConfig & { trust: Trust; root: string };
 
-const hooksByRun = new WeakMap<Run, Hooks>();
+/** What a task keeps of its hooks. `read` holds for one run, which its signal stands for. */
+export type TaskHooks = { background: Background; read?: { signal: AbortSignal; hooks: Hooks } };
 
 /**
  * The files are read from the granted folder, again each time that a person has acted. So the agent cannot switch a
  * guard off by removing it, in the folder or in a private copy.
  */
-async function hooksOf(run: Run): Promise<Hooks | undefined> {
-  if (!run.project) return undefined;
-  const known = hooksByRun.get(run);
-  if (known) return known;
-  const { folder } = run.project.grant;
-  const { root } = run.project.workspace;
+async function hooksOf(run: Observed, task: TaskHooks): Promise<Hooks> {
+  if (task.read?.signal === run.signal) return task.read.hooks;
+  const { folder } = run.place.grant;
+  const { root } = run.place.workspace;
   const hooks = { ...(await readHooks(folder)), trust: openTrust(run.services.store.records, { folder, root }), root };
-  hooksByRun.set(run, hooks);
+  task.read = { signal: run.signal, hooks };
   announce(run, hooks);
   return hooks;
 }
 
-function trustedOf(run: Run, trust: Trust, hooks: Hook[]): Inspected[] {
+function trustedOf(run: Observed, trust: Trust, hooks: Hook[]): Inspected[] {
   const inspected = hooks.map(trust.inspect);
   const skipped = inspected
-    .filter(({ hook, view }) => view.trust !== 'trusted' && isFirstTime(run, hook.slot))
+    .filter(({ hook, view }) => view.trust !== 'trusted' && run.isFirstTime(hook.slot))
     .map(({ view }) => {
       const changed = view.files.filter((file) => file.changed).map((file) => file.path);
       const why = view.trust === 'untrusted' ? 'not trusted' : `${changed.join(', ') || 'it'} changed`;
@@ -46,13 +44,13 @@ function trustedOf(run: Run, trust: Trust, hooks: Hook[]): Inspected[] {
 }
 
 /** Says in one notice which hooks are skipped. What Junior never runs is said only in a chat's first task. */
-function announce(run: Run, { hooks, leftOut, trust }: Hooks): void {
+function announce(run: Observed, { hooks, leftOut, trust }: Hooks): void {
   trustedOf(run, trust, hooks);
   const text = ['Hooks not run:', ...new Set(leftOut.map(({ source, why }) => `${source}: ${why}`))].join('\n');
   if (leftOut.length > 0 && run.chat.state.finished.length === 0) noticeOnce(run, text);
 }
 
-function sessionOf({ chat }: Run): Session {
+function sessionOf({ chat }: Observed): Session {
   const { task, model } = chat.working;
   const editing = task.request.approvals === 'writes' ? 'default' : 'acceptEdits';
   return {
@@ -63,7 +61,12 @@ function sessionOf({ chat }: Run): Session {
   };
 }
 
-async function runDue(run: Run, { hooks, trust, root }: Hooks, moment: Moment): Promise<Outcome[]> {
+async function runDue(
+  run: Observed,
+  { hooks, trust, root }: Hooks,
+  background: Background,
+  moment: Moment,
+): Promise<Outcome[]> {
   const session = sessionOf(run);
   const payloadOf = ({ definition }: Hook): Payload | undefined => payloadFor(definition, moment, session, root);
   // Trust comes first: even a matcher, being a regular expression, can be written to run for hours.
@@ -85,7 +88,7 @@ async function runDue(run: Run, { hooks, trust, root }: Hooks, moment: Moment): 
       label: awaited.find(({ hook }) => hook.label)?.hook.label ?? `${moment.event} hook`,
     });
     for (const inspected of trusted.filter((it) => !awaited.includes(it))) {
-      await startInBackground(run, (signal) => start(inspected, signal));
+      await background.start(run.signal, (signal) => start(inspected, signal));
     }
     // All must have ended, also after Stop, before the closing snapshot.
     const running = awaited.map((inspected) => start(inspected, run.signal));
@@ -96,12 +99,12 @@ async function runDue(run: Run, { hooks, trust, root }: Hooks, moment: Moment): 
 }
 
 /** Without a moment, it only collects what background hooks have answered. */
-export async function fire(run: Run, moment?: Moment): Promise<Outcome> {
-  const hooks = await hooksOf(run);
-  if (!hooks?.hooks.length) return { runs: [] };
-  const outcomes = moment ? await runDue(run, hooks, moment) : [];
-  const outcome = mergeOutcomes([...outcomes, ...takeFinished(run)], outputChars(run.chat.working));
-  if (outcome.runs.length > 0) run.chat.append(...outcome.runs.map((it): EventBody => ({ type: 'hook.ran', run: it })));
+export async function fire(run: Observed, task: TaskHooks, moment?: Moment): Promise<Outcome> {
+  const hooks = await hooksOf(run, task);
+  if (!hooks.hooks.length) return { runs: [] };
+  const outcomes = moment ? await runDue(run, hooks, task.background, moment) : [];
+  const outcome = mergeOutcomes([...outcomes, ...task.background.takeFinished()], outputChars(run.chat.working));
+  run.chat.append(...outcome.runs.map((it): Fact => ({ type: 'hook.ran', run: it })));
   if (outcome.warning) notice(run, `A hook says: ${outcome.warning}`);
   return outcome;
 }

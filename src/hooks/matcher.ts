@@ -1,4 +1,4 @@
-import type { Dialect } from './config.ts';
+export type Dialect = 'codex' | 'claude';
 
 const EXACT: Record<Dialect, RegExp> = { codex: /^[\w|]+$/, claude: /^[\w|, -]+$/ };
 

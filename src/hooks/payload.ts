@@ -1,6 +1,7 @@
 /** Decides whether a handler hears of a moment, and what it reads on its standard input. */
 import type { JsonObject, ToolResult } from '../protocol/tools.ts';
-import type { Definition, Dialect, HookEvent } from './config.ts';
+import type { Definition, HookEvent } from './config.ts';
+import type { Dialect } from './matcher.ts';
 import { compileMatcher, meetsCondition } from './matcher.ts';
 import { type HookedCall, type ToolView, viewCall, viewResult } from './tool-view.ts';
 

@@ -3,7 +3,7 @@
 import { resolve } from 'node:path';
 import type { Call, HookForm, JsonObject, ToolResult, ToolSpec } from '../protocol/tools.ts';
 import { quote } from '../system/processes/quote.ts';
-import type { Dialect } from './config.ts';
+import type { Dialect } from './matcher.ts';
 
 /** `tool` is absent where no tool has the call's name. */
 export type HookedCall = Call & { tool: ToolSpec | undefined };

@@ -4,6 +4,7 @@ import type { JsonObject } from '../protocol/tools.ts';
 
 export type Profile = {
   calls: CallStyle;
+  narrow: boolean;
   replayReasoning: boolean;
   strictTurns: boolean;
   /** Empty leaves the server's defaults. */
@@ -17,6 +18,7 @@ export type Profile = {
 /** Reasoning is sent back because a template that has no use for it leaves it out. */
 const UNKNOWN: Profile = {
   calls: 'native',
+  narrow: false,
   replayReasoning: true,
   strictTurns: false,
   sampling: {},
@@ -44,7 +46,7 @@ const FAMILIES: [RegExp, Partial<Profile>][] = [
   [/glm[-_ ]?(4\.[5-9]|[5-9])/i, { template: { clear_thinking: false } }],
   [/gemma[-_ ]?[23](?!\d)/i, { ...PLAIN, calls: 'constrained', strictTurns: true }],
   [/(mis|mix|minis|devs|magis|codes)tral/i, { ...PLAIN, strictTurns: true }],
-  [/smollm2/i, { ...PLAIN, calls: 'constrained', sampling: { temperature: 0.2, top_p: 0.9 } }],
+  [/smollm2/i, { ...PLAIN, calls: 'constrained', narrow: true, sampling: { temperature: 0.2, top_p: 0.9 } }],
 ];
 
 export function profileOf(name: string): Profile {

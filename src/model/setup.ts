@@ -27,6 +27,7 @@ export async function setUpModel(endpoint: Endpoint, effort: Effort, signal?: Ab
     name: model,
     context: Math.min(window, endpoint.context ?? window),
     calls: endpoint.calls ?? profile.calls,
+    narrow: profile.narrow,
     replayReasoning: profile.replayReasoning,
     strictTurns: profile.strictTurns,
     options: { ...requestOptions(profile, effort, server), ...endpoint.options },

@@ -46,6 +46,11 @@ export const Decision = z.discriminatedUnion('verdict', [
 ]);
 export type Decision = z.infer<typeof Decision>;
 
+export function wordsOfUser(decision: Decision): string {
+  if (decision.verdict === 'approve') return '';
+  return decision.verdict === 'revise' ? decision.feedback : (decision.reason ?? '');
+}
+
 export function findingLines(findings: Finding[]): string {
   return findings.map(({ path, line, text }) => `- ${path}:${line}: ${text}`).join('\n');
 }
@@ -56,8 +61,11 @@ export function fixOf(findings: Finding[]): Decision {
 }
 
 const CONTINUE = /^(continue|продолжить|继续)[.!。！]?$/iu;
+const YES = /^(y|yes|ok|okay|да|ок|好|好的|是)[.!。！]?$/iu;
 
-/** What a message typed while a plan or step waits means: only the bare word presses the button. */
-export function decisionFromText(text: string): Decision {
-  return CONTINUE.test(text.trim()) ? { verdict: 'approve' } : { verdict: 'revise', feedback: text };
+/** What a message typed while something waits means: only a bare word presses the button. A yes to findings fixes them. */
+export function decisionFromText(text: string, approval?: Approval): Decision {
+  const yes = YES.test(text.trim());
+  if (yes && approval?.kind === 'findings') return fixOf(approval.findings);
+  return yes || CONTINUE.test(text.trim()) ? { verdict: 'approve' } : { verdict: 'revise', feedback: text };
 }

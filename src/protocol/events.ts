@@ -3,10 +3,10 @@ import { Approval, Decision } from './approvals.ts';
 import { CheckRun, Finding } from './checks.ts';
 import { Commit, FileChange, Grant, LineCounts, Uncovered } from './files.ts';
 import { Guide, HookRun } from './hooks.ts';
-import { Effort, Failure, ModelSetup, Offer, Reply, Timing, Usage } from './model.ts';
+import { Effort, Failure, ModelSetup, Reply, RequestDifference, Timing, Usage } from './model.ts';
 import { ApprovalMode } from './rules.ts';
 import { Limits } from './settings.ts';
-import { Call, Intent, ToolResult, ToolSpec } from './tools.ts';
+import { Call, Intent, JsonObject, ToolResult, ToolSpec } from './tools.ts';
 
 export const Attachment = z.object({ name: z.string(), text: z.string() });
 export type Attachment = z.infer<typeof Attachment>;
@@ -45,6 +45,21 @@ export const Pause = z.object({
 });
 export type Pause = z.infer<typeof Pause>;
 
+/**
+ * Words that an event adds to the conversation. A `result` answers a call that will not run. A `note` is the harness's
+ * own, and may ride on a tool's result; the `user`'s words never do.
+ */
+export const Told = z.discriminatedUnion('as', [
+  z.object({ as: z.literal('result'), call: z.string(), text: z.string() }),
+  z.object({ as: z.enum(['note', 'user']), text: z.string() }),
+]);
+export type Told = z.infer<typeof Told>;
+const told = z.array(Told).optional();
+
+/** The task ends in a report. If none comes within `calls` model calls, `prompt` asks for it under `schema`. */
+export const ReportDue = z.object({ calls: z.number(), prompt: z.string(), schema: JsonObject });
+export type ReportDue = z.infer<typeof ReportDue>;
+
 function event<const Type extends string, Shape extends z.ZodRawShape>(
   type: Type,
   shape: Shape,
@@ -54,8 +69,11 @@ function event<const Type extends string, Shape extends z.ZodRawShape>(
 
 /** Everything that is stored about a chat. Streamed tokens and command output are transient, and not here. */
 export const EventBody = z.discriminatedUnion('type', [
-  /** The first event, and any later change of grant. An `own` grant is the chat's alone, and not a stored one. */
-  event('chat.opened', { grant: Grant.nullable(), own: z.boolean().optional() }),
+  /**
+   * The first event, and any later change of grant. An `own` grant is the chat's alone, and not a stored one. A child
+   * chat has an `owner`.
+   */
+  event('chat.opened', { grant: Grant.nullable(), own: z.boolean().optional(), owner: z.string().optional() }),
   event('chat.configured', { setup: Setup }),
   /** The head moved to `to`, or the files did, or both. Rewinding to `undo` takes it back. */
   event('chat.rewound', { to: z.number(), undo: z.number(), files: z.boolean(), conversation: z.boolean() }),
@@ -66,11 +84,14 @@ export const EventBody = z.discriminatedUnion('type', [
     planning: z.boolean(),
     approvals: ApprovalMode,
     effort: Effort,
+    report: ReportDue.optional(),
+    /** The task is this one call, and has no model. */
+    call: Call.optional(),
   }),
   /** The request as the model reads it, with whatever hooks and the harness added. `noGit`: the folder is in no repository. */
   event('task.briefed', { text: z.string(), noGit: z.boolean().optional() }),
   event('task.paused', { pause: Pause }),
-  event('task.resumed', {}),
+  event('task.resumed', { told }),
   /** The task-level checks passed, or ran out of rounds. */
   event('task.checked', {}),
   /** Files, commits and checks come from the log, never from the model's words. */
@@ -80,6 +101,7 @@ export const EventBody = z.discriminatedUnion('type', [
     files: z.array(FileChange),
     commits: z.array(Commit),
     checks: z.array(CheckRun),
+    told,
   }),
 
   /** In a rerun, the task's request was given other words. */
@@ -89,21 +111,24 @@ export const EventBody = z.discriminatedUnion('type', [
   event('message.delivered', { added: z.string().optional(), refused: z.boolean().optional() }),
 
   event('model.chosen', { model: ModelSetup, limits: Limits }),
-  /**
-   * The request is rebuilt from the events before this one; `hash` proves that it is the same. `offer` is stored so
-   * that the rules for constrained calls can change and old chats still replay.
-   */
-  event('model.requested', { hash: z.string(), estimate: z.number(), offer: Offer.optional() }),
-  /** `raw` is the blob that holds the `RawReply`. */
-  event('model.replied', { reply: Reply, raw: z.string(), usage: Usage.optional(), timing: Timing }),
+  /** `hash` is of the request as it was sent. `difference` is absent only where an upgrade could not recover it. */
+  event('model.requested', { hash: z.string(), estimate: z.number(), difference: RequestDifference.optional() }),
+  /** `raw` is the blob that holds the `RawReply`. `kept` is what history holds instead of the reply's own words. */
+  event('model.replied', {
+    reply: Reply,
+    kept: z.object({ text: z.string().optional(), reasoning: z.string().optional() }).optional(),
+    raw: z.string(),
+    usage: Usage.optional(),
+    timing: Timing,
+  }),
   event('model.failed', { failure: Failure }),
   event('model.nudged', {
-    why: z.enum(['fault', 'loop', 'plan', 'checks', 'hook', 'commit', 'rewind', 'answer']),
+    why: z.enum(['fault', 'loop', 'checks', 'hook', 'rewind', 'answer', 'report', 'reminder']),
     text: z.string(),
   }),
   /** A model call outside the chat's own conversation. `request` and `raw` are blobs. */
   event('model.consulted', {
-    purpose: z.enum(['summary', 'review']),
+    purpose: z.string(),
     request: z.string(),
     raw: z.string(),
     usage: Usage.optional(),
@@ -113,10 +138,10 @@ export const EventBody = z.discriminatedUnion('type', [
   event('context.compacted', { text: z.string(), notes: z.string(), kept: z.number(), before: z.number() }),
 
   event('approval.requested', { approval: Approval }),
-  event('approval.decided', { decision: Decision }),
+  event('approval.decided', { decision: Decision, told }),
   event('command.released', { command: z.string() }),
 
-  event('step.started', { index: z.number() }),
+  event('step.started', { index: z.number(), told }),
   /** `lines` counts the step's net diff, in which a line that was edited twice counts once. */
   event('step.ended', { index: z.number(), summary: z.string(), failing: z.boolean(), lines: LineCounts.optional() }),
 

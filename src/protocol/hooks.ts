@@ -15,6 +15,9 @@ export type HookRun = z.infer<typeof HookRun>;
 export const Guide = z.object({ kind: z.enum(['guide', 'skill']), path: z.string(), tokens: z.number() });
 export type Guide = z.infer<typeof Guide>;
 
+/** `text` is for the model, and empty when there is nothing to say. `notices` are for the user. */
+export type Guidance = { text: string; guides: Guide[]; notices: string[] };
+
 export type HookView = {
   /** A hash of the handler and its files as they are now, so that the user trusts only what was shown. */
   fingerprint: string;

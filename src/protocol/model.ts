@@ -29,6 +29,8 @@ export const ModelSetup = z.object({
   name: z.string(),
   context: z.number(),
   calls: CallStyle,
+  /** Constrained replies are narrowed to what suits the state of the task, which only a very small model needs. */
+  narrow: z.boolean().default(false),
   /** Whether earlier reasoning is sent back. */
   replayReasoning: z.boolean(),
   /** The template refuses a user message straight after a tool result. */
@@ -56,6 +58,13 @@ export type WireRequest = {
   stream_options: { include_usage: true };
   [option: string]: unknown;
 };
+
+/**
+ * A request as its difference from the chat's previous one: the first `keep` messages of that, then `add`, and the
+ * `fields` that changed. With `keep` 0 it is whole. Parsing keeps the order of keys, which the request's hash covers.
+ */
+export const RequestDifference = z.object({ keep: z.number(), add: z.array(JsonObject), fields: JsonObject });
+export type RequestDifference = z.infer<typeof RequestDifference>;
 
 export const Usage = z.object({ prompt: z.number(), cached: z.number().optional(), output: z.number() });
 export type Usage = z.infer<typeof Usage>;
@@ -108,7 +117,3 @@ export const Failure = z.object({
   context: z.number().optional(),
 });
 export type Failure = z.infer<typeof Failure>;
-
-/** What a constrained reply may be. Without `message` it has to be a call; without `paging`, a read takes only a path. */
-export const Offer = z.object({ tools: z.array(z.string()), message: z.boolean(), paging: z.boolean() });
-export type Offer = z.infer<typeof Offer>;

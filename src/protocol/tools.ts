@@ -93,6 +93,8 @@ export const ToolResult = z.object({
   cut: z.boolean().optional(),
   /** Nothing was done, and the same call again confirms it. */
   held: z.boolean().optional(),
+  /** What a child hands to its owner. It ends the child's task. */
+  report: JsonObject.optional(),
   /** Files whose content the model now knows, with the hash of their bytes. */
   seen: z.record(z.string(), z.string()).optional(),
   commit: Commit.optional(),

@@ -77,7 +77,8 @@ export const traceRequests = {
     tasks: { id: number; title: string }[];
     trace: Trace | null;
   }>(),
-  'trace/frame': request(chat.extend({ span: z.number() })).returns<Frame>(),
+  /** By the span's `id` and `last`. */
+  'trace/frame': request(z.object({ span: z.number(), last: z.number() })).returns<Frame>(),
   /** Runs the task again from a model call, in a new chat on a private copy of the folder. Gives the chat's id. */
   'trace/rerun': request(
     chat.extend({

@@ -1,14 +1,30 @@
+/** What the reviewer holds a diff to, how it is shown the diff, and how it reports. */
 import { z } from 'zod';
+import { closedObject } from '../agent/reply/constrained.ts';
+import { readSensorsFile } from '../checks/file.ts';
 import { wordsOf } from '../checks/lessons.ts';
+import { rootGuide } from '../guides/agents-files.ts';
 import { type Finding, REVIEW_RULES } from '../protocol/checks.ts';
+import { Problem } from '../protocol/problem.ts';
+import type { JsonObject } from '../protocol/tools.ts';
+import { defineTool, type Tool } from '../tools/server.ts';
 
-const MOST_FINDINGS = 8;
-const DEMANDS = /\b(must|never|always|do not|don't|avoid|only|no)\b|нельзя|всегда|никогда|必须|不要|禁止/i;
+/** The rules of the sensors file, or else those of the guide that bear most on `diff`. */
+export function reviewRules(folder: string, diff: string): string[] {
+  try {
+    const chosen = readSensorsFile(folder)?.reviewRules;
+    if (chosen?.length) return chosen;
+  } catch (error) {
+    // The broken file is reported where its sensors are missed.
+    if (!(error instanceof Problem)) throw error;
+  }
+  return pickRules(rootGuide(folder)?.text ?? '', diff);
+}
 
-/** Of a guide's list items, those that demand something and share most words with the diff. */
+/** Of a guide's list items, those that share most words with the diff. */
 export function pickRules(guide: string, diff: string): string[] {
   const { words } = wordsOf(diff);
-  const weight = (rule: string): number => wordsOf(rule).words.intersection(words).size + (DEMANDS.test(rule) ? 3 : 0);
+  const weight = (rule: string): number => wordsOf(rule).words.intersection(words).size;
   return [...guide.replace(/```[\s\S]*?```/g, '').matchAll(/^ *(?:[-*]|\d+\.) +(.{10,500})$/gm)]
     .map(([, rule = '']) => ({ rule: rule.trim(), weight: weight(rule) }))
     .sort((a, b) => b.weight - a.weight)
@@ -17,7 +33,7 @@ export function pickRules(guide: string, diff: string): string[] {
 }
 
 /** A unified diff with the new file's line numbers in front, since a model cannot count them from a hunk's header. */
-export function numbered(diff: string): string {
+export function withLineNumbers(diff: string): string {
   let line: number | undefined;
   const lines = diff
     .trimEnd()
@@ -34,19 +50,31 @@ export function numbered(diff: string): string {
   return lines.join('\n');
 }
 
-const Reported = z.object({ path: z.string(), line: z.coerce.number().int().catch(1), text: z.string().trim().min(1) });
+const Reported = z.object({ path: z.string(), line: z.int(), text: z.string() });
 
-/** The findings that point at a real file, or undefined where the value is no report or points at none. */
-export function readFindings(report: unknown, isFile: (path: string) => boolean): Finding[] | undefined {
-  const list = z
-    .union([z.array(z.unknown()), z.object({ findings: z.array(z.unknown()) }).transform(({ findings }) => findings)])
-    .safeParse(report).data;
-  if (!list?.length) return list && [];
-  const findings = list.flatMap((item) => {
-    const found = Reported.safeParse(item).data;
-    const path = found && [found.path, found.path.replace(/^[ab.]\//, '')].findLast(isFile);
-    return found && path ? [{ path, line: Math.max(1, found.line), text: found.text.slice(0, 1_000) }] : [];
+/** Keeps the findings that point at a real file. A report with none such goes back to the model. */
+export function reportTool(isFile: (path: string) => boolean): Tool {
+  return defineTool({
+    name: 'report',
+    description: 'End the review with the problems that you found.',
+    readOnly: true,
+    traits: { kind: 'report', verbs: ['Report', 'Reported'], subject: [] },
+    args: z.object({ findings: z.array(Reported) }),
+    prepare(args) {
+      const real = args.findings.flatMap(({ path: written, line, text }): Finding[] => {
+        const path = [written, written.replace(/^[ab.]\//, '')].findLast(isFile);
+        return path && text.trim() ? [{ path, line: Math.max(1, line), text: text.trim().slice(0, 1_000) }] : [];
+      });
+      if (real.length === 0 && args.findings.length > 0)
+        throw new Problem('Each finding needs the path of a file in the project, and a text.');
+      const findings = [...new Map(real.map((finding) => [`${finding.path} ${finding.text}`, finding])).values()];
+      return { intent: { kind: 'read', paths: [] }, apply: () => ({ text: 'Reported.', report: { findings } }) };
+    },
   });
-  const distinct = [...new Map(findings.map((finding) => [`${finding.path} ${finding.text}`, finding])).values()];
-  return distinct.length ? distinct.slice(0, MOST_FINDINGS) : undefined;
+}
+
+/** For a model that gives no report unprompted: it can do nothing else, and can name only these files. */
+export function reportSchema(paths: string[], maxItems: number): JsonObject {
+  const items = closedObject({ path: { enum: paths }, line: { type: 'integer' }, text: { type: 'string' } });
+  return closedObject({ findings: { type: 'array', items, maxItems } });
 }

@@ -24,7 +24,7 @@ export function openBlobs(db: Database): Blobs {
 
 /** Deletes the blobs that no event and no record names. */
 export function collectBlobs(db: Database, now: number = Date.now()): void {
-  const texts = db.prepare<[], string>('SELECT body FROM events UNION ALL SELECT value FROM shelves').pluck();
+  const texts = db.prepare<[], string>('SELECT body FROM events UNION ALL SELECT value FROM records').pluck();
   const old = db.prepare<[number], string>('SELECT hash FROM blobs WHERE at < ?').pluck();
   const remove = db.prepare('DELETE FROM blobs WHERE hash = ?');
   db.transaction(() => {

@@ -31,15 +31,15 @@ export function openChatTable(db: Database): ChatTable {
   db.function('mentions', { deterministic: true }, (text, query) =>
     Number(fold(String(text ?? '')).includes(String(query))),
   );
-  const columns = 'SELECT id, title, head, updated, standing AS overview, listed FROM chats';
+  const columns = 'SELECT id, title, head, updated, overview, listed FROM chats';
   const add = db.prepare('INSERT INTO chats VALUES (?, ?, ?, ?, ?, ?)');
   const one = db.prepare<[string], Stored>(`${columns} WHERE id = ?`);
   const list = db.prepare<{ query: string }, Stored>(`
     ${columns} WHERE listed AND (mentions(title, :query) OR EXISTS (
       SELECT 1 FROM events WHERE chat = chats.id AND type IN ('task.started', 'message.queued', 'task.finished')
-      AND mentions(coalesce(body ->> 'text', body ->> 'answer'), :query)
+      AND json_valid(body) AND mentions(coalesce(body ->> 'text', body ->> 'answer'), :query)
     )) ORDER BY updated DESC, head DESC`);
-  const move = db.prepare('UPDATE chats SET head = ?, standing = ?, updated = ? WHERE id = ?');
+  const move = db.prepare('UPDATE chats SET head = ?, overview = ?, updated = ? WHERE id = ?');
   const rename = db.prepare('UPDATE chats SET title = ? WHERE id = ?');
   const remove = db.prepare('DELETE FROM chats WHERE id = ?');
 

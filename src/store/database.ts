@@ -2,10 +2,10 @@ import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { dirname, sep } from 'node:path';
 import Sqlite, { type Database } from 'better-sqlite3';
 import { codeOf, messageOf, Problem } from '../protocol/problem.ts';
-import { MIGRATIONS } from './migrations.ts';
+import { MIGRATIONS, type Migration } from './migrations.ts';
 
 /** Opens the database and brings it up to date. One that is damaged, or newer than this program, is left as it is. */
-export function openDatabase(file: string, migrations: string[] = MIGRATIONS): Database {
+export function openDatabase(file: string, migrations: Migration[] = MIGRATIONS): Database {
   let db: Database | undefined;
   try {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
@@ -29,10 +29,13 @@ function versionOf(db: Database): number {
   return db.pragma('user_version', { simple: true }) as number;
 }
 
-function migrate(db: Database, migrations: string[]): void {
+function migrate(db: Database, migrations: Migration[]): void {
   db.transaction(() => {
     // Read again under the lock: another process may have just done it.
-    for (const sql of migrations.slice(versionOf(db))) db.exec(sql);
+    for (const migration of migrations.slice(versionOf(db))) {
+      if (typeof migration === 'string') db.exec(migration);
+      else migration(db);
+    }
     db.pragma(`user_version = ${migrations.length}`);
   }).immediate();
 }
@@ -49,6 +52,7 @@ export function explainStorage(error: unknown, file: string): Problem | undefine
       `${file} is damaged. Junior has left it as it is: restore it from a backup, or move it away to start afresh.`,
     );
   }
+  if (code === 'SQLITE_BUSY') return problem(`Another Junior holds ${file}, perhaps to upgrade it. Try again shortly.`);
   const refused = /^(EACCES|EPERM|EROFS|ENOTDIR|EEXIST|EISDIR)/.test(code) && concerns(error, dirname(file));
   if (refused || /^SQLITE_(READONLY|CANTOPEN)/.test(code)) {
     return problem(`Junior cannot write to ${file}. Check its permissions, or set JUNIOR_HOME to another folder.`);

@@ -1,5 +1,10 @@
+import type { Database } from 'better-sqlite3';
+import { upgradeChats } from './release-1/upgrade.ts';
+
+export type Migration = string | ((db: Database) => void);
+
 /** Migration N is `MIGRATIONS[N - 1]`, and `user_version` counts those applied. Add to the end; never edit one. */
-export const MIGRATIONS: string[] = [
+export const MIGRATIONS: Migration[] = [
   `
   CREATE TABLE chats (
     id TEXT PRIMARY KEY,
@@ -26,4 +31,9 @@ export const MIGRATIONS: string[] = [
 
   CREATE TABLE shelves (kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, UNIQUE (kind, key)) STRICT;
   `,
+  (db) => {
+    // A release 1 process that is still running can store no event without this column, so it cannot add old ones.
+    db.exec('ALTER TABLE chats RENAME COLUMN standing TO overview; ALTER TABLE shelves RENAME TO records');
+    upgradeChats(db);
+  },
 ];

@@ -3,10 +3,10 @@ import type { RecordTables } from '../protocol/storage.ts';
 
 /** Values are parsed as they are read, so a field added later needs only a default in its schema. */
 export function openRecords(db: Database): RecordTables {
-  const select = db.prepare<[string, string], string>('SELECT value FROM shelves WHERE kind = ? AND key = ?').pluck();
-  const all = db.prepare<[string], string>('SELECT value FROM shelves WHERE kind = ? ORDER BY rowid').pluck();
-  const upsert = db.prepare('INSERT INTO shelves VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value');
-  const remove = db.prepare('DELETE FROM shelves WHERE kind = ? AND key = ?');
+  const select = db.prepare<[string, string], string>('SELECT value FROM records WHERE kind = ? AND key = ?').pluck();
+  const all = db.prepare<[string], string>('SELECT value FROM records WHERE kind = ? ORDER BY rowid').pluck();
+  const upsert = db.prepare('INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value');
+  const remove = db.prepare('DELETE FROM records WHERE kind = ? AND key = ?');
   return (kind, schema) => ({
     get(key) {
       const value = select.get(kind, key);

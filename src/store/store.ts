@@ -26,6 +26,8 @@ export type Store = {
   settings: { get(): Settings; set(settings: Settings): void };
   /** The events that lead to a chat's head, oldest first: all of them, or the last `limit`. */
   lineOf(chat: string, limit?: number): ChatEvent[];
+  /** With its children. The caller holds its lease. */
+  removeChat(chat: string): void;
   transaction<Result>(work: () => Result): Result;
   /** The plain cause of a storage failure, if `error` is one. */
   explain(error: unknown): Problem | undefined;
@@ -41,6 +43,10 @@ export function openStore(home: string): Store {
   const records = openRecords(db);
   const settings = records('settings', Settings);
   const transaction = db.transaction((work: () => unknown) => work());
+  function removeChat(chat: string): void {
+    log.remove(chat).forEach(removeChat);
+    chats.remove(chat);
+  }
   return {
     home,
     chats,
@@ -49,6 +55,7 @@ export function openStore(home: string): Store {
     blobs: openBlobs(db),
     records,
     leases: openLeases(join(home, 'leases')),
+    removeChat: (chat) => void transaction.immediate(() => removeChat(chat)),
     grants: records('grant', Grant),
     memory: records('memory', Memory),
     settings: { get: () => settings.get('user') ?? Settings.parse({}), set: (value) => settings.put('user', value) },

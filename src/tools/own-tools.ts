@@ -29,16 +29,22 @@ export function traitsOf({ name }: { name: string }): ToolTraits | undefined {
 /** With `sandbox` access, `workspace` is the private copy. `skills` are the folders of the user's own skills. */
 type Sites = { grant: Grant; workspace: Workspace; shell: Shell; skills: string[]; keep: KeepFact };
 
-export function ownServers({ grant, workspace, shell, skills, keep }: Sites): Server[] {
+export function ownServers(
+  { grant, workspace, shell, skills, keep }: Sites,
+  only: (tool: Tool) => boolean = () => true,
+): Server[] {
   const placed = (tools: Tool<Workspace>[]): Tool<Workspace>[] =>
     grant.access === 'sandbox' ? tools.map((tool) => inCopyOf(grant.folder, tool)) : tools;
   const files = placed(FILE_TOOLS).map((tool) => (tool.readOnly ? reachingSkills(skills, tool) : tool));
-  return [
-    createToolServer('files', bindTools(files, workspace)),
-    createToolServer('shell', bindTools(SHELL_TOOLS, { shell, blobs: workspace.blobs })),
-    createToolServer('git', bindTools(placed(GIT_TOOLS), workspace)),
-    createToolServer('agent', bindTools(AGENT_TOOLS, keep)),
-  ];
+  const servers = {
+    files: bindTools(files, workspace),
+    shell: bindTools(SHELL_TOOLS, { shell, blobs: workspace.blobs }),
+    git: bindTools(placed(GIT_TOOLS), workspace),
+    agent: bindTools(AGENT_TOOLS, keep),
+  };
+  return Object.entries(servers).flatMap(([name, tools]) =>
+    tools.some(only) ? createToolServer(name, tools.filter(only)) : [],
+  );
 }
 
 /** On a private copy, an absolute path in the granted folder means the same place in the copy. */
@@ -70,7 +76,7 @@ function reachingSkills(folders: string[], tool: Tool<Workspace>): Tool<Workspac
       return {
         intent: intent.kind === 'read' ? { ...intent, paths: intent.paths.map((it) => join(root, it)) } : intent,
         // `seen` is by the project's paths.
-        apply: async (running) => ({ ...(await apply(running)), seen: undefined }),
+        apply: async (running) => ({ ...(await apply(running)), seen: {} }),
       };
     },
   };

@@ -1,31 +1,38 @@
-/** A chat as one JSON file: its events and the blobs that they name, with secrets removed. */
+/** A chat as one JSON file: its events, its children's, and the blobs that they name, with secrets removed. */
 import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { overviewOf } from '../agent/overview.ts';
-import { replayState } from '../agent/reduce.ts';
-import { hashRequest } from '../agent/render.ts';
+import { reduce } from '../agent/reduce.ts';
+import { INITIAL, type State } from '../agent/state.ts';
+import { withFinalWords } from '../agent/wording.ts';
 import type { App } from '../app/app.ts';
 import { ending } from '../engine/drive.ts';
 import { type ChatEvent, EventBody } from '../protocol/events.ts';
 import { guardOf } from '../protocol/guarded-files.ts';
 import { Problem } from '../protocol/problem.ts';
 import { ARCHIVE_LIMIT } from '../protocol/traces.ts';
+import { upgradeLine } from '../store/release-1/upgrade.ts';
+import { hashRequest } from '../store/requests.ts';
 import { decodeText } from '../workspace/text.ts';
 import { createRedactor, learnFromEvents, mapStrings, type Redactor } from './redact.ts';
-import { isExact, requestsIn } from './replay.ts';
+import { isExact, linesOf, requestsIn } from './replay.ts';
 
-const VERSION = 1;
+const VERSION = 2;
 const Header = z.object({ format: z.literal('junior-chat'), version: z.number() });
+const Line = z.array(z.looseObject({ id: z.number(), at: z.number().int() }));
 const Archive = Header.extend({
   title: z.string(),
-  events: z.array(z.looseObject({ id: z.number(), at: z.number().int() })).min(1),
+  events: Line.min(1),
+  /** By chat. */
+  children: z.record(z.string(), Line).default({}),
   /** Base64, by hash. */
   blobs: z.record(z.string(), z.base64()),
 });
 
 export async function exportChat({ store, engine, secrets }: App, id: string): Promise<string> {
   const chat = engine.chats.view(id);
-  const line = store.lineOf(id);
+  const lines = linesOf(store, id);
+  const line = [...lines.values()].flat();
   const named = new Set(JSON.stringify(line).match(/[0-9a-f]{64}/g));
   const blobs = [...named].flatMap((name) => {
     const bytes = store.blobs.get(name);
@@ -44,13 +51,16 @@ export async function exportChat({ store, engine, secrets }: App, id: string): P
     return { name, renamed: hash('sha256', kept), base64: Buffer.from(kept).toString('base64') };
   });
   const renames = new Map(cleaned.map(({ name, renamed }) => [name, renamed]));
-  const events = mapStrings(redactLine(redactor, line), (text) => renames.get(text) ?? text);
+  const { [id]: events, ...children } = Object.fromEntries(
+    [...lines].map(([chat, own]) => [chat, mapStrings(redactLine(redactor, own), (text) => renames.get(text) ?? text)]),
+  );
   const title = redactor.clean(chat.title);
   return JSON.stringify({
     format: 'junior-chat',
     version: VERSION,
     title,
     events,
+    children,
     blobs: Object.fromEntries(cleaned.map(({ renamed, base64 }) => [renamed, base64])),
   });
 }
@@ -71,58 +81,66 @@ function secretVersionsIn(event: ChatEvent): string[] {
 /** A request that replayed exactly gets the hash of its redacted form, so that the exported chat replays too. */
 function redactLine(redactor: Redactor, line: ChatEvent[]): ChatEvent[] {
   const exact = new Set(
-    [...requestsIn(line)].filter((sent) => isExact(sent, sent.rebuild())).map(({ event }) => event.id),
+    requestsIn(line)
+      .filter(isExact)
+      .map(({ event }) => event.id),
   );
   const redacted = redactor.clean(line);
-  for (const { event, rebuild } of requestsIn(redacted)) {
-    const request = exact.has(event.id) && rebuild();
-    if (request) event.hash = hashRequest(request);
-  }
+  for (const { event, request } of requestsIn(redacted))
+    if (request && exact.has(event.id)) event.hash = hashRequest(request);
   return redacted;
 }
 
 /** The file brings no authority with it: no access to a folder, and no unfinished task whose approvals could act. */
 export function importChat({ store, engine, changed }: App, text: string): string {
-  const { title, events, blobs } = parseArchive(text);
-  const id = store.transaction(() => {
-    const chat = engine.chats.blank(title);
+  const { version, title, events, children, blobs } = parseArchive(text);
+  const unclaimed = new Map(Object.entries(children));
+
+  function importLine(title: string, written: z.infer<typeof Line>, owner?: string): string {
+    const chat = engine.chats.blank(title, owner === undefined).id;
     const ids = new Map<number, number>();
-    const line: ChatEvent[] = [];
-    const add = (body: EventBody, at?: number): number => {
-      const event = store.log.insert(chat.id, line.at(-1)?.id ?? null, body, at);
-      line.push(event);
+    const childIds = new Map<string, string>();
+    let [head, state]: [number | null, State] = [null, INITIAL];
+    function add(body: EventBody, at?: number): number {
+      const event = store.log.insert(chat, head, body, at);
+      [head, state] = [event.id, reduce(state, event)];
       return event.id;
-    };
-    for (const base64 of Object.values(blobs)) store.blobs.put(Buffer.from(base64, 'base64'));
-    for (const [index, { id: old, parent: _, at, ...fields }] of events.entries()) {
+    }
+
+    /** Every id in the file gets a new one, so that none can name what is here already. */
+    function disarm(body: EventBody): EventBody {
+      if (body.type === 'chat.opened') return { type: 'chat.opened', grant: body.grant, owner };
+      if (body.type === 'command.released')
+        return { type: 'notice.raised', text: `Let out of the sandbox: ${body.command}` };
+      if (body.type === 'chat.rewound') {
+        const to = ids.get(body.to) ?? head ?? 0;
+        return { ...body, to, undo: ids.get(body.undo) ?? to };
+      }
+      if (body.type === 'child.started') {
+        const line = unclaimed.get(body.child) ?? [];
+        unclaimed.delete(body.child);
+        childIds.set(body.child, importLine(body.label, line, chat));
+      }
+      return 'child' in body ? { ...body, child: childIds.get(body.child) ?? '' } : body;
+    }
+
+    for (const [index, { id, at, ...fields }] of written.entries()) {
       const checked = EventBody.safeParse(fields);
       if (!checked.success)
         throw new Problem(`Event ${index + 1} of this file is damaged:\n${z.prettifyError(checked.error)}`);
-      // The fields as they were written: parsing may reorder keys, and requests are rebuilt byte for byte.
-      ids.set(old, add(disarm({ ...checked.data, ...fields } as EventBody, ids), at));
+      ids.set(id, add(disarm(checked.data), at));
     }
-    const { task } = replayState(line);
-    if (task) add(ending(store.blobs, task, 'replaced'));
-    store.chats.move(chat.id, line.at(-1)?.id ?? 0, overviewOf(replayState(line)));
-    return chat.id;
+    if (state.task) add(withFinalWords(state, ending(store.blobs, state.task, 'replaced')));
+    if (head !== null) store.chats.move(chat, head, overviewOf(state));
+    return chat;
+  }
+
+  const id = store.transaction(() => {
+    for (const base64 of Object.values(blobs)) store.blobs.put(Buffer.from(base64, 'base64'));
+    return importLine(title, version === 1 ? upgradeLine(events) : events);
   });
   changed('chats');
   return id;
-}
-
-function disarm(body: EventBody, ids: Map<number, number>): EventBody {
-  switch (body.type) {
-    case 'chat.opened':
-      return { type: 'chat.opened', grant: body.grant };
-    case 'command.released':
-      return { type: 'notice.raised', text: `Let out of the sandbox: ${body.command}` };
-    case 'chat.rewound': {
-      const to = ids.get(body.to) ?? [...ids.values()].at(-1) ?? 0;
-      return { ...body, to, undo: ids.get(body.undo) ?? to };
-    }
-    default:
-      return body;
-  }
 }
 
 function parseArchive(text: string): z.infer<typeof Archive> {

@@ -25,21 +25,22 @@ export function startExporting(app: App, onFailure: (message: string) => void = 
   let failure: string | undefined;
 
   async function send(chat: string, since: number, head: number): Promise<void> {
-    const [{ sendSpans }, { eventsOf, tasksIn }, { createRedactor, learnFromEvents }] = await Promise.all([
+    const [{ sendSpans }, { eventsOf, tasksIn }, { createRedactor, learnFromEvents }, { linesOf }] = await Promise.all([
       import('./otlp.ts'),
       import('./spans.ts'),
       import('./redact.ts'),
+      import('./replay.ts'),
     ]);
     const line = store.log.line(head);
     const started = tasksIn(line).at(-1);
     if (!started) return;
     const redactor = createRedactor(await secrets.values(), process.env);
-    learnFromEvents(redactor, line);
+    learnFromEvents(redactor, [...linesOf(store, chat, line).values()].flat());
     await sendSpans(chat, eventsOf(line, started), since, {
       settings: current(),
       key: await secrets.get(KEY),
       redactor,
-      blobs: store.blobs,
+      store,
       signal: closing.signal,
     });
     failure = undefined;

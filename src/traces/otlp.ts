@@ -4,10 +4,10 @@ import { ROOT_CONTEXT, SpanKind, SpanStatusCode, TraceFlags, trace as tracing } 
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
 import { resourceFromAttributes } from '@opentelemetry/resources';
 import { AlwaysOnSampler, type ReadableSpan, TracerProvider } from '@opentelemetry/sdk-trace';
-import type { Blobs } from '../protocol/storage.ts';
 import type { TraceExport } from '../protocol/traces.ts';
+import type { Store } from '../store/store.ts';
 import { type Described, describeSpan, describeTask, sharedAttributes } from './attributes.ts';
-import { framesOf } from './frames.ts';
+import { frameOf } from './frames.ts';
 import type { Redactor } from './redact.ts';
 import { type TaskEvents, traceOf } from './spans.ts';
 
@@ -18,7 +18,7 @@ export type Delivery = {
   settings: TraceExport;
   key: string | undefined;
   redactor: Redactor;
-  blobs: Blobs;
+  store: Store;
   signal: AbortSignal;
 };
 
@@ -27,8 +27,8 @@ export type Delivery = {
  * events, so the parts that different processes send make one trace.
  */
 export async function sendSpans(chat: string, task: TaskEvents, since: number, delivery: Delivery): Promise<void> {
-  const { settings, redactor, signal } = delivery;
-  const trace = redactor.clean(traceOf(task));
+  const { settings, redactor, store, signal } = delivery;
+  const trace = redactor.clean(traceOf(store, task));
   const idOf = (event: number | 'trace', length: number): string =>
     hash('sha256', `${chat} ${task.started.at} ${event}`).slice(0, length);
   const traceId = idOf('trace', 32);
@@ -67,10 +67,9 @@ export async function sendSpans(chat: string, task: TaskEvents, since: number, d
   }
 
   try {
-    const frameOf = framesOf(task.line, delivery.blobs);
     for (const span of trace.spans.filter(({ last }) => last >= since)) {
       signal.throwIfAborted();
-      const frame = frameOf(span);
+      const frame = frameOf(store, span);
       redactor.learn(frame.output);
       record(span.id, describeSpan(span, redactor.clean(frame), settings.content), span.start, span.ms, span.failed);
       if (ended.length >= BATCH) await flush();

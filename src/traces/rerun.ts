@@ -3,12 +3,11 @@ import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import type { App } from '../app/app.ts';
 import { chatModels } from '../engine/chat-models.ts';
-import type { EventOf } from '../protocol/events.ts';
-import type { FileVersion } from '../protocol/files.ts';
+import { openChatPlace } from '../engine/resources.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { RecordTable } from '../protocol/storage.ts';
 import type { Store } from '../store/store.ts';
-import { applyChanges, changeOf, versionOnDisk } from '../workspace/journal.ts';
+import type { Moment } from '../workspace/place.ts';
 
 type Rerun = { chat: string; span: number; text?: string; model?: string; baseUrl?: string };
 
@@ -32,42 +31,24 @@ export async function rerun({ store, engine }: App, { chat, span, text, model, b
 
   const fork = engine.chats.blank(`${engine.chats.view(chat).title} (rerun)`);
   const copy = grant && { folder: grant.folder, access: grant.access === 'read' ? grant.access : ('sandbox' as const) };
+  try {
+    const journal = store.log.journal(chat).filter(({ by }) => by !== 'applied');
+    const moment = (): Moment => ({
+      done: journal.flatMap(({ id, changes }) => (id < span ? changes : [])),
+      undone: journal.flatMap(({ id, changes }) => (id < span ? [] : changes)),
+    });
+    if (copy) await openChatPlace(engine, fork.id, copy, moment);
+  } catch (error) {
+    await engine.remove(fork.id);
+    throw error;
+  }
+  originals(store).put(fork.id, chat);
+  if (model || baseUrl) chatModels(store).put(fork.id, { model: model || undefined, baseUrl: baseUrl || undefined });
   fork.branch(
     requested.parent,
     { type: 'chat.opened', grant: copy, own: true },
     ...(text ? [{ type: 'request.edited', text } as const] : []),
   );
-  originals(store).put(fork.id, chat);
-  if (model || baseUrl) chatModels(store).put(fork.id, { model: model || undefined, baseUrl: baseUrl || undefined });
-  try {
-    await engine.runner.exclusively(fork.id, ({ project }) => {
-      if (project?.grant.access !== 'sandbox') return;
-      const { workspace } = project;
-      const wanted = [...versionsAt(store.log.journal(chat), span)];
-      const changes = wanted.map(([path, version]) =>
-        changeOf(workspace, path, versionOnDisk(workspace, path), version),
-      );
-      applyChanges(
-        workspace,
-        changes.filter(({ before, after }) => before?.hash !== after?.hash),
-      );
-    });
-  } catch (error) {
-    await engine.remove(fork.id);
-    throw error;
-  }
   engine.resume(fork.id);
   return fork.id;
-}
-
-/** Every file that the journal knows, as it was just before an event. */
-function versionsAt(journal: EventOf<'files.changed'>[], event: number): Map<string, FileVersion | null> {
-  const versions = new Map<string, FileVersion | null>();
-  for (const { id, changes } of journal.filter(({ by }) => by !== 'applied')) {
-    for (const { path, before, after } of changes) {
-      if (id < event) versions.set(path, after);
-      else if (!versions.has(path)) versions.set(path, before);
-    }
-  }
-  return versions;
 }

@@ -2,8 +2,9 @@
 import { gist } from '../agent/clip.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import type { Span, TaskTotals, Trace } from '../protocol/traces.ts';
+import type { Store } from '../store/store.ts';
 
-/** The events of one task. `line` is all of the chat up to the task's end, which rebuilding its requests needs. */
+/** The events of one task. `line` is all of the chat up to the task's end. */
 export type TaskEvents = { started: EventOf<'task.started'>; events: ChatEvent[]; line: ChatEvent[] };
 
 export function tasksIn(line: ChatEvent[]): EventOf<'task.started'>[] {
@@ -16,8 +17,8 @@ export function eventsOf(line: ChatEvent[], started: EventOf<'task.started'>): T
   return { started, events: upToEnd.filter(({ id }) => id >= started.id), line: upToEnd };
 }
 
-export function traceOf(task: TaskEvents): Trace {
-  const spans = spansOf(task);
+export function traceOf(store: Store, task: TaskEvents): Trace {
+  const spans = spansOf(store, task);
   const text = task.events.findLast((event) => event.type === 'request.edited')?.text ?? task.started.text;
   return {
     task: task.started.id,
@@ -29,7 +30,7 @@ export function traceOf(task: TaskEvents): Trace {
   };
 }
 
-function spansOf({ started, line }: TaskEvents): Span[] {
+function spansOf(store: Store, { started, line }: TaskEvents): Span[] {
   const spans: Span[] = [];
   let stage = started.planning ? 'Planning' : 'Work';
   let modelName = '';
@@ -109,6 +110,38 @@ function spansOf({ started, line }: TaskEvents): Span[] {
       case 'approval.decided':
         if (asked) add('approval', `${asked.approval.kind}: ${event.decision.verdict}`, false, asked);
         break;
+      case 'child.started': {
+        const own = store.lineOf(event.child);
+        const ofChild = tasksIn(own).flatMap((task) => spansOf(store, eventsOf(own, task)));
+        for (const { model, ...span } of ofChild)
+          spans.push({ ...span, stage: event.label, model: model && { ...model, aside: true } });
+        break;
+      }
+      case 'chat.opened':
+      case 'chat.configured':
+      case 'chat.rewound':
+      case 'task.started':
+      case 'task.briefed':
+      case 'task.resumed':
+      case 'task.finished':
+      case 'request.edited':
+      case 'message.queued':
+      case 'message.delivered':
+      case 'model.chosen':
+      case 'model.nudged':
+      case 'context.compacted':
+      case 'command.released':
+      case 'step.ended':
+      case 'tool.started':
+      case 'files.changed':
+      case 'child.finished':
+      case 'guide.loaded':
+      case 'review.finished':
+      case 'review.dismissed':
+      case 'notice.raised':
+        break;
+      default:
+        event satisfies never;
     }
   }
   return spans;

@@ -6,10 +6,10 @@ import { formatCount, plural } from './format.ts';
 const NUDGES: Record<EventOf<'model.nudged'>['why'], string> = {
   fault: 'The reply was unusable, so the model was asked again',
   loop: 'The model was repeating itself, and was told so',
-  plan: 'The model was asked for a plan',
+  report: 'The model was asked for its report',
   checks: 'Failing checks went back to the model',
   hook: 'A hook sent the model back to work',
-  commit: 'The model was reminded of the commit that you asked for',
+  reminder: 'The model was given a reminder',
   rewind: 'The model was told of the rewind',
   answer: 'The model was asked for its final answer',
 };

@@ -1,4 +1,4 @@
-/** The private copy of a folder, in which a chat with `sandbox` access works. */
+/** Copies a folder and its repository, for work that must leave the original alone. */
 import { constants, existsSync, mkdirSync } from 'node:fs';
 import { copyFile, cp, mkdir, readdir, readlink, rm, stat, symlink } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
@@ -9,7 +9,7 @@ import { isInside } from './paths.ts';
 import { storePath } from './snapshots/store.ts';
 import { diskProblem, isAbsent, megabytes, realFolder } from './workspace.ts';
 
-type Copying = { signal?: AbortSignal; onProgress?(label: string): void };
+export type Copying = { signal?: AbortSignal; onProgress?(label: string): void };
 
 /** Installed packages are linked one by one, not copied: the project's checks find them, and a new one stays private. */
 const PACKAGES = ['node_modules', '.venv', 'venv'];
@@ -24,8 +24,14 @@ export function copyPath(home: string, name: string): string {
   return join(home, 'copies', name);
 }
 
-/** Makes the copy unless it exists. It appears whole or not at all. */
-export async function openCopy(folder: string, home: string, name: string, options: Copying): Promise<string> {
+/** Makes the copy unless it exists. It appears whole or not at all, as `adjust` leaves it. */
+export async function openCopy(
+  folder: string,
+  home: string,
+  name: string,
+  options: Copying,
+  adjust?: (draft: string) => void,
+): Promise<string> {
   const copy = copyPath(home, name);
   if (existsSync(copy)) return realFolder(copy);
   const root = realFolder(folder);
@@ -35,6 +41,7 @@ export async function openCopy(folder: string, home: string, name: string, optio
     mkdirSync(draft, { recursive: true, mode: 0o700 });
     await copyTree({ root, draft, copy, home: realFolder(home) }, options);
     await copyRepository(root, draft, options.signal);
+    adjust?.(realFolder(draft));
     renameOver(draft, copy);
   } catch (error) {
     await rm(draft, { recursive: true, force: true });

@@ -2,15 +2,13 @@
  * Finds what a command, hook or outside tool changed, by recording the folder before and after it in a private git
  * directory. The difference goes to the journal; rewind never reads a snapshot.
  */
-import type { FileChange, Uncovered } from '../protocol/files.ts';
 import { Problem } from '../protocol/problem.ts';
 import { NoGit } from './git.ts';
-import { compare } from './snapshots/compare.ts';
+import { compare, type Difference } from './snapshots/compare.ts';
 import { type Recording, record, type Snapshot } from './snapshots/record.ts';
 import { storeFor } from './snapshots/store.ts';
 import { diskProblem, realFolder, type Workspace } from './workspace.ts';
 
-export type Difference = { changes: FileChange[]; uncovered: Uncovered[] };
 export type Snapshots = {
   /** The name that it returns is good in any later process too. */
   take(options: Recording): Promise<string>;

@@ -7,10 +7,10 @@ import { call, type Script, say, scriptedModel } from '../support/model.ts';
 type Choice = { properties: { name?: { const: string }; arguments?: ToolSpec['parameters'] } };
 
 /** For each request, the tools that its schema offers, with their arguments' names, and `message` if it may answer. */
-async function offersOf(script: Script, files: Record<string, string>, planning: boolean, request = 'Do it') {
-  const model = await scriptedModel(script);
+async function offersOf(script: Script, files: Record<string, string>, planning: boolean, name = 'SmolLM2') {
+  const model = await scriptedModel(script, { model: name });
   const chat = openJunior(model, { endpoint: { calls: 'constrained' } }).chat(scratch(files));
-  await chat.send(request, { planning });
+  await chat.send('Do it', { planning });
   await chat.approveAll();
   return model.requests.map(({ body }) => {
     const choices = body.response_format?.json_schema.schema.anyOf as Choice[];
@@ -32,13 +32,13 @@ test('paging is offered only once a result has been cut', async () => {
   expect(offers.map((offer) => offer.read_file)).toEqual([['path'], ['path'], ['path', 'offset', 'limit']]);
 });
 
-test('a planner that repeats a call may only plan or answer, and a step may plan again only after trouble', async () => {
+test('a planner that repeats a call may still read or answer, and a step may plan again only after trouble', async () => {
   const read = call('read_file', { path: 'new.txt' });
   const search = call('search', { pattern: 'x' });
   const script = [read, read, call('plan', { steps: ['Look'] }), search, search, search, say('Seen.'), say('Done.')];
   const offers = await offersOf(script, {}, true);
   expect(offers[1]).toHaveProperty('read_file');
-  expect(Object.keys(offers[2])).toEqual(['plan', 'message']);
+  expect(Object.keys(offers[2])).toEqual(['read_file', 'list_files', 'search', 'plan', 'message']);
   expect(offers.slice(3, 7).map((offer) => 'plan' in offer)).toEqual([false, false, false, true]);
 });
 
@@ -47,16 +47,12 @@ test('an edit is offered only once the model has looked at the project', async (
   expect(offers.map((offer) => 'edit_file' in offer)).toEqual([false, true]);
 });
 
-test.each([
-  ['How many retries does service.json set?', false],
-  ['Создай файл version.txt', false],
-  ['Fix src/App.tsx.', false],
-  ['What is Node.js, e.g. in version 2.4.1?', true],
-  ['What does console.log(x) do?', true],
-  ['Hello', true],
-])('the first reply to %j may be an answer: %s', async (request, mayAnswer) => {
-  const offers = await offersOf([call('list_files', {}), say('So.')], {}, false, request);
-  expect(offers.map((offer) => 'message' in offer)).toEqual([mayAnswer, true]);
+test('a model whose profile does not ask for narrowing is offered everything, always', async () => {
+  const write = call('write_file', { path: 'a', content: 'a' });
+  const script = [call('plan', { steps: ['Write a'] }), write, write, say('Made.'), say('Done.')];
+  const offers = await offersOf(script, {}, true, 'a-capable-model');
+  expect(offers).toEqual(Array(5).fill(offers[0]));
+  expect([Object.keys(offers[0]).length, offers[0].read_file]).toEqual([13, ['path', 'offset', 'limit']]);
 });
 
 test('a step opens with a call until the task has changed something', async () => {
@@ -76,28 +72,6 @@ test('a failed edit must be followed by a call, and a second one may be given up
   const edit = (old_string: string) => call('edit_file', { path: 'a', old_string, new_string: 'z' });
   const offers = await offersOf([edit('x'), edit('y'), say('It is not there.')], { a: 'a' }, false);
   expect(offers.map((offer) => 'message' in offer)).toEqual([true, false, true]);
-});
-
-test.each([
-  ['What does it hold?', ['message']],
-  ['Can you empty it?', expect.arrayContaining(['write_file'])],
-])('after the same read twice, %j is left these choices', async (request, choices) => {
-  const read = call('read_file', { path: 'a' });
-  const offers = await offersOf([read, read, say('An a.')], { a: 'a' }, false, request);
-  expect(Object.keys(offers[2])).toEqual(choices);
-});
-
-test.each([
-  ['Why does it fail?', false],
-  ['Сколько здесь файлов?', false],
-  ['这个文件有多少行？', false],
-  ['Could you fix it?', true],
-  ['How about a cache?', true],
-  ['Why does it fail? Can you fix it?', true],
-  ['How it starts is wrong. Can you fix that?', true],
-])('%j may lead to a plan: %s', async (request, mayPlan) => {
-  const [offer] = await offersOf([say('So.')], {}, true, request);
-  expect('plan' in offer).toBe(mayPlan);
 });
 
 test('a step that writes the same file again can only end', async () => {

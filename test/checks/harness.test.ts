@@ -174,8 +174,8 @@ test('an unattended task names the checks that it went without, and junior check
 test('a task and junior check both say that a broken CI file gave no checks', async () => {
   const folder = repository({ '.gitlab-ci.yml': 'unit: [' });
   const said = expect.stringContaining('.gitlab-ci.yml is not valid YAML');
-  const chat = openJunior(await scriptedModel([say('Hello.')])).chat(folder);
-  await chat.work('Hi');
+  const chat = openJunior(await scriptedModel([write('a', 'a'), write('b', 'b'), say('Done.')])).chat(folder);
+  await chat.work('Write');
   expect(chat.events('notice.raised')).toMatchObject([{ text: said }]);
   for (const args of [['check'], ['check', '--accept']])
     expect((await commandLine().run(args, folder)).stderr).toEqual(said);

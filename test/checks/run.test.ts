@@ -4,22 +4,26 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { runSensor } from '../../src/checks/run.ts';
-import { openShell } from '../../src/system/processes/shell.ts';
+import { openStore } from '../../src/store/store.ts';
+import { openPlace } from '../../src/workspace/place.ts';
+import { openWorkspace } from '../../src/workspace/workspace.ts';
 import { put, scratch } from '../support/folders.ts';
 import { missing } from './projects.ts';
 
 function site() {
   const root = scratch();
-  const shell = openShell({ root, home: scratch() });
-  onTestFinished(shell.close);
-  return { root, shell, hosts: [], trusts: (command: string) => command === 'touch accepted' };
+  const store = openStore(scratch());
+  const place = openPlace(openWorkspace(root, store.blobs, Infinity), store);
+  onTestFinished(() => place.close().then(store.close));
+  return { root, place, hosts: [], trusts: (command: string) => command === 'touch accepted' };
 }
 
 const sensor = (command: string, seconds?: number) => ({ name: 'probe', level: 'step', command, seconds }) as const;
 
 test('with no sandbox, only a command that the user accepted runs', async () => {
   const real = site();
-  const bare = { ...real, shell: { ...real.shell, sandbox: async () => ({ available: false, why: 'Install one.' }) } };
+  const shell = { ...real.place.shell, sandbox: async () => ({ available: false, why: 'Install one.' }) };
+  const bare = { ...real, place: { ...real.place, shell } };
   expect(await runSensor(bare, sensor('touch cloned'), [])).toMatchObject({ verdict: 'unable' });
   expect(await runSensor(bare, sensor('touch accepted'), [])).toMatchObject({ verdict: 'passed' });
   expect(readdirSync(real.root)).toEqual(['accepted']);

@@ -60,7 +60,7 @@ test('a syntax error rides on each reply until it is fixed, and does not outlive
 
 test('a declined proposal is not made again, and an unattended task is never asked', async () => {
   const folder = scratch(NODE);
-  const model = await scriptedModel(() => say('Hello.'));
+  const model = await scriptedModel(({ messages }) => (messages.length === 2 ? write('b.txt', 'b') : say('Hello.')));
   const unattended = openJunior(model, { unattended: true });
   expect((await unattended.chat(folder).work('Hi')).status).toBe('idle');
   await unattended.close();
@@ -78,10 +78,13 @@ test('a declined proposal is not made again, and an unattended task is never ask
 
 test('a question is not held up by the proposal, and only the chosen checks are kept', async () => {
   const folder = scratch({ ...NODE, 'requirements.txt': 'pytest\n' });
-  const chat = openJunior(await scriptedModel(() => say('Hello.'))).chat(folder);
-  expect((await chat.work('What is this?')).status).toBe('idle');
+  const script = [look('package.json'), say('A project.'), write('b.txt', 'b'), say('Done.')];
+  const chat = openJunior(await scriptedModel(script)).chat(folder);
+  expect((await chat.work('Tell me what this is')).status).toBe('idle');
   expect((await chat.work('Hi')).waiting?.approval).toMatchObject({ sensors: [{ name: 'tests' }, { name: 'pytest' }] });
+  expect(existsSync(join(folder, 'b.txt'))).toBe(false);
   await chat.decide({ verdict: 'approve', sensors: ['pytest'] });
+  expect(read(folder, 'b.txt')).toBe('b');
   expect(JSON.parse(read(folder, '.junior/sensors.json')).sensors).toMatchObject([{ name: 'pytest' }]);
 });
 
@@ -107,7 +110,7 @@ test("the model's question about a failing check reaches the user", async () => 
   const folder = scratch({ 'a.txt': '', ...sensorsFile([tests]) });
   const question = 'AGENTS.md asks for BUG and the check forbids it. Which is right?';
   const chat = openJunior(
-    await scriptedModel([look('a.txt'), write('a.txt', 'BUG\n'), say('Done.'), say(question)]),
+    await scriptedModel([look('a.txt'), write('a.txt', 'BUG\n'), say('Done.'), ...Array(3).fill(say(question))]),
   ).chat(folder);
   await chat.work('Write it.');
   expect(chat.events('task.finished')).toMatchObject([{ answer: question, checks: [{ status: 'failed' }] }]);

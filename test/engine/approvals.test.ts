@@ -48,26 +48,28 @@ test.each(['Continue', 'продолжить', '继续。'])('"%s" alone approve
   expect((await chat.send(word)).waiting?.approval).toMatchObject({ kind: 'step', index: 1 });
 });
 
-test('a write before approval is refused, and a model that will not plan is asked under a schema', async () => {
+test('writes before approval are refused, and never force a plan', async () => {
   const folder = scratch();
-  const model = await scriptedModel([write('a.txt'), write('a.txt'), say('{"steps":["Write a.txt"]}')]);
-  const view = await openJunior(model).chat(folder).send('Write a.txt');
+  const model = await scriptedModel([write('a.txt'), write('b.txt'), write('c.txt'), say('It needs no change.')]);
+  const chat = openJunior(model).chat(folder);
+  await chat.send('Write a.txt');
 
   expect(lastTold(model, 1)).toContain('Call plan first');
-  expect(model.requests[2]?.body).toMatchObject({
-    tool_choice: 'none',
-    response_format: { json_schema: { schema: { required: ['steps'] } } },
-  });
-  expect(view.waiting?.approval).toEqual({ kind: 'plan', steps: ['Write a.txt'] });
+  expect(model.requests.map(({ body }) => body.response_format)).toEqual(Array(4).fill(undefined));
+  expect(chat.events('task.finished')).toMatchObject([{ answer: 'It needs no change.' }]);
   expect(existsSync(join(folder, 'a.txt'))).toBe(false);
   expectOnlyGrowth(model);
 });
 
-test('a planner that goes round in circles is asked for the plan under a schema', async () => {
-  const look = call('read_file', { path: 'new.py' });
-  const model = await scriptedModel([look, look, look, say('{"steps":["Write new.py"]}')]);
-  const view = await openJunior(model).chat(scratch()).send('Write new.py');
-  expect(view.waiting?.approval).toEqual({ kind: 'plan', steps: ['Write new.py'] });
+test('a planner may read a file again, and may still answer after the user has refused its reads', async () => {
+  const [look, peek] = [call('read_file', { path: 'a' }), call('read_file', { path: '.env' })];
+  const model = await scriptedModel([look, look, peek, call('read_file', { path: '.env.local' }), say('It says one.')]);
+  const chat = openJunior(model).chat(scratch({ a: 'one', '.env': 'A=1', '.env.local': 'B=2' }));
+  await chat.send('Tell me about a');
+  await chat.decide({ verdict: 'reject' });
+  await chat.decide({ verdict: 'reject' });
+  expect([lastTold(model, 2), chat.events('model.nudged')]).toEqual(['one', []]);
+  expect(chat.events('task.finished')).toMatchObject([{ answer: 'It says one.' }]);
 });
 
 test('a step can be sent back for changes, or undone', async () => {

@@ -114,24 +114,6 @@ test('what a commit’s hook rewrites is among the task’s changes', async () =
   expect(String(junior.store.blobs.get(file?.after?.hash ?? ''))).toBe('tidy\n');
 });
 
-test('a step that commits names the tool, and its first constrained reply cannot write the file again', async () => {
-  const model = await scriptedModel([
-    plan('Write a.py', 'Commit a.py'),
-    write('a.py', ''),
-    say('Written.'),
-    call('git_inspect', { what: 'status' }),
-    call('git_commit', { message: 'Add a.py' }),
-    say('Committed.'),
-  ]);
-  const chat = openJunior(model, { endpoint: { calls: 'constrained' } }).chat(repository());
-  await chat.send('Write a.py and commit it');
-  await chat.approve();
-  await chat.approve();
-  const offersWrite = model.requests.map(({ body }) => JSON.stringify(body.response_format).includes('write_file'));
-  expect([lastTold(model, 1).includes('git_commit'), lastTold(model, 3).includes('git_commit')]).toEqual([false, true]);
-  expect(offersWrite).toEqual([false, true, true, false, true, true]);
-});
-
 test('a finished step counts the lines of its net diff', async () => {
   const model = await scriptedModel([plan('Write a'), write('a', 'one\n'), write('a', 'two\n'), say('Written.')]);
   const chat = openJunior(model).chat(scratch());

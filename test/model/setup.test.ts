@@ -12,6 +12,7 @@ test('one request is enough when the list of models gives the window', async () 
     baseUrl: server.baseUrl,
     server: 'vllm',
     name: 'scripted',
+    narrow: false,
     context: 9_000,
     calls: 'native',
     replayReasoning: true,

@@ -1,6 +1,6 @@
 import { onTestFinished } from 'vitest';
 import { type App, openApp } from '../../src/app/app.ts';
-import type { UserMessage } from '../../src/engine/requests.ts';
+import type { UserMessage } from '../../src/engine/user-messages.ts';
 import type { Decision } from '../../src/protocol/approvals.ts';
 import type { EventBody, EventOf } from '../../src/protocol/events.ts';
 import type { Access } from '../../src/protocol/files.ts';

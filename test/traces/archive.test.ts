@@ -64,7 +64,7 @@ test('a file that is not a whole exported chat is refused by name, and adds noth
   for (const [text, cause] of [
     ['{"format": "junior-ch', 'cut short'],
     ['[]', 'not a chat'],
-    [JSON.stringify({ ...header, version: 2 }), 'newer version'],
+    [JSON.stringify({ ...header, version: 3 }), 'newer version'],
     [JSON.stringify({ ...header, events: [opened, { id: 2, at: 2, type: 'task.started' }] }), 'Event 2'],
   ] as const) {
     expect(() => importChat(junior, text)).toThrow(cause);

@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { traceRoutes } from '../../src/server/routes/traces.ts';
-import { replay, requestsIn } from '../../src/traces/replay.ts';
+import { replay } from '../../src/traces/replay.ts';
 import { commandLine } from '../support/cli.ts';
 import { read, scratch } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
@@ -39,7 +39,7 @@ test('one trace spans a restart, and its frames hold the exact requests, raw rep
     'Step 1, approval, step: approve',
     'Finish, model, answer',
   ]);
-  const frames = await Promise.all(trace?.spans.map(({ id }) => routes['trace/frame']({ chat, span: id })) ?? []);
+  const frames = await Promise.all(trace?.spans.map(({ id, last }) => routes['trace/frame']({ span: id, last })) ?? []);
   const calls = frames.flatMap((frame) => frame.call ?? []);
   expect(calls.map(({ request }) => JSON.stringify(request))).toEqual(
     model.requests.map(({ body }) => JSON.stringify(body)),
@@ -60,15 +60,15 @@ test('junior replay needs no model, survives a reworded prompt, and names the fi
   const [{ chat }] = (await junior.run(['run', 'Go', '--base-url', model.baseUrl, '--yes', '--json'], folder)).json();
   await model.close();
   await junior.run(['config', 'prompts.step', 'Now do {step}']);
-  expect(await junior.run(['replay', chat])).toMatchObject({ code: 0, stdout: expect.stringContaining('9 of 9') });
+  expect(await junior.run(['replay', chat])).toMatchObject({ code: 0, stdout: expect.stringContaining('11 of 11') });
   expect(read(folder, 'tally')).toBe('x\n');
 
   const { default: Sqlite } = await import('better-sqlite3');
   const db = new Sqlite(join(junior.home, 'junior.db'));
-  db.exec(`UPDATE events SET body = replace(body, 'Changed.', 'Altered.') WHERE type = 'model.replied'`).close();
+  db.exec(`UPDATE events SET body = replace(body, 'Changed.', 'Altered.') WHERE type = 'model.requested'`).close();
   expect(await junior.run(['replay', chat])).toMatchObject({
     code: 1,
-    stdout: expect.stringContaining('Request 7 of 9'),
+    stdout: expect.stringContaining('Request 7 of 11'),
   });
 });
 
@@ -123,15 +123,4 @@ test('a rerun whose folder is gone is refused with the cause, and leaves no chat
     `${folder}, which is not there`,
   );
   expect(junior.engine.chats.list()).toHaveLength(1);
-});
-
-test('a constrained request replays from the offer on record, whatever the rules would offer today', async () => {
-  const model = await scriptedModel([say('Hello.')]);
-  const chat = openJunior(model, { endpoint: { calls: 'constrained' } }).chat(scratch());
-  await chat.work('Hi');
-  const offer = { tools: ['search'], message: false, paging: true };
-  const [sent] = requestsIn(
-    chat.all().map((event) => (event.type === 'model.requested' ? { ...event, offer } : event)),
-  );
-  expect(JSON.stringify(sent.rebuild()?.response_format).match(/(?<="const":")\w+|"message"/g)).toEqual(['search']);
 });

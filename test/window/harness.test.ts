@@ -38,10 +38,10 @@ test('checks are proposed, a failure and a finding are fixed, and the Checks tab
   });
 
   await send('Make b optional.');
+  await button('Approve plan').click();
   await button('Use these checks').waitFor();
   await audit('checks-proposed');
   await button('Use these checks').click();
-  await button('Approve plan').click();
   await button('Fix them').waitFor();
   await audit('findings');
   await button('Fix them').click();

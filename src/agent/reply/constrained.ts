@@ -16,7 +16,7 @@ import type { Content } from './text-calls.ts';
 const RELATIVE_PATH = { type: 'string', pattern: '^[^/~ "\\\\\\x00-\\x1f][^:"\\\\\\x00-\\x1f]*$' };
 const MAX_DEPTH = 4;
 
-function closedObject(properties: JsonObject, required = Object.keys(properties)): JsonObject {
+export function closedObject(properties: JsonObject, required = Object.keys(properties)): JsonObject {
   return { type: 'object', properties, required, additionalProperties: false };
 }
 

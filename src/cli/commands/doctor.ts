@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
+import type { ModelFlags } from '../../engine/chat-models.ts';
 import type { SelfTest } from '../../protocol/serving.ts';
 import { selfTest } from '../../serving/self-test.ts';
 import type { Serving } from '../../serving/serving.ts';
 import { EXIT } from '../exit.ts';
-import { addServerFlags, type ModelFlags, modelSource } from '../flags.ts';
+import { addServerFlags, modelSource } from '../flags.ts';
 import { selfTestText } from '../model-report.ts';
 import { withApp } from '../session.ts';
 import { print, printJson, printNote } from '../terminal.ts';

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { z } from 'zod';
 import type { App } from '../../app/app.ts';
+import type { ModelFlags } from '../../engine/chat-models.ts';
 import type { Case } from '../../evals/case.ts';
 import { compareRuns } from '../../evals/compare.ts';
 import { BUNDLED, findCases, selectCases, summaryOf } from '../../evals/find-cases.ts';
@@ -15,14 +16,7 @@ import { type EvalRun, Level, RunOptions, type RunReport, Selection } from '../.
 import { messageOf, Problem } from '../../protocol/problem.ts';
 import { casesText, comparisonText, reportText, roundText, runsText } from '../eval-report.ts';
 import { EXIT } from '../exit.ts';
-import {
-  addModelFlags,
-  addSettingFlags,
-  type ModelFlags,
-  modelSource,
-  type SettingFlags,
-  withFlags,
-} from '../flags.ts';
+import { addModelFlags, addSettingFlags, modelSource, type SettingFlags, withFlags } from '../flags.ts';
 import { whenInterrupted, withApp } from '../session.ts';
 import { print, printJson, printNote } from '../terminal.ts';
 

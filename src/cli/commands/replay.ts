@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { replay } from '../../traces/replay.ts';
+import { linesOf, replay } from '../../traces/replay.ts';
 import { EXIT } from '../exit.ts';
 import { chatId, withApp } from '../session.ts';
 import { print, printJson } from '../terminal.ts';
@@ -13,7 +13,7 @@ export function register(program: Command): void {
     .action((given: string, flags: { json?: boolean }) =>
       withApp((app) => {
         const chat = chatId(app, given);
-        const { requests, firstDifference: first } = replay(app.store.lineOf(chat));
+        const { requests, firstDifference: first } = replay(...linesOf(app.store, chat).values());
         if (flags.json) printJson({ chat, requests, firstDifference: first ?? null });
         else if (first)
           print(

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { Problem } from '../../protocol/problem.ts';
 import { follow } from '../follow.ts';
 import { chatId, withApp } from '../session.ts';
-import { addTaskFlags, recallFlags, servicesFor, type TaskFlags } from '../task-flags.ts';
+import { addTaskFlags, servicesFor, type TaskFlags } from '../task-flags.ts';
 import { printNote } from '../terminal.ts';
 
 type Flags = TaskFlags & { say?: string; reject?: boolean };
@@ -18,7 +18,6 @@ export function register(program: Command): void {
     withApp(async (app) => {
       const { engine } = app;
       const id = chatId(app, given);
-      recallFlags(app, id, flags);
       await follow(app, id, flags, async () => {
         const { status, waiting } = engine.chats.view(id);
         if (status === 'idle') return printNote(`Chat ${id} has no unfinished task.`);

@@ -1,14 +1,14 @@
 import { type Command, Option } from 'commander';
 import type { App } from '../../app/app.ts';
-import type { Chat } from '../../engine/chat.ts';
-import { checkSize } from '../../engine/requests.ts';
+import type { Chat } from '../../engine/chats.ts';
+import { checkSize } from '../../engine/user-messages.ts';
 import { Access } from '../../protocol/files.ts';
 import { Effort } from '../../protocol/model.ts';
 import { ApprovalMode } from '../../protocol/rules.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { follow } from '../follow.ts';
 import { chatId, withApp } from '../session.ts';
-import { addTaskFlags, recallFlags, servicesFor, type TaskFlags } from '../task-flags.ts';
+import { addTaskFlags, servicesFor, type TaskFlags } from '../task-flags.ts';
 
 type Flags = TaskFlags & {
   dir?: string;
@@ -41,7 +41,6 @@ export function register(program: Command): void {
     checkSize({ text });
     await withApp(async (app) => {
       const { id } = flags.chat ? earlierChat(app, flags.chat, flags, command) : newChat(app, flags);
-      recallFlags(app, id, flags);
       await follow(app, id, flags, async () => {
         if (app.engine.chats.view(id).status !== 'idle') await app.engine.drop(id);
         await regrant(app, id, flags);
@@ -71,8 +70,5 @@ async function regrant({ engine }: App, id: string, flags: Flags): Promise<void>
   const { grant } = engine.chats.view(id);
   if (!flags.chat || !(flags.access || (flags.dir && !grant))) return;
   const folder = grant?.folder ?? realFolder(flags.dir ?? process.cwd());
-  engine.runner.advance(id, (chat) =>
-    chat.append({ type: 'chat.opened', grant: { folder, access: flags.access ?? 'write' }, own: true }),
-  );
-  await engine.settled(id);
+  await engine.setGrant(id, { folder, access: flags.access ?? 'write' }, true);
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { TraceExport } from '../../protocol/traces.ts';
 import { startExporting } from '../../traces/exporting.ts';
-import { framesOf } from '../../traces/frames.ts';
+import { frameOf } from '../../traces/frames.ts';
 import { eventsOf, tasksIn, traceOf } from '../../traces/spans.ts';
 import { chatId, withApp } from '../session.ts';
 import { print, printJson, printNote } from '../terminal.ts';
@@ -20,13 +20,12 @@ export function register(program: Command): void {
       withApp((app) => {
         const chat = chatId(app, given);
         const line = app.store.lineOf(chat);
-        const frameOf = framesOf(line, app.store.blobs);
         for (const started of tasksIn(line)) {
           if (!flags.json) print(started.text);
-          for (const span of traceOf(eventsOf(line, started)).spans) {
+          for (const span of traceOf(app.store, eventsOf(line, started)).spans) {
             const { stage, kind, name, ms, failed, model } = span;
             const tokens = model?.usage ? `  ${model.usage.prompt} in, ${model.usage.output} out` : '';
-            if (flags.json) printJson({ chat, task: started.id, ...span, ...frameOf(span) });
+            if (flags.json) printJson({ chat, task: started.id, ...span, ...frameOf(app.store, span) });
             else
               print(
                 `  ${stage.padEnd(9)}${`${Math.round(ms)} ms`.padStart(10)}  ${kind.padEnd(9)}${name}${failed ? ' ✗' : ''}${tokens}`,

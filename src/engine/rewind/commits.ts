@@ -3,11 +3,10 @@ import type { Commit } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { RewindOutcome } from '../../protocol/rewind.ts';
 import { revertCommit, standingFiles } from '../../tools/git/revert.ts';
-import type { Chat } from '../chat.ts';
+import type { Chat } from '../chats.ts';
 import type { Engine } from '../engine.ts';
 import type { Services } from '../services.ts';
-import { atRest } from './rest.ts';
-import { sideInUse, workspaceOf } from './sides.ts';
+import { atRest, sideInUse, workspaceOf } from './files.ts';
 
 /** Newest first, which is the order to revert them in. */
 function commitsAfter({ store }: Services, chat: Chat, after: number): Commit[] {

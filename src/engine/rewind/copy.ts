@@ -1,15 +1,13 @@
 /** With `sandbox` access the real folder changes only here, when the user applies what was done in the private copy. */
 import type { FilePlan, OnConflict } from '../../protocol/rewind.ts';
-import { openCopy } from '../../workspace/copy.ts';
-import { applyChanges, changeOf, netChanges, sameVersion, versionOnDisk } from '../../workspace/journal.ts';
+import { sameVersion } from '../../workspace/journal.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { Chat } from '../chat.ts';
+import type { Chat } from '../chats.ts';
 import type { Engine } from '../engine.ts';
 import type { Services } from '../services.ts';
+import { atRest, workspaceOf } from './files.ts';
 import { journalOf } from './history.ts';
 import { byPath, carryOut, type Plan, planMoves, shown, uncoveredIn, within } from './plan.ts';
-import { atRest } from './rest.ts';
-import { workspaceOf } from './sides.ts';
 
 export function previewApply({ services, chats }: Engine, id: string, paths?: string[]): FilePlan {
   const pending = planApply(services, chats.get(id), paths);
@@ -45,19 +43,4 @@ function planApply(
   const chosen = within(paths);
   const why = (): string => 'It has changed in your folder too.';
   return { ws, plan: planMoves(ws, moves.filter(chosen), uncoveredIn(inCopy).filter(chosen), why) };
-}
-
-/** Gives a fork a copy of its own, with the changes that it inherits. */
-export async function seedCopy(services: Services, chat: Chat): Promise<void> {
-  const { store } = services;
-  await openCopy(workspaceOf(services, chat, 'folder').root, store.home, chat.id, {});
-  const copy = workspaceOf(services, chat, 'copy');
-  const inherited = netChanges(
-    store.blobs,
-    journalOf(store, chat, 'copy').flatMap(({ changes }) => changes),
-  );
-  applyChanges(
-    copy,
-    inherited.map(({ path, after }) => changeOf(copy, path, versionOnDisk(copy, path), after)),
-  );
 }

@@ -6,7 +6,9 @@ import { type ChatEvent, type EventOf, isCheckpoint } from '../../protocol/event
 import { Problem } from '../../protocol/problem.ts';
 import type { Checkpoint } from '../../protocol/rewind.ts';
 import type { Store } from '../../store/store.ts';
-import type { Chat } from '../chat.ts';
+import { netChanges } from '../../workspace/journal.ts';
+import type { Moment } from '../../workspace/place.ts';
+import type { Chat } from '../chats.ts';
 
 export type Entry = EventOf<'files.changed'>;
 export type Side = 'folder' | 'copy';
@@ -65,4 +67,14 @@ export function journalOf(store: Store, chat: Chat, side: Side): Entry[] {
     const inCopy = by !== 'applied' && openings.findLast((opened) => opened.id < id)?.grant?.access === 'sandbox';
     return inCopy === (side === 'copy');
   });
+}
+
+/** What a new private copy of the chat starts with: the changes made in the copies that it descends from. */
+export function copyMoment(store: Store, chat: Chat): Moment {
+  return {
+    done: netChanges(
+      store.blobs,
+      journalOf(store, chat, 'copy').flatMap(({ changes }) => changes),
+    ),
+  };
 }

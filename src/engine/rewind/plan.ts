@@ -6,7 +6,7 @@ import type { Conflict, FilePlan, OnConflict } from '../../protocol/rewind.ts';
 import { obstacleTo, pruneFolders } from '../../workspace/apply.ts';
 import { applyChanges, changeOf, holds, reversed, sameVersion, versionOnDisk } from '../../workspace/journal.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { Chat } from '../chat.ts';
+import type { Chat } from '../chats.ts';
 import type { Entry } from './history.ts';
 
 /** A file is to go from `expected` to `wanted`. `mixed` says that someone else's work lies between the two. */

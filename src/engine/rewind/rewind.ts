@@ -8,15 +8,14 @@ import { Problem } from '../../protocol/problem.ts';
 import type { Rewind, RewindPreview } from '../../protocol/rewind.ts';
 import { holds, sameVersion } from '../../workspace/journal.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { Chat } from '../chat.ts';
+import type { Chat } from '../chats.ts';
 import type { Engine } from '../engine.ts';
+import { openChatPlace } from '../resources.ts';
 import type { Services } from '../services.ts';
 import { commitsHolding } from './commits.ts';
-import { seedCopy } from './copy.ts';
-import { journalOf, type Position, positionOf } from './history.ts';
+import { atRest, sideInUse, workspaceOf } from './files.ts';
+import { copyMoment, journalOf, type Position, positionOf } from './history.ts';
 import { byPath, carryOut, movesBack, type Plan, planMoves, shown, uncoveredIn, within } from './plan.ts';
-import { atRest } from './rest.ts';
-import { sideInUse, workspaceOf } from './sides.ts';
 
 export async function previewRewind({ services, chats }: Engine, request: Rewind): Promise<RewindPreview> {
   const chat = chats.get(request.chat);
@@ -52,7 +51,10 @@ export async function fork(engine: Engine, request: Rewind): Promise<string> {
   try {
     chat.branch(to, { type: 'chat.rewound', to, undo: to, files: request.files || ownCopy, conversation: true });
     keepGrant(chat, source.state);
-    if (ownCopy) await seedCopy(services, chat);
+    // Refuses a folder whose grant was revoked.
+    if (ownCopy) workspaceOf(services, chat, 'folder');
+    const { grant } = chat.state;
+    if (ownCopy && grant) await openChatPlace(engine, chat.id, grant, () => copyMoment(services.store, chat));
   } catch (error) {
     await engine.remove(chat.id);
     throw error;

@@ -36,10 +36,9 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
     'chat/rename': ({ chat, title }) => chats.rename(chat, title),
     'chat/delete': ({ chat }) => engine.remove(chat),
     'chat/attach': ({ chat, folder }) => {
-      const { grant, status } = chats.view(chat);
+      const { grant } = chats.view(chat);
       if (grant) throw new Problem(`This chat already works in ${grant.folder}. Start a new chat for another folder.`);
-      if (status !== 'idle') throw new Problem('Finish or end this chat’s task before giving it a folder.');
-      engine.runner.advance(chat, (opened) => opened.append({ type: 'chat.opened', grant: grantOf(app, folder) }));
+      return engine.setGrant(chat, grantOf(app, folder));
     },
     'chat/send': ({ chat, ...message }) => engine.send(chat, message),
     'chat/warm': ({ folder }) => engine.warm(folder === null ? null : grantOf(app, folder).folder),

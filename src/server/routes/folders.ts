@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { App } from '../../app/app.ts';
-import { openProject } from '../../engine/workbench.ts';
+import { sideInUse, workspaceOf } from '../../engine/rewind/files.ts';
 import type { folderRequests } from '../../protocol/chats.ts';
 import type { Grant } from '../../protocol/files.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
@@ -55,9 +55,8 @@ export function folderRoutes(app: App): Handlers<typeof folderRequests> {
         .slice(0, COMPLETIONS);
     },
     'file/open': async ({ chat, path, line }) => {
-      const { grant } = engine.chats.view(chat);
-      if (!grant) throw new Problem('This chat has no folder.');
-      const { workspace } = await openProject(engine.services, grant, chat, { signal: new AbortController().signal });
+      const opened = engine.chats.get(chat);
+      const workspace = workspaceOf(engine.services, opened, sideInUse(opened));
       await openInEditor(resolveInside(workspace.root, path).absolute, line, store.settings.get().editor);
     },
   };

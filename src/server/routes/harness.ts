@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { App } from '../../app/app.ts';
 import { adoptRule, recordRuling, ruleChange } from '../../checks/adopt-rule.ts';
 import { readSensorsFile } from '../../checks/file.ts';
-import { overview } from '../../checks/harness-view.ts';
+import { harnessView } from '../../checks/harness-view.ts';
 import { openHarnessJobs } from '../../checks/jobs.ts';
 import { saveSensors } from '../../checks/records.ts';
 import { SENSORS_PATH } from '../../protocol/checks.ts';
@@ -10,6 +10,7 @@ import type { Grant } from '../../protocol/files.ts';
 import type { harnessRequests } from '../../protocol/harness.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
+import { reviewRules } from '../../review/findings.ts';
 import { dismissFindings, fixFindings, reviewAgain } from '../../review/reviewer.ts';
 import { diffOf } from '../../workspace/journal.ts';
 import { realFolder } from '../../workspace/workspace.ts';
@@ -32,7 +33,8 @@ export function harnessRoutes(app: App): Handlers<typeof harnessRequests> {
       const { folder } = granted(params.folder);
       // Read first: a job that ends meanwhile must not look finished beside results from before it.
       const job = jobs.stateOf(folder);
-      return { job, ...(await overview(app, folder)) };
+      const review = { on: store.settings.get().review, rules: reviewRules(folder, '') };
+      return { job, review, ...(await harnessView(app, folder)) };
     },
     'sensors/save'({ file, seen, ...params }) {
       const folder = writable(params.folder);

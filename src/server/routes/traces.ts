@@ -1,11 +1,10 @@
 import type { App } from '../../app/app.ts';
 import { chatModels } from '../../engine/chat-models.ts';
-import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import type { Trace, traceRequests } from '../../protocol/traces.ts';
 import { exportChat, importChat } from '../../traces/archive.ts';
 import { startExporting } from '../../traces/exporting.ts';
-import { framesOf } from '../../traces/frames.ts';
+import { frameOf } from '../../traces/frames.ts';
 import { originals, rerun } from '../../traces/rerun.ts';
 import { eventsOf, tasksIn, traceOf } from '../../traces/spans.ts';
 
@@ -18,7 +17,7 @@ export function traceRoutes(app: App): Handlers<typeof traceRequests> {
     const original = originals(store).get(chat);
     const line = original ? store.lineOf(original) : [];
     const started = tasksIn(line).find(({ id }) => id === task);
-    return original && started ? { chat: original, totals: traceOf(eventsOf(line, started)).totals } : undefined;
+    return original && started ? { chat: original, totals: traceOf(store, eventsOf(line, started)).totals } : undefined;
   }
 
   return {
@@ -28,17 +27,10 @@ export function traceRoutes(app: App): Handlers<typeof traceRequests> {
       const started = tasks.find(({ id }) => id === task) ?? tasks.at(-1);
       return {
         tasks: tasks.map(({ id, text }) => ({ id, title: text.slice(0, 80) })),
-        trace: started ? { ...traceOf(eventsOf(line, started)), original: originalOf(chat, started.id) } : null,
+        trace: started ? { ...traceOf(store, eventsOf(line, started)), original: originalOf(chat, started.id) } : null,
       };
     },
-    'trace/frame': ({ chat, span }) => {
-      const line = store.lineOf(chat);
-      const started = tasksIn(line).findLast(({ id }) => id < span);
-      const task = started && eventsOf(line, started);
-      const found = task && traceOf(task).spans.find(({ id }) => id === span);
-      if (!found) throw new Problem('That frame is no longer part of this chat.');
-      return framesOf(task.line, store.blobs)(found);
-    },
+    'trace/frame': ({ span, last }) => frameOf(store, { id: span, last }),
     'trace/rerun': (params) => rerun(app, params),
     'chat/has-own-model': ({ chat }) => chatModels(store).get(chat) !== undefined,
     'chat/export': ({ chat }) => exportChat(app, chat),

@@ -4,11 +4,12 @@ import { otherSpelling } from '../disk.ts';
 import { git, splitNul, tryGit } from '../git.ts';
 import { changeOf, sameVersion, versionOnDisk } from '../journal.ts';
 import { parentsOf } from '../paths.ts';
-import type { Difference } from '../snapshots.ts';
 import { NEW_FILE_MODE } from '../versions.ts';
 import { fitsQuota, REASONS, type Skipped, type Snapshot } from './record.ts';
 import { isSeed } from './scan.ts';
 import type { Store } from './store.ts';
+
+export type Difference = { changes: FileChange[]; uncovered: Uncovered[] };
 
 /** Git's mode and object id of a file before, and its object id after. An absent side has an id of zeros. */
 type Entry = { path: string; mode: string; from: string; to: string };

@@ -1,5 +1,5 @@
 import { GitFork } from 'lucide-react';
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import type { WireMessage } from '../../../protocol/model.ts';
 import type { Frame, Span } from '../../../protocol/traces.ts';
 import { useRequest } from '../../connection/index.ts';
@@ -24,17 +24,8 @@ type Props = {
   request: string;
 };
 
-/** A frame of a long chat takes a while to rebuild, so those that the slider passes meanwhile are never asked for. */
-function useFrame(chat: string, span: number): { frame?: Frame; error?: unknown } {
-  const [asked, setAsked] = useState(span);
-  const { data: frame, error } = useRequest('trace/frame', { chat, span: asked });
-  if (asked === span) return { frame, error };
-  if (frame || error) setAsked(span);
-  return {};
-}
-
 export function FrameView({ chat, span, turn, request }: Props): ReactNode {
-  const { frame, error } = useFrame(chat, span.id);
+  const { data: frame, error } = useRequest('trace/frame', { span: span.id, last: span.last });
   const rerun = (from: Span): void =>
     openDialog((close) => <RerunDialog chat={chat} span={from} request={request} onClose={close} />);
   return (

@@ -1,8 +1,10 @@
+/** Reaches a chat's files while no task runs. */
 import { existsSync } from 'node:fs';
 import { Problem } from '../../protocol/problem.ts';
 import { copyPath } from '../../workspace/copy.ts';
 import { openWorkspace, type Workspace } from '../../workspace/workspace.ts';
-import type { Chat } from '../chat.ts';
+import type { Chat } from '../chats.ts';
+import type { Engine } from '../engine.ts';
 import type { Services } from '../services.ts';
 import type { Side } from './history.ts';
 
@@ -20,4 +22,22 @@ export function workspaceOf({ store, settings }: Services, chat: Chat, side: Sid
   const folder = side === 'copy' ? copyPath(store.home, chat.id) : grant.folder;
   if (side === 'copy' && !existsSync(folder)) throw new Problem("This chat's private copy is gone.");
   return openWorkspace(folder, store.blobs, settings().journalQuotaMb * 2 ** 20);
+}
+
+/** Works on a chat under its lease. A call that a crash left open is settled first, so that the journal is whole. */
+export async function atRest<Result>(
+  engine: Engine,
+  id: string,
+  work: (chat: Chat) => Promise<Result> | Result,
+): Promise<Result> {
+  const { chats, runner } = engine;
+  // A task that has just come to rest may still be closing its tools.
+  if (chats.view(id).status !== 'running') await runner.settled(id);
+  if (chats.get(id).state.task?.running) await runner.exclusively(id, () => undefined);
+  const release = chats.hold(id);
+  try {
+    return await work(chats.get(id));
+  } finally {
+    release();
+  }
 }

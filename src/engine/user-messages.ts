@@ -4,9 +4,10 @@ import { MESSAGE_LIMIT } from '../protocol/chats.ts';
 import type { Attachment, EventBody } from '../protocol/events.ts';
 import type { Effort } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
-import type { ApprovalMode, Rule } from '../protocol/rules.ts';
+import type { ApprovalMode } from '../protocol/rules.ts';
 import { countOf } from '../protocol/sizes.ts';
-import type { Chat } from './chat.ts';
+import type { Call } from '../protocol/tools.ts';
+import type { Chat } from './chats.ts';
 import type { Services } from './services.ts';
 
 /** What is left out comes from the settings. */
@@ -16,6 +17,8 @@ export type UserMessage = {
   planning?: boolean;
   approvals?: ApprovalMode;
   effort?: Effort;
+  /** Makes this call in place of asking the model. */
+  call?: Call;
 };
 
 export function checkSize({ text, attachments = [] }: UserMessage): void {
@@ -39,6 +42,7 @@ export function taskFrom(services: Services, chat: Chat, message: UserMessage): 
     planning: (message.planning ?? settings.planning) && grant !== null && grant.access !== 'read',
     approvals: message.approvals ?? settings.approvals,
     effort: message.effort ?? settings.effort,
+    call: message.call,
   };
 }
 
@@ -46,7 +50,7 @@ export function taskFrom(services: Services, chat: Chat, message: UserMessage): 
 export function interjection(chat: Chat, { text, attachments = [] }: UserMessage): EventBody[] {
   const { waiting, pause } = chat.state.task ?? {};
   const whole = [text, ...attachments.map((attachment) => `${attachment.name}:\n${attachment.text}`)].join('\n\n');
-  const decision = decisionFromText(whole);
+  const decision = decisionFromText(whole, waiting?.approval);
   const resumed: EventBody[] = pause ? [{ type: 'task.resumed' }] : [];
   const queued: EventBody = { type: 'message.queued', text: whole };
   switch (waiting?.approval.kind) {
@@ -57,16 +61,9 @@ export function interjection(chat: Chat, { text, attachments = [] }: UserMessage
     case 'call':
       // A word in a message never approves a call.
       return [...resumed, { type: 'approval.decided', decision: { verdict: 'revise', feedback: whole } }];
-    default:
+    case 'plan':
+    case 'step':
+    case 'findings':
       return [...resumed, { type: 'approval.decided', decision }];
   }
-}
-
-export function addRules({ store, publish }: Services, rules: Rule[]): void {
-  const settings = store.settings.get();
-  const others = settings.rules.filter(
-    (old) => !rules.some((rule) => rule.on === old.on && rule.match === old.match && rule.folder === old.folder),
-  );
-  store.settings.set({ ...settings, rules: [...others, ...rules] });
-  publish({ notice: 'changed', topic: 'settings' });
 }

@@ -1,0 +1,66 @@
+/**
+ * Gives an event the words that it adds to the conversation, just before it is stored. The reducer only appends them,
+ * so a change here alters no chat that exists.
+ */
+import { type Approval, type Decision, wordsOfUser } from '../protocol/approvals.ts';
+import type { EventBody, Told } from '../protocol/events.ts';
+import type { Reply } from '../protocol/model.ts';
+import type { Call } from '../protocol/tools.ts';
+import { NOTHING_SAID } from './messages.ts';
+import { fillPrompt, numbered, type PromptName } from './prompts.ts';
+import { isWorking, type State, type Working } from './state.ts';
+
+export function withFinalWords(state: State, event: EventBody): EventBody {
+  if (!isWorking(state)) return event;
+  const { task, setup } = state;
+  if (event.type === 'model.replied') return { ...event, kept: keptOf(state, event.reply) };
+  if (event.type === 'step.started') return { ...event, told: [{ as: 'note', text: stepPrompt(state, event.index) }] };
+  if (event.type === 'approval.decided' && task.waiting)
+    return { ...event, told: toldOfDecision(state, task.waiting.approval, event.decision) };
+  // A user who resumes with new words has stepped in, so the calls that were about to run are dropped.
+  const steppedIn = event.type === 'task.resumed' && state.queued.length > 0 && !task.running && !task.waiting;
+  if (!steppedIn && event.type !== 'task.finished') return event;
+  const why = (call: Call): PromptName => (call.id === task.running?.call.id ? 'unknown' : 'skipped');
+  return { ...event, told: task.calls.map((call) => result(call, fillPrompt(setup.prompts, why(call)))) };
+}
+
+export function stepPrompt({ task, setup }: Working, index: number): string {
+  const step = task.steps[index]?.text ?? '';
+  return fillPrompt(setup.prompts, 'step', { number: index + 1, count: task.steps.length, step });
+}
+
+function result({ id }: Call, text: string): Told {
+  return { as: 'result', call: id, text };
+}
+
+function keptOf({ model }: Working, reply: Reply): { text?: string; reasoning?: string } | undefined {
+  const { fault, calls } = reply;
+  const text =
+    (fault === 'runaway' || fault === 'malformed' ? '' : reply.text) || (calls.length > 0 ? '' : NOTHING_SAID);
+  // Reasoning that went nowhere is not worth its tokens again.
+  const dropsReasoning = reply.reasoning !== '' && (!model.replayReasoning || fault !== undefined);
+  if (text === reply.text && !dropsReasoning) return undefined;
+  return { ...(text !== reply.text && { text }), ...(dropsReasoning && { reasoning: '' }) };
+}
+
+function toldOfDecision({ task, setup }: Working, approval: Approval, decision: Decision): Told[] {
+  const said = wordsOfUser(decision);
+  const fill = (name: PromptName, steps: string = ''): string =>
+    fillPrompt(setup.prompts, name, { feedback: said, reason: said, steps });
+  switch (approval.kind) {
+    case 'plan': {
+      const steps = numbered((decision.verdict === 'approve' && decision.steps) || approval.steps);
+      const approve = steps === numbered(approval.steps) ? 'plan-approved' : 'plan-edited';
+      const answer = ({ approve, revise: 'plan-revise', reject: 'plan-rejected' } as const)[decision.verdict];
+      return task.calls.map((call, at) => result(call, fill(at === 0 ? answer : 'skipped', steps)));
+    }
+    case 'step':
+      if (decision.verdict === 'approve') return [];
+      return [{ as: 'user', text: fill(decision.verdict === 'revise' ? 'step-rework' : 'step-undone') }];
+    case 'findings':
+      return decision.verdict === 'revise' ? [{ as: 'user', text: fill('findings') }] : [];
+    case 'call':
+    case 'sensors':
+      return [];
+  }
+}

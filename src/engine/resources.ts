@@ -1,0 +1,69 @@
+/** Opens what a task keeps until it ends: its place, its tools and its observers. */
+import type { Grant } from '../protocol/files.ts';
+import { openHub } from '../tools/hub/hub.ts';
+import { ownServers } from '../tools/own-tools.ts';
+import { createToolServer } from '../tools/server.ts';
+import type { Copying } from '../workspace/copy.ts';
+import { copyPlace, type Moment, openPlace } from '../workspace/place.ts';
+import { openWorkspace } from '../workspace/workspace.ts';
+import { remember } from './memory.ts';
+import type { Child, Feature, GrantedPlace, Resources } from './run.ts';
+import type { Services } from './services.ts';
+
+type Context = { services: Services; features: Feature[] };
+
+function readableFolders({ services: { store, userHome }, features }: Context): string[] {
+  return features.flatMap((feature) => feature.readable?.({ home: store.home, userHome }) ?? []);
+}
+
+/** With `sandbox` access, a chat that has no private copy yet gets one, at `moment`. */
+export async function openChatPlace(
+  context: Context,
+  chat: string,
+  grant: Grant,
+  moment: () => Moment,
+  copying: Copying = {},
+): Promise<GrantedPlace> {
+  const { store, dataFolder, settings, publish } = context.services;
+  const workspace = openWorkspace(grant.folder, store.blobs, settings().journalQuotaMb * 2 ** 20);
+  const onJobs = (): void => publish({ notice: 'changed', topic: 'jobs' });
+  const options = { ...copying, home: store.home, dataFolder, readable: readableFolders(context), onJobs };
+  const place =
+    grant.access === 'sandbox'
+      ? await copyPlace({ workspace, origins: [] }, chat, moment, options)
+      : openPlace(workspace, options);
+  return { ...place, grant };
+}
+
+/** A child has only its own tools, and leaves the place open for its owner. */
+export async function openResources(
+  context: Context,
+  place: GrantedPlace | undefined,
+  signal: AbortSignal,
+  child?: Child,
+): Promise<Resources> {
+  const { store, outside, extraTools = [], settings } = context.services;
+  const keep = (fact: string, everywhere: boolean): void =>
+    remember(context.services, fact, everywhere ? null : (place?.grant.folder ?? null));
+  const own = place ? ownServers({ ...place, skills: readableFolders(context), keep }, child?.mayUse) : [];
+  const extra = child ? [child.reportTool] : extraTools;
+  const hub = await openHub({
+    own: extra.length > 0 ? [...own, createToolServer('extra', extra)] : own,
+    outside: child ? undefined : outside,
+    folder: place?.grant.folder ?? null,
+    callsPerServer: settings().limits.callsPerServer,
+    blobs: store.blobs,
+    signal,
+  });
+  const observers = context.features.map((feature) => feature.observer());
+  const keys = new Set<string>();
+  return {
+    place,
+    hub,
+    observers,
+    isFirstTime: (key) => keys.size < keys.add(key).size,
+    async close() {
+      await Promise.all([hub.close(), !child && place?.close(), ...observers.map((observer) => observer.close?.())]);
+    },
+  };
+}

@@ -1,0 +1,43 @@
+/** Requests are stored as differences. Rebuilding one joins stored pieces, and runs nothing that could change. */
+import { hash } from 'node:crypto';
+import type { RequestDifference, WireMessage, WireRequest } from '../protocol/model.ts';
+
+export function hashRequest(request: WireRequest): string {
+  return hash('sha256', JSON.stringify(request), 'base64url');
+}
+
+/** A request that does not extend the previous one is stored whole, which bounds the way back to a whole one. */
+export function differenceOf(previous: WireRequest | undefined, request: WireRequest): RequestDifference {
+  const { messages, ...fields } = request;
+  const extending =
+    previous &&
+    isSame(Object.keys(previous), Object.keys(request)) &&
+    sharedMessages(previous, request) === previous.messages.length;
+  // The empty list holds the messages' place among the keys.
+  if (!extending) return { keep: 0, add: messages, fields: { ...request, messages: [] } };
+  const keep = previous.messages.length;
+  const changed = Object.entries(fields).filter(([name, value]) => !isSame(value, previous[name]));
+  return { keep, add: messages.slice(keep), fields: Object.fromEntries(changed) };
+}
+
+/** Undefined where a piece is missing. */
+export function applyDifference(
+  previous: WireRequest | undefined,
+  difference: RequestDifference | undefined,
+): WireRequest | undefined {
+  if (!difference || (difference.keep > 0 && !previous)) return undefined;
+  const { keep, add, fields } = difference;
+  const messages = (previous?.messages.slice(0, keep) ?? []).concat(add as WireMessage[]);
+  return { ...(keep > 0 && previous), ...fields, messages } as WireRequest;
+}
+
+/** How many messages two requests start with alike. */
+export function sharedMessages(previous: WireRequest, { messages }: WireRequest): number {
+  const differs = messages.findIndex((message, at) => !isSame(message, previous.messages[at]));
+  return differs < 0 ? messages.length : differs;
+}
+
+/** Byte for byte, the order of keys included. */
+function isSame(a: unknown, b: unknown): boolean {
+  return JSON.stringify(a) === JSON.stringify(b);
+}
