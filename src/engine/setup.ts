@@ -78,6 +78,11 @@ export async function configure(run: Run): Promise<void> {
     const composed = await composeSetup(run, model);
     events.push({ type: 'chat.configured', setup: composed.setup });
     notices.push(...composed.notices);
+  } else {
+    // Traits are no part of a request, so a chat can take today's without losing its cache.
+    const traits = new Map(run.hub.tools().map(({ name, traits }) => [name, traits]));
+    const tools = setup.tools.map((tool) => ({ ...tool, traits: traits.get(tool.name) ?? tool.traits }));
+    if (!isStoredAlike(tools, setup.tools)) events.push({ type: 'chat.configured', setup: { ...setup, tools } });
   }
   run.chat.append(...events, ...notices.map((text) => ({ type: 'notice.raised' as const, text })));
 }
