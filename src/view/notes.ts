@@ -20,85 +20,62 @@ const CHANGERS: Partial<Record<EventOf<'files.changed'>['by'], string>> = {
   applied: 'Applied to your folder:',
 };
 
+const HOOK_TONES = { passed: undefined, blocked: 'warn', failed: 'bad' } as const;
+
+function note(about: Note['about'], text: string, detail?: string, tone?: Note['tone']): Note {
+  return { about, text, detail, tone };
+}
+
 /** The note that an event leaves, in the window and in the terminal. */
-export function noteOf(event: ChatEvent): Note | undefined {
+export function noteOf(event: ChatEvent): Note | null {
   switch (event.type) {
-    case 'chat.opened':
-      return event.grant && event.parent !== null
-        ? {
-            about: 'folder',
-            text: `Now working in ${event.grant.access === 'sandbox' ? 'a private copy of ' : ''}${event.grant.folder}`,
-          }
-        : undefined;
+    case 'chat.opened': {
+      const { grant, parent } = event;
+      if (!grant || parent === null) return null;
+      return note('folder', `Now working in ${grant.access === 'sandbox' ? 'a private copy of ' : ''}${grant.folder}`);
+    }
     case 'task.paused':
-      return {
-        about: 'pause',
-        text: event.pause.reason === 'stopped' ? 'Stopped' : 'Paused',
-        detail: event.pause.message,
-      };
+      return note('pause', event.pause.reason === 'stopped' ? 'Stopped' : 'Paused', event.pause.message);
     case 'model.replied': {
-      const { repairs } = event.reply;
-      return repairs.length > 0
-        ? { about: 'repair', text: 'Repaired the model’s call', detail: repairs.map(({ note }) => note).join('\n') }
-        : undefined;
+      const repairs = event.reply.repairs.map((repair) => repair.note).join('\n');
+      return repairs ? note('repair', 'Repaired the model’s call', repairs) : null;
     }
     case 'model.failed':
-      return {
-        about: 'model',
-        tone: 'warn',
-        text: 'The model call failed',
-        detail: [event.failure.message, event.failure.detail].join('\n').trim(),
-      };
+      return note(
+        'model',
+        'The model call failed',
+        [event.failure.message, event.failure.detail].join('\n').trim(),
+        'warn',
+      );
     case 'model.nudged':
-      return event.why === 'answer' ? undefined : { about: 'nudge', text: NUDGES[event.why], detail: event.text };
+      return event.why === 'answer' ? null : note('nudge', NUDGES[event.why], event.text);
     case 'context.compacted':
-      return {
-        about: 'context',
-        text: `Compacted ${formatCount(event.before)} tokens of context to make room`,
-        detail: event.text,
-      };
+      return note('context', `Compacted ${formatCount(event.before)} tokens of context to make room`, event.text);
     case 'command.released':
-      return { about: 'notice', tone: 'warn', text: 'You let one command out of the sandbox', detail: event.command };
+      return note('notice', 'You let one command out of the sandbox', event.command, 'warn');
     case 'files.changed': {
-      if (event.uncovered?.length) {
-        const text = `Rewind cannot undo ${plural(event.uncovered.length, 'file')}`;
-        const detail = event.uncovered.map(({ path, why }) => `${path}: ${why}`).join('\n');
-        return { about: 'files', tone: 'warn', text, detail };
-      }
-      const changer = CHANGERS[event.by];
-      if (!changer || event.changes.length === 0) return undefined;
-      return {
-        about: 'files',
-        text: `${changer} ${plural(event.changes.length, 'file')}`,
-        detail: event.changes.map(({ path }) => path).join('\n'),
-      };
+      const { by, changes, uncovered = [] } = event;
+      const reasons = uncovered.map(({ path, why }) => `${path}: ${why}`).join('\n');
+      if (reasons) return note('files', `Rewind cannot undo ${plural(uncovered.length, 'file')}`, reasons, 'warn');
+      const paths = changes.map(({ path }) => path).join('\n');
+      return CHANGERS[by] && paths ? note('files', `${CHANGERS[by]} ${plural(changes.length, 'file')}`, paths) : null;
     }
     case 'guide.loaded':
-      return { about: 'guide', text: `Loaded ${event.guide.path} (${formatCount(event.guide.tokens)} tokens)` };
+      return note('guide', `Loaded ${event.guide.path} (${formatCount(event.guide.tokens)} tokens)`);
     case 'hook.ran': {
-      const { run } = event;
-      const tone = ({ passed: undefined, blocked: 'warn', failed: 'bad' } as const)[run.status];
-      return {
-        about: 'hook',
-        tone,
-        text: `${run.event} hook ${run.status}`,
-        detail: `$ ${run.command}\n${run.output}`.trim(),
-      };
+      const { event: moment, status, command, output } = event.run;
+      return note('hook', `${moment} hook ${status}`, `$ ${command}\n${output}`.trim(), HOOK_TONES[status]);
     }
     case 'review.finished': {
-      const { findings, failure } = event;
-      if (failure) return { about: 'review', tone: 'warn', text: 'The review did not finish', detail: failure };
-      if (event.skipped) return undefined;
-      return {
-        about: 'review',
-        text: `The reviewer found ${findings.length > 0 ? plural(findings.length, 'problem') : 'nothing wrong'}`,
-        detail: findingLines(findings),
-      };
+      const { findings, failure, skipped } = event;
+      if (failure) return note('review', 'The review did not finish', failure, 'warn');
+      const found = findings.length > 0 ? plural(findings.length, 'problem') : 'nothing wrong';
+      return skipped ? null : note('review', `The reviewer found ${found}`, findingLines(findings));
     }
     case 'review.dismissed':
-      return { about: 'review', text: 'You dismissed the reviewer’s findings' };
+      return note('review', "You dismissed the review's findings.");
     case 'notice.raised':
-      return { about: 'notice', tone: 'warn', text: event.text };
+      return note('notice', event.text, undefined, 'warn');
     case 'chat.configured':
     case 'chat.rewound':
     case 'task.started':
@@ -121,6 +98,6 @@ export function noteOf(event: ChatEvent): Note | undefined {
     case 'child.started':
     case 'child.finished':
     case 'check.ran':
-      return undefined;
+      return null;
   }
 }

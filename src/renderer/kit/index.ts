@@ -1,14 +1,12 @@
 export { baseName, formatCount, formatDuration, formatTime, plural } from '../../view/format.ts';
-export { BlobLog } from './blob-log.tsx';
 export { Button, CopyButton, IconButton } from './button.tsx';
-export { Choices } from './choices.tsx';
 export { confirm, Dialog, openDialog } from './dialog.tsx';
 export { ChangeDiff, DiffStat, DiffView } from './diff/diff-view.tsx';
-export { Field, Input, Select, Switch, TextArea } from './fields.tsx';
-export { Form } from './form.tsx';
+export { Choices, Field, Form, Input, Select, Switch, TextArea } from './fields.tsx';
 export { type Fields, FormDialog } from './form-dialog.tsx';
 export { isComposing, MODIFIER, submitOnEnter } from './keys.ts';
 export { Card, type Column, Disclosure, Log, Screen, Section, Table } from './layout.tsx';
+export { BlobLog, LiveLog } from './logs.tsx';
 export { Menu, MenuItem, MenuSeparator } from './menu.tsx';
 export { Badge, Callout, Dot, Empty, ErrorNote, Loading, Progress, Spinner, type Tone, useTick } from './status.tsx';
 export { Tabs } from './tabs.tsx';

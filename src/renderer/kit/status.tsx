@@ -42,7 +42,9 @@ export function Spinner(): ReactNode {
 }
 
 /** Stands in for content on its way. It appears only after a moment, so that a quick answer does not flicker. */
-export function Loading(): ReactNode {
+/** Stands for a result that has not come, or says why it will not. */
+export function Loading({ error }: { error?: unknown }): ReactNode {
+  if (error) return <ErrorNote error={error} />;
   return (
     <p className="loading row muted" role="status">
       <Spinner /> Loading…

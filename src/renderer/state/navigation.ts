@@ -66,3 +66,13 @@ export async function startTask(folder: string, text: string): Promise<void> {
 export function openFile(chat: string, path: string, line?: number): void {
   void attempt(call('file/open', { chat, path, line }));
 }
+
+/** No run shows the list, one its report, and two their comparison. */
+export function showRuns(...ids: string[]): void {
+  go({ screen: 'evals', section: ids.join('+') });
+}
+
+export function showTrace(chat: string): void {
+  openChat(chat);
+  showPanel('trace');
+}

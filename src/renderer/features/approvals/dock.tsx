@@ -1,5 +1,5 @@
 import './dock.css';
-import type { ReactElement } from 'react';
+import type { ReactNode } from 'react';
 import { fixOf } from '../../../protocol/approvals.ts';
 import type { ChatView } from '../../../protocol/chats.ts';
 import { Badge, Button, DiffStat, plural } from '../../kit/index.ts';
@@ -13,7 +13,7 @@ import { PlanCard } from './plan-card.tsx';
 import { Question } from './question.tsx';
 
 /** Whatever the task waits for, above the composer. */
-export function Dock({ chat }: { chat: ChatView }): ReactElement | null {
+export function Dock({ chat }: { chat: ChatView }): ReactNode {
   const start = useOpenChat(({ rows }) => rows.findLast(({ kind }) => kind === 'step')?.id);
   if (!chat.waiting) return chat.pause && <PauseCard chat={chat} pause={chat.pause} />;
   const { id, approval } = chat.waiting;

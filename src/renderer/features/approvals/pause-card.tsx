@@ -7,7 +7,7 @@ import { attempt, Button, Callout, Disclosure, Log } from '../../kit/index.ts';
 import { focusComposer } from '../../state/drafts.ts';
 import { go, newChat } from '../../state/navigation.ts';
 import { askForGrant } from '../grants/grant-dialog.tsx';
-import { useServing } from '../models/status.ts';
+import { useServing } from '../models/model-state.tsx';
 
 type Fix = { label: string; run(): void };
 

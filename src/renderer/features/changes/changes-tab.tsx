@@ -4,7 +4,7 @@ import { type ReactNode, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import { linesIn } from '../../../protocol/files.ts';
 import { useRequest } from '../../connection/index.ts';
-import { Button, DiffStat, Empty, ErrorNote, IconButton, Loading, plural, Select } from '../../kit/index.ts';
+import { Button, DiffStat, Empty, IconButton, Loading, plural, Select } from '../../kit/index.ts';
 import { showPanel, useNavigation } from '../../state/navigation.ts';
 import { CommentedDiff } from './commented-diff.tsx';
 
@@ -43,8 +43,7 @@ export function ChangesTab({ chat }: { chat: ChatView }): ReactNode {
         <DiffStat {...linesIn(changes ?? [])} />
         <IconButton icon={Columns2} label="Side by side" aria-pressed={split} onClick={toggleSplit} />
       </div>
-      <ErrorNote error={error} />
-      {!changes && !error && <Loading />}
+      {!changes && <Loading error={error} />}
       {changes?.length === 0 && (
         <Empty icon={FileDiff} title="No changes">
           Edits appear here as Junior makes them. Click a line’s number to comment.

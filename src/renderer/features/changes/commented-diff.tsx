@@ -1,4 +1,4 @@
-import { Pencil, X } from 'lucide-react';
+import { Pencil, Undo2, X } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { FileChange } from '../../../protocol/files.ts';
@@ -6,7 +6,7 @@ import type { DiffLine } from '../../kit/diff/rows.ts';
 import { Button, ChangeDiff, Form, IconButton, submitOnEnter, TextArea } from '../../kit/index.ts';
 import { type LineComment, samePlace, setComment, useComments } from '../../state/comments.ts';
 import { OpenInEditor } from '../markdown/file-link.tsx';
-import { FileUndo } from '../rewind/file-undo.tsx';
+import { openUndo } from '../rewind/rewind-dialog.tsx';
 
 type Props = { chat: ChatView; change: FileChange; checkpoint?: number; split: boolean; defaultOpen: boolean };
 
@@ -60,10 +60,13 @@ export function CommentedDiff({ chat, change, checkpoint, split, defaultOpen }: 
     );
   }
 
+  const label = `Undo the changes to ${change.path}`;
+  const scope = { chat: chat.id, to: checkpoint, alone: checkpoint !== undefined, paths: [change.path] };
+  const undo = (): void => openUndo(label, { ...scope, files: true, conversation: false });
   const actions = (
     <>
       <OpenInEditor chat={chat.id} change={change} />
-      <FileUndo chat={chat} change={change} checkpoint={checkpoint} />
+      <IconButton small icon={Undo2} label={label} disabled={chat.status === 'running'} onClick={undo} />
     </>
   );
   return (

@@ -3,7 +3,7 @@ import { Layers } from 'lucide-react';
 import type { CSSProperties, ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import { useRequest } from '../../connection/index.ts';
-import { Empty, ErrorNote, formatCount, Loading, Table } from '../../kit/index.ts';
+import { Empty, formatCount, Loading, Table } from '../../kit/index.ts';
 
 /** Each part takes the next hue round the wheel from the accent. */
 function swatch(index: number): CSSProperties {
@@ -12,8 +12,7 @@ function swatch(index: number): CSSProperties {
 
 export function ContextTab({ chat }: { chat: ChatView }): ReactNode {
   const { data, error } = useRequest('chat/context', { chat: chat.id });
-  if (error) return <ErrorNote error={error} />;
-  if (!data) return <Loading />;
+  if (!data) return <Loading error={error} />;
   const parts = data.parts.filter(({ tokens }) => tokens > 0).map((part, index) => ({ ...part, style: swatch(index) }));
   if (parts.length === 0 || data.limit === 0) {
     return (

@@ -3,9 +3,9 @@ import type { ReactNode } from 'react';
 import { conclusionOf, pText } from '../../../protocol/eval-words.ts';
 import type { Comparison } from '../../../protocol/evals.ts';
 import { useRequest } from '../../connection/index.ts';
-import { Badge, Button, Callout, type Column, ErrorNote, Loading, Section, Table } from '../../kit/index.ts';
+import { Badge, Button, Callout, type Column, Loading, Section, Table } from '../../kit/index.ts';
+import { showRuns } from '../../state/navigation.ts';
 import { COSTS, nameOf, Rate } from './figures.tsx';
-import { showRuns } from './places.ts';
 
 type Row = Comparison['cases'][number];
 
@@ -47,7 +47,7 @@ const COLUMNS: Column<Row>[] = [
 
 export function ComparisonView({ first, second }: { first: string; second: string }): ReactNode {
   const { data: comparison, error } = useRequest('eval/compare', { first, second });
-  if (!comparison) return error ? <ErrorNote error={error} /> : <Loading />;
+  if (!comparison) return <Loading error={error} />;
   const { overall, cases, changes, leftOut } = comparison;
   const swap = (
     <Button icon={ArrowLeftRight} onClick={() => showRuns(second, first)}>

@@ -12,7 +12,7 @@ import {
   openDialog,
   plural,
 } from '../../kit/index.ts';
-import { showTrace } from './places.ts';
+import { showTrace } from '../../state/navigation.ts';
 
 const ICONS = { passed: Check, failed: X, error: TriangleAlert };
 

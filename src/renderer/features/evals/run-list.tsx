@@ -3,9 +3,9 @@ import { lazy, type ReactNode, Suspense, useState } from 'react';
 import { setupText } from '../../../protocol/eval-words.ts';
 import type { RunSummary } from '../../../protocol/evals.ts';
 import { useRequest } from '../../connection/index.ts';
-import { Button, type Column, Empty, ErrorNote, formatTime, Loading, Section, Table } from '../../kit/index.ts';
+import { Button, type Column, Empty, formatTime, Loading, Section, Table } from '../../kit/index.ts';
+import { showRuns } from '../../state/navigation.ts';
 import { nameOf, Rate, RunStatus } from './figures.tsx';
-import { showRuns } from './places.ts';
 
 const HistoryChart = lazy(() => import('./history-chart.tsx'));
 const RUNS_CHARTED = 12;
@@ -13,7 +13,7 @@ const RUNS_CHARTED = 12;
 export function RunList(): ReactNode {
   const { data: runs, error } = useRequest('eval/list', {});
   const [ticked, setTicked] = useState<string[]>([]);
-  if (!runs) return error ? <ErrorNote error={error} /> : <Loading />;
+  if (!runs) return <Loading error={error} />;
   if (runs.length === 0) {
     return (
       <Empty icon={FlaskConical} title="No runs yet">

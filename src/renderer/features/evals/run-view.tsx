@@ -21,8 +21,8 @@ import {
   Section,
   Table,
 } from '../../kit/index.ts';
+import { showRuns } from '../../state/navigation.ts';
 import { COSTS, nameOf, Rate } from './figures.tsx';
-import { showRuns } from './places.ts';
 import { RoundButtons } from './rounds.tsx';
 
 const VERDICT_TONES = { passed: 'good', failed: 'bad', undecided: 'neutral' } as const;
@@ -50,7 +50,7 @@ const COLUMNS: Column<CaseResult>[] = [
 export function RunView({ id }: { id: string }): ReactNode {
   const { data: report, error } = useRequest('eval/report', { run: id });
   const action = useAction();
-  if (!report) return error ? <ErrorNote error={error} /> : <Loading />;
+  if (!report) return <Loading error={error} />;
   const { status, done, total, figures } = report;
   const actions = (
     <>

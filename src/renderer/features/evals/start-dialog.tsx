@@ -14,8 +14,8 @@ import {
   Select,
   Switch,
 } from '../../kit/index.ts';
+import { showRuns } from '../../state/navigation.ts';
 import { useCasePicker } from './case-picker.tsx';
-import { showRuns } from './places.ts';
 
 const CALLS = [
   { value: '', label: 'As usual' },

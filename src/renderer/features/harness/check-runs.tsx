@@ -20,12 +20,7 @@ export function RunOutput({ run }: { run: CheckRun }): ReactNode {
     <>
       {run.status === 'failed' && <Log label={`What ${run.sensor} found`} text={run.summary} />}
       {run.status === 'skipped' && <p className="small muted breakable">{run.summary}</p>}
-      {run.full && (
-        <Disclosure summary="Full output">
-          {run.command && <code className="muted breakable">{run.command}</code>}
-          <BlobLog label={`Output of ${run.sensor}`} hash={run.full} />
-        </Disclosure>
-      )}
+      <FullOutput hash={run.full} command={run.command} />
     </>
   );
 }
@@ -62,18 +57,18 @@ export function CheckRuns({ runs, open = true }: { runs: CheckRun[]; open?: bool
         .filter(([, run]) => run.status === 'failed')
         .map(([key, run]) => (
           <Disclosure key={key} defaultOpen={open} summary={`What ${run.sensor} found`}>
-            <Log label={`${run.sensor} output`} text={run.summary} />
-            <FullOutput hash={run.full} />
+            <RunOutput run={run} />
           </Disclosure>
         ))}
     </div>
   );
 }
 
-export function FullOutput({ hash }: { hash: string | undefined }): ReactNode {
+export function FullOutput({ hash, command }: { hash: string | undefined; command?: string }): ReactNode {
   if (!hash) return null;
   return (
     <Disclosure summary="Full output">
+      {command && <code className="muted breakable">{command}</code>}
       <BlobLog label="Full output" hash={hash} />
     </Disclosure>
   );

@@ -13,7 +13,7 @@ import { RunRow } from './check-runs.tsx';
 /** Where the latest task's checks stand. */
 export function ChecksTab({ chat }: { chat: ChatView }): ReactNode {
   const { data, error } = useRequest('chat/checks', { chat: chat.id });
-  if (!data) return error ? <ErrorNote error={error} /> : <Loading />;
+  if (!data) return <Loading error={error} />;
   const { runs: latest, earlier, changedFiles, review } = data;
   if (!latest.length && !changedFiles) {
     const action = <Button onClick={() => go({ screen: 'harness' })}>Set up sensors</Button>;

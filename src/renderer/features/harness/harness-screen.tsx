@@ -3,8 +3,8 @@ import { FolderOpen } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { TRUST_WARNING } from '../../../protocol/hooks.ts';
 import { useRequest } from '../../connection/index.ts';
-import { Button, Empty, ErrorNote, Loading, Screen, Section } from '../../kit/index.ts';
-import { FolderSelect, useCurrentGrant } from '../grants/current-folder.tsx';
+import { Button, Empty, Loading, Screen, Section } from '../../kit/index.ts';
+import { FolderSelect, useCurrentGrant } from '../grants/folder-menu.tsx';
 import { askForGrant } from '../grants/grant-dialog.tsx';
 import { HookListing } from '../hooks/hook-list.tsx';
 import { ChecksSection } from './checks-section.tsx';
@@ -34,7 +34,7 @@ export function HarnessScreen(): ReactNode {
 
 function FolderHarness({ folder }: { folder: string }): ReactNode {
   const { data: view, error } = useRequest('harness/get', { folder });
-  if (!view) return error ? <ErrorNote error={error} /> : <Loading />;
+  if (!view) return <Loading error={error} />;
   return (
     <>
       <Coverage folder={folder} view={view} />

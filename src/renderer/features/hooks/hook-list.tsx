@@ -43,7 +43,7 @@ function HookRow({ hook, onToggle }: { hook: HookView; onToggle(): void }): Reac
 export function HookListing({ folder }: { folder: string }): ReactNode {
   const { data, error, reload } = useRequest('hook/list', { folder });
   const action = useAction();
-  if (!data) return error ? <ErrorNote error={error} /> : <Loading />;
+  if (!data) return <Loading error={error} />;
 
   async function change(request: 'hook/trust' | 'hook/distrust', hooks: HookView[]): Promise<void> {
     await action.run(() => call(request, { folder, fingerprints: hooks.map((hook) => hook.fingerprint) }));

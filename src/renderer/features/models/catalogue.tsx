@@ -1,8 +1,10 @@
+import { Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { Offer } from '../../../protocol/serving.ts';
+import type { Offer, StoredModel } from '../../../protocol/serving.ts';
 import { fitText } from '../../../protocol/serving-words.ts';
 import { sizeOf } from '../../../protocol/sizes.ts';
-import { Badge } from '../../kit/index.ts';
+import { call, useRequest } from '../../connection/index.ts';
+import { attempt, Badge, confirm, IconButton, Section } from '../../kit/index.ts';
 import { StartButton } from './start.tsx';
 
 type Props = { offers: Offer[]; inUse?: string; onStarted?(): void };
@@ -40,5 +42,31 @@ export function OfferList({ offers, inUse, onStarted }: Props): ReactNode {
           </li>
         ))}
     </ul>
+  );
+}
+
+async function remove({ id, bytes }: StoredModel): Promise<void> {
+  const body = `This frees ${sizeOf(bytes)}. To use ${id} again, Junior has to fetch it again.`;
+  if (await confirm({ title: 'Delete this model?', body, action: 'Delete', danger: true })) {
+    await attempt(call('models/delete', { id }));
+  }
+}
+
+export function StoredModels(): ReactNode {
+  const { data } = useRequest('models/stored', {});
+  if (!data?.length) return null;
+  return (
+    <Section title="On disk">
+      <ul className="model-list plain-list">
+        {data.map((model) => (
+          <li key={model.id} className="row">
+            <span className="grow truncate">{model.id}</span>
+            {!model.complete && <Badge>Unfinished</Badge>}
+            <span className="model-count muted">{sizeOf(model.bytes)}</span>
+            <IconButton small icon={Trash2} label={`Delete ${model.id}`} onClick={() => remove(model)} />
+          </li>
+        ))}
+      </ul>
+    </Section>
   );
 }

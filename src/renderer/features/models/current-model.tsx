@@ -13,7 +13,7 @@ import {
   ErrorNote,
   formatDuration,
   IconButton,
-  Log,
+  LiveLog,
   Menu,
   MenuItem,
   Progress,
@@ -21,10 +21,9 @@ import {
 } from '../../kit/index.ts';
 import { openConnect } from './connect-dialog.tsx';
 import { openCustom } from './custom-dialog.tsx';
-import { Facts } from './facts.tsx';
-import { SelfTestReport } from './self-test-report.tsx';
+import { Facts, SelfTestReport } from './facts.tsx';
+import { STATES } from './model-state.tsx';
 import { FailureNote, StartButton, startModel } from './start.tsx';
-import { STATES } from './status.ts';
 
 export function CurrentModel({ status, choice }: { status: ServingStatus; choice: Choice }): ReactNode {
   const { now, title, selfTest } = status;
@@ -55,7 +54,7 @@ export function CurrentModel({ status, choice }: { status: ServingStatus; choice
       {now.state === 'ready' && selfTest && <SelfTestReport test={selfTest} />}
       {!outside && (
         <Disclosure summary="Server log">
-          <LiveLog />
+          <LiveLog label="Server log" request="models/logs" params={{}} />
         </Disclosure>
       )}
     </Card>
@@ -135,9 +134,4 @@ function Reach({ choice, tested }: { choice: ServerChoice; tested: boolean }): R
 function LiveFigures(): ReactNode {
   const { data } = useRequest('models/figures', {}, { pollMs: 2_000 });
   return data && <Facts facts={figureFacts(data)} />;
-}
-
-function LiveLog(): ReactNode {
-  const { data, error } = useRequest('models/logs', {}, { pollMs: 1_000 });
-  return error ? <ErrorNote error={error} /> : <Log follow label="Server log" text={data || 'Nothing yet.'} />;
 }

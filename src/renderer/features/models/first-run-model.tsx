@@ -7,7 +7,7 @@ import { OfferList } from './catalogue.tsx';
 import { openConnect } from './connect-dialog.tsx';
 import { CurrentModel } from './current-model.tsx';
 import { FoundServers } from './found-servers.tsx';
-import { useServing } from './status.ts';
+import { useServing } from './model-state.tsx';
 import './models.css';
 
 /** The body of the first-run step "Pick a model", shown while `useModelChosen` is false. */

@@ -5,8 +5,8 @@ import type { Choice } from '../../../protocol/serving.ts';
 import { call, useRequest } from '../../connection/index.ts';
 import { attempt, Button, confirm, formatCount, Menu, MenuItem, MenuSeparator } from '../../kit/index.ts';
 import { go } from '../../state/navigation.ts';
+import { useOwnModel, useServing } from './model-state.tsx';
 import { startModel } from './start.tsx';
-import { useOwnModel, useServing } from './status.ts';
 import './models.css';
 
 /** In the composer's toolbar. It warns when a change loses the cache. */

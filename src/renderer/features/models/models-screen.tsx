@@ -4,14 +4,13 @@ import type { ServingStatus } from '../../../protocol/serving.ts';
 import { hardwareFacts } from '../../../protocol/serving-words.ts';
 import { useRequest } from '../../connection/index.ts';
 import { Button, Callout, Disclosure, ErrorNote, IconButton, Loading, Screen, Section } from '../../kit/index.ts';
-import { OfferList } from './catalogue.tsx';
+import { OfferList, StoredModels } from './catalogue.tsx';
 import { openConnect } from './connect-dialog.tsx';
 import { CurrentModel } from './current-model.tsx';
 import { openCustom } from './custom-dialog.tsx';
 import { Facts } from './facts.tsx';
 import { FoundServers } from './found-servers.tsx';
 import { PreferencesSection } from './preferences.tsx';
-import { StoredModels } from './stored-models.tsx';
 import './models.css';
 
 export function ModelsScreen(): ReactNode {
@@ -61,8 +60,7 @@ function Catalogue({ status: { choice, now }, onStarted }: { status: ServingStat
           </Button>
         }
       >
-        <ErrorNote error={error} />
-        {!data && !error && <Loading />}
+        {!data && <Loading error={error} />}
         {data && (
           <>
             <Facts facts={hardwareFacts(data.hardware)} />

@@ -2,7 +2,7 @@ import { type ReactNode, type SubmitEvent, useState } from 'react';
 import type { ServingStatus } from '../../../protocol/serving.ts';
 import { call, useAction } from '../../connection/index.ts';
 import { attempt, Button, ErrorNote, Field, Input, Section, Switch, toast } from '../../kit/index.ts';
-import { useServing } from './status.ts';
+import { useServing } from './model-state.tsx';
 
 type FormProps = { onSaved?(): void };
 

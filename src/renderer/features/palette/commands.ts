@@ -20,8 +20,7 @@ import { focusComposer } from '../../state/drafts.ts';
 import { go, newChat, showPanel } from '../../state/navigation.ts';
 import { panelTabs, togglePanel } from '../chat/side-panel.tsx';
 import { grantAndChat } from '../grants/grant-dialog.tsx';
-import { SETTINGS_PAGES } from '../settings/pages.ts';
-import { changeSettings } from '../settings/store.ts';
+import { changeSettings, SETTINGS_PAGES } from '../settings/store.ts';
 
 /** `key` is pressed with Ctrl or ⌘. */
 export type Command = { label: string; icon: LucideIcon; key?: string; shift?: boolean; run(): void };

@@ -4,8 +4,7 @@ import { type ReactNode, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { Job } from '../../../protocol/outside-servers.ts';
 import { call, useRequest } from '../../connection/index.ts';
-import { attempt, Button, Dot } from '../../kit/index.ts';
-import { LiveLog } from './live-log.tsx';
+import { attempt, Button, Dot, LiveLog } from '../../kit/index.ts';
 
 /** Above the composer. */
 export function JobsStrip({ chat }: { chat: ChatView }): ReactNode {

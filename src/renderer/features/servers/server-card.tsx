@@ -11,12 +11,12 @@ import {
   Disclosure,
   formatCount,
   IconButton,
+  LiveLog,
   Log,
   plural,
   Switch,
   type Tone,
 } from '../../kit/index.ts';
-import { LiveLog } from './live-log.tsx';
 import { editServer } from './server-dialog.tsx';
 
 const STATUSES: Record<ServerStatus, { label: string; tone: Tone }> = {

@@ -29,8 +29,7 @@ export function ServersSection(): ReactNode {
         description="More tools for the model. Each one takes room in its context."
         actions={actions}
       >
-        <ErrorNote error={error} />
-        {!data && !error && <Loading />}
+        {!data && <Loading error={error} />}
         {of(null).map((server) => (
           <ServerCard key={server.name} server={server} />
         ))}

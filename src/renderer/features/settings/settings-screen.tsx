@@ -8,9 +8,9 @@ import { ExportSection } from '../trace/export-section.tsx';
 import { GeneralSection } from './general-section.tsx';
 import { LimitsSection } from './limits-section.tsx';
 import { MemorySection } from './memory-section.tsx';
-import { SETTINGS_PAGES, type SettingsPage } from './pages.ts';
 import { PromptsSection } from './prompts-section.tsx';
 import { RulesSection } from './rules-section.tsx';
+import { SETTINGS_PAGES, type SettingsPage } from './store.ts';
 
 const CONTENT: Record<SettingsPage, ComponentType> = {
   general: GeneralSection,

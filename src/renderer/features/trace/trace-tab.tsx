@@ -3,7 +3,7 @@ import { type ReactNode, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { Trace } from '../../../protocol/traces.ts';
 import { useRequest } from '../../connection/index.ts';
-import { Empty, ErrorNote, formatCount, formatDuration, Loading, plural, Select } from '../../kit/index.ts';
+import { Empty, formatCount, formatDuration, Loading, plural, Select } from '../../kit/index.ts';
 import { Comparison } from './comparison.tsx';
 import { ContextChart } from './context-chart.tsx';
 import { FrameView } from './frame-view.tsx';
@@ -13,8 +13,7 @@ import './trace.css';
 export function TraceTab({ chat }: { chat: ChatView }): ReactNode {
   const [task, setTask] = useState<number>();
   const { data, error } = useRequest('trace/get', { chat: chat.id, task });
-  if (error) return <ErrorNote error={error} />;
-  if (!data) return <Loading />;
+  if (!data) return <Loading error={error} />;
   const { tasks, trace } = data;
   if (!trace?.spans.length) {
     return (

@@ -3,7 +3,7 @@ import { ChevronRight } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { FileChange, FileDiff } from '../../../protocol/files.ts';
 import { useRequest } from '../../connection/index.ts';
-import { Badge, ErrorNote, Loading } from '../status.tsx';
+import { Badge, Loading } from '../status.tsx';
 import { DiffBody, type DiffOptions } from './diff-body.tsx';
 
 type FrameOptions = { actions?: ReactNode; defaultOpen?: boolean };
@@ -73,6 +73,5 @@ export function ChangeDiff({
 
 function FetchedBody({ change, ...options }: DiffOptions & { change: FileChange }): ReactNode {
   const { data, error } = useRequest('change/diff', { change });
-  if (error) return <ErrorNote error={error} />;
-  return data ? <DiffBody diff={data} {...options} /> : <Loading />;
+  return data ? <DiffBody diff={data} {...options} /> : <Loading error={error} />;
 }
