@@ -6,7 +6,7 @@ import { startApp } from '../../src/server/app.ts';
 import { scratch } from '../support/folders.ts';
 
 async function serve() {
-  const running = await startApp({ places: { home: scratch(), userHome: scratch() } });
+  const running = await startApp({ folders: { home: scratch(), userHome: scratch() } });
   onTestFinished(running.close);
   const { origin, search, port } = new URL(running.url);
   const page = async (path: string, headers = {}) => {
@@ -64,10 +64,10 @@ test('a bad request gets its cause, and the connection goes on', async () => {
 });
 
 test('the last port is used again if it is free, so that the page keeps its drafts', async () => {
-  const places = { home: scratch(), userHome: scratch() };
-  const first = await startApp({ places });
+  const folders = { home: scratch(), userHome: scratch() };
+  const first = await startApp({ folders });
   await first.close();
-  const [second, third] = [await startApp({ places }), await startApp({ places })];
+  const [second, third] = [await startApp({ folders }), await startApp({ folders })];
   await Promise.all([second.close(), third.close()]);
   const [a, b, c] = [first, second, third].map(({ url }) => new URL(url).port);
   expect([b === a, c === a]).toEqual([true, false]);
@@ -75,7 +75,7 @@ test('the last port is used again if it is free, so that the page keeps its draf
 
 test('a taken port is named', async () => {
   const { port } = await serve();
-  await expect(startApp({ places: { home: scratch(), userHome: scratch() }, port: Number(port) })).rejects.toThrow(
+  await expect(startApp({ folders: { home: scratch(), userHome: scratch() }, port: Number(port) })).rejects.toThrow(
     `Port ${port} is taken`,
   );
 });
