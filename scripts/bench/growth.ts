@@ -1,6 +1,8 @@
-/** How the cost of a call and the size of the database grow from a chat of 1,000 events to one of 10,000. */
+/** How the costs of a call and of a trace's frame, and the size of the database, grow to a chat of 10,000 events. */
 import { mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { openStore } from '../../src/store/store.ts';
+import { frameOf } from '../../src/traces/frames.ts';
 import { call, say, startScriptedServer } from '../../test/support/scripted-server.ts';
 import { inScratch, juniorRun } from './command.ts';
 import { median } from './figures.ts';
@@ -9,9 +11,12 @@ import { gapsOf } from './harness.ts';
 /** A read and an edit are nine events. */
 const EVENTS_PER_CALL = 4.5;
 const LAST_CALLS = 150;
+const FRAMES_OPENED = 2_000;
+/** What this benchmark gives at 08e7c89. A size does not depend on the machine. */
+const RELEASE_1_MIB_AT_10000 = 6.8;
 
 export async function measureGrowth(): Promise<Record<string, number>> {
-  const [short, long] = [await chatOf(1_000), await chatOf(10_000)];
+  const [tiny, short, long] = [await chatOf(100), await chatOf(1_000), await chatOf(10_000)];
   return {
     callMsAt1000: short.callMs,
     callMsAt10000: long.callMs,
@@ -19,10 +24,14 @@ export async function measureGrowth(): Promise<Record<string, number>> {
     databaseMiBAt1000: short.mib,
     databaseMiBAt10000: long.mib,
     databaseRatio: long.mib / short.mib,
+    databaseToRelease1: long.mib / RELEASE_1_MIB_AT_10000,
+    frameMicrosecondsAt100: tiny.frameMs * 1000,
+    frameMicrosecondsAt10000: long.frameMs * 1000,
+    frameRatio: long.frameMs / tiny.frameMs,
   };
 }
 
-function chatOf(events: number): Promise<{ callMs: number; mib: number }> {
+function chatOf(events: number): Promise<{ callMs: number; mib: number; frameMs: number }> {
   return inScratch(async (scratch) => {
     const [folder, home] = [join(scratch, 'project'), join(scratch, 'home')];
     mkdirSync(folder);
@@ -40,6 +49,24 @@ function chatOf(events: number): Promise<{ callMs: number; mib: number }> {
     return {
       callMs: median(gapsOf(requests).slice(-LAST_CALLS)),
       mib: statSync(join(home, 'junior.db')).size / 2 ** 20,
+      frameMs: timeFrames(home),
     };
   });
+}
+
+/** The median time to give the window a model call's frame, going round the chat's calls. */
+function timeFrames(home: string): number {
+  const store = openStore(home);
+  try {
+    const replies = store.log.recorded(store.chats.list()[0]?.id ?? '', 'model.replied');
+    const times = Array.from({ length: FRAMES_OPENED }, (_, n) => {
+      const { id = 0, parent } = replies[n % replies.length] ?? {};
+      const began = performance.now();
+      JSON.stringify(frameOf(store, { id: parent ?? 0, last: id }));
+      return performance.now() - began;
+    });
+    return median(times);
+  } finally {
+    store.close();
+  }
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { RawReply, Reply, Usage, WireRequest } from './model.ts';
+import type { RawReply, Reply, Usage, WireMessage, WireRequest } from './model.ts';
 import { request } from './request.ts';
 
 /** One timed thing in a task. `id` is the event that began it, and `last` the one that ended it. */
@@ -40,21 +40,25 @@ export type Trace = {
   original?: { chat: string; totals: TaskTotals };
 };
 
-/** What went into a span and what came out. */
+/** What went into a span and what came out. A model call's request is its `added` messages, after those `kept`. */
 export type Frame = {
   input: string;
   output: string;
-  call?: {
-    request: WireRequest;
-    /** The request as rebuilt has the hash that was recorded. */
-    exact: boolean;
-    /** How many of its messages the previous request had too, and how many that one had in all. */
-    shared: number;
-    previous: number;
-    raw?: RawReply;
-    reply?: Reply;
-  };
+  call?: { kept: number; added: WireMessage[]; raw?: RawReply; reply?: Reply };
 };
+
+/** A model call's request, whole. */
+export type SentRequest = {
+  request: WireRequest;
+  /** The request as rebuilt has the hash that was recorded. */
+  exact: boolean;
+  /** How many of its messages the previous request had too, and how many that one had in all. */
+  shared: number;
+  previous: number;
+};
+
+/** A frame with its whole request, as it leaves Junior. */
+export type WholeFrame = Omit<Frame, 'call'> & { call?: SentRequest & { raw?: RawReply; reply?: Reply } };
 
 export const TraceExport = z.object({
   enabled: z.boolean().default(false),
@@ -79,6 +83,7 @@ export const traceRequests = {
   }>(),
   /** By the span's `id` and `last`. */
   'trace/frame': request(z.object({ span: z.number(), last: z.number() })).returns<Frame>(),
+  'trace/request': request(z.object({ span: z.number() })).returns<SentRequest>(),
   /** Runs the task again from a model call, in a new chat on a private copy of the folder. Gives the chat's id. */
   'trace/rerun': request(
     chat.extend({

@@ -1,7 +1,7 @@
 /** Names spans in both Langfuse's terms and OpenTelemetry's GenAI conventions, since neither reads all of the other's. */
 import type { Attributes } from '@opentelemetry/api';
 import type { WireMessage } from '../protocol/model.ts';
-import type { Frame, Span, Trace } from '../protocol/traces.ts';
+import type { Span, Trace, WholeFrame } from '../protocol/traces.ts';
 
 export type Described = { name: string; attributes: Attributes };
 
@@ -41,7 +41,7 @@ export function describeTask({ title, totals }: Trace, content: boolean): Descri
   };
 }
 
-export function describeSpan(span: Span, frame: Frame, content: boolean): Described {
+export function describeSpan(span: Span, frame: WholeFrame, content: boolean): Described {
   const common: Attributes = {
     'langfuse.observation.type': OBSERVATIONS[span.kind],
     'langfuse.observation.metadata.stage': span.stage,
@@ -72,7 +72,7 @@ export function describeSpan(span: Span, frame: Frame, content: boolean): Descri
 function generation(
   { start }: Span,
   { name, usage, firstTokenMs }: NonNullable<Span['model']>,
-  { call }: Frame,
+  { call }: WholeFrame,
   content: boolean,
 ): Attributes {
   const { messages = [], tools, response_format: _, stream_options: __, ...parameters } = call?.request ?? {};

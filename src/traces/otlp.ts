@@ -7,7 +7,7 @@ import { AlwaysOnSampler, type ReadableSpan, TracerProvider } from '@opentelemet
 import type { TraceExport } from '../protocol/traces.ts';
 import type { Store } from '../store/store.ts';
 import { type Described, describeSpan, describeTask, sharedAttributes } from './attributes.ts';
-import { frameOf } from './frames.ts';
+import { wholeFrameOf } from './frames.ts';
 import type { Redactor } from './redact.ts';
 import { type TaskEvents, traceOf } from './spans.ts';
 
@@ -69,7 +69,7 @@ export async function sendSpans(chat: string, task: TaskEvents, since: number, d
   try {
     for (const span of trace.spans.filter(({ last }) => last >= since)) {
       signal.throwIfAborted();
-      const frame = frameOf(store, span);
+      const frame = wholeFrameOf(store, span);
       redactor.learn(frame.output);
       record(span.id, describeSpan(span, redactor.clean(frame), settings.content), span.start, span.ms, span.failed);
       if (ended.length >= BATCH) await flush();

@@ -132,8 +132,8 @@ test('the review is a child chat: out of the owner’s log and the list, and in 
       'model report',
       'tool report',
     ]);
-    const { call } = await routes['trace/frame']({ span: spans[2].id, last: spans[2].last });
-    expect(JSON.stringify(call?.request)).toBe(JSON.stringify(model.requests[4].body));
+    const { request } = await routes['trace/request']({ span: spans[2].id });
+    expect(JSON.stringify(request)).toBe(JSON.stringify(model.requests[4].body));
     expect(replay(...linesOf(app.store, id).values())).toEqual({ requests: 6, firstDifference: undefined });
   }
 });

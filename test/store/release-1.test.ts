@@ -9,7 +9,7 @@ import { Rewind } from '../../src/protocol/rewind.ts';
 import { rewindRoutes } from '../../src/server/routes/rewind.ts';
 import type { Store } from '../../src/store/store.ts';
 import { exportChat, importChat } from '../../src/traces/archive.ts';
-import { frameOf } from '../../src/traces/frames.ts';
+import { requestOf } from '../../src/traces/frames.ts';
 import { replay } from '../../src/traces/replay.ts';
 import { type ChatName, exportedByRelease1, openRelease1 } from '../fixtures/release-1/open.ts';
 import { commandLine } from '../support/cli.ts';
@@ -41,7 +41,7 @@ const rowsOf = (home: string, columns: string) =>
 function requestsOf(store: Store, chat: string) {
   return [...store.log.recorded(chat, 'model.requested'), ...store.log.recorded(chat, 'model.consulted')]
     .sort((a, b) => a.id - b.id)
-    .map(({ id }) => JSON.stringify(frameOf(store, { id, last: id }).call?.request));
+    .map(({ id }) => JSON.stringify(requestOf(store, id)?.request));
 }
 
 test('every chat opens as it stood, and shows every request byte for byte', async () => {

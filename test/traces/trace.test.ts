@@ -2,6 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { traceRoutes } from '../../src/server/routes/traces.ts';
+import { wholeFrameOf } from '../../src/traces/frames.ts';
 import { replay } from '../../src/traces/replay.ts';
 import { commandLine } from '../support/cli.ts';
 import { read, scratch } from '../support/folders.ts';
@@ -39,7 +40,7 @@ test('one trace spans a restart, and its frames hold the exact requests, raw rep
     'Step 1, approval, step: approve',
     'Finish, model, answer',
   ]);
-  const frames = await Promise.all(trace?.spans.map(({ id, last }) => routes['trace/frame']({ span: id, last })) ?? []);
+  const frames = trace?.spans.map((span) => wholeFrameOf(junior.store, span)) ?? [];
   const calls = frames.flatMap((frame) => frame.call ?? []);
   expect(calls.map(({ request }) => JSON.stringify(request))).toEqual(
     model.requests.map(({ body }) => JSON.stringify(body)),
@@ -49,6 +50,11 @@ test('one trace spans a restart, and its frames hold the exact requests, raw rep
     exact: true,
     raw: { calls: [{ arguments: sloppy.calls?.[0]?.args }] },
     reply: { repairs: [{}] },
+  });
+  const { id: span = 0, last = 0 } = trace?.spans[5] ?? {};
+  expect((await routes['trace/frame']({ span, last })).call).toMatchObject({
+    kept: 4,
+    added: model.requests[3].body.messages.slice(4),
   });
   expect(frames[4]?.input).toContain('a.txt');
 });

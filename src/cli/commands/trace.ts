@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { TraceExport } from '../../protocol/traces.ts';
 import { startExporting } from '../../traces/exporting.ts';
-import { frameOf } from '../../traces/frames.ts';
+import { wholeFrameOf } from '../../traces/frames.ts';
 import { eventsOf, tasksIn, traceOf } from '../../traces/spans.ts';
 import { chatId, withApp } from '../session.ts';
 import { print, printJson, printNote } from '../terminal.ts';
@@ -25,7 +25,7 @@ export function register(program: Command): void {
           for (const span of traceOf(app.store, eventsOf(line, started)).spans) {
             const { stage, kind, name, ms, failed, model } = span;
             const tokens = model?.usage ? `  ${model.usage.prompt} in, ${model.usage.output} out` : '';
-            if (flags.json) printJson({ chat, task: started.id, ...span, ...frameOf(app.store, span) });
+            if (flags.json) printJson({ chat, task: started.id, ...span, ...wholeFrameOf(app.store, span) });
             else
               print(
                 `  ${stage.padEnd(9)}${`${Math.round(ms)} ms`.padStart(10)}  ${kind.padEnd(9)}${name}${failed ? ' ✗' : ''}${tokens}`,

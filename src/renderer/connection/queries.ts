@@ -16,6 +16,7 @@ const STALE_AFTER = {
   'chat/has-own-model': [],
   'trace/get': ['any event'],
   'trace/frame': [],
+  'trace/request': [],
   'copy/preview': ['any event'],
   'rewind/preview': [],
   'rewind/outcome': [],

@@ -1,10 +1,11 @@
 import type { App } from '../../app/app.ts';
 import { chatModels } from '../../engine/chat-models.ts';
+import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import type { Trace, traceRequests } from '../../protocol/traces.ts';
 import { exportChat, importChat } from '../../traces/archive.ts';
 import { startExporting } from '../../traces/exporting.ts';
-import { frameOf } from '../../traces/frames.ts';
+import { frameOf, requestOf } from '../../traces/frames.ts';
 import { originals, rerun } from '../../traces/rerun.ts';
 import { eventsOf, tasksIn, traceOf } from '../../traces/spans.ts';
 
@@ -31,6 +32,11 @@ export function traceRoutes(app: App): Handlers<typeof traceRequests> {
       };
     },
     'trace/frame': ({ span, last }) => frameOf(store, { id: span, last }),
+    'trace/request': ({ span }) => {
+      const sent = requestOf(store, span);
+      if (!sent) throw new Problem('The log no longer holds all of this request.');
+      return sent;
+    },
     'trace/rerun': (params) => rerun(app, params),
     'chat/has-own-model': ({ chat }) => chatModels(store).get(chat) !== undefined,
     'chat/export': ({ chat }) => exportChat(app, chat),

@@ -1,6 +1,6 @@
 import { GitFork } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { WireMessage } from '../../../protocol/model.ts';
+import type { WireMessage, WireRequest } from '../../../protocol/model.ts';
 import type { Frame, Span } from '../../../protocol/traces.ts';
 import { useRequest } from '../../connection/index.ts';
 import {
@@ -40,7 +40,7 @@ export function FrameView({ chat, span, turn, request }: Props): ReactNode {
       </div>
       <p className="small muted">{factsOf(span).join(' · ')}</p>
       <ErrorNote error={error} />
-      {frame?.call && <ModelCall frame={frame} call={frame.call} />}
+      {frame?.call && <ModelCall span={span.id} output={frame.output} call={frame.call} />}
       {frame && !frame.call && (
         <>
           <Part title="Input" text={frame.input} />
@@ -63,33 +63,29 @@ function factsOf({ ms, model }: Span): string[] {
   ].filter((fact) => typeof fact === 'string');
 }
 
-function ModelCall({ frame, call }: { frame: Frame; call: NonNullable<Frame['call']> }): ReactNode {
-  const { request, exact, shared, previous, raw, reply } = call;
+function ModelCall({
+  span,
+  output,
+  call,
+}: {
+  span: number;
+  output: string;
+  call: NonNullable<Frame['call']>;
+}): ReactNode {
+  const { kept, added, raw, reply } = call;
   return (
     <>
-      {!exact && (
-        <Callout tone="warn">This request was rebuilt from the log, and differs from the one that was sent.</Callout>
-      )}
       {reply?.repairs.map(({ note }) => (
         <Callout key={note} tone="warn">
           Repaired: {note}
         </Callout>
       ))}
-      {shared > 0 && (
-        <Disclosure summary={`${plural(shared, 'message')} as in the previous request`}>
-          <Log label="Earlier messages" text={spell(request.messages.slice(0, shared))} />
+      {kept > 0 && (
+        <Disclosure summary={`${plural(kept, 'message')} as in the previous request`}>
+          <WholeRequest span={span} label="Earlier messages" show={({ messages }) => spell(messages.slice(0, kept))} />
         </Disclosure>
       )}
-      <Part
-        title={
-          shared < previous
-            ? `In place of ${plural(previous - shared, 'earlier message')}`
-            : shared > 0
-              ? 'New since the previous request'
-              : 'What the model saw'
-        }
-        text={spell(request.messages.slice(shared))}
-      />
+      <Part title={kept > 0 ? 'New since the previous request' : 'What the model saw'} text={spell(added)} />
       <Part
         title="Reply"
         text={
@@ -97,17 +93,37 @@ function ModelCall({ frame, call }: { frame: Frame; call: NonNullable<Frame['cal
             ? [reply.reasoning, reply.text, ...reply.calls.map(({ name, args }) => `${name} ${JSON.stringify(args)}`)]
                 .filter(Boolean)
                 .join('\n\n')
-            : frame.output
+            : output
         }
       />
       <Disclosure summary="The exact request">
-        <Log label="The exact request" text={frame.input} />
+        <WholeRequest span={span} label="The exact request" show={(request) => JSON.stringify(request, null, 2)} />
       </Disclosure>
       {raw && (
         <Disclosure summary="The raw reply">
           <Log label="The raw reply" text={JSON.stringify(raw, null, 2)} />
         </Disclosure>
       )}
+    </>
+  );
+}
+
+/** A whole request can be as large as the model's window, so it is fetched only when it is opened. */
+function WholeRequest({
+  span,
+  label,
+  show,
+}: {
+  span: number;
+  label: string;
+  show(request: WireRequest): string;
+}): ReactNode {
+  const { data, error } = useRequest('trace/request', { span });
+  return (
+    <>
+      <ErrorNote error={error} />
+      {data?.exact === false && <Callout tone="warn">The log’s copy differs from the request that was sent.</Callout>}
+      {data && <Log label={label} text={show(data.request)} />}
     </>
   );
 }
