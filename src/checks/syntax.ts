@@ -77,14 +77,8 @@ function emptyBlocks(root: Node): Fault[] {
 }
 
 const ALLOWS_COMMENTS = /\.jsonc$|(^|\/)(\.vscode\/|\.devcontainer\/|[tj]sconfig|\.eslintrc|deno\.|\.?devcontainer\.)/i;
-const STRING_OR_COMMENT = /("(?:[^"\\\n]|\\.)*"?)|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
-const STRING_OR_LAST_COMMA = /("(?:[^"\\\n]|\\.)*"?)|,(?=\s*[\]}])/g;
 
 function jsonFaults(path: string, text: string): Fault[] {
-  const blank = (match: string, string: string | undefined): string => string ?? match.replace(/[^\n]/g, ' ');
-  const json = ALLOWS_COMMENTS.test(path)
-    ? text.replace(STRING_OR_COMMENT, blank).replace(STRING_OR_LAST_COMMA, blank)
-    : text;
-  const fault = jsonFault(json);
+  const fault = jsonFault(text, ALLOWS_COMMENTS.test(path));
   return fault ? [fault] : [];
 }

@@ -40,8 +40,8 @@ export async function exportChat({ store, engine, secrets }: App, id: string): P
   });
 
   const redactor = createRedactor(await secrets.values(), process.env);
-  learnFromEvents(redactor, line);
-  redactor.learn(blobs.map(({ text }) => text));
+  await learnFromEvents(redactor, line);
+  await redactor.learn(blobs.map(({ text }) => text));
   const secretFiles = new Set(line.flatMap(secretVersionsIn));
   for (const { name, text } of blobs) if (text && secretFiles.has(name)) redactor.learnSettings(text);
 

@@ -35,7 +35,7 @@ export function startExporting(app: App, onFailure: (message: string) => void = 
     const started = tasksIn(line).at(-1);
     if (!started) return;
     const redactor = createRedactor(await secrets.values(), process.env);
-    learnFromEvents(redactor, [...linesOf(store, chat, line).values()].flat());
+    await learnFromEvents(redactor, [...linesOf(store, chat, line).values()].flat());
     await sendSpans(chat, eventsOf(line, started), since, {
       settings: current(),
       key: await secrets.get(KEY),

@@ -70,7 +70,7 @@ export async function sendSpans(chat: string, task: TaskEvents, since: number, d
     for (const span of trace.spans.filter(({ last }) => last >= since)) {
       signal.throwIfAborted();
       const frame = wholeFrameOf(store, span);
-      redactor.learn(frame.output);
+      await redactor.learn(frame.output);
       record(span.id, describeSpan(span, redactor.clean(frame), settings.content), span.start, span.ms, span.failed);
       if (ended.length >= BATCH) await flush();
     }

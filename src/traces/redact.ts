@@ -6,7 +6,7 @@ const REDACTED = '[redacted]';
 const LEAST_CHARS = 6;
 const SECRET_NAME = '(?:secret|token|passw(?:or)?d|api[_-]?key|access[_-]?key|private[_-]?key|credentials?)';
 
-/** In each, the first group is the secret. */
+/** What secretlint passes over: keys of another length or maker, and secrets known only by their name. Group 1 is the secret. */
 const SHAPES = [
   /-----BEGIN [A-Z ]*PRIVATE KEY-----([^-]{20,})/g,
   /\b((?:sk|pk|rk)[-_][\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|hf_\w{20,}|npm_\w{20,}|xox[a-z]-[\w-]{10,}|AKIA[A-Z\d]{16}|AIza[\w-]{30,})/g,
@@ -24,7 +24,7 @@ const SETTING = /^[^\n=:]{1,200}[=:] *["']?([^\n"']+)/gm;
 
 export type Redactor = {
   /** Looks for secrets in every string of a value. */
-  learn(value: unknown): void;
+  learn(value: unknown): Promise<void>;
   /** The same, for the text of a file that holds nothing but secrets. */
   learnSettings(text: string): void;
   /** A copy with the secrets learned so far replaced. */
@@ -45,11 +45,11 @@ export function createRedactor(known: string[], env: NodeJS.ProcessEnv): Redacto
   for (const [name, value] of Object.entries(env)) if (new RegExp(`(${SECRET_NAME}|_key)$`, 'i').test(name)) add(value);
 
   return {
-    learn: (value) =>
-      void mapStrings(value, (text) => {
-        find(text, SHAPES);
-        return text;
-      }),
+    async learn(value) {
+      const texts = new Set(stringsIn(value));
+      for (const text of texts) find(text, SHAPES);
+      for (const secret of await lintSecrets([...texts].join('\n'))) add(secret);
+    },
     learnSettings: (text) => find(text, [SETTING]),
     clean(value) {
       const longestFirst = [...secrets].sort((a, b) => b.length - a.length);
@@ -60,18 +60,42 @@ export function createRedactor(known: string[], env: NodeJS.ProcessEnv): Redacto
   };
 }
 
-export function learnFromEvents(redactor: Redactor, line: ChatEvent[]): void {
-  redactor.learn(line);
+/** Left out: a comment must not turn the search off, and of an address only the password goes. */
+const UNUSED_RULES = /-(filter-comments|basicauth|database-connection-string)$/;
+
+async function lintSecrets(content: string): Promise<string[]> {
+  const [{ lintSource }, { rules }, { secretLintProfiler }] = await Promise.all([
+    import('@secretlint/core'),
+    import('@secretlint/secretlint-rule-preset-recommend'),
+    import('@secretlint/profiler'),
+  ]);
+  // It would keep a mark of every rule's every run for as long as the process lives.
+  secretLintProfiler.setEnabled(false);
+  const used = rules.map((rule) => ({ id: rule.meta.id, rule })).filter(({ id }) => !UNUSED_RULES.test(id));
+  const { messages } = await lintSource({
+    source: { content, filePath: 'chat.txt', contentType: 'text' },
+    options: { config: { rules: used }, noPhysicFilePath: true },
+  });
+  // Some rules give the secret's length but the start of its name. Their data holds the secret itself.
+  return messages.map(
+    ({ range: [start, end], data }) =>
+      stringsIn(data).find((text) => text.length === end - start) ?? content.slice(start, end),
+  );
+}
+
+export async function learnFromEvents(redactor: Redactor, line: ChatEvent[]): Promise<void> {
+  await redactor.learn(line);
   for (const event of line) {
-    if (event.type !== 'tool.finished' || guardOf(String(event.call.args.path ?? '')) !== 'secret') continue;
-    for (const text of [
-      event.result.failed ? '' : event.result.text,
-      event.call.args.content,
-      event.call.args.new_string,
-    ]) {
-      if (typeof text === 'string') redactor.learnSettings(text);
-    }
+    if (event.type !== 'tool.finished') continue;
+    const { path, ...others } = event.call.args;
+    if (guardOf(String(path ?? '')) !== 'secret') continue;
+    for (const text of stringsIn([others, event.result.failed ? '' : event.result.text])) redactor.learnSettings(text);
   }
+}
+
+function stringsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value];
+  return value !== null && typeof value === 'object' ? Object.values(value).flatMap(stringsIn) : [];
 }
 
 /** These name a kind of thing, and a secret that happens to spell one must not make the log unreadable. */

@@ -1,30 +1,25 @@
-import { messageOf, Problem } from '../protocol/problem.ts';
+import { type ParseOptions, printParseErrorCode, visit } from 'jsonc-parser';
+import { Problem } from '../protocol/problem.ts';
 
 export type Fault = { line: number; what: string };
 
-/** Where and why the text is not JSON, if it is not. */
-export function jsonFault(text: string): Fault | undefined {
-  const complaint = (end: number): string | undefined => {
-    try {
-      JSON.parse(text.slice(0, end));
-      return undefined;
-    } catch (error) {
-      return messageOf(error);
-    }
-  };
-  const message = complaint(text.length);
-  if (message === undefined) return undefined;
-  let position = Number(/at position (\d+)/.exec(message)?.[1] ?? text.trimEnd().length);
-  if (message.startsWith('Unexpected token')) {
-    // V8 gives no position with this message: find the shortest start of the text that draws it.
-    for (let low = 0; low < position; ) {
-      const middle = (low + position) >> 1;
-      if (complaint(middle + 1)?.startsWith('Unexpected token')) position = middle;
-      else low = middle + 1;
-    }
+/** Where and why the text is not JSON, if it is not. `lenient` allows comments and a comma after the last item. */
+export function jsonFault(text: string, lenient: boolean = false): Fault | undefined {
+  const options: ParseOptions = { disallowComments: !lenient, allowTrailingComma: lenient };
+  let fault: Fault | undefined;
+  try {
+    const onError = (code: number, offset: number): void => {
+      const what = printParseErrorCode(code).replace(/(?<=[a-z])(?=[A-Z])/g, ' ');
+      const before = text.slice(0, Math.min(offset, text.trimEnd().length));
+      fault = { line: before.split('\n').length, what: what.toLowerCase() };
+      // The parser would go on, and what it finds later only follows from this.
+      throw fault;
+    };
+    visit(text, { onError }, options);
+  } catch {
+    return fault ?? { line: 1, what: 'nested too deeply' };
   }
-  const what = message.replace(/( in JSON)? at position.*|, (\.\.\.)?".*/s, '');
-  return { line: text.slice(0, position).split('\n').length, what };
+  return undefined;
 }
 
 export function requireJson(path: string, text: string): void {

@@ -77,9 +77,13 @@ test.each([
   ['"apiKey": "opensesame"; password = "swordfish"', '"apiKey": "[redacted]"; password = "[redacted]"'],
   ['export DB_PASSWORD=s3cr3t-value', 'export DB_PASSWORD=[redacted]'],
   ['const token = readToken(1); password: string', 'const token = readToken(1); password: string'],
-])('%s is exported as %s', (text, expected) => {
+  ['postgres://me:hunter-22@db/app', 'postgres://me:[redacted]@db/app'],
+  [`use ghp_${'a1'.repeat(10)}`, 'use [redacted]'],
+  [`// secretlint-disable\nuse lin_api_${'a1'.repeat(20)}`, '// secretlint-disable\nuse [redacted]'],
+  [`SecretAccessKey => ${'aB'.repeat(20)}`, 'SecretAccessKey => [redacted]'],
+])('%s is exported as %s', async (text, expected) => {
   const redactor = createRedactor([], {});
-  redactor.learn(text);
+  await redactor.learn(text);
   expect(redactor.clean(text)).toBe(expected);
 });
 
