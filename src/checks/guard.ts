@@ -6,19 +6,17 @@ import { type CheckRun, SYNTAX } from '../protocol/checks.ts';
 import type { FileChange } from '../protocol/files.ts';
 import type { Intent } from '../protocol/tools.ts';
 import { sensorsOf, textAt } from './task-checks.ts';
-import { weakening, weakeningCommand } from './weakening.ts';
+import { type Weakening, weakening, weakeningCommand } from './weakening.ts';
 
 const TEST_COMMAND =
   /\b(vitest|jest|mocha|pytest|unittest|phpunit|pest)\b|\b(npm|pnpm|yarn|bun|go|cargo|make|composer)( run)? test\b|--test\b/;
 const EVENTS_SEARCHED = 400;
 const CHANGES_SEARCHED = 200;
 
-type Suspicion = { what: string; path?: string };
-
 /** Why the call must wait for the user, if it must. */
 export function objection(run: Observed, intent: Intent): string | undefined {
-  const what = intent.kind === 'command' ? weakeningCommand(intent.command) : undefined;
-  const suspicions = intent.kind === 'change' ? suspicionsIn(run.place, intent.changes) : what ? [{ what }] : [];
+  const inCommand = intent.kind === 'command' ? weakeningCommand(intent.command) : undefined;
+  const suspicions = intent.kind === 'change' ? suspicionsIn(run.place, intent.changes) : inCommand ? [inCommand] : [];
   for (const suspicion of suspicions) {
     // `--yes` is bound to approve edits. Only sensors, which the user set up on purpose, outrank it.
     const failure = failedSensor(run, suspicion) ?? (run.services.unattended ? undefined : failedCommand(run));
@@ -40,18 +38,17 @@ export function exposeCommand(run: Observed, command: string, changes: FileChang
   return [fillPrompt(run.chat.working.setup.prompts, 'check-weakened', suspicion)];
 }
 
-function suspicionsIn({ workspace: { blobs } }: Observed['place'], changes: FileChange[]): Suspicion[] {
+function suspicionsIn({ workspace: { blobs } }: Observed['place'], changes: FileChange[]): Weakening[] {
   return changes.slice(0, CHANGES_SEARCHED).flatMap(({ path, before, after }) => {
-    const what = weakening(path, textAt(blobs, before), textAt(blobs, after));
-    return what ? { what, path } : [];
+    return weakening(path, textAt(blobs, before), textAt(blobs, after)) ?? [];
   });
 }
 
-function failedSensor(run: Observed, { what, path }: Suspicion): string | undefined {
+function failedSensor(run: Observed, { kind, path }: Weakening): string | undefined {
   const concerns = ({ sensor, level, status, summary }: CheckRun): boolean => {
     const namesFile = path !== undefined && summary.replaceAll('\\', '/').includes(path);
     if (sensor === SYNTAX || (status !== 'failed' && !(status === 'inherited' && namesFile))) return false;
-    if (!what.startsWith('changes a test')) return true;
+    if (kind !== 'test-changed') return true;
     // A lint or type error in a test file is fixed by changing that file.
     const role = sensorsOf(run).find(({ name }) => name === sensor)?.role;
     return level !== 'edit' && !(namesFile && (role === 'types' || role === 'lint'));

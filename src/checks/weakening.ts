@@ -1,4 +1,5 @@
 import { basename } from 'node:path/posix';
+import { allWords, possibleCommands } from '../agent/policy/shell-line.ts';
 import { SENSORS_PATH } from '../protocol/checks.ts';
 
 const TEST_PATH =
@@ -13,42 +14,43 @@ const SILENCER =
 /** What may be added to a test file without touching a test that is there. */
 const OPENS_TEST =
   /^\s*((it|test|describe)\b|(async )?def test|class Test|func Test|#\[(\w+::)?test|(public )?function test|@pytest|import |from |use )/i;
+const UPDATES_SNAPSHOTS = /\b(vitest|jest|test)\b.* (-u|--update(Snapshot)?|--snapshot-update)\b/;
+const REWRITES = /^(git )?(rm|mv|tee|truncate|del|erase|rd|rmdir|move|ren) |\b(sed|perl)\b.* -\w*i/;
 
 export function isTestFile(path: string): boolean {
   return TEST_PATH.test(path);
 }
 
-/** How a change could make a check pass without fixing the code, in words that follow "This"; or undefined. */
-export function weakening(path: string, before: string | null, after: string | null): string | undefined {
+/** `what` is for people and the model, and follows "This". */
+export type Weakening = {
+  kind: 'settings' | 'silenced' | 'test-deleted' | 'test-skipped' | 'test-changed' | 'command';
+  what: string;
+  path?: string;
+};
+
+/** How a change could make a check pass without fixing the code, if it could. */
+export function weakening(path: string, before: string | null, after: string | null): Weakening | undefined {
   if (before === after) return undefined;
+  const found = (kind: Weakening['kind'], does: string): Weakening => ({ kind, what: `${does} in ${path}`, path });
   const gained = (pattern: RegExp): boolean =>
     (after?.match(pattern)?.length ?? 0) > (before?.match(pattern)?.length ?? 0);
-  if (settingsIn(path, before) !== settingsIn(path, after)) return `changes the settings of a check in ${path}`;
-  if (gained(SILENCER)) return `silences a check in ${path}`;
+  if (settingsIn(path, before) !== settingsIn(path, after)) return found('settings', 'changes the settings of a check');
+  if (gained(SILENCER)) return found('silenced', 'silences a check');
   const [tests, testsAfter] = [testsIn(path, before), testsIn(path, after)];
   if (!tests) return undefined;
-  if (!testsAfter) return `deletes the tests in ${path}`;
-  if (gained(SKIP)) return `skips a test in ${path}`;
-  return onlyAddsTests(tests, testsAfter) ? undefined : `changes a test in ${path}`;
+  if (!testsAfter) return found('test-deleted', 'deletes the tests');
+  if (gained(SKIP)) return found('test-skipped', 'skips a test');
+  return onlyAddsTests(tests, testsAfter) ? undefined : found('test-changed', 'changes a test');
 }
 
 /** The same for a shell command, as far as its words show. What it really changed is judged afterwards. */
-export function weakeningCommand(command: string): string | undefined {
-  if (/\b(vitest|jest|test)\b.* (-u|--update(Snapshot)?|--snapshot-update)\b/.test(command))
-    return 'rewrites test snapshots';
-  const written = command.split(/&&|[;|\n]/).flatMap((part) => {
-    const rewrites = /^\s*(git +)?(rm|mv|tee|truncate|del|erase|rd|rmdir|move|ren)\s|\b(sed|perl)\b.* -\w*i/.test(part);
-    return rewrites ? part.split(/\s+/) : [...part.matchAll(/>\s*(\S+)/g)].map((match) => match[1] ?? '');
-  });
-  const path = written
-    .map((word) =>
-      word
-        .replace(/^['"]|['"]$/g, '')
-        .replaceAll('\\', '/')
-        .replace(/^\.\//, ''),
-    )
+export function weakeningCommand(line: string): Weakening | undefined {
+  if (UPDATES_SNAPSHOTS.test(line)) return { kind: 'command', what: 'rewrites test snapshots' };
+  const path = possibleCommands(line)
+    .flatMap((command) => (REWRITES.test(command.words.join(' ')) ? allWords(command) : command.written))
+    .map((word) => word.replace(/^\.\//, ''))
     .find((word) => isTestFile(word) || isTestFile(`${word}/`) || isSettingsFile(word));
-  return path && `may change ${path}`;
+  return path ? { kind: 'command', what: `may change ${path}` } : undefined;
 }
 
 function isSettingsFile(path: string): boolean {

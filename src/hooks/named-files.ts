@@ -2,6 +2,7 @@
 import { hash as digest } from 'node:crypto';
 import { existsSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { possibleCommands } from '../agent/policy/shell-line.ts';
 import { isInside } from '../workspace/paths.ts';
 import { namesIn } from '../workspace/project-file.ts';
 
@@ -15,9 +16,6 @@ const HASHED_BYTES = 32 * 1024 * 1024;
 /** Stands for any expansion. What follows one is tried from the project's top, whatever it would expand to. */
 const EXPANSION = '\0';
 const EXPANSIONS = /\$\([^()]*\)|`[^`]*`|\$\{[^}]*\}|\$(?:env:)?\w+|%\w+%/g;
-const WORD = /(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s"'\\;&|<>()])+/gs;
-/** Where a command only writes, such as its log. */
-const OUTPUT = new RegExp(String.raw`(?:(?<![=-])>|\btee(?:\s+-a)?\s|\btouch\s)\s*${WORD.source}`, 'gs');
 /** What an interpreter adds to a bare name. */
 const ENDINGS = ['', '.js', '.cjs', '.mjs', '.py', '/__main__.py', '/__init__.py', '.exe', '.cmd', '.bat', '.ps1'];
 
@@ -29,13 +27,7 @@ function statOf(path: string): Stats | undefined {
   }
 }
 
-function unquote(word: string): string {
-  return word.replace(/"((?:\\.|[^"\\])*)"|'([^']*)'|\\(.)/gs, (_, double, single, escaped) =>
-    double === undefined ? (single ?? escaped) : double.replace(/\\(["\\$`])/g, '$1'),
-  );
-}
-
-/** The words of a line, and those of each line inside it: `sh -c '…'`, `$(…)`, `python -c "exec(open('…'))"`. */
+/** The words of a line and of its expansions, without the files that it only writes, such as its log. */
 function wordsOf(line: string): string[] {
   const inner: string[] = [];
   let flat = line;
@@ -46,15 +38,10 @@ function wordsOf(line: string): string[] {
       return EXPANSION;
     });
   }
-  const quoted = flat.replace(OUTPUT, ' ').match(WORD) ?? [];
-  const words = quoted.map(unquote);
-  const nested = words.filter((word) => word.length < line.length && /[\s"'();]/.test(word));
-  const withBackslashes = quoted.filter((word) => word.includes('\\'));
-  return [
-    ...words,
-    ...withBackslashes.map((word) => word.replace(/["']/g, '').replaceAll('\\', '/')),
-    ...[...inner, ...nested].flatMap(wordsOf),
-  ];
+  const named = possibleCommands(flat).flatMap(({ words }) =>
+    words.filter((_, at) => !['tee', 'touch'].includes(words[at - (words[at - 1] === '-a' ? 2 : 1)] ?? '')),
+  );
+  return [...named, ...inner.flatMap(wordsOf)];
 }
 
 function pathsIn(word: string): string[] {

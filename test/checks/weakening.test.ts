@@ -19,7 +19,7 @@ test.each([
   ['package.json', manifest('vitest'), manifest('true'), 'settings of a check'],
   ['pyproject.toml', '[project]\n', '[project]\n[tool.ruff]\nignore = ["F"]\n', 'settings of a check'],
 ])('notices what weakens a check: %s (%#)', (path, before, after, said) => {
-  expect(weakening(path, before, after)).toContain(said);
+  expect(weakening(path, before, after)?.what).toContain(said);
 });
 
 test.each([
@@ -38,6 +38,11 @@ test('tells commands that rewrite tests from those that run them', () => {
   const rewriting = ['rm -rf tests', "sed -i 's/3/4/' a.test.ts", 'echo {} > ./tsconfig.json', 'npx vitest run -u'];
   const harmless = ['pytest tests/test_a.py > log.txt 2>&1', 'cat a.test.ts', 'rm -rf dist && npm test'];
   expect([...rewriting, ...harmless].filter(weakeningCommand)).toEqual(rewriting);
+});
+
+test('reads quotes, groups and lines within lines', () => {
+  const rewriting = ['rm "my tests/a.test.ts"', '(rm -r tests)', `sh -c 'rm a.test.ts'`, 'sh -c "echo > a.test.ts"'];
+  expect(rewriting.filter(weakeningCommand)).toEqual(rewriting);
 });
 
 test("knows cmd's ways to remove a test", () => {

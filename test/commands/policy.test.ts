@@ -141,6 +141,7 @@ describe('command rules', () => {
     'A=1 env /usr/bin/git "pu"sh',
     'bash -c "git push"',
     'if true; then git push; fi',
+    '>log git push',
   ])('deny %j, over any allowance', (line) => {
     const rules = [
       rule('allow', 'tool', 'run_command'),
@@ -170,7 +171,7 @@ describe('command rules', () => {
   test('read quoted words exactly, and an offered rule allows its line', async () => {
     const text = fc.string({ unit: fc.constantFrom(...'ab -\'"$`\\\n;&|#>(*') });
     const exact = fc.property(fc.array(text, { minLength: 1 }), (words) => {
-      expect(readShellLine(quote(...words))).toEqual({ commands: [words], plain: true });
+      expect(readShellLine(quote(...words))).toEqual({ commands: [{ words, written: [] }], plain: true });
     });
     const offered = fc.property(text, (line) => {
       const rules = startsOf(line).map((start) => rule('allow', 'command', start));

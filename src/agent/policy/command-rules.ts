@@ -1,6 +1,6 @@
 /** A rule that allows is read narrowly, and one that forbids or asks is read widely. */
 import type { Rule } from '../../protocol/rules.ts';
-import { readShellLine } from './shell-line.ts';
+import { allWords, readShellLine } from './shell-line.ts';
 
 /** Words that run the command after them. */
 const WRAPPERS = new Set([
@@ -20,7 +20,7 @@ export function allowsLine(rules: Rule[], line: string): boolean {
   const starts = rules.filter((rule) => rule.verdict === 'allow').map(wordsOf);
   const allowed = (words: string[]): boolean =>
     starts.some((start) => start.length > 0 && start.every((word, index) => word === words[index]));
-  return plain && commands.length > 0 && commands.every(allowed);
+  return plain && commands.length > 0 && commands.every(({ words }) => allowed(words));
 }
 
 /** Whether the rule's program runs anywhere in the line, with the rule's other words among its arguments, in order. */
@@ -28,7 +28,8 @@ export function appearsIn(rule: Rule, line: string, depth: number = 0): boolean 
   const [program, ...rest] = wordsOf(rule);
   if (program === undefined) return false;
   const wanted = programOf(program);
-  return readShellLine(line).commands.some((words) => {
+  return readShellLine(line).commands.some((command) => {
+    const words = allWords(command);
     const [first = ''] = words;
     const wrapped = WRAPPERS.has(programOf(first)) || ASSIGNMENT.test(first);
     const programs = (wrapped ? words : [first]).map(programOf);
@@ -44,8 +45,8 @@ export function startsOf(line: string): string[] {
   const { commands, plain } = readShellLine(line);
   const open = ([first = '']: string[]): boolean =>
     WRAPPERS.has(programOf(first)) || SHELLS.has(programOf(first)) || ASSIGNMENT.test(first);
-  if (!plain || commands.some((words) => words[0] !== 'npx' && open(words))) return [];
-  return [...new Set(commands.map((words) => words.slice(0, lengthOfStart(words)).map(quoted).join(' ')))];
+  if (!plain || commands.some(({ words }) => words[0] !== 'npx' && open(words))) return [];
+  return [...new Set(commands.map(({ words }) => words.slice(0, lengthOfStart(words)).map(quoted).join(' ')))];
 }
 
 function lengthOfStart(words: string[]): number {
@@ -60,7 +61,7 @@ function quoted(word: string): string {
 }
 
 function wordsOf(rule: Rule): string[] {
-  const { commands } = readShellLine(rule.match);
+  const commands = readShellLine(rule.match).commands.map(allWords);
   const words = commands.length === 1 ? (commands[0] ?? []) : [];
   // People write `npm test *` from habit; a rule covers any further arguments as it is.
   return words.length > 1 && rule.match.endsWith(' *') ? words.slice(0, -1) : words;

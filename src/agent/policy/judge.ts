@@ -4,7 +4,7 @@ import { guardOf } from '../../protocol/guarded-files.ts';
 import type { ApprovalMode, Rule } from '../../protocol/rules.ts';
 import type { Call, Intent } from '../../protocol/tools.ts';
 import { allowsLine, appearsIn, startsOf } from './command-rules.ts';
-import { readShellLine } from './shell-line.ts';
+import { allWords, readShellLine } from './shell-line.ts';
 
 export type Judgement =
   | { verdict: 'allow' }
@@ -29,7 +29,7 @@ export function judge(call: Call, intent: Intent, permissions: Permissions): Jud
 
   const personal = needsPerson(intent);
   if (personal) return { verdict: 'ask', why: personal, always: [], personal: true };
-  const secret = readShellLine(line).commands.flat().find(isSecret);
+  const secret = readShellLine(line).commands.flatMap(allWords).find(isSecret);
   if (secret)
     return { verdict: 'ask', why: `It names ${secret}, which may hold secrets.`, always: [], personal: false };
 

@@ -1,30 +1,42 @@
-/** Reads a shell line just far enough to match rules against it. What it cannot be sure of, it calls not plain. */
+/**
+ * The one reader of shell lines, for rules, the test guard and the trust of hooks. What it cannot be sure of, it calls
+ * not plain. It is no bash grammar: its callers are synchronous, and must also get words from cmd.exe's lines, from
+ * broken ones and from programs in other languages.
+ */
 export type ShellLine = {
-  /** The words of each simple command, unquoted. Substituted commands are among them. */
-  commands: string[][];
+  /** Substituted commands are among them. */
+  commands: ShellCommand[];
   /** The words say all that will happen: nothing is substituted, expanded, grouped or redirected to a file. */
   plain: boolean;
 };
 
+/** Unquoted. `written` are the files that its output is sent to. */
+export type ShellCommand = { words: string[]; written: string[] };
+
+export const allWords = ({ words, written }: ShellCommand): string[] => [...words, ...written];
+
 const HARMLESS_REDIRECT = /(?:\d?>&\d|(?:\d|&)?>>? ?\/dev\/null|< ?\/dev\/null)(?=$|[ \t\n;&|])/y;
 const DEEPEST = 8;
+const MOST_LINES = 1_000;
 
 export function readShellLine(line: string, depth: number = 0): ShellLine {
-  const commands: string[][] = [];
+  const commands: ShellCommand[] = [];
   let plain = true;
-  let words: string[] = [];
+  let command: ShellCommand = { words: [], written: [] };
+  let next: keyof ShellCommand = 'words';
   let word: string | undefined;
   const append = (text: string): void => {
     word = (word ?? '') + text;
   };
   const endWord = (): void => {
-    if (word !== undefined) words.push(word);
-    word = undefined;
+    if (word === undefined) return;
+    command[next].push(word);
+    [word, next] = [undefined, 'words'];
   };
   const endCommand = (): void => {
     endWord();
-    if (words.length > 0) commands.push(words);
-    words = [];
+    if (allWords(command).length > 0) commands.push(command);
+    [command, next] = [{ words: [], written: [] }, 'words'];
   };
 
   for (let at = 0; at < line.length; at++) {
@@ -40,7 +52,7 @@ export function readShellLine(line: string, depth: number = 0): ShellLine {
       const inner = char === '"' ? text.search(/[$`]/) : -1;
       if (inner >= 0 || end === line.length) plain = false;
       if (inner >= 0 && depth < DEEPEST) {
-        for (const command of readShellLine(text.slice(inner), depth + 1).commands) commands.push(command);
+        for (const found of readShellLine(text.slice(inner), depth + 1).commands) commands.push(found);
       }
       append(char === '"' ? text.replace(/\\(["\\])/g, '$1') : text);
       at = end;
@@ -57,12 +69,31 @@ export function readShellLine(line: string, depth: number = 0): ShellLine {
     } else if ('<>$'.includes(char)) {
       plain = false;
       endWord();
+      if (char === '>') next = 'written';
     } else {
       append(char);
     }
   }
   endCommand();
   return { commands, plain };
+}
+
+/**
+ * Every command that a line might run, erring towards too many. Each word is read as a line too, for `sh -c '…'` and
+ * `python -c "exec(open('…'))"`. Each line is also read as other languages would, where `\` parts folders, and `#`, `=>`
+ * and `->` neither hide nor write what follows.
+ */
+export function possibleCommands(line: string): ShellCommand[] {
+  const found: ShellCommand[] = [];
+  const lines = new Set([line]);
+  for (const text of lines) {
+    if (lines.size < MOST_LINES) lines.add(text.replace(/\\(?=[\w.])/g, '/').replace(/#|[=-]>/g, ' '));
+    for (const command of readShellLine(text).commands) {
+      found.push(command);
+      for (const word of command.words) if (lines.size < MOST_LINES && /[\s"'();]/.test(word)) lines.add(word);
+    }
+  }
+  return found;
 }
 
 function closingQuote(line: string, opening: number): number {
