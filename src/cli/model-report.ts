@@ -3,7 +3,7 @@
 import type { Fix, Offer, SelfTest, ServingFailure, ServingStatus } from '../protocol/serving.ts';
 import { checkTitles, type Fact, fitText, verdictOf } from '../protocol/serving-words.ts';
 import { sizeOf } from '../protocol/sizes.ts';
-import { quote } from '../system/processes/quote.ts';
+import { quote } from '../system/processes/program.ts';
 
 const MARKS = { passed: '✓', warning: '!', failed: '✗', unknown: '?' };
 

@@ -1,10 +1,13 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { ManagedChoice, type Runner, type ServingFailure, type VllmChoice } from '../protocol/serving.ts';
+import {
+  ManagedChoice,
+  type Progress,
+  type Runner,
+  type ServingFailure,
+  type VllmChoice,
+} from '../protocol/serving.ts';
 import { bytesText, downloadText } from '../protocol/serving-words.ts';
 import { failureOf } from '../serving/backend.ts';
-import { rowOf } from '../serving/catalogue.ts';
 import type { Serving } from '../serving/serving.ts';
 import { EXIT } from './exit.ts';
 import { objectionsOf } from './flags.ts';
@@ -18,7 +21,6 @@ export type StartFlags = Omit<VllmChoice, 'kind' | 'model' | 'flags'> & {
   llamaServer?: string;
 };
 
-/** With no name: the chosen model, else the recommended one. */
 export async function choiceFrom(
   serving: Serving,
   words: string[],
@@ -26,28 +28,14 @@ export async function choiceFrom(
   command: Command,
 ): Promise<ManagedChoice> {
   const { runner, yes, llamaServer, context, ...forVllm } = flags;
-  const [name, ...extra] = words[0]?.startsWith('-') ? [undefined, ...words] : words;
-  const { hardware, offers } = await serving.requests['models/offers']({});
-  const { choice } = await serving.requests['models/status']({});
-  const earlier = name === undefined && choice?.kind !== 'server' ? choice : null;
-  const typed = name ?? earlier?.model ?? offers.find((offer) => offer.recommended)?.row.name ?? '';
-  const row = rowOf(typed);
-  const isPath = !row && !flags.host && (/^\.\.?[\\/]/.test(typed) || existsSync(typed));
-  const model = isPath ? resolve(typed) : typed;
-
-  const wantsVllm = Object.keys(forVllm).length > 0;
-  const suitsVllm = hardware.gpus.length > 0 && hardware.engine.available && !/gguf|:[\w.-]+$/i.test(model);
-  const kind = runner ?? (wantsVllm ? 'vllm' : (earlier?.kind ?? row?.runner ?? (suitsVllm ? 'vllm' : 'llama.cpp')));
-  if (wantsVllm && kind !== 'vllm')
+  const [name, extra] = words[0]?.startsWith('-') ? [undefined, words] : [words[0], words.slice(1)];
+  const needsVllm = Object.keys(forVllm).length > 0;
+  if (needsVllm && runner === 'llama.cpp')
     command.error('The flags for hosts, images, ports and parallelism need --runner vllm.');
-  const parsed = ManagedChoice.safeParse({
-    ...earlier,
-    kind,
-    model,
-    ...forVllm,
-    ...(context && { context }),
-    ...(extra.length > 0 && { flags: extra }),
-  });
+  const wish = { model: name, kind: needsVllm ? 'vllm' : runner, ...forVllm } as const;
+  const parsed = ManagedChoice.safeParse(
+    await serving.complete({ ...wish, ...(context && { context }), ...(extra.length > 0 && { flags: extra }) }),
+  );
   return parsed.success ? parsed.data : command.error(objectionsOf(parsed.error));
 }
 
@@ -68,10 +56,9 @@ export async function startModel(serving: Serving, choice: ManagedChoice, yes?: 
     if (!(await confirm(`Start ${outlook.title}?`, yes, 'Nothing was downloaded or started.'))) return;
   }
 
-  const endProgress = showProgress(serving);
   void whenInterrupted().then(() => serving.requests['models/stop']({}));
   try {
-    await serving.start(choice, { keep: true }).finally(endProgress);
+    await serving.start(choice, { keep: true }, progressPrinter());
   } catch (error) {
     return fail(failureOf(error));
   }
@@ -82,19 +69,15 @@ export async function startModel(serving: Serving, choice: ManagedChoice, yes?: 
 }
 
 /** A line for each phase. A terminal has its bytes counted in place; a log gets them at every tenth. */
-function showProgress(serving: Serving): () => void {
+function progressPrinter(): (progress: Progress) => void {
   let last = '';
-  let overwrite = false;
-  const timer = setInterval(() => {
-    const now = serving.now();
-    if (now.state !== 'starting') return;
-    const { label, bytes } = now.progress;
+  return (progress) => {
+    const { label, bytes } = progress;
     const tenth = bytes?.total ? Math.floor((bytes.done / bytes.total) * 10) : 0;
-    const mark = `${label} ${hasTerminal() ? bytes?.done : tenth}`;
+    const mark = `${label} ${hasTerminal() ? bytesText(progress) : tenth}`;
     if (mark === last) return;
-    if (overwrite && last.startsWith(label)) process.stderr.write('\x1b[1A\x1b[2K');
-    printNote(bytes ? `${label}: ${bytesText(now.progress)}` : label);
-    [last, overwrite] = [mark, hasTerminal()];
-  }, 200);
-  return () => clearInterval(timer);
+    if (hasTerminal() && last.startsWith(label)) process.stderr.write('\x1b[1A\x1b[2K');
+    printNote(bytes ? `${label}: ${bytesText(progress)}` : label);
+    last = mark;
+  };
 }

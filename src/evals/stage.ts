@@ -7,7 +7,7 @@ import type { Services } from '../engine/services.ts';
 import type { Launch } from '../protocol/outside-servers.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { RecordTable } from '../protocol/storage.ts';
-import { temporaryFolder } from '../system/processes/watchdog.ts';
+import { temporaryFolder } from '../system/files.ts';
 import { type OutsideServers, openOutsideServers } from '../tools/hub/outside.ts';
 import type { Case } from './case.ts';
 import { layFiles, startRepository } from './folder.ts';

@@ -2,7 +2,7 @@
 
 import { resolve } from 'node:path';
 import type { Call, HookForm, JsonObject, ToolResult, ToolSpec } from '../protocol/tools.ts';
-import { quote } from '../system/processes/quote.ts';
+import { quote } from '../system/processes/program.ts';
 import type { Dialect } from './matcher.ts';
 
 /** `tool` is absent where no tool has the call's name. */

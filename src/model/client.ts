@@ -4,12 +4,12 @@ import { APIConnectionError, APIError } from 'openai/core/error';
 import type { Endpoint, RawReply, WireRequest } from '../protocol/model.ts';
 import { messageOf } from '../protocol/problem.ts';
 import type { Limits } from '../protocol/settings.ts';
+import { asResponse, send } from '../system/http.ts';
 import { apiRoots, authorization } from './address.ts';
 import { chunksIn } from './chunks.ts';
 import { listModels } from './describe.ts';
 import { ModelFailure, refusalFailure, unreachableFailure, wrongModelFailure } from './failure.ts';
 import { createStreamReader, type SoFar } from './stream.ts';
-import { asResponse, send } from './transport.ts';
 
 export type Streaming = {
   signal: AbortSignal;

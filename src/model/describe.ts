@@ -1,10 +1,10 @@
 /** Asks a server what it is, what it serves and how large the window really is. It never sends a chat request. */
 import { z } from 'zod';
 import type { Endpoint, ServerKind } from '../protocol/model.ts';
+import { exchange } from '../system/http.ts';
 import { apiRoots, authorization, confirmApiRoot } from './address.ts';
 import { ModelFailure, type Refusal, refusalFailure, unreachableFailure, wrongModelFailure } from './failure.ts';
 import { askOwnApi, Size } from './own-apis.ts';
-import { exchange } from './transport.ts';
 
 export type ServerDescription = {
   server: ServerKind;

@@ -1,8 +1,8 @@
 /** The routes outside `/v1` on which llama.cpp, Ollama and LM Studio tell the window that a model was loaded with. */
 import { z } from 'zod';
 import type { Endpoint, ServerKind } from '../protocol/model.ts';
+import { exchange } from '../system/http.ts';
 import { authorization, serverRoot } from './address.ts';
-import { exchange } from './transport.ts';
 
 export const Size = z.number().int().positive().optional().catch(undefined);
 

@@ -1,5 +1,6 @@
 import { messageOf, Problem } from '../protocol/problem.ts';
 import type { Download, Fix, Hardware, ManagedChoice, Progress, ServingFailure } from '../protocol/serving.ts';
+import { exchange } from '../system/http.ts';
 
 /** A start that failed, with the buttons that may fix it. */
 export class StartFailure extends Problem {
@@ -56,4 +57,9 @@ export type Backend<Choice extends ManagedChoice> = {
 export function failureOf(error: unknown): ServingFailure {
   if (error instanceof StartFailure) return error.failure;
   return { cause: messageOf(error), detail: error instanceof Problem ? error.detail : undefined, fixes: [] };
+}
+
+/** The status of a server's `/health`; undefined while nothing answers. */
+export async function healthAt(port: number): Promise<number | undefined> {
+  return (await exchange(`http://127.0.0.1:${port}/health`, 10).catch(() => undefined))?.status;
 }

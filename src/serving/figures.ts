@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { authorization, serverRoot } from '../model/address.ts';
-import { exchange } from '../model/transport.ts';
 import type { Endpoint } from '../protocol/model.ts';
 import type { Figures } from '../protocol/serving.ts';
+import { exchange } from '../system/http.ts';
 
 const Slots = z.array(
   z.object({

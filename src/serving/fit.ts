@@ -1,6 +1,9 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { ServerKind } from '../protocol/model.ts';
-import type { CatalogueRow, Fit, Hardware } from '../protocol/serving.ts';
+import type { CatalogueRow, Choice, Fit, Hardware, Runner, VllmChoice } from '../protocol/serving.ts';
 import { countOf, sizeOf } from '../protocol/sizes.ts';
+import { catalogue, rowOf } from './catalogue.ts';
 
 /** Below this, the instructions, the tools and one file leave no room to work. */
 const workableContext = 8_192;
@@ -84,4 +87,19 @@ export function contextWarning(server: ServerKind, context: number | undefined):
   const size = `A context of ${countOf(context)} tokens`;
   if (context < workableContext) return `${size} is too small to work in. ${howToRaise[server]}`;
   return `${size} holds only small tasks. Give the model a larger one, if it allows that.`;
+}
+
+/** A choice with parts left open. */
+export type Wish = Partial<Omit<VllmChoice, 'kind'> & { kind: Runner }>;
+
+/** With no model named: the chosen one, else the recommended one. A model runs on whatever suits it and the machine. */
+export function completeWish(wish: Wish, chosen: Choice | null, hardware: Hardware): Wish {
+  const earlier = wish.model === undefined && chosen?.kind !== 'server' ? chosen : null;
+  const named = wish.model ?? earlier?.model ?? recommend(catalogue.rows, hardware)?.name ?? '';
+  const row = rowOf(named);
+  const isPath = !row && !wish.host && (/^\.\.?[\\/]/.test(named) || existsSync(named));
+  const model = isPath ? resolve(named) : named;
+  const suitsVllm = hardware.gpus.length > 0 && hardware.engine.available && !/gguf|:[\w.-]+$/i.test(model);
+  const kind = wish.kind ?? earlier?.kind ?? row?.runner ?? (suitsVllm ? 'vllm' : 'llama.cpp');
+  return { ...earlier, ...wish, kind, model };
 }

@@ -1,11 +1,10 @@
 /** Requests for downloads. They take the proxy that the environment names, which `fetch` can be made to do only for all. */
-import http, { type IncomingMessage } from 'node:http';
-import https from 'node:https';
+import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { codeOf, messageOf, Problem } from '../protocol/problem.ts';
-import { isLoopback } from './loopback.ts';
+import { isLoopback, type Sending, send } from '../system/http.ts';
 
-type Asking = { headers?: Record<string, string>; signal?: AbortSignal };
+type Asking = Pick<Sending, 'headers' | 'signal'>;
 
 /** The server answered, and said no. */
 export class Refusal extends Problem {
@@ -37,9 +36,9 @@ export async function get(url: string, { headers = {}, signal }: Asking): Promis
   let target = new URL(url);
   const { origin } = target;
   for (let redirects = 0; ; redirects++) {
-    const answer = await request(target, { headers: target.origin === origin ? headers : anonymous, signal }).catch(
-      hidePassword,
-    );
+    const far = { proxies: isLoopback(target.hostname) ? {} : proxiesIn(process.env), silenceMs: SILENCE_MS };
+    const sending = { headers: target.origin === origin ? headers : anonymous, signal, far };
+    const answer = await send(target.href, sending).catch(hidePassword);
     const { statusCode: status = 500 } = answer;
     if (status < 300) return answer;
     answer.destroy();
@@ -52,26 +51,6 @@ export async function get(url: string, { headers = {}, signal }: Asking): Promis
 export async function getText(url: string, { headers, signal }: Asking): Promise<string> {
   const late = AbortSignal.timeout(TEXT_MS);
   return text(await get(url, { headers, signal: AbortSignal.any([late, signal ?? late]) }));
-}
-
-async function request(url: URL, { headers, signal }: Asking): Promise<IncomingMessage> {
-  signal?.throwIfAborted();
-  const client = url.protocol === 'https:' ? https : http;
-  const agent = new client.Agent({ proxyEnv: isLoopback(url.hostname) ? {} : proxiesIn(process.env) });
-  return new Promise((resolve, reject) => {
-    const options = { agent, headers: { 'user-agent': 'junior', ...headers }, timeout: SILENCE_MS };
-    const sent = client.get(url, options, resolve);
-    // A request that still waits for the proxy's tunnel reports nothing when it is destroyed.
-    const end = (reason: unknown): void => {
-      reject(reason);
-      sent.destroy();
-    };
-    const abort = (): void => end(signal?.reason);
-    signal?.addEventListener('abort', abort);
-    sent.on('close', () => signal?.removeEventListener('abort', abort));
-    sent.on('timeout', () => end(new Error(`${url.host} went silent.`)));
-    sent.on('error', reject);
-  });
 }
 
 /** Node quotes the proxy's whole address when it fails. */

@@ -1,8 +1,8 @@
 import { authorization } from '../model/address.ts';
-import { exchange } from '../model/transport.ts';
 import type { Endpoint } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { FoundServer } from '../protocol/serving.ts';
+import { exchange } from '../system/http.ts';
 import { contextWarning } from './fit.ts';
 
 /** vLLM, llama.cpp before and since 1.0, Ollama and LM Studio. */

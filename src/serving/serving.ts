@@ -3,10 +3,19 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Endpoint } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Handlers } from '../protocol/request.ts';
-import type { Choice, Hardware, ManagedChoice, SelfTest, ServingState, servingRequests } from '../protocol/serving.ts';
+import type {
+  Choice,
+  Hardware,
+  ManagedChoice,
+  Progress,
+  SelfTest,
+  ServingState,
+  servingRequests,
+} from '../protocol/serving.ts';
 import type { RecordTables, Secrets } from '../protocol/storage.ts';
 import type { Backend } from './backend.ts';
 import { rowOf } from './catalogue.ts';
+import { completeWish, type Wish } from './fit.ts';
 import { answers } from './outside.ts';
 import { openRecords } from './records.ts';
 import { servingHandlers } from './requests.ts';
@@ -27,13 +36,16 @@ export type Serving = {
   /** Resolves once the chosen server answers again. A crashed one of Junior's own is started again. */
   whenBack(signal: AbortSignal): Promise<void>;
   /** Chooses a model, downloads what it needs, and waits until it is ready. */
-  start(choice: ManagedChoice, options?: StartOptions): Promise<unknown>;
+  start(choice: ManagedChoice, options?: StartOptions, onProgress?: (progress: Progress) => void): Promise<unknown>;
+  /** Fills in what a person left unsaid. The result is not checked. */
+  complete(wish: Wish): Promise<Wish>;
   now(): ServingState;
   requests: Handlers<typeof servingRequests>;
   close(): Promise<void>;
 };
 
-const pollMs = 250;
+/** Nothing tells when a server of the user's own is back, so it is asked. */
+const pollMs = 500;
 /** A server that crashes again this soon would go on crashing, so it waits for the user. */
 const restartPauseMs = 5 * 60_000;
 
@@ -91,26 +103,24 @@ export function openServing({ home, records: tables, secrets, changed, env = pro
 
   async function endpoint(signal: AbortSignal, onProgress?: (label: string) => void): Promise<Endpoint> {
     await supervisor.refresh();
-    let starting = supervisor.starting();
-    if (!starting) {
+    let start = supervisor.starting();
+    if (!start) {
       const choice = chosen();
-      const baseUrl = choice.kind === 'server' ? choice.baseUrl : supervisor.running()?.baseUrl;
-      if (baseUrl || choice.kind === 'server') return endpointAt(baseUrl as string);
-      starting = supervisor.start(choice, { unasked: true });
+      if (choice.kind === 'server') return endpointAt(choice.baseUrl);
+      const server = supervisor.running();
+      if (server) return endpointAt(server.baseUrl);
+      start = supervisor.start(choice, { unasked: true });
     }
-    for (let shown = ''; ; signal.throwIfAborted()) {
-      const now = supervisor.now();
-      if (now.state === 'starting' && now.progress.label !== shown) {
-        shown = now.progress.label;
-        onProgress?.(shown);
-      }
-      const baseUrl = await Promise.race([starting, sleep(pollMs)]);
-      if (baseUrl) return endpointAt(baseUrl);
-    }
+    let shown = '';
+    const report = ({ label }: Progress): void => {
+      if (label !== shown) onProgress?.(label);
+      shown = label;
+    };
+    return endpointAt(await start.wait(signal, report));
   }
 
   async function whenBack(signal: AbortSignal): Promise<void> {
-    for (; ; await sleep(pollMs * 2)) {
+    for (; ; await sleep(pollMs)) {
       signal.throwIfAborted();
       await supervisor.refresh();
       const { choice, stopped } = records.read();
@@ -119,14 +129,15 @@ export function openServing({ home, records: tables, secrets, changed, env = pro
       if (baseUrl && (await answers(await endpointAt(baseUrl), signal))) return;
       if (choice.kind === 'server' || baseUrl || stopped || Date.now() - lastRestart < restartPauseMs) continue;
       lastRestart = Date.now();
-      void supervisor.start(choice, { unasked: true });
+      supervisor.start(choice, { unasked: true });
     }
   }
 
   return {
     endpoint,
     whenBack,
-    start: (choice, options = {}) => supervisor.start(choice, options),
+    start: (choice, options = {}, onProgress) => supervisor.start(choice, options).wait(undefined, onProgress),
+    complete: async (wish) => completeWish(wish, records.read().choice, await hardware()),
     now: supervisor.now,
     requests: servingHandlers({ home, env, records, supervisor, backendOf, hardware, endpoint, test, changed }),
     close: () => supervisor.close().finally(() => clearTimeout(pending)),

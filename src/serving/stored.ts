@@ -4,7 +4,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { StoredModel } from '../protocol/serving.ts';
-import { readJsonFile } from './json-file.ts';
+import { readJsonFile } from '../system/files.ts';
 
 /** Each downloaded or converted model has a folder under `models/`. `file` is set once the model is whole. */
 const Label = z.object({ id: z.string(), file: z.string().optional() });

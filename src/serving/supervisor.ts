@@ -1,10 +1,13 @@
+import { addAbortListener } from 'node:events';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import pLimit from 'p-limit';
 import { Problem } from '../protocol/problem.ts';
-import type { Choice, Hardware, ManagedChoice, Progress, ServingState } from '../protocol/serving.ts';
+import type { Choice, Hardware, ManagedChoice, Progress, ServingFailure, ServingState } from '../protocol/serving.ts';
+import { type Lease, openLeases } from '../system/leases.ts';
+import { isAlive } from '../system/processes/table.ts';
 import { type Backend, failureOf, type Running, StartFailure } from './backend.ts';
-import { isLocked, takeLock } from './lock.ts';
-import { isAlive } from './programs.ts';
 import type { Records } from './records.ts';
 
 type Options = {
@@ -24,77 +27,91 @@ export type StartOptions = {
   unasked?: boolean;
 };
 
+export type Start = {
+  /** Gives the server's address. Aborting ends the wait, not the start. */
+  wait(signal?: AbortSignal, onProgress?: (progress: Progress) => void): Promise<string>;
+};
+
 /** The life of the server that Junior runs, as this process sees it. Other processes may start or stop it too. */
 export type Supervisor = {
   now(): ServingState;
   running(): Running | undefined;
-  /** The start under way, which gives the server's address. */
-  starting(): Promise<string> | undefined;
+  /** The start under way. */
+  starting(): Start | undefined;
   /** Notices a crash, and takes up a server that is running without this process. */
   refresh(): Promise<void>;
-  start(choice: ManagedChoice, options: StartOptions): Promise<string>;
+  start(choice: ManagedChoice, options: StartOptions): Start;
   /** Stops whatever runs. With `next`, that becomes the choice. */
   stop(next?: { choice: Choice | null }): Promise<void>;
   close(): Promise<void>;
 };
 
-const watchMs = 2_000;
+/** A server that this process uses, and the timer that looks whether it lives. */
+type Held = { choice: ManagedChoice; server: Running; watch: NodeJS.Timeout };
+
+type Attempt = Start & { cancel: AbortController; followers: Set<(progress: Progress) => void> };
+
+/** A start holds the earlier server until it is sure to replace it, and the new one from before its test. */
+type Life =
+  | { state: 'stopped'; held?: undefined }
+  | { state: 'starting'; attempt: Attempt; progress: Progress; since: number; held?: Held }
+  | { state: 'ready'; held: Held }
+  | { state: 'failed'; failure: ServingFailure; held?: Held };
+
+const START_LEASE = 'model-start';
+const WATCH_MS = 2_000;
+const LEASE_RETRY_MS = 250;
 
 export function openSupervisor({ home, records, backendOf, hardware, test, changed }: Options): Supervisor {
-  const lock = join(home, 'model-start.lock');
-  let now: ServingState = { state: 'stopped' };
-  let held: { choice: ManagedChoice; server: Running } | undefined;
-  let attempt: { cancel: AbortController; done: Promise<string> } | undefined;
-  let queue: Promise<unknown> = Promise.resolve();
-  let watch: NodeJS.Timeout | undefined;
-
+  const leases = openLeases(join(home, 'leases'));
   /** One change at a time, so that a look at the server never lands in the middle of its start or stop. */
-  function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const done = queue.then(work);
-    queue = done.catch(() => {});
-    return done;
+  const inTurn = pLimit(1);
+  let life: Life = { state: 'stopped' };
+
+  function starting(): Attempt | undefined {
+    return life.state === 'starting' && !life.attempt.cancel.signal.aborted ? life.attempt : undefined;
   }
 
-  function show(state: ServingState): void {
-    now = state;
+  /** A start shows from the moment that it is asked for, so what ends ahead of it only hands it the server. */
+  function settle(next: Life, by?: Attempt): void {
+    life = life.state === 'starting' && starting() && life.attempt !== by ? { ...life, held: next.held } : next;
     changed();
   }
 
-  function hold(choice: ManagedChoice, server: Running): void {
-    held = { choice, server };
-    watch = setInterval(refresh, watchMs).unref();
+  function hold(choice: ManagedChoice, server: Running): Held {
+    const held = { choice, server, watch: setInterval(refresh, WATCH_MS).unref() };
+    settle({ state: 'ready', held });
+    return held;
   }
 
-  async function letGo(): Promise<void> {
-    clearInterval(watch);
-    const server = held?.server;
-    held = undefined;
-    await server?.release();
+  async function release(next: Life = { state: 'stopped' }): Promise<void> {
+    const { held } = life;
+    clearInterval(held?.watch);
+    settle(next);
+    await held?.server.release();
   }
 
   async function look(): Promise<void> {
+    const { held } = life;
     const failure = await held?.server.ended();
     const { choice, stopped } = records.read();
+    const expected = (): boolean => stopped || leases.isHeld(START_LEASE);
     if (held) {
       const replaced = !isDeepStrictEqual(held.choice, choice);
       if (!failure && !replaced) return;
-      await letGo();
-      show(failure && !stopped && !replaced && !isLocked(lock) ? { state: 'failed', failure } : { state: 'stopped' });
+      await release(failure && !replaced && !expected() ? { state: 'failed', failure } : { state: 'stopped' });
     }
-    if (!choice || choice.kind === 'server' || stopped || isLocked(lock)) return;
+    if (!choice || choice.kind === 'server' || expected()) return;
     const server = await (await backendOf(choice)).adopt(choice);
-    if (!server) return;
-    hold(choice, server);
-    show({ state: 'ready', baseUrl: server.baseUrl });
+    if (server) hold(choice, server);
   }
 
-  let looking: Promise<void> | undefined;
   async function refresh(): Promise<void> {
-    if (attempt) return;
+    if (starting()) return;
+    // Whatever is in turn ends with fresh knowledge, so it is only waited for.
+    const work = inTurn.activeCount > 0 ? (): void => {} : look;
     // An engine that cannot be asked just now says nothing of its server; a start reports it.
-    looking ??= inTurn(look).catch(() => {});
-    await looking;
-    looking = undefined;
+    await inTurn(work).catch(() => {});
   }
 
   async function halt(next: Choice | null): Promise<void> {
@@ -107,17 +124,35 @@ export function openSupervisor({ home, records, backendOf, hardware, test, chang
       // A broken engine must not hold the user to the choice that needs it.
       if (same) throw error;
     } finally {
-      await letGo();
+      await release();
     }
   }
 
-  async function launch(choice: ManagedChoice, options: StartOptions, signal: AbortSignal): Promise<string> {
+  function report(attempt: Attempt, progress: Progress): void {
+    if (life.state !== 'starting' || life.attempt !== attempt) return;
+    life = { ...life, progress, since: life.progress.phase === progress.phase ? life.since : Date.now() };
+    for (const follower of attempt.followers) follower(progress);
+    changed();
+  }
+
+  async function takeStartLease(attempt: Attempt): Promise<Lease> {
+    for (; ; await sleep(LEASE_RETRY_MS)) {
+      attempt.cancel.signal.throwIfAborted();
+      const lease = !leases.isHeld(START_LEASE) && leases.take(START_LEASE);
+      if (lease) return lease;
+      report(attempt, { phase: 'loading', label: 'Waiting for another Junior to start the model' });
+    }
+  }
+
+  async function launch(choice: ManagedChoice, options: StartOptions, attempt: Attempt): Promise<Held> {
+    const { signal } = attempt.cancel;
+    const onProgress = (progress: Progress): void => report(attempt, progress);
     const backend = await backendOf(choice);
     if (options.unasked) {
+      if (life.held) return life.held;
       // Another process may have started it while this one waited.
-      const server = held?.server ?? (await backend.adopt(choice));
-      if (server && !held) hold(choice, server);
-      if (server) return server.baseUrl;
+      const server = await backend.adopt(choice);
+      if (server) return hold(choice, server);
     }
     const hubToken = await records.hubToken();
     const [missing] = options.unasked ? await backend.downloads(choice, { hardware: await hardware(), hubToken }) : [];
@@ -130,68 +165,94 @@ export function openSupervisor({ home, records, backendOf, hardware, test, chang
     const machine = { hardware: await hardware(), hubToken };
     const keep = options.keep || records.read().preferences.keepRunning;
     const server = await backend.start(choice, { ...machine, key: await records.ownKey(), keep, signal, onProgress });
-    hold(choice, server);
+    const held = hold(choice, server);
     records.update({ stopped: false, owner: options.keep ? null : process.pid });
     if (!options.unasked || !records.read().selfTest) {
       onProgress({ phase: 'testing', label: 'Testing the model' });
       await test(server.baseUrl, signal);
     }
-    return server.baseUrl;
+    return held;
   }
 
-  function onProgress(progress: Progress): void {
-    const goesOn = now.state === 'starting' && now.progress.phase === progress.phase;
-    show({ state: 'starting', progress, since: goesOn && now.state === 'starting' ? now.since : Date.now() });
+  async function carryOut(choice: ManagedChoice, options: StartOptions, attempt: Attempt): Promise<string> {
+    let lease: Lease | undefined;
+    try {
+      lease = await takeStartLease(attempt);
+      const held = await launch(choice, options, attempt);
+      settle({ state: 'ready', held }, attempt);
+      return held.server.baseUrl;
+    } catch (error) {
+      // Whatever cancelled it is next in turn, and settles the state.
+      attempt.cancel.signal.throwIfAborted();
+      settle({ state: 'failed', failure: failureOf(error), held: life.held }, attempt);
+      throw error;
+    } finally {
+      lease?.release();
+    }
   }
 
-  function start(choice: ManagedChoice, options: StartOptions): Promise<string> {
-    attempt?.cancel.abort(new Problem('Another model was chosen while this one was starting.'));
-    const cancel = new AbortController();
-    const done = inTurn(async () => {
-      let unlock: (() => void) | undefined;
-      try {
-        const waiting: Progress = { phase: 'loading', label: 'Waiting for another Junior to start the model' };
-        unlock = await takeLock(lock, cancel.signal, () => onProgress(waiting));
-        const baseUrl = await launch(choice, options, cancel.signal);
-        show({ state: 'ready', baseUrl });
-        return baseUrl;
-      } catch (error) {
-        if (!cancel.signal.aborted) show({ state: 'failed', failure: failureOf(error) });
-        throw cancel.signal.aborted ? cancel.signal.reason : error;
-      } finally {
-        unlock?.();
-        if (attempt?.cancel === cancel) attempt = undefined;
-      }
-    });
-    attempt = { cancel, done };
+  function start(choice: ManagedChoice, options: StartOptions): Start {
+    starting()?.cancel.abort(new Problem('Another model was chosen while this one was starting.'));
+    const attempt: Attempt = {
+      cancel: new AbortController(),
+      followers: new Set(),
+      async wait(signal, onProgress = () => {}) {
+        signal?.throwIfAborted();
+        const aborted = Promise.withResolvers<never>();
+        const listening = signal && addAbortListener(signal, () => aborted.reject(signal.reason));
+        if (life.state === 'starting') onProgress(life.progress);
+        attempt.followers.add(onProgress);
+        return Promise.race([done, aborted.promise]).finally(() => {
+          attempt.followers.delete(onProgress);
+          listening?.[Symbol.dispose]();
+        });
+      },
+    };
+    const progress: Progress = { phase: 'program', label: 'Getting ready' };
+    life = { state: 'starting', attempt, progress, since: Date.now(), held: life.held };
+    changed();
+    const done = inTurn(carryOut, choice, options, attempt);
     // The window learns of a failure from the state, and need not wait for it.
     done.catch(() => {});
-    onProgress({ phase: 'program', label: 'Getting ready' });
-    return done;
+    return attempt;
   }
 
   return {
-    now: () => now,
-    running: () => held?.server,
-    starting: () => attempt?.done,
+    now: () => stateOf(life),
+    running: () => life.held?.server,
+    starting,
     refresh,
     start,
     stop(next) {
-      attempt?.cancel.abort(new Problem('The model’s start was cancelled.'));
-      return inTurn(() => halt((next ?? records.read()).choice).finally(() => show({ state: 'stopped' })));
+      starting()?.cancel.abort(new Problem('The model’s start was cancelled.'));
+      return inTurn(() => halt((next ?? records.read()).choice));
     },
     close() {
-      attempt?.cancel.abort(new Problem('Junior quit while the model was starting.'));
+      starting()?.cancel.abort(new Problem('Junior quit while the model was starting.'));
       return inTurn(async () => {
-        if (!held) return;
+        if (!life.held) return;
+        const { choice } = life.held;
         const { owner, preferences } = records.read();
         const mine = owner !== null && (owner === process.pid || !isAlive(owner));
         try {
-          if (mine && !preferences.keepRunning) await (await backendOf(held.choice)).stop(held.choice);
+          if (mine && !preferences.keepRunning) await (await backendOf(choice)).stop(choice);
         } finally {
-          await letGo();
+          await release();
         }
       });
     },
   };
+}
+
+function stateOf(life: Life): ServingState {
+  switch (life.state) {
+    case 'stopped':
+      return { state: 'stopped' };
+    case 'starting':
+      return { state: 'starting', progress: life.progress, since: life.since };
+    case 'ready':
+      return { state: 'ready', baseUrl: life.held.server.baseUrl };
+    case 'failed':
+      return { state: 'failed', failure: life.failure };
+  }
 }

@@ -5,10 +5,10 @@ import { Grant } from '../protocol/files.ts';
 import type { Problem } from '../protocol/problem.ts';
 import { Settings } from '../protocol/settings.ts';
 import type { Blobs, RecordTable, RecordTables } from '../protocol/storage.ts';
+import { type Leases, openLeases } from '../system/leases.ts';
 import { collectBlobs, openBlobs } from './blobs.ts';
 import { type ChatTable, openChatTable } from './chats.ts';
 import { explainStorage, openDatabase } from './database.ts';
-import { type Leases, openLeases } from './leases.ts';
 import { type Log, openLog } from './log.ts';
 import { openRecords } from './records.ts';
 

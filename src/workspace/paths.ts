@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { Problem } from '../protocol/problem.ts';
+import { isInside } from '../system/files.ts';
 import { slashedPath, unfitForWindows } from './disk.ts';
 import { diskProblem, isAbsent, realFolder } from './workspace.ts';
 
@@ -64,11 +65,6 @@ function follow(absolute: string, links = 0): string {
   if (!entryAt(entry)?.isSymbolicLink()) return entry;
   if (links > 40) throw Object.assign(new Error('Too many links'), { code: 'ELOOP' });
   return follow(resolve(parent, readlinkSync(entry)), links + 1);
-}
-
-export function isInside(root: string, absolute: string): boolean {
-  const path = relative(root, absolute);
-  return path !== '..' && !path.startsWith(`..${sep}`) && !isAbsolute(path);
 }
 
 /** What is at a path, without following a link there. */

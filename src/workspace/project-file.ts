@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, messageOf } from '../protocol/problem.ts';
-import { isInside } from './paths.ts';
+import { isInside } from '../system/files.ts';
 import { readText } from './text.ts';
 
 const MAX_BYTES = 1024 * 1024;

@@ -5,7 +5,7 @@ import { judge, type Permissions } from '../../src/agent/policy/judge.ts';
 import { readShellLine } from '../../src/agent/policy/shell-line.ts';
 import type { Rule } from '../../src/protocol/rules.ts';
 import type { Intent } from '../../src/protocol/tools.ts';
-import { quote } from '../../src/system/processes/quote.ts';
+import { quote } from '../../src/system/processes/program.ts';
 
 type Act = [name: string, intent: Intent];
 

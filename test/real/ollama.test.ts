@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
-import { outputOf } from '../../src/serving/programs.ts';
+import { outputOf } from '../../src/system/processes/program.ts';
 import { scratch } from '../support/folders.ts';
 import { cache, realGguf } from './weights.ts';
 

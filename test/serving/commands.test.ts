@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { describe, expect, test } from 'vitest';
-import { inspectProcess } from '../../src/serving/programs.ts';
+import { inspectProcess } from '../../src/system/processes/table.ts';
 import { commandLine } from '../support/cli.ts';
 import { say, scriptedModel } from '../support/model.ts';
 import { ableModel } from './support/able-model.ts';

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import type { Hardware } from '../../src/protocol/serving.ts';
 import { catalogue, familyOf, rowOf } from '../../src/serving/catalogue.ts';
-import { fitOf, recommend } from '../../src/serving/fit.ts';
-import { parseGpus } from '../../src/serving/gpus.ts';
+import { completeWish, fitOf, recommend } from '../../src/serving/fit.ts';
+import { parseGpus } from '../../src/serving/hardware.ts';
 import { machineWith, noShell, servingOn } from './support/machine.ts';
 
 const gib = 2 ** 30;
@@ -73,4 +73,14 @@ test.skipIf(noShell)('cards are read from nvidia-smi', async () => {
 test('a card that shares the machine’s memory has that, and an error message is no card', () => {
   expect(parseGpus('0, NVIDIA GB10, [N/A], [N/A], 12.1, 580.95', gib).gpus[0]?.totalBytes).toBe(gib);
   expect(parseGpus('NVIDIA-SMI has failed because it could not communicate with the driver.').gpus).toEqual([]);
+});
+
+test('what a person leaves unsaid comes from the earlier choice, the catalogue or the machine', () => {
+  const [laptop, tower] = [machine(7.6), machine(64, { gpus: [card(45)] })];
+  const earlier = { kind: 'vllm' as const, model: 'a/b', port: 9000, flags: [] };
+  expect(completeWish({}, null, laptop)).toEqual({ kind: 'llama.cpp', model: 'smollm2-1.7b' });
+  expect(completeWish({ context: 4096 }, earlier, laptop)).toEqual({ ...earlier, context: 4096 });
+  expect(completeWish({ model: 'c/d' }, earlier, laptop)).toEqual({ kind: 'llama.cpp', model: 'c/d' });
+  const kinds = [{ model: 'c/d' }, { model: 'c/d-GGUF' }, { model: 'c/d', kind: 'llama.cpp' as const }];
+  expect(kinds.map((wish) => completeWish(wish, null, tower).kind)).toEqual(['vllm', 'llama.cpp', 'llama.cpp']);
 });

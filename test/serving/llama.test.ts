@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { LlamaChoice } from '../../src/protocol/serving.ts';
-import { inspectProcess } from '../../src/serving/programs.ts';
+import { inspectProcess } from '../../src/system/processes/table.ts';
 import { put, scratch } from '../support/folders.ts';
 import { hubServer } from './support/hub.ts';
 import { llamaPid, machineWith, never, noShell, servingOn } from './support/machine.ts';
@@ -116,6 +116,18 @@ describe.skipIf(noShell)('llama-server, as a stand-in that needs a shell', () =>
 
     expect(await servingOn(env, store).serving.endpoint(never)).toEqual(endpoint);
     expect(llamaPid(home)).toBe(pid);
+  });
+
+  test('of starts and stops that are asked for at once, the last one holds', async () => {
+    const { serving, ask } = await started();
+    const choice = llama(await tinyGguf());
+    const first = expect(serving.start(choice)).rejects.toThrow('cancelled');
+    const stopped = ask['models/stop']({});
+    const last = serving.start(choice);
+    await Promise.all([first, stopped]);
+    expect(serving.now().state).toBe('starting');
+    await last;
+    expect(serving.now().state).toBe('ready');
   });
 
   test('two that need the stopped model at once start one server between them', async () => {

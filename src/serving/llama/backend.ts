@@ -4,15 +4,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { Problem } from '../../protocol/problem.ts';
 import type { Fix, LlamaChoice } from '../../protocol/serving.ts';
-import { type Backend, type Launch, type Running, StartFailure } from '../backend.ts';
+import { type Backend, healthAt, type Launch, type Running, StartFailure } from '../backend.ts';
 import { catalogue, rowOf, servedName, sourceOf } from '../catalogue.ts';
 import { hubOf } from '../hub.ts';
 import { Refusal } from '../internet.ts';
-import { healthAt } from '../loopback.ts';
 import { contextFor, demandOf } from './context.ts';
 import { diagnose, type Ending } from './diagnose.ts';
 import { endServer, lastServer, livesOn, processOf, readLog, type Server, spawnServer } from './process.ts';
-import { findLlamaServer, installProgram, type ProgramPlaces, programSources } from './program.ts';
+import { findLlamaServer, installProgram, type ProgramSearch, programSources } from './program.ts';
 import { obtainWeights, type Wanted, weightDownloads } from './weights.ts';
 
 type Options = { home: string; env: NodeJS.ProcessEnv; programSetting(): string };
@@ -22,7 +21,7 @@ const diagnosedLines = 40;
 /** Runs llama.cpp's server as a child process. */
 export function openLlama({ home, env, programSetting }: Options): Backend<LlamaChoice> {
   const folder = join(home, 'llama');
-  const places = (): ProgramPlaces => ({ folder, env, setting: programSetting() });
+  const search = (): ProgramSearch => ({ folder, env, setting: programSetting() });
   const wanted = (choice: LlamaChoice, token?: string): Wanted => ({
     home,
     hub: hubOf(env, token),
@@ -47,7 +46,7 @@ export function openLlama({ home, env, programSetting }: Options): Backend<Llama
   async function start(choice: LlamaChoice, launch: Launch): Promise<Running> {
     checkFlags(choice);
     await stop();
-    const program = findLlamaServer(places()) ?? (await installProgram(places(), launch));
+    const program = findLlamaServer(search()) ?? (await installProgram(search(), launch));
     const file = await obtainWeights(wanted(choice, launch.hubToken), launch).catch(withWayOut(choice, launch.signal));
     launch.onProgress({ phase: 'loading', label: 'Loading the model' });
     const demand = rowOf(choice.model, 'llama.cpp') ?? (await demandOf(file));
@@ -84,7 +83,7 @@ export function openLlama({ home, env, programSetting }: Options): Backend<Llama
     async downloads(choice, { hardware, hubToken }) {
       checkFlags(choice);
       const weights = await weightDownloads(wanted(choice, hubToken)).catch(withWayOut(choice));
-      const sources = findLlamaServer(places()) ? [] : await programSources(places(), hardware);
+      const sources = findLlamaServer(search()) ? [] : await programSources(search(), hardware);
       return [...sources.slice(0, 1).map((source) => source.download), ...weights];
     },
     async adopt(choice) {

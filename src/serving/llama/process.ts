@@ -7,10 +7,10 @@ import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { codeOf } from '../../protocol/problem.ts';
 import { LlamaChoice } from '../../protocol/serving.ts';
+import { readJsonFile } from '../../system/files.ts';
+import { freePort } from '../../system/http.ts';
+import { inspectProcess, isAlive } from '../../system/processes/table.ts';
 import { spawnTied } from '../../system/processes/watchdog.ts';
-import { readJsonFile } from '../json-file.ts';
-import { freePort } from '../loopback.ts';
-import { inspectProcess, isAlive } from '../programs.ts';
 
 /** Left in the folder, so that any of Junior's processes finds the server. */
 const Server = z.object({

@@ -3,14 +3,13 @@ import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../protocol/problem.ts';
 import type { Download, Fix, Hardware } from '../../protocol/serving.ts';
-import { findProgram } from '../../system/processes/program.ts';
+import { findProgram, outputOf } from '../../system/processes/program.ts';
 import { type Launch, StartFailure } from '../backend.ts';
 import { type RemoteFile, totalBytes } from '../download.ts';
-import { outputOf } from '../programs.ts';
 import { findArchives, installArchives, makersReleases, targetsFor } from './release.ts';
 
 /** `setting` is the path that the user gave, or empty. */
-export type ProgramPlaces = { folder: string; env: NodeJS.ProcessEnv; setting: string };
+export type ProgramSearch = { folder: string; env: NodeJS.ProcessEnv; setting: string };
 
 type Source = {
   download: Download;
@@ -48,7 +47,7 @@ function condaBin(folder: string): string {
 }
 
 /** The path in the settings; else the PATH; else what Junior installed. */
-export function findLlamaServer({ folder, env, setting }: ProgramPlaces): string | undefined {
+export function findLlamaServer({ folder, env, setting }: ProgramSearch): string | undefined {
   if (setting) {
     const program = findProgram('llama-server', setting) ?? findProgram(setting, env.PATH);
     if (program) return program;
@@ -63,7 +62,7 @@ export function findLlamaServer({ folder, env, setting }: ProgramPlaces): string
 
 /** The ways to install the program, best first: the makers' archive, then conda-forge. There is at least one. */
 export async function programSources(
-  { folder, env }: ProgramPlaces,
+  { folder, env }: ProgramSearch,
   hardware: Hardware,
   signal?: AbortSignal,
 ): Promise<Source[]> {
@@ -113,15 +112,15 @@ function fromConda(folder: string, micromamba: string, env: NodeJS.ProcessEnv): 
   };
 }
 
-export async function installProgram(places: ProgramPlaces, launch: Launch): Promise<string> {
+export async function installProgram(search: ProgramSearch, launch: Launch): Promise<string> {
   const reasons: string[] = [];
-  for (const { download, bin, install } of await programSources(places, launch.hardware, launch.signal)) {
+  for (const { download, bin, install } of await programSources(search, launch.hardware, launch.signal)) {
     try {
       launch.onProgress({ phase: 'program', label: `${label} from ${download.from}` });
       await install(launch);
       const program = findProgram('llama-server', bin);
       if (!program) throw new Error('It holds no llama-server.');
-      await outputOf(program, ['--version'], { env: places.env, signal: launch.signal });
+      await outputOf(program, ['--version'], { env: search.env, signal: launch.signal });
       await writeFile(join(bin, mark), '');
       return program;
     } catch (error) {

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { Problem } from '../../protocol/problem.ts';
-import { readJsonFile } from '../json-file.ts';
+import { readJsonFile } from '../../system/files.ts';
 
 const Config = z.object({ currentContext: z.string().optional() });
 const Context = z.object({ Endpoints: z.object({ docker: z.object({ Host: z.string() }) }) });

@@ -5,7 +5,7 @@ import { type Hub, hubOf } from '../hub.ts';
 import { type Found, findOwn, logOf, ownerOf, publishedPort, remove, serves, stop } from './container.ts';
 import { diagnoseEngine } from './diagnose.ts';
 import { allowing, NoEngine } from './engine.ts';
-import { type Host, openHost, type Place } from './host.ts';
+import { type Host, openHost, type VllmOptions } from './host.ts';
 import { imageFor, sourceOf } from './plan.ts';
 import { hasImage } from './pull.ts';
 import { startOn } from './start.ts';
@@ -13,7 +13,7 @@ import { health, running } from './watch.ts';
 import { isFetched, weightsBytes } from './weights.ts';
 
 /** vLLM in a container, on this machine's engine or on one reached over SSH. */
-export function openVllm(place: Place): Backend<VllmChoice> {
+export function openVllm(options: VllmOptions): Backend<VllmChoice> {
   /** Connects for one piece of work. A closed engine connects again when a running server next needs it. */
   async function onHost<Result>(
     choice: VllmChoice,
@@ -22,7 +22,7 @@ export function openVllm(place: Place): Backend<VllmChoice> {
   ): Promise<Result> {
     let host: Host | undefined;
     try {
-      host = await openHost(choice, place, signal);
+      host = await openHost(choice, options, signal);
       return await work(host);
     } catch (error) {
       signal?.throwIfAborted();
@@ -40,7 +40,7 @@ export function openVllm(place: Place): Backend<VllmChoice> {
     work: (host: Host, own: Found) => Promise<Result>,
   ): Promise<Result | undefined> {
     return onHost(choice, async (host) => {
-      const own = await findOwn(host.engine.docker, ownerOf(place.home));
+      const own = await findOwn(host.engine.docker, ownerOf(options.home));
       return own && work(host, own);
     }).catch((error) => {
       if (error instanceof NoEngine) return undefined;
@@ -50,15 +50,15 @@ export function openVllm(place: Place): Backend<VllmChoice> {
 
   return {
     downloads: (choice, launch) =>
-      onHost(choice, (host) => downloadsOn(host, choice, hubOf(place.env, launch.hubToken))),
-    start: (choice, launch) => onHost(choice, (host) => startOn(host, choice, launch, place), launch.signal),
+      onHost(choice, (host) => downloadsOn(host, choice, hubOf(options.env, launch.hubToken))),
+    start: (choice, launch) => onHost(choice, (host) => startOn(host, choice, launch, options), launch.signal),
     // Whatever keeps a server from being adopted is met again by `start`, which explains it.
     adopt: (choice) => onOwn(choice, (host, own) => adoptOn(host, own, choice)).catch(() => undefined),
     stop: (choice) => onOwn(choice, ({ engine }, own) => stop(engine.docker, own.Id)),
     remove: (choice) =>
       onOwn(choice, async ({ engine }, own) => {
         await remove(engine.docker, own.Id);
-        await engine.docker.getVolume(ownerOf(place.home).volume).remove().catch(allowing(404, 409));
+        await engine.docker.getVolume(ownerOf(options.home).volume).remove().catch(allowing(404, 409));
       }),
     logs: async (choice, lines) => (await onOwn(choice, ({ engine }, own) => logOf(engine.docker, own, lines))) ?? '',
   };

@@ -1,12 +1,13 @@
 import { lstat, mkdir, readdir, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { VllmChoice } from '../../protocol/serving.ts';
-import { NVIDIA_SMI, parseGpus, readGpus } from '../gpus.ts';
+import { quote } from '../../system/processes/program.ts';
+import { NVIDIA_SMI, parseGpus, readGpus } from '../hardware.ts';
 import { engineAddresses, userHome } from './addresses.ts';
 import { type Engine, isRemote, localEngine, remoteEngine } from './engine.ts';
 import type { Cards } from './plan.ts';
 import { signIn } from './sign-in.ts';
-import { quote, runOver, type Ssh, sshTo } from './ssh.ts';
+import { runOver, type Ssh, sshTo } from './ssh.ts';
 import { type Link, tunnel } from './tunnels.ts';
 
 /** The machine that the engine runs on. Mounts, ports and GPUs are that machine's, which may not be this one. */
@@ -22,9 +23,9 @@ export type Host = {
   reach(port: number): Promise<Link>;
 };
 
-export type Place = { home: string; env: NodeJS.ProcessEnv };
+export type VllmOptions = { home: string; env: NodeJS.ProcessEnv };
 
-export async function openHost(choice: VllmChoice, { home, env }: Place, signal?: AbortSignal): Promise<Host> {
+export async function openHost(choice: VllmChoice, { home, env }: VllmOptions, signal?: AbortSignal): Promise<Host> {
   const addresses = choice.host
     ? [choice.host.includes('://') ? choice.host : `ssh://${choice.host}`]
     : engineAddresses(env);

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { appendFile, mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { VllmChoice } from '../../protocol/serving.ts';
-import { temporaryFolder } from '../../system/processes/watchdog.ts';
+import { temporaryFolder } from '../../system/files.ts';
 import { StartFailure } from '../backend.ts';
 import { runOver, type Said, type Ssh, withOptions } from './ssh.ts';
 

@@ -1,6 +1,6 @@
 import type Docker from 'dockerode';
+import { isLoopback } from '../../system/http.ts';
 import { proxiesIn } from '../internet.ts';
-import { isLoopback } from '../loopback.ts';
 import type { Engine } from './engine.ts';
 import { MODEL_MOUNT, type Plan } from './plan.ts';
 

@@ -6,7 +6,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { unescape as unescapeUrl } from 'node:querystring';
 import { Problem } from '../../protocol/problem.ts';
-import { NEUTRAL_FOLDER } from '../programs.ts';
+import { NEUTRAL_FOLDER, quote } from '../../system/processes/program.ts';
 
 export type Ssh = {
   host: string;
@@ -37,10 +37,6 @@ export function sshTo(address: string, env: NodeJS.ProcessEnv): Ssh {
 
 export function withOptions(ssh: Ssh, ...options: string[]): Ssh {
   return { ...ssh, args: [...options.flatMap((option) => ['-o', option]), ...ssh.args] };
-}
-
-export function quote(word: string): string {
-  return `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
 /** The script goes to `sh`, because the login shell may be of any family. */

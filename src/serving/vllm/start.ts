@@ -6,7 +6,7 @@ import { create, findOwn, inspect, labelsFor, ownerOf, publishedPort, remove, st
 import { diagnosePull } from './diagnose.ts';
 import { CHOOSE } from './fixes.ts';
 import { userFlags } from './flags.ts';
-import type { Host, Place } from './host.ts';
+import type { Host, VllmOptions } from './host.ts';
 import { type Plan, planFor, sourceOf } from './plan.ts';
 import { hasImage, pullImage } from './pull.ts';
 import { specFor } from './spec.ts';
@@ -14,7 +14,12 @@ import type { Link } from './tunnels.ts';
 import { running, untilReady, type WeightsMeter, whyEnded } from './watch.ts';
 import { weightsBytes, weightsMeter } from './weights.ts';
 
-export async function startOn(host: Host, choice: VllmChoice, launch: Launch, { home, env }: Place): Promise<Running> {
+export async function startOn(
+  host: Host,
+  choice: VllmChoice,
+  launch: Launch,
+  { home, env }: VllmOptions,
+): Promise<Running> {
   const { docker, name: engine } = host.engine;
   const { key, hubToken, signal } = launch;
   const owner = ownerOf(home);

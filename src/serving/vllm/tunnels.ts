@@ -3,8 +3,9 @@ import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { Agent } from 'node:http';
 import { Duplex } from 'node:stream';
 import { Problem } from '../../protocol/problem.ts';
-import { freePort } from '../loopback.ts';
-import { begin, quote, type Ssh, saidBy, withOptions } from './ssh.ts';
+import { freePort } from '../../system/http.ts';
+import { quote } from '../../system/processes/program.ts';
+import { begin, type Ssh, saidBy, withOptions } from './ssh.ts';
 
 /** A port of the engine's machine, as seen on this machine's loopback. */
 export type Link = { port: number; mend(): Promise<void>; close(): void };

@@ -4,11 +4,11 @@ import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import type { Job, SandboxStatus } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
+import { type TemporaryFolder, temporaryFolder } from '../files.ts';
 import { type Confining, runConfined } from '../sandbox/confine.ts';
 import { obtainSandbox } from '../sandbox/probe.ts';
 import { openJobs, type Started } from './jobs.ts';
 import { type Ran, runProcess } from './run.ts';
-import { type TemporaryFolder, temporaryFolder } from './watchdog.ts';
 
 export type ShellRun = Omit<Confining, 'onPort'> & {
   unsandboxed?: boolean;
@@ -59,7 +59,7 @@ export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: 
     const sandbox = await obtain();
     if ('why' in sandbox) throw new Problem(`The command was not run. ${sandbox.why}`);
     mkdirSync(join(home, 'caches'), { recursive: true });
-    const places = {
+    const folders = {
       root: realpathSync.native(root),
       home: realpathSync.native(home),
       scratch: scratchFolder(),
@@ -67,7 +67,7 @@ export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: 
       alsoReadable: alsoReadable.filter((path) => existsSync(path)).map((path) => realpathSync.native(path)),
     };
     const served = jobs.list().flatMap((job) => job.ports.map((port) => `localhost:${port}`));
-    const ran = await runConfined(sandbox.runtime, places, command, { ...rest, onPort, hosts: [...hosts, ...served] });
+    const ran = await runConfined(sandbox.runtime, folders, command, { ...rest, onPort, hosts: [...hosts, ...served] });
     return { ...ran, sandboxed: true };
   }
 

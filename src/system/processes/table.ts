@@ -1,5 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { codeOf } from '../../protocol/problem.ts';
+import { outputOf } from './program.ts';
 
 type Row = { pid: number; parent: number; group: number };
 
@@ -38,4 +41,34 @@ function fromPs(): Row[] {
     parent: Number(parent),
     group: Number(group),
   }));
+}
+
+export function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) === 'EPERM';
+  }
+}
+
+/** A process's command line and resident memory; undefined when there is none. */
+export async function inspectProcess(pid: number): Promise<{ command: string; memoryBytes: number } | undefined> {
+  if (!isAlive(pid)) return undefined;
+  const [, kibibytes, command] = /^\s*(\d+)\s+(.+)/s.exec(await sizeAndCommand(pid).catch(() => '')) ?? [];
+  return command ? { command, memoryBytes: Number(kibibytes) * 1_024 } : undefined;
+}
+
+async function sizeAndCommand(pid: number): Promise<string> {
+  if (process.platform === 'win32') {
+    const query = `Get-CimInstance Win32_Process -Filter 'ProcessId=${pid}'`;
+    return outputOf('powershell', [
+      '-NoProfile',
+      '-NonInteractive',
+      '-Command',
+      `$p = ${query}; $p.WorkingSetSize -shr 10; $p.CommandLine`,
+    ]);
+  }
+  if (process.platform !== 'linux') return outputOf('ps', ['-ww', '-o', 'rss=,args=', '-p', String(pid)]);
+  const size = /VmRSS:\s*(\d+)/.exec(await readFile(`/proc/${pid}/status`, 'utf8'))?.[1];
+  return `${size} ${(await readFile(`/proc/${pid}/cmdline`, 'utf8')).replaceAll('\0', ' ')}`;
 }

@@ -4,14 +4,8 @@
  * any two statements.
  */
 import { type ChildProcess, type IOType, spawn } from 'node:child_process';
-import { randomBytes } from 'node:crypto';
-import { mkdirSync, realpathSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import type { Writable } from 'node:stream';
-import { posixShell } from './program.ts';
-import { quote } from './quote.ts';
+import { posixShell, quote } from './program.ts';
 
 const SCRIPT = `newline='\n'; while IFS= read -r line; do chores=$line; done; eval "$chores"`;
 /** Becomes the program once a line has come, and ends if the pipe closes first. */
@@ -50,17 +44,6 @@ export function spawnTied(
   const untie = onDeath(['kill', '-s', 'KILL', '--', `-${child.pid}`]);
   (child.stdio[3] as Writable).on('error', () => {}).end('\n');
   return { child, untie };
-}
-
-export type TemporaryFolder = { path: string; remove(): Promise<void> };
-
-/** A private folder, by its real path, that goes when Junior does. */
-export function temporaryFolder(purpose: string): TemporaryFolder {
-  const path = join(realpathSync.native(tmpdir()), `junior-${purpose}-${randomBytes(6).toString('hex')}`);
-  const forget = onDeath(['rm', '-rf', path]);
-  mkdirSync(path, { mode: 0o700 });
-  // What a command made read-only stays for the system to clear.
-  return { path, remove: () => rm(path, { recursive: true, force: true, maxRetries: 3 }).then(forget, forget) };
 }
 
 function report(): void {

@@ -3,12 +3,12 @@ import { type Dirent, existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { guardOf } from '../../protocol/guarded-files.ts';
-import { isInside } from '../../workspace/paths.ts';
+import { isInside } from '../files.ts';
 import { RESERVED } from './placeholders.ts';
 import type { Filesystem } from './runtime.ts';
 
 /** Real paths. `home` is Junior's data folder, which holds `caches`, and `root` too when that is a private copy. */
-export type Places = { root: string; home: string; scratch: string; caches: string; alsoReadable: string[] };
+export type SandboxFolders = { root: string; home: string; scratch: string; caches: string; alsoReadable: string[] };
 
 /** Under the user's home folder. */
 const CREDENTIALS = [
@@ -29,7 +29,7 @@ const SEARCH_DEPTH = 3;
 const SEARCH_FOLDERS = 500;
 const NOT_SEARCHED = new Set(['node_modules', '.venv', 'venv', 'target', 'vendor']);
 
-export function accessFor({ root, home, scratch, caches, alsoReadable }: Places): Filesystem {
+export function accessFor({ root, home, scratch, caches, alsoReadable }: SandboxFolders): Filesystem {
   const writable = [root, scratch, caches];
   const credentials = CREDENTIALS.map((name) => join(homedir(), name)).filter((path) => existsSync(path));
   const hidden = [home, ...credentials];

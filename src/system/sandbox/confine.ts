@@ -1,9 +1,8 @@
 /** Runs one command in the operating system's sandbox. */
 
-import { posixShell } from '../processes/program.ts';
-import { quote } from '../processes/quote.ts';
+import { posixShell, quote } from '../processes/program.ts';
 import { type Ran, type RunOptions, runProcess } from '../processes/run.ts';
-import { accessFor, type Places } from './access.ts';
+import { accessFor, type SandboxFolders } from './access.ts';
 import { sandboxEnvironment, splitEnvironment } from './environment.ts';
 import { holdReservedNames } from './placeholders.ts';
 import { DIAL_BACK, localPortOf, portsMissed, portsToRelay, relayIn } from './ports.ts';
@@ -31,16 +30,16 @@ const THROUGH_PIPES = [
 
 export async function runConfined(
   runtime: Runtime,
-  places: Places,
+  folders: SandboxFolders,
   command: string,
   { hosts = [], onPort, ...running }: Confining,
 ): Promise<Ran & { blocked: string[] }> {
   const serving = onPort && process.platform === 'linux';
   const relayed = portsToRelay(hosts);
-  const { outer, restore } = splitEnvironment(sandboxEnvironment(process.env, places.caches), running.env ?? {});
+  const { outer, restore } = splitEnvironment(sandboxEnvironment(process.env, folders.caches), running.env ?? {});
   const script = [
     // The library would send private addresses past the proxy, where they could be neither allowed nor reported.
-    `export TMPDIR=${quote(places.scratch)} NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1`,
+    `export TMPDIR=${quote(folders.scratch)} NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1`,
     ...(serving ? DIAL_BACK : ['exec </dev/null']),
     ...relayIn(relayed),
     // The command travels in a variable, because each of the wrapper's layers would quote it again.
@@ -50,17 +49,17 @@ export async function runConfined(
   ].join('\n');
   const allowed = hosts.map(plainHost);
 
-  const undo = [holdReservedNames(places.root)];
+  const undo = [holdReservedNames(folders.root)];
   try {
-    const wrapped = await runtime.wrap(script, accessFor(places));
+    const wrapped = await runtime.wrap(script, accessFor(folders));
     undo.push(wrapped.done);
     wrapped.allow(allowed.flatMap(spellings));
 
     const ran = await runProcess({
       ...running,
       command: wrapped.argv,
-      cwd: places.root,
-      env: { ...outer, PWD: places.root, JUNIOR_COMMAND: command },
+      cwd: folders.root,
+      env: { ...outer, PWD: folders.root, JUNIOR_COMMAND: command },
       onStart(leader, input) {
         if (!serving) return void input.end();
         const allow = (meeting: number): void => {

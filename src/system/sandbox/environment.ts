@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { readText } from '../../workspace/text.ts';
+import { textIn } from '../files.ts';
 import { UNATTENDED } from '../processes/run.ts';
 
 const NEEDED = [
@@ -53,7 +53,7 @@ export function sandboxEnvironment(inherited: NodeJS.ProcessEnv, caches: string)
 /** Settings that would be lost with the hidden `~/.npmrc` and the moved cache folder. */
 function carriedOver(): NodeJS.ProcessEnv {
   const npmrc = join(homedir(), '.npmrc');
-  const registry = /^registry *= *(\S+)/m.exec(readText(npmrc) ?? '')?.[1];
+  const registry = /^registry *= *(\S+)/m.exec(textIn(npmrc))?.[1];
   const browsers = join(homedir(), '.cache', 'ms-playwright');
   return {
     ...(registry && { npm_config_registry: registry }),

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { Commit } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
-import { temporaryFolder } from '../../system/processes/watchdog.ts';
+import { temporaryFolder } from '../../system/files.ts';
 import { askGit, git, splitNul, tryGit, userGitEnv } from '../../workspace/git.ts';
 import {
   failureOf,

@@ -13,11 +13,12 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { isInside } from '../../system/files.ts';
 import { STAGED } from '../apply.ts';
 import { renameOver, slashedPath } from '../disk.ts';
 import { type GitOptions, git } from '../git.ts';
 import { DEPENDENCY_FOLDERS } from '../listing.ts';
-import { entryAt, isInside } from '../paths.ts';
+import { entryAt } from '../paths.ts';
 import { hashOf } from '../versions.ts';
 import { realFolder, type Workspace } from '../workspace.ts';
 

@@ -14,11 +14,11 @@ export async function realProgram() {
     DOCKER_HOST: `unix://${join(folder, 'none.sock')}`,
     JUNIOR_LLAMA_RELEASES: which.sync('micromamba', { nothrow: true }) ? 'off' : undefined,
   };
-  const places = { folder, env, setting: '' };
-  const found = findLlamaServer(places);
+  const search = { folder, env, setting: '' };
+  const found = findLlamaServer(search);
   if (found) return found;
   mkdirSync(folder, { recursive: true });
   const hardware = await readHardware(folder, env);
   const { signal } = new AbortController();
-  return installProgram(places, { hardware, key: '', hubToken: undefined, keep: false, signal, onProgress() {} });
+  return installProgram(search, { hardware, key: '', hubToken: undefined, keep: false, signal, onProgress() {} });
 }

@@ -1,12 +1,21 @@
 /**
- * HTTP to the model server, on Node's own client. Unlike `fetch`, it has no five-minute limits to cut a long prefill
- * short, follows no redirect, never takes a proxy, and needs no WebAssembly parser, which costs start-up time and memory.
+ * HTTP on Node's own client. Unlike `fetch`, it has no five-minute limits to cut a long prefill short, follows no
+ * redirect, takes a proxy only when given one, and needs no WebAssembly parser, which costs start-up time and memory.
  */
-import http, { type IncomingMessage } from 'node:http';
+import { once } from 'node:events';
+import http, { type IncomingMessage, type ProxyEnv } from 'node:http';
 import https from 'node:https';
+import { type AddressInfo, createServer } from 'node:net';
 import { codeOf } from '../protocol/problem.ts';
 
-export type Sending = { authorization?: string; body?: string; signal?: AbortSignal };
+export type Sending = {
+  authorization?: string;
+  headers?: Record<string, string>;
+  body?: string;
+  signal?: AbortSignal;
+  /** For a host on the internet: the proxy variables to go by, and how long it may be silent, connecting included. */
+  far?: { proxies: ProxyEnv; silenceMs: number };
+};
 
 /** `body` is the answer's JSON, or its text when it is not JSON. */
 type Answer = { status: number; location?: string; body: unknown };
@@ -21,33 +30,45 @@ const secure = new https.Agent(pooled);
 
 /** A POST when there is a body, else a GET. Resolves once the headers have come. */
 export function send(url: string, sending: Sending): Promise<IncomingMessage> {
-  const { authorization, body, signal } = sending;
-  const [client, agent] = url.startsWith('https:') ? [https, secure] : [http, plain];
+  const { authorization, body, signal, far } = sending;
+  const [client, pool] = url.startsWith('https:') ? [https, secure] : [http, plain];
   const headers = {
     'user-agent': 'junior',
+    ...sending.headers,
     ...(authorization && { authorization }),
     ...(body && { 'content-type': 'application/json' }),
   };
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     let answered = false;
-    const request = client.request(url, { method: body ? 'POST' : 'GET', agent, headers }, (response) => {
-      answered = true;
-      resolve(response);
-    });
+    const agent = far ? new client.Agent({ proxyEnv: far.proxies }) : pool;
+    const request = client.request(
+      url,
+      { method: body ? 'POST' : 'GET', agent, headers, timeout: far?.silenceMs },
+      (response) => {
+        answered = true;
+        resolve(response);
+      },
+    );
+    // A request that still waits for a proxy's tunnel reports nothing when it is destroyed.
+    const end = (reason: unknown): void => {
+      reject(reason);
+      request.destroy();
+    };
     // Not the `signal` option: aborted just as its response ends, that raises an error on a socket that nobody hears.
-    const abort = (): void => void request.destroy();
+    const abort = (): void => end(signal?.reason);
     signal?.addEventListener('abort', abort);
     request.on('close', () => signal?.removeEventListener('abort', abort));
+    if (far) request.on('timeout', () => end(new Error(`${new URL(url).host} went silent.`)));
     request.on('socket', (socket) => {
-      if (!socket.connecting) return;
+      if (far || !socket.connecting) return;
       const giveUp = setTimeout(() => request.destroy(new Error('no answer in 10 seconds')), CONNECT_MS);
       for (const event of ['connect', 'close']) socket.once(event, () => clearTimeout(giveUp));
     });
     request.on('error', (error) => {
       // Servers close idle connections, and a request can cross the closing on the wire.
       const stale = !answered && request.reusedSocket && ['ECONNRESET', 'EPIPE'].includes(codeOf(error) ?? '');
-      if (stale) resolve(send(url, sending));
+      if (stale && !signal?.aborted) resolve(send(url, sending));
       else reject(error);
     });
     request.end(body);
@@ -102,4 +123,22 @@ async function readBody(answer: IncomingMessage): Promise<unknown> {
   } catch {
     return text;
   }
+}
+
+export function isLoopback(hostname: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+}
+
+/** `preferred` where it is free, else any. */
+export async function freePort(preferred = 0): Promise<number> {
+  const listener = createServer().listen(preferred, '127.0.0.1');
+  try {
+    await once(listener, 'listening');
+  } catch (error) {
+    if (preferred === 0) throw error;
+    return freePort();
+  }
+  const { port } = listener.address() as AddressInfo;
+  await once(listener.close(), 'close');
+  return port;
 }

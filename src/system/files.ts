@@ -1,0 +1,41 @@
+import { randomBytes } from 'node:crypto';
+import { mkdirSync, readFileSync, realpathSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { isAbsolute, join, relative, sep } from 'node:path';
+import type { z } from 'zod';
+import { onDeath } from './processes/watchdog.ts';
+
+/** Empty where the file cannot be read. The decoder drops a byte order mark, which JSON.parse would refuse. */
+export function textIn(file: string): string {
+  try {
+    return new TextDecoder().decode(readFileSync(file));
+  } catch {
+    return '';
+  }
+}
+
+/** Undefined where the file is missing, broken or of another shape. */
+export function readJsonFile<Value>(file: string, schema: z.ZodType<Value>): Value | undefined {
+  try {
+    return schema.parse(JSON.parse(textIn(file)));
+  } catch {
+    return undefined;
+  }
+}
+
+export function isInside(root: string, absolute: string): boolean {
+  const path = relative(root, absolute);
+  return path !== '..' && !path.startsWith(`..${sep}`) && !isAbsolute(path);
+}
+
+export type TemporaryFolder = { path: string; remove(): Promise<void> };
+
+/** A private folder, by its real path, that goes when Junior does. */
+export function temporaryFolder(purpose: string): TemporaryFolder {
+  const path = join(realpathSync.native(tmpdir()), `junior-${purpose}-${randomBytes(6).toString('hex')}`);
+  const forget = onDeath(['rm', '-rf', path]);
+  mkdirSync(path, { mode: 0o700 });
+  // What a command made read-only stays for the system to clear.
+  return { path, remove: () => rm(path, { recursive: true, force: true, maxRetries: 3 }).then(forget, forget) };
+}
