@@ -12,7 +12,7 @@ import { amend } from './records.ts';
 
 /** The guide in force with `rule` at its end, in the guide's own encoding and line endings. */
 export function ruleChange({ blobs }: Store, folder: string, rule: string): FileChange {
-  const ws = openWorkspace(folder, blobs, Number.POSITIVE_INFINITY);
+  const ws = openWorkspace(folder, blobs);
   // A guide is often a link to its twin of another name.
   const { relative: path } = resolveInside(ws.root, rootGuide(ws.root)?.path ?? 'AGENTS.md');
   const before = versionOnDisk(ws, path);
@@ -35,7 +35,7 @@ export function adoptRule(
   const change = ruleChange(store, folder, rule);
   if (change.after?.hash !== hash)
     throw new Problem(`${change.path} changed since the diff was shown. Look at it again.`);
-  applyChanges(openWorkspace(folder, store.blobs, Number.POSITIVE_INFINITY), [change]);
+  applyChanges(openWorkspace(folder, store.blobs), [change]);
   recordRuling(store, folder, lesson, rule);
 }
 

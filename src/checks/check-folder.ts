@@ -53,7 +53,7 @@ export async function* checkFolder(
     cheapestFirst(sensors.filter((sensor) => sensor.level === level && sensor.role !== 'format')),
   );
   if (chosen.length === 0) return;
-  const place = openPlace(openWorkspace(root, store.blobs, Number.POSITIVE_INFINITY), store);
+  const place = openPlace(openWorkspace(root, store.blobs), store);
   try {
     const sandbox = await place.shell.sandbox();
     if (!sandbox.available) onNotice(`The checks run with no sandbox. ${sandbox.why ?? ''}`);

@@ -50,7 +50,7 @@ export function openHarnessJobs(app: Host): HarnessJobs {
     const { limits, rules } = store.settings.get();
     const trusts = (command: string): boolean => accepted.includes(command);
     const { signal } = controller;
-    const workspace = openWorkspace(folder, store.blobs, Number.POSITIVE_INFINITY);
+    const workspace = openWorkspace(folder, store.blobs);
     const name = `harness-${hash('sha256', folder).slice(0, 12)}`;
     const place =
       state.kind === 'health' && access === 'write'

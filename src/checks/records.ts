@@ -30,7 +30,7 @@ export function amend(store: Store, folder: string, change: (record: FolderRecor
 
 /** Writes the user's own settings, so it is no part of any task: undoing a task leaves them be. */
 export function saveSensors(store: Store, folder: string, file: SensorsFile): void {
-  const ws = openWorkspace(folder, store.blobs, Number.POSITIVE_INFINITY);
+  const ws = openWorkspace(folder, store.blobs);
   const before = versionOnDisk(ws, SENSORS_PATH);
   const after = { hash: store.blobs.put(spellSensorsFile(file)), mode: before && !before.link ? before.mode : 0o644 };
   applyChanges(ws, [changeOf(ws, SENSORS_PATH, before, after)]);

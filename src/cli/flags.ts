@@ -12,6 +12,8 @@ import { decodeText } from '../workspace/text.ts';
 
 export type SettingFlags = { limit?: Partial<Limits>; prompts?: Record<string, string> };
 
+export type TaskFlags = ModelFlags & SettingFlags & { yes?: boolean; json?: boolean };
+
 /** What a schema objects to, on one line. */
 export function objectionsOf({ issues }: z.ZodError): string {
   return issues.map(({ path, message }) => `${path.length > 0 ? `${path.join('.')}: ` : ''}${message}.`).join(' ');

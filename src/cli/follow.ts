@@ -1,21 +1,19 @@
 /** Follows a task in the terminal until it ends or needs a person who is not there. */
-
 import type { App } from '../app/app.ts';
 import { rememberFlags } from '../engine/chat-models.ts';
 import { followTask, unattendedAnswer } from '../engine/follow.ts';
 import { INTERRUPTED, STOPPED } from '../engine/halt.ts';
+import { type Approval, type Decision, decisionFromText } from '../protocol/approvals.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import type { ChatEvent, EventOf, Pause } from '../protocol/events.ts';
 import type { Notice } from '../protocol/wire.ts';
 import { startExporting } from '../traces/exporting.ts';
 import { withCutStart } from '../view/timeline.ts';
 import { netChanges } from '../workspace/journal.ts';
-import { answerOfPerson } from './answers.ts';
-import { EXIT } from './exit.ts';
+import type { TaskFlags } from './flags.ts';
 import { answerText, approvalText, progressLine } from './report.ts';
 import { exitOnceDone, whenInterrupted } from './session.ts';
-import type { TaskFlags } from './task-flags.ts';
-import { hasTerminal, print, printJson, printNote } from './terminal.ts';
+import { ask, EXIT, hasTerminal, print, printJson, printNote } from './terminal.ts';
 
 /** Enough to hold the replies that one answer was cut into, and the checks after them. */
 const RECENT_EVENTS = 500;
@@ -98,4 +96,28 @@ function adviceOn(
   if (grant?.access === 'sandbox' && finished?.files.length)
     return `The changes are in a private copy. To apply them: junior apply ${id}`;
   return undefined;
+}
+
+const QUESTIONS: Record<Approval['kind'], string> = {
+  plan: 'Approve? [y]es, [n]o, or say what to revise:',
+  step: 'Continue? [y]es, [u]ndo the step and end, or say what to change:',
+  call: 'Allow? [y]es, [n]o, or say why not:',
+  sensors: 'Keep them in .junior/? [y]es or [n]o:',
+  findings: 'Send them back for a fix? [y]es or [n]o:',
+};
+
+/** Puts a task's question to the person at the terminal. */
+async function answerOfPerson(approval: Approval): Promise<Decision | undefined> {
+  const always =
+    approval.kind === 'call' && approval.always.length > 0 ? approval.always.map(({ match }) => match).join(', ') : '';
+  const question = always ? QUESTIONS.call.replace('[n]o', `[a]lways allow ${always}, [n]o`) : QUESTIONS[approval.kind];
+  for (;;) {
+    const text = await ask(question);
+    if (text === undefined) return undefined;
+    if (/^(y|yes|ok)$/i.test(text)) return decisionFromText(text, approval);
+    if (always && /^a(lways)?$/i.test(text)) return { verdict: 'approve', always: true };
+    if (approval.kind === 'step' ? /^u(ndo)?$/i.test(text) : /^no?$/i.test(text)) return { verdict: 'reject' };
+    if (text.length > 2)
+      return approval.kind === 'call' ? { verdict: 'reject', reason: text } : decisionFromText(text, approval);
+  }
 }

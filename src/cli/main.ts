@@ -2,30 +2,28 @@ import { existsSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf, Problem } from '../protocol/problem.ts';
-import { EXIT } from './exit.ts';
-
-type Registers = { register(program: Command): void };
+import { EXIT } from './terminal.ts';
 
 /** Only the command that is asked for is loaded. */
-const COMMANDS: Record<string, () => Promise<Registers>> = {
-  web: () => import('./commands/web.ts'),
-  run: () => import('./commands/run.ts'),
-  resume: () => import('./commands/resume.ts'),
-  list: () => import('./commands/list.ts'),
-  chat: () => import('./commands/chat.ts'),
-  rewind: () => import('./commands/rewind.ts'),
-  apply: () => import('./commands/apply.ts'),
-  replay: () => import('./commands/replay.ts'),
-  trace: () => import('./commands/trace.ts'),
-  eval: () => import('./commands/eval.ts'),
-  check: () => import('./commands/check.ts'),
-  trust: () => import('./commands/trust.ts'),
-  model: () => import('./commands/model.ts'),
-  doctor: () => import('./commands/doctor.ts'),
-  servers: () => import('./commands/servers.ts'),
-  memory: () => import('./commands/memory.ts'),
-  config: () => import('./commands/config.ts'),
-  mcp: () => import('./commands/mcp.ts'),
+const COMMANDS: Record<string, () => Promise<(program: Command) => void>> = {
+  web: async () => (await import('./commands/window.ts')).webCommand,
+  run: async () => (await import('./commands/task.ts')).runCommand,
+  resume: async () => (await import('./commands/task.ts')).resumeCommand,
+  list: async () => (await import('./commands/chat.ts')).listCommand,
+  chat: async () => (await import('./commands/chat.ts')).chatCommand,
+  rewind: async () => (await import('./commands/rewind.ts')).rewindCommand,
+  apply: async () => (await import('./commands/rewind.ts')).applyCommand,
+  replay: async () => (await import('./commands/trace.ts')).replayCommand,
+  trace: async () => (await import('./commands/trace.ts')).traceCommand,
+  eval: async () => (await import('./commands/eval.ts')).evalCommand,
+  check: async () => (await import('./commands/check.ts')).checkCommand,
+  trust: async () => (await import('./commands/trust.ts')).trustCommand,
+  model: async () => (await import('./commands/model.ts')).modelCommand,
+  doctor: async () => (await import('./commands/model.ts')).doctorCommand,
+  servers: async () => (await import('./commands/servers.ts')).serversCommand,
+  memory: async () => (await import('./commands/settings.ts')).memoryCommand,
+  config: async () => (await import('./commands/settings.ts')).configCommand,
+  mcp: async () => (await import('./commands/mcp.ts')).mcpCommand,
 };
 
 const program = new Command('junior')
@@ -44,9 +42,10 @@ process.stdout.on('error', () => undefined);
 try {
   const [, , name = ''] = process.argv;
   const asked = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
-  const loaders = asked ? [asked] : [() => import('./commands/desktop.ts'), ...Object.values(COMMANDS)];
-  for (const load of loaders) (await load()).register(program);
-  if (!asked) {
+  if (asked) (await asked())(program);
+  else {
+    (await import('./commands/window.ts')).desktopCommand(program);
+    for (const load of Object.values(COMMANDS)) (await load())(program);
     program.usage('[folder]\n       junior <command> [options]').helpCommand(true);
     // Otherwise a mistyped command is reported as a folder with too many arguments.
     if (/^\w/.test(name) && name !== 'help' && !existsSync(name))

@@ -9,11 +9,10 @@ import {
 import { bytesText, downloadText } from '../protocol/serving-words.ts';
 import { failureOf } from '../serving/backend.ts';
 import type { Serving } from '../serving/serving.ts';
-import { EXIT } from './exit.ts';
 import { objectionsOf } from './flags.ts';
 import { failureText, selfTestText, stateText } from './model-report.ts';
 import { whenInterrupted } from './session.ts';
-import { confirm, hasTerminal, print, printNote } from './terminal.ts';
+import { confirm, EXIT, hasTerminal, print, printNote } from './terminal.ts';
 
 export type StartFlags = Omit<VllmChoice, 'kind' | 'model' | 'flags'> & {
   runner?: Runner;

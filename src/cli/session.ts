@@ -41,3 +41,10 @@ export function whenInterrupted(): Promise<NodeJS.Signals> {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGBREAK'] as const) process.on(signal, resolve);
   });
 }
+
+/** Aborts with `message` when the process is interrupted. */
+export function interruptSignal(message: string): AbortSignal {
+  const stop = new AbortController();
+  void whenInterrupted().then(() => stop.abort(new Problem(message)));
+  return stop.signal;
+}

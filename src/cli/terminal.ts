@@ -1,6 +1,8 @@
 import { createInterface } from 'node:readline/promises';
 import { stripVTControlCharacters } from 'node:util';
-import { EXIT } from './exit.ts';
+
+/** Set one as `process.exitCode`. A thrown `Problem` gives `failed`, and commander's `error()` gives `usage`. */
+export const EXIT = { done: 0, failed: 1, usage: 2, needsPerson: 3 } as const;
 
 export function hasTerminal(): boolean {
   return process.stdin.isTTY === true && process.stderr.isTTY === true;
@@ -23,6 +25,12 @@ export function printNote(text: string): void {
 
 export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value)}\n`);
+}
+
+/** With --json the value, and otherwise its text. */
+export function printAs({ json }: { json?: boolean }, value: unknown, text: string): void {
+  if (json) printJson(value);
+  else print(text);
 }
 
 /** The local date and time to the minute, in a form that sorts: 2026-03-01 14:05. */

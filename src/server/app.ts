@@ -14,6 +14,7 @@ import { createGuard } from './guard.ts';
 import { routes } from './routes/index.ts';
 import { serveSocket } from './socket.ts';
 
+type AppOptions = { folders?: HomeFolders; port?: number };
 export type RunningApp = { url: string; app: App; close(): Promise<void> };
 
 const WINDOW = join(PACKAGE_ROOT, 'out', 'renderer');
@@ -37,13 +38,7 @@ const HEADERS = {
   'cross-origin-resource-policy': 'same-origin',
 };
 
-export async function startApp({
-  folders = homeFolders(),
-  port,
-}: {
-  folders?: HomeFolders;
-  port?: number;
-} = {}): Promise<RunningApp> {
+export async function startApp({ folders = homeFolders(), port }: AppOptions = {}): Promise<RunningApp> {
   const app = openApp(folders);
   const guard = createGuard();
   const handlers = routes(app);

@@ -8,7 +8,7 @@ export type Workspace = { root: string; blobs: Blobs; quotaBytes: number };
 /** The largest file that is read, edited or recorded for rewind. */
 export const FILE_LIMIT = 32 * 2 ** 20;
 
-export function openWorkspace(folder: string, blobs: Blobs, quotaBytes: number): Workspace {
+export function openWorkspace(folder: string, blobs: Blobs, quotaBytes = Infinity): Workspace {
   return { root: realFolder(folder), blobs, quotaBytes };
 }
 

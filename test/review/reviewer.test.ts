@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Rewind } from '../../src/protocol/rewind.ts';
 import { reviewAgain } from '../../src/review/reviewer.ts';
-import { rewindRoutes } from '../../src/server/routes/rewind.ts';
+import { rewindRoutes } from '../../src/server/routes/chats.ts';
 import { traceRoutes } from '../../src/server/routes/traces.ts';
 import { exportChat, importChat } from '../../src/traces/archive.ts';
 import { linesOf, replay } from '../../src/traces/replay.ts';

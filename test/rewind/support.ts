@@ -1,6 +1,6 @@
 import type { Access } from '../../src/protocol/files.ts';
 import { Rewind } from '../../src/protocol/rewind.ts';
-import { rewindRoutes } from '../../src/server/routes/rewind.ts';
+import { rewindRoutes } from '../../src/server/routes/chats.ts';
 import { openJunior } from '../support/junior.ts';
 import { scriptedModel } from '../support/model.ts';
 import { call, type ScriptedReply, say } from '../support/script.ts';

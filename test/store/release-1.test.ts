@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { reportOf } from '../../src/evals/report.ts';
 import { findRun } from '../../src/evals/runs.ts';
 import { Rewind } from '../../src/protocol/rewind.ts';
-import { rewindRoutes } from '../../src/server/routes/rewind.ts';
+import { rewindRoutes } from '../../src/server/routes/chats.ts';
 import type { Store } from '../../src/store/store.ts';
 import { exportChat, importChat } from '../../src/traces/archive.ts';
 import { requestOf } from '../../src/traces/frames.ts';

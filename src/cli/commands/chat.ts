@@ -5,9 +5,32 @@ import { ARCHIVE_LIMIT } from '../../protocol/traces.ts';
 import { exportChat, importChat } from '../../traces/archive.ts';
 import { decodeText } from '../../workspace/text.ts';
 import { chatId, withApp } from '../session.ts';
-import { print } from '../terminal.ts';
+import { print, printAs, printNote, timeText } from '../terminal.ts';
 
-export function register(program: Command): void {
+export function listCommand(program: Command): void {
+  program
+    .command('list')
+    .description('list chats, newest first')
+    .option('--search <text>', 'only those whose title, messages or answers hold this')
+    .option('--json', 'print one JSON object per line')
+    .action((flags: { search?: string; json?: boolean }) =>
+      withApp(({ engine }) => {
+        const chats = engine.chats.list(flags.search);
+        if (chats.length === 0 && !flags.json) printNote('No chats.');
+        for (const { id, title, status, grant, updated } of chats) {
+          const [folder, access] = [grant?.folder ?? null, grant?.access ?? null];
+          const json = { chat: id, title, status, folder, access, updated: new Date(updated).toISOString() };
+          printAs(
+            flags,
+            json,
+            `${id}  ${status.padEnd(7)}  ${timeText(updated)}  ${title}${folder ? `  (${folder})` : ''}`,
+          );
+        }
+      }),
+    );
+}
+
+export function chatCommand(program: Command): void {
   const chat = program.command('chat').description('rename, delete, export or import a chat');
   chat
     .command('rename')

@@ -1,16 +1,15 @@
 import { type Command, Option } from 'commander';
 import type { App } from '../../app/app.ts';
+import { acceptSensors, checkFolder } from '../../checks/check-folder.ts';
 import { CheckLevel, type CheckRun, SENSORS_PATH } from '../../protocol/checks.ts';
 import { showHidden } from '../../protocol/hooks.ts';
-import { Problem } from '../../protocol/problem.ts';
 import { realFolder } from '../../workspace/workspace.ts';
-import { EXIT } from '../exit.ts';
-import { whenInterrupted, withApp } from '../session.ts';
-import { print, printJson, printNote } from '../terminal.ts';
+import { interruptSignal, withApp } from '../session.ts';
+import { EXIT, printAs, printNote } from '../terminal.ts';
 
 type Flags = { level?: CheckLevel; dir: string; accept?: boolean; json?: boolean };
 
-export function register(program: Command): void {
+export function checkCommand(program: Command): void {
   program
     .command('check')
     .description("run the project's checks")
@@ -26,25 +25,20 @@ export function register(program: Command): void {
 }
 
 async function accept({ store }: App, { dir, json }: Flags): Promise<void> {
-  const { acceptSensors } = await import('../../checks/check-folder.ts');
   for (const sensor of await acceptSensors(store, realFolder(dir), printNote)) {
-    if (json) printJson(sensor);
-    else print(showHidden(`${sensor.level.padEnd(7)}  ${sensor.name}\n    $ ${sensor.command}`));
+    printAs({ json }, sensor, showHidden(`${sensor.level.padEnd(7)}  ${sensor.name}\n    $ ${sensor.command}`));
   }
   printNote(`Tasks in this folder run these checks. To change them, edit ${SENSORS_PATH}.`);
 }
 
 async function check({ store }: App, { level, dir, json }: Flags): Promise<void> {
   const root = realFolder(dir);
-  const { checkFolder } = await import('../../checks/check-folder.ts');
-  const stop = new AbortController();
-  void whenInterrupted().then(() => stop.abort(new Problem('The checks were stopped.')));
+  const signal = interruptSignal('The checks were stopped.');
   const levels: CheckLevel[] = level ? [level] : ['edit', 'step', 'task'];
   let ran = 0;
-  for await (const run of checkFolder(store, root, { levels, signal: stop.signal, onNotice: printNote })) {
+  for await (const run of checkFolder(store, root, { levels, signal, onNotice: printNote })) {
     ran++;
-    if (json) printJson({ ...run, full: undefined });
-    else print(report(run));
+    printAs({ json }, { ...run, full: undefined }, report(run));
     if (run.status !== 'passed') process.exitCode = EXIT.failed;
   }
   const where = level === 'commit' ? "This level runs git's pre-commit hook." : `Add some in ${SENSORS_PATH}.`;

@@ -15,10 +15,9 @@ import { deleteRun, findRun } from '../../evals/runs.ts';
 import { type EvalRun, Level, RunOptions, type RunReport, Selection } from '../../protocol/evals.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
 import { casesText, comparisonText, reportText, roundText, runsText } from '../eval-report.ts';
-import { EXIT } from '../exit.ts';
 import { addModelFlags, addSettingFlags, modelSource, type SettingFlags, withFlags } from '../flags.ts';
-import { whenInterrupted, withApp } from '../session.ts';
-import { print, printJson, printNote } from '../terminal.ts';
+import { interruptSignal, withApp } from '../session.ts';
+import { EXIT, print, printJson, printNote } from '../terminal.ts';
 
 type Flags = ModelFlags &
   SettingFlags &
@@ -32,6 +31,7 @@ const SETUP = [...Object.keys(RunOptions.shape), 'plan', 'prompts', 'limit', 'mo
 const SELECTION = ['level', 'tag', 'withoutTag', 'name'];
 const MODES = ['list', 'runs', 'show', 'compare', 'resume', 'delete'];
 
+const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];
 const several = (text: string, earlier: string[] = []): string[] => [
   ...earlier,
   ...text.split(',').map((part) => part.trim()),
@@ -58,7 +58,7 @@ function mode(flags: string, description: string): Option {
   return option.conflicts(option.name() === 'list' ? others : [...others, ...SETUP, ...SELECTION]);
 }
 
-export function register(program: Command): void {
+export function evalCommand(program: Command): void {
   const { shape } = RunOptions;
   const command = program
     .command('eval')
@@ -67,10 +67,7 @@ export function register(program: Command): void {
     .option('--level <level>', 'only unit, task or journey cases (repeatable)', levels)
     .option('--tag <tag>', 'only cases with this tag (repeatable)', several)
     .option('--without-tag <tag>', 'leave out cases with this tag (repeatable)', several)
-    .option('--name <glob>', 'only cases with this name (repeatable)', (name, earlier: string[] = []) => [
-      ...earlier,
-      name,
-    ])
+    .option('--name <glob>', 'only cases with this name (repeatable)', repeated)
     .option('--rounds <n>', 'how often each case is played (default: 5)', number(shape.rounds))
     .option('--threshold <share>', 'the share of rounds that a case must pass (default: 0.8)', number(shape.threshold))
     .option('--concurrency <n>', 'rounds at a time (default: 2)', number(shape.concurrency))
@@ -152,9 +149,7 @@ async function play({ store, engine: { services } }: App, cases: Case[], flags: 
     settings: () => withFlags(services.settings(), flags),
     publish() {},
   };
-  const stop = new AbortController();
-  const { signal } = stop;
-  void whenInterrupted().then(() => stop.abort(new Problem('Stopped.')));
+  const signal = interruptSignal('Stopped.');
 
   const options = RunOptions.parse({ ...flags, planning: flags.plan, review: flags.review ? undefined : false });
   if (earlier) await checkResumable(host, earlier, signal);

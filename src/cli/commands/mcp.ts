@@ -5,15 +5,15 @@ import type { Blobs } from '../../protocol/storage.ts';
 import { FILE_TOOLS, GIT_TOOLS } from '../../tools/own-tools.ts';
 import { bindTools, createToolServer } from '../../tools/server.ts';
 import { asSession } from '../../tools/session.ts';
-import { openWorkspace, realFolder } from '../../workspace/workspace.ts';
+import { openWorkspace } from '../../workspace/workspace.ts';
 
-export function register(program: Command): void {
+export function mcpCommand(program: Command): void {
   program
     .command('mcp')
     .description('serve the file and git tools over stdio, for any MCP client')
     .argument('<folder>', 'the only folder that the tools may touch')
     .action(async (folder: string) => {
-      const workspace = openWorkspace(realFolder(folder), recentBlobs(), Number.POSITIVE_INFINITY);
+      const workspace = openWorkspace(folder, recentBlobs());
       const tools = asSession(bindTools([...FILE_TOOLS, ...GIT_TOOLS], workspace));
       await createToolServer('junior', tools).connect(new StdioServerTransport());
     });

@@ -1,21 +1,23 @@
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
+import type { ModelFlags } from '../../engine/chat-models.ts';
 import { Problem } from '../../protocol/problem.ts';
-import { Runner } from '../../protocol/serving.ts';
+import { Runner, type SelfTest } from '../../protocol/serving.ts';
 import { figureFacts, hardwareFacts } from '../../protocol/serving-words.ts';
 import { sizeOf } from '../../protocol/sizes.ts';
 import { hubIdOf, rowOf } from '../../serving/catalogue.ts';
+import { selfTest } from '../../serving/self-test.ts';
 import type { Serving } from '../../serving/serving.ts';
-import { wholeNumber } from '../flags.ts';
+import { addServerFlags, modelSource, wholeNumber } from '../flags.ts';
 import { factsText, offerText, selfTestText, stateText } from '../model-report.ts';
 import { choiceFrom, type StartFlags, startModel } from '../model-start.ts';
 import { whenInterrupted, withApp } from '../session.ts';
-import { print, printJson, printNote } from '../terminal.ts';
+import { EXIT, print, printAs, printJson, printNote } from '../terminal.ts';
 
 type Requests = Serving['requests'];
 
-export function register(program: Command): void {
+export function modelCommand(program: Command): void {
   const model = program.command('model').description('choose, start and stop the model');
   const asking = (work: (ask: Requests) => Promise<void>): Promise<void> =>
     withApp((app) => work(app.serving.requests));
@@ -141,4 +143,28 @@ async function remove(ask: Requests, name: string): Promise<void> {
   if (!stored) throw new Problem(`${name} is not on disk. "junior model list" shows what is.`);
   await ask['models/delete'](stored);
   print(`Deleted ${stored.id}, which frees ${sizeOf(stored.bytes)}.`);
+}
+
+export function doctorCommand(program: Command): void {
+  const command = program
+    .command('doctor')
+    .description('test whether the model can stream, call tools and follow a schema, and how fast it is')
+    .option('--json', 'print one JSON object');
+  addServerFlags(command).action((flags: ModelFlags & { json?: boolean }) =>
+    withApp(async ({ serving }) => {
+      const report = await examine(serving, flags);
+      printAs(flags, report, selfTestText(report));
+      if (flags.baseUrl && report.calls === 'constrained')
+        printNote('With --base-url, ask for them: --calls constrained.');
+      process.exitCode = report.calls ? EXIT.done : EXIT.failed;
+    }),
+  );
+}
+
+/** The verdict is kept only for the chosen model, where it decides how later chats call. */
+async function examine(serving: Serving, flags: ModelFlags): Promise<SelfTest> {
+  const { signal } = new AbortController();
+  const endpoint = await modelSource(flags, serving).endpoint(signal, printNote);
+  printNote('Testing the model');
+  return flags.baseUrl || flags.model ? selfTest(endpoint, signal) : serving.requests['models/test']({});
 }

@@ -1,51 +1,50 @@
+/** `junior rewind` and `junior apply`: each previews its changes to the files, and asks. */
+
+import { relative, resolve, sep } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { App } from '../../app/app.ts';
 import { revert } from '../../engine/rewind/commits.ts';
+import { applyCopy, previewApply } from '../../engine/rewind/copy.ts';
 import { checkpointsOf } from '../../engine/rewind/history.ts';
 import { fork, previewRewind, rewind } from '../../engine/rewind/rewind.ts';
 import { Problem } from '../../protocol/problem.ts';
-import type { Checkpoint, Rewind } from '../../protocol/rewind.ts';
-import { addPlanFlags, agreed, type PlanFlags, pathsIn, showPlan } from '../file-plan.ts';
+import { type Checkpoint, type FilePlan, OnConflict, type Rewind } from '../../protocol/rewind.ts';
+import type { Blobs } from '../../protocol/storage.ts';
+import { unifiedDiff } from '../../workspace/journal.ts';
 import { wholeNumber } from '../flags.ts';
+import { fileLine } from '../report.ts';
 import { chatId, withApp } from '../session.ts';
-import { print, printJson, timeText } from '../terminal.ts';
+import { confirm, EXIT, print, printAs, printJson, printNote, timeText } from '../terminal.ts';
+
+const PARTS = ['files', 'conversation'] as const;
 
 type Flags = PlanFlags & {
   to?: number;
   list?: boolean;
-  only?: 'files' | 'conversation';
+  only?: (typeof PARTS)[number];
   alone?: boolean;
   path?: string[];
   fork?: boolean;
   revert?: string;
 };
 
-export function register(program: Command): void {
+export function rewindCommand(program: Command): void {
   const partial = ['only', 'fork'];
+  const rewinding = ['to', 'alone', 'path', ...partial];
   const command = program
     .command('rewind')
     .description("take a chat's files and conversation back to a checkpoint")
     .argument('<id>', 'the chat')
     .option('--to <checkpoint>', "go to just before this (default: the chat's last task)", wholeNumber)
     .option('--list', 'list the checkpoints')
-    .addOption(
-      new Option('--only <part>', 'take back only the files, or only the conversation').choices([
-        'files',
-        'conversation',
-      ]),
-    )
+    .addOption(new Option('--only <part>', 'take back only the files, or only the conversation').choices(PARTS))
     .addOption(new Option('--alone', "undo that one task's or step's files, and keep later work").conflicts(partial))
     .addOption(
       new Option('--path <paths...>', "undo only these files or folders, from the project's top").conflicts(partial),
     )
     .addOption(new Option('--fork', 'go on from there in a new chat; "--only conversation" leaves the files'))
     .addOption(
-      new Option('--revert <commit>', 'add a commit that reverts one that the chat made').conflicts([
-        'to',
-        'alone',
-        'path',
-        ...partial,
-      ]),
+      new Option('--revert <commit>', 'add a commit that reverts one that the chat made').conflicts(rewinding),
     );
   addPlanFlags(command).action((id: string, flags: Flags) =>
     withApp((app) => {
@@ -92,9 +91,7 @@ async function goBack(app: App, chat: string, flags: Flags): Promise<void> {
 
   if (flags.fork) {
     const forked = await fork(app.engine, request);
-    if (flags.json) printJson({ chat: forked, type: 'forked', from: chat });
-    say(`Forked into chat ${forked}.`);
-    return;
+    return printAs(flags, { chat: forked, type: 'forked', from: chat }, `Forked into chat ${forked}.`);
   }
   await rewind(app.engine, request);
   const undo = checkpoints(app, chat).find(({ id }) => id > (known.at(-1)?.id ?? 0))?.id;
@@ -105,6 +102,66 @@ async function goBack(app: App, chat: string, flags: Flags): Promise<void> {
 async function revertCommit({ engine }: App, chat: string, name: string, flags: Flags): Promise<void> {
   if (!(await agreed(`Add a commit that reverts ${name}?`, flags))) return;
   const commit = await revert(engine, chat, name);
-  if (flags.json) printJson({ chat, type: 'reverted', commit });
-  else print(`Committed ${commit.id.slice(0, 7)} ${commit.subject}`);
+  printAs(flags, { chat, type: 'reverted', commit }, `Committed ${commit.id.slice(0, 7)} ${commit.subject}`);
+}
+
+export function applyCommand(program: Command): void {
+  const command = program
+    .command('apply')
+    .description("apply the changes in a chat's private copy to the real folder")
+    .argument('<id>', 'a chat with sandbox access')
+    .argument('[paths...]', "only these files or folders, from the project's top");
+  addPlanFlags(command).action((id: string, named: string[], flags: PlanFlags) =>
+    withApp(async (app) => {
+      const chat = chatId(app, id);
+      const folder = app.engine.chats.view(chat).grant?.folder;
+      const paths = pathsIn(folder, named);
+      const plan = previewApply(app.engine, chat, paths);
+      showPlan(chat, plan, app.store.blobs, flags);
+      if (plan.changes.length + plan.conflicts.length === 0) return flags.json || print('There is nothing to apply.');
+      if (!(await agreed(`Apply to ${folder}?`, flags, plan.conflicts.length))) return undefined;
+      await applyCopy(app.engine, { chat, paths, conflicts: flags.conflicts });
+      return printAs(flags, { chat, type: 'applied' }, `Applied to ${folder}.`);
+    }),
+  );
+}
+
+type PlanFlags = { conflicts: OnConflict; diff?: boolean; yes?: boolean; json?: boolean };
+
+function addPlanFlags(command: Command): Command {
+  const conflicts = new Option('--conflicts <choice>', 'what to do about files that have other changes');
+  return command
+    .addOption(conflicts.choices(OnConflict.options).default('stop'))
+    .option('--diff', 'show the diffs in the preview')
+    .option('-y, --yes', 'confirm without asking')
+    .option('--json', 'print one JSON object per line');
+}
+
+/** Typed paths as the journal spells them: from the top of the grant, with forward slashes. */
+function pathsIn(folder: string | undefined, typed: string[] = []): string[] | undefined {
+  const root = folder ?? '.';
+  return typed.length > 0
+    ? typed.map((path) => relative(root, resolve(root, path)).replaceAll(sep, '/') || '.')
+    : undefined;
+}
+
+function showPlan(chat: string, plan: FilePlan, blobs: Blobs, flags: PlanFlags): void {
+  if (flags.json) {
+    printJson({ chat, type: 'previewed', ...plan });
+    return;
+  }
+  for (const change of plan.changes) print(flags.diff ? unifiedDiff(blobs, change) : `  ${fileLine(change)}`);
+  for (const { path, why, change } of plan.conflicts) {
+    print(`  conflict in ${path}: ${why}`);
+    if (change && flags.diff) print(unifiedDiff(blobs, change));
+  }
+  for (const { path, why } of plan.uncovered) print(`  not covered: ${path}: ${why}`);
+}
+
+/** Sets the exit code when the answer is not yes. */
+async function agreed(question: string, flags: PlanFlags, conflicts = 0): Promise<boolean> {
+  if (conflicts === 0 || flags.conflicts !== 'stop') return confirm(question, flags.yes, 'Nothing was done.');
+  printNote('Nothing was done. Add "--conflicts keep" to leave those files, or "--conflicts overwrite".');
+  process.exitCode = EXIT.needsPerson;
+  return false;
 }

@@ -5,13 +5,12 @@ import { launchLines, SERVER_TRUST_WARNING, type ServerView, targetOf } from '..
 import { Problem } from '../../protocol/problem.ts';
 import { readText } from '../../workspace/text.ts';
 import { realFolder } from '../../workspace/workspace.ts';
-import { EXIT } from '../exit.ts';
 import { withApp } from '../session.ts';
-import { confirm, print, printJson, printNote } from '../terminal.ts';
+import { confirm, EXIT, print, printAs, printNote } from '../terminal.ts';
 
 type Flags = { dir: string; json?: boolean; start?: boolean; tool?: string; yes?: boolean; revoke?: boolean };
 
-export function register(program: Command): void {
+export function serversCommand(program: Command): void {
   const servers = program.command('servers').description('see and change the outside MCP servers');
   const inProject = (command: Command): Command => command.option('--dir <folder>', 'the project', '.');
 
@@ -48,7 +47,7 @@ async function list({ outside }: App, { dir, start, json }: Flags): Promise<void
   const folder = realFolder(dir);
   if (start) await outside.start(folder);
   const { servers, projects } = outside.list([folder]);
-  for (const server of servers) json ? printJson(server) : print(describe(server));
+  for (const server of servers) printAs({ json }, server, describe(server));
   const problems = projects.flatMap((project) => project.problems);
   for (const problem of problems) printNote(problem);
   if (problems.length > 0 || servers.some((server) => server.failure)) process.exitCode = EXIT.failed;
@@ -70,10 +69,8 @@ async function importFile({ outside }: App, file: string): Promise<void> {
 }
 
 async function turn({ outside }: App, name: string, on: boolean, { dir, tool }: Flags): Promise<void> {
-  const id = outside.list([realFolder(dir)]).servers.findLast((server) => server.name === name) ?? {
-    name,
-    folder: null,
-  };
+  const { servers } = outside.list([realFolder(dir)]);
+  const id = servers.findLast((server) => server.name === name) ?? { name, folder: null };
   if (tool) outside.switchTool(id, tool, on);
   else await outside.switchServer(id, on);
 }
@@ -81,10 +78,8 @@ async function turn({ outside }: App, name: string, on: boolean, { dir, tool }: 
 async function trust({ outside }: App, { dir, yes, revoke }: Flags): Promise<void> {
   const folder = realFolder(dir);
   if (revoke) return outside.trust(folder, null);
-  const {
-    servers,
-    projects: [project],
-  } = outside.list([folder]);
+  const { servers, projects } = outside.list([folder]);
+  const [project] = projects;
   const asked = servers.filter((server) => server.folder === folder);
   if (!project || asked.length === 0)
     throw new Problem([`${folder} lists no MCP servers.`, ...(project?.problems ?? [])].join('\n'));

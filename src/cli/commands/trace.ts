@@ -2,11 +2,31 @@ import type { Command } from 'commander';
 import { TraceExport } from '../../protocol/traces.ts';
 import { startExporting } from '../../traces/exporting.ts';
 import { wholeFrameOf } from '../../traces/frames.ts';
+import { linesOf, replay } from '../../traces/replay.ts';
 import { eventsOf, tasksIn, traceOf } from '../../traces/spans.ts';
 import { chatId, withApp } from '../session.ts';
-import { print, printJson, printNote } from '../terminal.ts';
+import { EXIT, print, printAs, printJson, printNote } from '../terminal.ts';
 
-export function register(program: Command): void {
+export function replayCommand(program: Command): void {
+  program
+    .command('replay')
+    .description('rebuild every request of a chat from its log, with no model and no side effects')
+    .argument('<id>', 'the chat')
+    .option('--json', 'print the result as JSON')
+    .action((given: string, flags: { json?: boolean }) =>
+      withApp((app) => {
+        const chat = chatId(app, given);
+        const { requests, firstDifference: first } = replay(...linesOf(app.store, chat).values());
+        const text = first
+          ? `Request ${first.number} of ${requests} (event ${first.event}) is the first that differs from what was sent.`
+          : `Requests rebuilt identically: ${requests} of ${requests}.`;
+        printAs(flags, { chat, requests, firstDifference: first ?? null }, text);
+        process.exitCode = first ? EXIT.failed : EXIT.done;
+      }),
+    );
+}
+
+export function traceCommand(program: Command): void {
   const trace = program
     .command('trace')
     .usage('[show] <id> [--json]\n       junior trace send|off [options]')

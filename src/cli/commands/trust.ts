@@ -4,7 +4,7 @@ import { listHooks, setTrust } from '../../hooks/list.ts';
 import { type HookList, type HookView, showHidden, TRUST_WARNING } from '../../protocol/hooks.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { withApp } from '../session.ts';
-import { confirm, print, printJson, printNote } from '../terminal.ts';
+import { confirm, printAs, printNote } from '../terminal.ts';
 
 type Flags = { dir: string; yes?: boolean; revoke?: boolean; json?: boolean };
 
@@ -19,10 +19,7 @@ function describe({ event, matcher, source, trust, command, files }: HookView): 
 }
 
 function show({ hooks, leftOut }: HookList, json: boolean | undefined): void {
-  for (const hook of hooks) {
-    if (json) printJson(hook);
-    else print(describe(hook));
-  }
+  for (const hook of hooks) printAs({ json }, hook, describe(hook));
   for (const { source, why } of leftOut) printNote(`Not run, in ${source}: ${why}`);
 }
 
@@ -43,7 +40,7 @@ async function trust({ store }: App, flags: Flags): Promise<void> {
   printNote('Trusted.');
 }
 
-export function register(program: Command): void {
+export function trustCommand(program: Command): void {
   program
     .command('trust')
     .description("list a folder's hooks, and ask whether to trust them")

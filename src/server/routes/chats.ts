@@ -1,11 +1,15 @@
 import { gist } from '../../agent/clip.ts';
 import { contextUse } from '../../agent/context.ts';
 import type { App } from '../../app/app.ts';
+import { outcomeOf, revert } from '../../engine/rewind/commits.ts';
+import { applyCopy, previewApply } from '../../engine/rewind/copy.ts';
+import { fork, previewRewind, rewind } from '../../engine/rewind/rewind.ts';
 import type { chatRequests } from '../../protocol/chats.ts';
 import { type ChatEvent, isCheckpoint } from '../../protocol/events.ts';
 import type { FileChange } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
+import type { rewindRequests } from '../../protocol/rewind.ts';
 import { checksOf } from '../../view/checks.ts';
 import { CHECKPOINT_EVENTS, checkpointsOf, timelineOf } from '../../view/timeline.ts';
 import { diffOf, netChanges } from '../../workspace/journal.ts';
@@ -80,4 +84,16 @@ function within(line: ChatEvent[], checkpoint: number): ChatEvent[] {
     (event) => event.type === 'task.finished' || (start?.type === 'step.started' && isCheckpoint(event)),
   );
   return end < 0 ? rest : rest.slice(0, end);
+}
+
+export function rewindRoutes({ engine }: App): Handlers<typeof rewindRequests> {
+  return {
+    'rewind/preview': (request) => previewRewind(engine, request),
+    'rewind/run': (request) => rewind(engine, request),
+    'rewind/fork': (request) => fork(engine, request),
+    'rewind/outcome': (request) => outcomeOf(engine, request.chat, request.rewind),
+    'commit/revert': ({ chat, commit }) => revert(engine, chat, commit),
+    'copy/preview': ({ chat }) => previewApply(engine, chat),
+    'copy/apply': (request) => applyCopy(engine, request),
+  };
 }

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { App } from '../../app/app.ts';
 import { sideInUse, workspaceOf } from '../../engine/rewind/files.ts';
@@ -9,7 +9,6 @@ import type { Handlers } from '../../protocol/request.ts';
 import { listFiles } from '../../workspace/listing.ts';
 import { resolveInside } from '../../workspace/paths.ts';
 import { realFolder } from '../../workspace/workspace.ts';
-import { openInEditor } from '../editor.ts';
 
 const COMPLETIONS = 20;
 const FILES_SEARCHED = 50_000;
@@ -87,4 +86,18 @@ function isFolder(path: string): boolean {
   } catch {
     return false;
   }
+}
+
+const SILENCE_MS = 300;
+
+/** The editor reports a failure only later, if at all, so a short silence counts as success. */
+async function openInEditor(file: string, line: number | undefined, editor: string): Promise<void> {
+  if (!existsSync(file)) throw new Problem(`${file} does not exist.`);
+  const { default: launch } = await import('launch-editor');
+  await new Promise<void>((done, fail) => {
+    launch(line ? `${file}:${line}` : file, editor || undefined, (_, why) =>
+      fail(new Problem('No editor could be opened. Name yours in Settings.', why ?? undefined)),
+    );
+    setTimeout(done, SILENCE_MS);
+  });
 }

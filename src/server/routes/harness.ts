@@ -5,9 +5,11 @@ import { readSensorsFile } from '../../checks/file.ts';
 import { harnessView } from '../../checks/harness-view.ts';
 import { openHarnessJobs } from '../../checks/jobs.ts';
 import { saveSensors } from '../../checks/records.ts';
+import { listHooks, setTrust } from '../../hooks/list.ts';
 import { SENSORS_PATH } from '../../protocol/checks.ts';
 import type { Grant } from '../../protocol/files.ts';
 import type { harnessRequests } from '../../protocol/harness.ts';
+import type { HookList, hookRequests } from '../../protocol/hooks.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import { reviewRules } from '../../review/findings.ts';
@@ -16,7 +18,7 @@ import { diffOf } from '../../workspace/journal.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { grantOf } from './folders.ts';
 
-export function harnessRoutes(app: App): Handlers<typeof harnessRequests> {
+export function harnessRoutes(app: App): Handlers<typeof harnessRequests & typeof hookRequests> {
   const { store } = app;
   const jobs = openHarnessJobs(app);
 
@@ -28,7 +30,16 @@ export function harnessRoutes(app: App): Handlers<typeof harnessRequests> {
     return grant.folder;
   }
 
+  async function trustHooks(folder: string, fingerprints: string[], trusted: boolean): Promise<HookList> {
+    const list = await setTrust({ folder: grantOf(app, folder).folder, records: store.records }, fingerprints, trusted);
+    app.changed('harness');
+    return list;
+  }
+
   return {
+    'hook/list': ({ folder }) => listHooks({ folder: grantOf(app, folder).folder, records: store.records }),
+    'hook/trust': ({ folder, fingerprints }) => trustHooks(folder, fingerprints, true),
+    'hook/distrust': ({ folder, fingerprints }) => trustHooks(folder, fingerprints, false),
     async 'harness/get'(params) {
       const { folder } = granted(params.folder);
       // Read first: a job that ends meanwhile must not look finished beside results from before it.

@@ -1,14 +1,13 @@
+import { PROMPTS } from '../../agent/prompts.ts';
 import type { App } from '../../app/app.ts';
+import type { settingsRequests } from '../../protocol/chats.ts';
+import type { evalRequests } from '../../protocol/evals.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import type { requests } from '../../protocol/wire.ts';
-import { chatRoutes } from './chats.ts';
-import { evalRoutes } from './evals.ts';
+import { chatRoutes, rewindRoutes } from './chats.ts';
 import { folderRoutes } from './folders.ts';
 import { harnessRoutes } from './harness.ts';
-import { hookRoutes } from './hooks.ts';
 import { outsideServerRoutes } from './outside-servers.ts';
-import { rewindRoutes } from './rewind.ts';
-import { settingsRoutes } from './settings.ts';
 import { traceRoutes } from './traces.ts';
 
 /** Each connection answers `chat/open` itself. */
@@ -22,9 +21,49 @@ export function routes(app: App): Routes {
     ...rewindRoutes(app),
     ...app.serving.requests,
     ...outsideServerRoutes(app),
-    ...hookRoutes(app),
     ...harnessRoutes(app),
     ...traceRoutes(app),
     ...evalRoutes(app),
+  };
+}
+
+function settingsRoutes({ store, changed }: App): Handlers<typeof settingsRequests> {
+  return {
+    'settings/get': () => store.settings.get(),
+    'settings/set': (settings) => {
+      store.settings.set(settings);
+      changed('settings');
+      return settings;
+    },
+    'prompt/list': () => PROMPTS,
+    'memory/list': () => store.memory.list(),
+    'memory/set': (memory) => {
+      store.memory.put(memory.id, memory);
+      changed('memory');
+    },
+    'memory/delete': ({ id }) => {
+      store.memory.delete(id);
+      changed('memory');
+    },
+  };
+}
+
+type EvalRoutes = Handlers<typeof evalRequests>;
+
+/** The evals code loads when the window first asks for it. */
+function evalRoutes(app: App): EvalRoutes {
+  let opened: Promise<EvalRoutes> | undefined;
+  const loaded = (): Promise<EvalRoutes> =>
+    (opened ??= import('../../evals/routes.ts').then(({ openEvalRoutes }) => openEvalRoutes(app)));
+  return {
+    'eval/cases': async (params) => (await loaded())['eval/cases'](params),
+    'eval/list': async (params) => (await loaded())['eval/list'](params),
+    'eval/report': async (params) => (await loaded())['eval/report'](params),
+    'eval/compare': async (params) => (await loaded())['eval/compare'](params),
+    'eval/start': async (params) => (await loaded())['eval/start'](params),
+    'eval/resume': async (params) => (await loaded())['eval/resume'](params),
+    'eval/cancel': async (params) => (await loaded())['eval/cancel'](params),
+    'eval/delete': async (params) => (await loaded())['eval/delete'](params),
+    'eval/save-case': async (params) => (await loaded())['eval/save-case'](params),
   };
 }

@@ -1,16 +1,21 @@
+/** `junior run` and `junior resume`. */
+
 import { type Command, Option } from 'commander';
 import type { App } from '../../app/app.ts';
 import type { Chat } from '../../engine/chats.ts';
+import type { Services } from '../../engine/services.ts';
 import { checkSize } from '../../engine/user-messages.ts';
 import { Access } from '../../protocol/files.ts';
 import { Effort } from '../../protocol/model.ts';
+import { Problem } from '../../protocol/problem.ts';
 import { ApprovalMode } from '../../protocol/rules.ts';
 import { realFolder } from '../../workspace/workspace.ts';
+import { addModelFlags, addSettingFlags, modelSource, type TaskFlags, withFlags } from '../flags.ts';
 import { follow } from '../follow.ts';
 import { chatId, withApp } from '../session.ts';
-import { addTaskFlags, servicesFor, type TaskFlags } from '../task-flags.ts';
+import { hasTerminal, printNote } from '../terminal.ts';
 
-type Flags = TaskFlags & {
+type RunFlags = TaskFlags & {
   dir?: string;
   chat?: string;
   access?: Access;
@@ -19,7 +24,7 @@ type Flags = TaskFlags & {
   effort?: Effort;
 };
 
-export function register(program: Command): void {
+export function runCommand(program: Command): void {
   const command = program
     .command('run')
     .description('do a task in a folder')
@@ -36,7 +41,7 @@ export function register(program: Command): void {
       ),
     )
     .addOption(new Option('--effort <level>', 'how hard the model thinks').choices(Effort.options));
-  addTaskFlags(command).action(async (text: string, flags: Flags) => {
+  addTaskFlags(command).action(async (text: string, flags: RunFlags) => {
     if (text.trim() === '') command.error('The task is empty. Say what you want done.');
     checkSize({ text });
     await withApp(async (app) => {
@@ -50,14 +55,14 @@ export function register(program: Command): void {
   });
 }
 
-function newChat({ engine }: App, flags: Flags): Chat {
+function newChat({ engine }: App, flags: RunFlags): Chat {
   return engine.chats.create(
     { folder: realFolder(flags.dir ?? process.cwd()), access: flags.access ?? 'write' },
     { own: true },
   );
 }
 
-function earlierChat(app: App, given: string, flags: Flags, command: Command): Chat {
+function earlierChat(app: App, given: string, flags: RunFlags, command: Command): Chat {
   const chat = app.engine.chats.get(chatId(app, given));
   const folder = chat.state.grant?.folder;
   if (folder && flags.dir && realFolder(flags.dir) !== folder)
@@ -66,9 +71,50 @@ function earlierChat(app: App, given: string, flags: Flags, command: Command): C
 }
 
 /** A chat that is followed up keeps its folder and its access, unless the flags name them. */
-async function regrant({ engine }: App, id: string, flags: Flags): Promise<void> {
+async function regrant({ engine }: App, id: string, flags: RunFlags): Promise<void> {
   const { grant } = engine.chats.view(id);
   if (!flags.chat || !(flags.access || (flags.dir && !grant))) return;
   const folder = grant?.folder ?? realFolder(flags.dir ?? process.cwd());
   await engine.setGrant(id, { folder, access: flags.access ?? 'write' }, true);
+}
+
+type ResumeFlags = TaskFlags & { say?: string; reject?: boolean };
+
+export function resumeCommand(program: Command): void {
+  const command = program
+    .command('resume')
+    .description('go on with a waiting or interrupted task')
+    .argument('<id>', 'the chat')
+    .option('--say <text>', 'revise the waiting plan or step, refuse the waiting call, or correct a paused task')
+    .addOption(new Option('--reject', 'reject what is waiting').conflicts('say'));
+  addTaskFlags(command).action((given: string, flags: ResumeFlags) =>
+    withApp(async (app) => {
+      const { engine } = app;
+      const id = chatId(app, given);
+      await follow(app, id, flags, async () => {
+        const { status, waiting } = engine.chats.view(id);
+        if (status === 'idle') return printNote(`Chat ${id} has no unfinished task.`);
+        if (flags.say?.trim()) return engine.send(id, { text: flags.say });
+        if (!flags.reject) return engine.resume(id);
+        if (!waiting) throw new Problem(`Nothing is waiting for approval in chat ${id}.`);
+        await engine.decide(id, waiting.id, { verdict: 'reject' });
+      });
+    }, servicesFor(flags)),
+  );
+}
+
+function addTaskFlags(command: Command): Command {
+  command
+    .option('-y, --yes', 'approve plans, steps, edits, deletions and sandboxed commands')
+    .option('--json', 'print one JSON object per line');
+  return addSettingFlags(addModelFlags(command));
+}
+
+/** `flags` is read when the model is first needed, by which time `follow` has added the chat's own. */
+function servicesFor(flags: TaskFlags): (services: Services) => Partial<Services> {
+  return ({ models, settings }) => ({
+    models: { endpoint: (...args) => modelSource(flags, models).endpoint(...args) },
+    settings: () => withFlags(settings(), flags),
+    unattended: flags.yes === true || !hasTerminal(),
+  });
 }

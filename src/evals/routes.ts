@@ -12,7 +12,7 @@ import { checkResumable, createRun, playRun } from './runner.ts';
 import { deleteRun, findRun, holdRun } from './runs.ts';
 import { saveCase } from './save-case.ts';
 
-export function openDesk(app: App): Handlers<typeof evalRequests> {
+export function openEvalRoutes(app: App): Handlers<typeof evalRequests> {
   const { store, engine } = app;
   const folder = ownCasesIn(app.home);
   const playing = new Map<string, { stop: AbortController; done: Promise<void> }>();
