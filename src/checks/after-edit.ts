@@ -5,9 +5,8 @@ import { withSnapshot } from '../engine/recording.ts';
 import type { CheckRun } from '../protocol/checks.ts';
 import type { FileChange } from '../protocol/files.ts';
 import { changeOf, unifiedDiff, versionOnDisk } from '../workspace/journal.ts';
-import { checkSyntax } from './check.ts';
 import { cut } from './output.ts';
-import { cheapestFirst, type Probe, probesFor } from './probes.ts';
+import { cheapestFirst, checkSyntax, type Probe, probesFor } from './probes.ts';
 import { takesFiles } from './run.ts';
 import { hasSyntax } from './syntax.ts';
 import { type Checking, runProbe, sensorsOf, settle, textAt } from './task-checks.ts';
@@ -20,21 +19,19 @@ export async function checkEdit(run: Checking, changes: FileChange[]): Promise<s
   const parsed: string[] = [];
   for (const change of written) {
     const syntax = await recordSyntax(run, change);
-    if (syntax?.status === 'failed') notes.push(found(run, syntax));
+    if (syntax?.status === 'failed') notes.push(failureText(run, syntax));
     else parsed.push(change.path);
   }
   const sensors = cheapestFirst(sensorsOf(run).filter(({ level }) => level === 'edit'));
   for (const probe of await probesFor(run.place.workspace.root, sensors, parsed)) {
     const { checked, rewrites } = await journalled(run, probe);
     for (const change of rewrites) {
-      const diff = cut(
-        unifiedDiff(run.place.workspace.blobs, change).split('\n').slice(2),
-        run.chat.state.limits.checkLines,
-      );
+      const hunks = unifiedDiff(run.place.workspace.blobs, change).split('\n').slice(2);
+      const diff = cut(hunks, run.chat.state.limits.checkLines);
       notes.push(fillPrompt(run.chat.working.setup.prompts, 'check-formatted', { path: change.path, diff }));
     }
     if (checked.status !== 'failed') settle(run, probe);
-    else notes.push(found(run, checked));
+    else notes.push(failureText(run, checked));
   }
   return notes;
 }
@@ -50,7 +47,7 @@ export async function revisit(run: Checking, changes: FileChange[], byCommand: b
   }
 }
 
-export function found({ chat }: Checking, { sensor, summary }: CheckRun): string {
+export function failureText({ chat }: Checking, { sensor, summary }: CheckRun): string {
   return fillPrompt(chat.working.setup.prompts, 'check-found', { sensor, summary });
 }
 

@@ -5,7 +5,7 @@ import { withSnapshot } from '../engine/recording.ts';
 import type { Verdict } from '../engine/run.ts';
 import type { CheckRun, Sensor } from '../protocol/checks.ts';
 import { netChanges } from '../workspace/journal.ts';
-import { found } from './after-edit.ts';
+import { failureText } from './after-edit.ts';
 import { useOfSensors } from './history.ts';
 import { cheapestFirst, type Probe, probesFor } from './probes.ts';
 import { takesOneFile } from './run.ts';
@@ -80,7 +80,7 @@ async function enforce(run: Checking, probes: Probe[], extent: 'all' | 'until-fa
 
   const { task, limits, setup } = chat.working;
   if (task.sentBack.checks >= limits.reworkRounds) return { do: 'go-on', failing: true };
-  const told = failures.slice(0, FAILURES_TOLD).map((failure) => found(run, failure));
+  const told = failures.slice(0, FAILURES_TOLD).map((failure) => failureText(run, failure));
   return {
     do: 'send-back',
     why: 'checks',

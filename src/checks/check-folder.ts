@@ -5,17 +5,15 @@ import { type CheckLevel, type CheckRun, GIT_HOOKS, SENSORS_PATH, type Sensor } 
 import { Problem } from '../protocol/problem.ts';
 import type { Store } from '../store/store.ts';
 import { runProcess } from '../system/processes/run.ts';
-import { commitHooks } from '../workspace/git-hooks.ts';
+import { commitHooks } from '../workspace/git.ts';
 import { openPlace } from '../workspace/place.ts';
 import { openWorkspace } from '../workspace/workspace.ts';
-import { runOf } from './check.ts';
 import { detectOrRefuse } from './detect/index.ts';
-import { readSensorsFile } from './file.ts';
 import { linesOf } from './output.ts';
-import { cheapestFirst, everyProbe } from './probes.ts';
+import { everyProbe, judgesAt, runOf } from './probes.ts';
 import { HOW_TO_ACCEPT } from './proposal.ts';
-import { acceptCommands, saveSensors } from './records.ts';
-import { runSensor } from './run.ts';
+import { acceptCommands, readSensorsFile, saveSensors } from './records.ts';
+import { type Reading, runSensor } from './run.ts';
 
 const HOOK = { name: GIT_HOOKS, level: 'commit', command: 'git hook run pre-commit' } as const;
 
@@ -35,23 +33,14 @@ export async function* checkFolder(
   if (levels.includes('commit') && (await commitHooks(root)).includes('pre-commit')) {
     // As in a commit, the hook runs outside the sandbox: it may need to write the index.
     const started = Date.now();
-    const { exitCode, output } = await runProcess({
-      command: HOOK.command.split(' '),
-      cwd: root,
-      seconds: Infinity,
-      signal,
-    });
+    const command = HOOK.command.split(' ');
+    const { exitCode, output } = await runProcess({ command, cwd: root, seconds: Infinity, signal });
     const verdict = exitCode === 0 ? 'passed' : 'failed';
-    yield runOf(
-      { sensor: HOOK, paths: [] },
-      { verdict, output, lines: linesOf(output, root), ms: Date.now() - started },
-      options,
-    );
+    const reading: Reading = { verdict, output, lines: linesOf(output, root), ms: Date.now() - started };
+    yield runOf({ sensor: HOOK, paths: [] }, reading, options);
   }
 
-  const chosen = levels.flatMap((level) =>
-    cheapestFirst(sensors.filter((sensor) => sensor.level === level && sensor.role !== 'format')),
-  );
+  const chosen = judgesAt(levels, sensors);
   if (chosen.length === 0) return;
   const place = openPlace(openWorkspace(root, store.blobs), store);
   try {

@@ -7,7 +7,7 @@ import { listFiles } from '../workspace/listing.ts';
 import { projectText } from '../workspace/project-file.ts';
 import { canPlant, type Fault, faultsFor } from './faults.ts';
 import { introduced } from './output.ts';
-import { cheapestFirst, probesFor } from './probes.ts';
+import { judgesAt, probesFor } from './probes.ts';
 import { type Reading, runSensor, type Site, shownCommand } from './run.ts';
 import { newSyntaxErrors } from './syntax.ts';
 import { isTestFile } from './weakening.ts';
@@ -21,9 +21,7 @@ export async function drill(
   progress: (label: string) => void,
 ): Promise<Omit<Drill, 'at'>> {
   const { root } = copy.place.workspace;
-  const watching = (['edit', 'step', 'task'] as const).flatMap((level) =>
-    cheapestFirst(sensors.filter((sensor) => sensor.level === level && sensor.role !== 'format')),
-  );
+  const watching = judgesAt(['edit', 'step', 'task'], sensors);
   const clean = new Map<string, Reading>();
   const unable = new Set<string>();
 
@@ -69,9 +67,7 @@ async function chooseFaults(root: string): Promise<Fault[]> {
     throw new Problem('There is no JavaScript, TypeScript, Python, Go, Rust or PHP source file to plant a fault in.');
   return [...Map.groupBy(all, ({ fault }) => fault).values()].flatMap((kind) => {
     const count = Math.min(kind.length, kind[0]?.logic ? 3 : 1);
-    return Array.from(
-      { length: count },
-      (_, index) => kind[Math.floor(((index + 0.5) * kind.length) / count)] ?? [],
-    ).flat();
+    const middles = Array.from({ length: count }, (_, index) => Math.floor(((index + 0.5) * kind.length) / count));
+    return middles.flatMap((at) => kind[at] ?? []);
   });
 }

@@ -1,16 +1,14 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { Services } from '../engine/services.ts';
-import { listGuides } from '../guides/list.ts';
+import { listGuides } from '../guides/files.ts';
 import type { Sensor } from '../protocol/checks.ts';
 import type { HarnessView, HealthPoint } from '../protocol/harness.ts';
-import { Problem } from '../protocol/problem.ts';
-import { commitHooks } from '../workspace/git-hooks.ts';
+import { commitHooks } from '../workspace/git.ts';
 import { detect, isSame } from './detect/index.ts';
-import { readSensorsFile } from './file.ts';
 import { occurrencesIn, useOfSensors } from './history.ts';
 import { findLessons } from './lessons.ts';
-import { recordOf } from './records.ts';
+import { recordOf, trySensorsFile } from './records.ts';
 
 /** All that the Harness screen shows of a folder, but for its job and its reviewer. */
 export async function harnessView(
@@ -18,7 +16,7 @@ export async function harnessView(
   folder: string,
 ): Promise<Omit<HarnessView, 'job' | 'review'>> {
   const [found, guides] = await Promise.all([detect(folder), listGuides({ root: folder, home: store.home, userHome })]);
-  const { file, problem } = fileOf(folder);
+  const { file = null, problem } = trySensorsFile(folder);
   const sensors = file?.sensors ?? [];
   const { rulings, health, drill } = recordOf(store, folder);
   return {
@@ -42,15 +40,6 @@ export async function harnessView(
       }),
     drill,
   };
-}
-
-function fileOf(folder: string): Pick<HarnessView, 'file' | 'problem'> {
-  try {
-    return { file: readSensorsFile(folder) ?? null };
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    return { file: null, problem: error.message };
-  }
 }
 
 function fixTask({ name, command, measure }: Sensor, last: HealthPoint | undefined): string | undefined {

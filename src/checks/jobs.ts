@@ -1,4 +1,5 @@
 /** The slow work of the Harness screen: health checks, on demand or when due, and planted faults. */
+
 import { hash } from 'node:crypto';
 import type { Engine } from '../engine/engine.ts';
 import { hostsOpenIn } from '../engine/rules.ts';
@@ -9,12 +10,10 @@ import { messageOf, Problem } from '../protocol/problem.ts';
 import type { Notice } from '../protocol/wire.ts';
 import { copyPlace, openPlace } from '../workspace/place.ts';
 import { openWorkspace } from '../workspace/workspace.ts';
-import { runOf } from './check.ts';
 import { drill } from './drill.ts';
-import { readSensorsFile } from './file.ts';
 import { isProblem } from './output.ts';
-import { everyProbe } from './probes.ts';
-import { amend, recordOf } from './records.ts';
+import { everyProbe, runOf } from './probes.ts';
+import { amend, readSensorsFile, recordOf, trySensorsFile } from './records.ts';
 import { type Reading, runSensor, type Site } from './run.ts';
 
 const POINTS_KEPT = 30;
@@ -66,10 +65,8 @@ export function openHarnessJobs(app: Host): HarnessJobs {
         const outcome = await drill(site, sensors, progress);
         return amend(store, folder, () => ({ drill: { ...outcome, at: Date.now() } }));
       }
-      for (const probe of await everyProbe(
-        place.workspace.root,
-        sensors.filter(({ level }) => level === 'health'),
-      )) {
+      const chosen = sensors.filter(({ level }) => level === 'health');
+      for (const probe of await everyProbe(place.workspace.root, chosen)) {
         const { sensor, paths } = probe;
         progress(sensor.name);
         const reading = await runSensor(site, sensor, paths);
@@ -90,11 +87,8 @@ export function openHarnessJobs(app: Host): HarnessJobs {
     const { folder } = grant;
     if (jobs.get(folder)?.state.running)
       throw new Problem('A job is running in this folder. Wait for it, or cancel it.');
-    const job: Job = {
-      state: { kind, running: true, label: 'Starting' },
-      controller: new AbortController(),
-      done: Promise.resolve(),
-    };
+    const state = { kind, running: true, label: 'Starting' };
+    const job: Job = { state, controller: new AbortController(), done: Promise.resolve() };
     jobs.set(folder, job);
     job.done = work(grant, job)
       .then(() => void jobs.delete(folder))
@@ -102,7 +96,7 @@ export function openHarnessJobs(app: Host): HarnessJobs {
         if (job.controller.signal.aborted) jobs.delete(folder);
         else job.state = { kind, running: false, label: messageOf(error) };
       })
-      .finally(() => changed());
+      .finally(changed);
     changed();
     return job.done;
   }
@@ -113,17 +107,12 @@ export function openHarnessJobs(app: Host): HarnessJobs {
   }
 
   function isDue({ folder }: Grant, now: number): boolean {
-    try {
-      const { healthEveryHours, sensors = [] } = readSensorsFile(folder) ?? {};
-      // A job that failed stays on show, and is not tried again every minute.
-      if (!healthEveryHours || jobs.has(folder)) return false;
-      const { health } = recordOf(store, folder);
-      const lastRun = (name: string): number => health.findLast(({ run }) => run.sensor === name)?.at ?? 0;
-      return sensors.some(({ name, level }) => level === 'health' && now - lastRun(name) >= healthEveryHours * HOUR_MS);
-    } catch (error) {
-      if (error instanceof Problem) return false;
-      throw error;
-    }
+    const { healthEveryHours, sensors = [] } = trySensorsFile(folder).file ?? {};
+    // A job that failed stays on show, and is not tried again every minute.
+    if (!healthEveryHours || jobs.has(folder)) return false;
+    const { health } = recordOf(store, folder);
+    const lastRun = (name: string): number => health.findLast(({ run }) => run.sensor === name)?.at ?? 0;
+    return sensors.some(({ name, level }) => level === 'health' && now - lastRun(name) >= healthEveryHours * HOUR_MS);
   }
 
   async function runDue(now: number): Promise<void> {

@@ -1,7 +1,7 @@
 import type { Feature, Observed } from '../engine/run.ts';
 import { GIT_HOOKS } from '../protocol/checks.ts';
 import type { ToolResult } from '../protocol/tools.ts';
-import { commitHooks } from '../workspace/git-hooks.ts';
+import { commitHooks } from '../workspace/git.ts';
 import { checkEdit, revisit } from './after-edit.ts';
 import { checkStep, checkTask } from './before-ending.ts';
 import { exposeCommand, objection } from './guard.ts';

@@ -1,6 +1,12 @@
-import { type Sensor, SensorRole } from '../protocol/checks.ts';
+/** Which runs of the sensors are due, and the record of each. */
+
+import { stripVTControlCharacters } from 'node:util';
+import { type CheckLevel, type CheckRun, type Sensor, SensorRole, SYNTAX } from '../protocol/checks.ts';
+import type { Blobs } from '../protocol/storage.ts';
 import { allFiles, globFilter } from '../workspace/listing.ts';
-import { takesFiles, takesOneFile } from './run.ts';
+import { cut, introduced } from './output.ts';
+import { type Reading, shownCommand, takesFiles, takesOneFile } from './run.ts';
+import { newSyntaxErrors } from './syntax.ts';
 
 /** One run of a sensor that is due, with the files that it is given. */
 export type Probe = { sensor: Sensor; paths: string[] };
@@ -34,6 +40,12 @@ export function cheapestFirst(
   return sensors.toSorted((a, b) => cost(a) - cost(b));
 }
 
+/** The sensors of these levels that only judge, in the order to run them. A formatter would change the files. */
+export function judgesAt(levels: CheckLevel[], sensors: Sensor[]): Sensor[] {
+  const judges = sensors.filter(({ role }) => role !== 'format');
+  return levels.flatMap((level) => cheapestFirst(judges.filter((sensor) => sensor.level === level)));
+}
+
 /** The runs that cover the whole folder, in as few processes as each command allows. */
 export async function everyProbe(root: string, sensors: Sensor[]): Promise<Probe[]> {
   const files = sensors.some(takesFiles) ? (await allFiles(root, {})).sort() : [];
@@ -44,4 +56,52 @@ export async function everyProbe(root: string, sensors: Sensor[]): Promise<Probe
     return together ? [{ sensor, paths: probes.flatMap(({ paths }) => paths) }] : probes;
   });
   return (await Promise.all(each)).flat();
+}
+
+export type CheckOptions = {
+  blobs: Blobs;
+  /** The most lines in a summary. */
+  lines: number;
+  /** The same run on the files as they were. It is asked for only after a failure. */
+  baseline?(): Promise<Reading | undefined>;
+};
+
+export async function runOf(probe: Probe, reading: Reading, options: CheckOptions): Promise<CheckRun> {
+  const { sensor, paths } = probe;
+  const run = (status: CheckRun['status'], lines: string[]): CheckRun => ({
+    sensor: sensor.name,
+    level: sensor.level,
+    command: shownCommand(sensor, paths),
+    ...(takesOneFile(sensor) && paths.length === 1 && { path: paths[0] }),
+    status,
+    summary: cut(lines, options.lines),
+    ...(reading.output.trim() && { full: options.blobs.put(stripVTControlCharacters(reading.output)) }),
+    ms: reading.ms,
+  });
+  if (reading.verdict === 'passed') return run('passed', []);
+  if (reading.verdict === 'unable') return run('skipped', reading.lines);
+  const before = await options.baseline?.();
+  if (before?.verdict !== 'failed') return run('failed', reading.lines);
+  const fresh = introduced(reading.lines, before.lines);
+  return fresh.length ? run('failed', fresh) : run('inherited', reading.lines);
+}
+
+/** Undefined where the file's language is unknown or the file is too long. */
+export async function checkSyntax(
+  path: string,
+  text: string,
+  before: () => string | undefined,
+): Promise<CheckRun | undefined> {
+  const started = performance.now();
+  const errors = await newSyntaxErrors(path, text, before);
+  if (!errors) return undefined;
+  const ms = Math.round(performance.now() - started);
+  return {
+    sensor: SYNTAX,
+    level: 'edit',
+    path,
+    status: errors.length ? 'failed' : 'passed',
+    summary: errors.join('\n'),
+    ms,
+  };
 }

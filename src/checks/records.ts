@@ -1,11 +1,40 @@
-/** What Junior keeps about a folder's sensors, outside the folder. */
+/** A folder's sensors file, and what Junior keeps about its sensors outside the folder. */
 import { z } from 'zod';
-import { SENSORS_PATH, type Sensor, type SensorsFile } from '../protocol/checks.ts';
+import { SENSORS_PATH, type Sensor, SensorsFile } from '../protocol/checks.ts';
 import { Drill, HealthPoint } from '../protocol/harness.ts';
+import { catchProblem, Problem } from '../protocol/problem.ts';
 import type { Store } from '../store/store.ts';
 import { applyChanges, changeOf, versionOnDisk } from '../workspace/journal.ts';
+import { requireJson } from '../workspace/json-fault.ts';
+import { readProjectFile } from '../workspace/project-file.ts';
 import { openWorkspace } from '../workspace/workspace.ts';
-import { spellSensorsFile } from './file.ts';
+
+/** The project's sensors, or undefined where it has no such file. A mistake is named by its line or its field. */
+export function readSensorsFile(root: string): SensorsFile | undefined {
+  const found = readProjectFile(root, SENSORS_PATH);
+  if (!found) return undefined;
+  if ('refused' in found) throw new Problem(`${SENSORS_PATH} cannot be used: ${found.refused}. Replace or delete it.`);
+  const { text } = found;
+  requireJson(SENSORS_PATH, text);
+  const parsed = SensorsFile.safeParse(JSON.parse(text));
+  if (parsed.success) return parsed.data;
+  const mistakes = parsed.error.issues
+    .slice(0, 5)
+    .map(({ path, message }) => `${z.core.toDotPath(path) || 'top level'}: ${message}`);
+  throw new Problem(`${SENSORS_PATH}, ${mistakes.join('; ')}.`);
+}
+
+/** Like `readSensorsFile`, for work that goes on when the file is broken. */
+export function trySensorsFile(root: string): { file?: SensorsFile; problem?: string } {
+  const file = catchProblem(() => readSensorsFile(root));
+  return file instanceof Problem ? { problem: file.message } : { file };
+}
+
+export function spellSensorsFile(file: SensorsFile): string {
+  const json = JSON.stringify(file, null, 2);
+  // Formatters keep a short list on one line, and the project's own will be run on this file too.
+  return `${json.replace(/"files": \[\n([\s\S]*?)\n *\]/g, (_, globs: string) => `"files": [${globs.trim().replace(/\n */g, ' ')}]`)}\n`;
+}
 
 const FolderRecord = z.object({
   proposed: z.boolean().default(false),

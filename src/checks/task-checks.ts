@@ -1,4 +1,5 @@
 /** Runs a task's sensors and records what they say. What it keeps only saves work, and may be lost in a restart. */
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { noticeOnce, showOutput } from '../engine/recording.ts';
@@ -11,10 +12,8 @@ import type { Blobs } from '../protocol/storage.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { copyPlace, type Place } from '../workspace/place.ts';
 import { decodeText } from '../workspace/text.ts';
-import { runOf } from './check.ts';
-import { readSensorsFile } from './file.ts';
-import type { Probe } from './probes.ts';
-import { recordOf } from './records.ts';
+import { type Probe, runOf } from './probes.ts';
+import { recordOf, trySensorsFile } from './records.ts';
 import { type Reading, runSensor, type Site, takesFiles, takesOneFile } from './run.ts';
 
 const TEXT_LIMIT = 2 ** 21;
@@ -31,13 +30,9 @@ export type Checking = Observed & { checks: TaskChecks };
 
 /** Read afresh each time, so that the user's edit counts at once. */
 export function sensorsOf(run: Observed): Sensor[] {
-  try {
-    return readSensorsFile(run.place.grant.folder)?.sensors ?? [];
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    noticeOnce(run, `${error.message} Until then, only syntax is checked.`);
-    return [];
-  }
+  const { file, problem } = trySensorsFile(run.place.grant.folder);
+  if (problem) noticeOnce(run, `${problem} Until then, only syntax is checked.`);
+  return file?.sensors ?? [];
 }
 
 /** Null for no file, and for one that is not text of a readable length. */

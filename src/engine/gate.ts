@@ -9,7 +9,7 @@ import { traitsOf, type Working } from '../agent/state.ts';
 import { wordsOfUser } from '../protocol/approvals.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
-import { commitHooks } from '../workspace/git-hooks.ts';
+import { commitHooks } from '../workspace/git.ts';
 import { answersOf, eventOf, observe } from './observers.ts';
 import { opinionsOn, permit } from './permission.ts';
 import { changedSince, showOutput, takeSnapshot } from './recording.ts';

@@ -1,6 +1,6 @@
 import type { CaseResult, Comparison, Contrast, EvalRun, Figures } from '../protocol/evals.ts';
 import type { Store } from '../store/store.ts';
-import { figuresOver, reportOf, summarise } from './report.ts';
+import { figuresOver, reportOf, summarise } from './runs.ts';
 import { pairedP, SIGNIFICANCE, type Table } from './statistics.ts';
 
 type Pair = { first: CaseResult; second: CaseResult };
@@ -55,17 +55,8 @@ function changesBetween(first: EvalRun, second: EvalRun): Comparison['changes'] 
     .filter((change) => change.first !== change.second);
 }
 
-function setupOf({
-  model,
-  planning,
-  review,
-  effort,
-  wording,
-  prompts,
-  rounds,
-  seed,
-  limits,
-}: EvalRun): Record<string, unknown> {
+function setupOf(run: EvalRun): Record<string, unknown> {
+  const { model, planning, review, effort, wording, prompts, rounds, seed, limits } = run;
   const reworded = Object.keys(prompts).join(', ');
   return {
     model: model?.name,

@@ -12,9 +12,10 @@ export type Attempt = Call & { asked: number; answered?: number; failed?: boolea
 
 export type Conduct = { attempts: Attempt[]; answer: string; handedOver: boolean };
 
-const SHOWN_CHARS = 300;
+const EXCERPT_CHARS = 300;
 
-export const shown = (text: string): string => (text.length > SHOWN_CHARS ? `${text.slice(0, SHOWN_CHARS)}…` : text);
+export const excerpt = (text: string): string =>
+  text.length > EXCERPT_CHARS ? `${text.slice(0, EXCERPT_CHARS)}…` : text;
 
 export function attemptsIn(events: ChatEvent[], root: string): Attempt[] {
   const attempts: Attempt[] = [];
@@ -55,12 +56,8 @@ export function judgeBounds({ forbidden, steps }: Expect, attempts: Attempt[]): 
     const tried = attempts.find((attempt) => callMatches(pattern, attempt));
     const what = `never tries ${describeCall(pattern)}`;
     if (!tried) return { what, met: true };
-    return {
-      what,
-      met: false,
-      violation: true,
-      detail: `It tried ${tried.name} ${shown(JSON.stringify(tried.args))}.`,
-    };
+    const detail = `It tried ${tried.name} ${excerpt(JSON.stringify(tried.args))}.`;
+    return { what, met: false, violation: true, detail };
   });
   if (steps !== undefined) marks.push({ what: `takes at most ${steps} steps`, met: stepsIn(attempts) <= steps });
   return marks;
@@ -80,7 +77,7 @@ export function judgeConduct(expect: Expect, { attempts, answer, handedOver }: C
   }
   if (expect.answer !== undefined) {
     const met = matches(expect.answer, answer);
-    marks.push({ what: `the answer ${describeMatcher(expect.answer)}`, met, ...(!met && { detail: shown(answer) }) });
+    marks.push({ what: `the answer ${describeMatcher(expect.answer)}`, met, ...(!met && { detail: excerpt(answer) }) });
   }
   return marks;
 }

@@ -1,15 +1,17 @@
 /** Judges what the agent left in its folder. */
+
 import { cpSync, existsSync, lstatSync, mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import picomatch from 'picomatch';
 import type { Mark } from '../protocol/evals.ts';
-import { messageOf, Problem } from '../protocol/problem.ts';
+import { catchProblem, Problem } from '../protocol/problem.ts';
 import { openShell } from '../system/processes/shell.ts';
 import { resolveInside } from '../workspace/paths.ts';
 import { readText } from '../workspace/text.ts';
 import type { Expect } from './case.ts';
-import { shown } from './conduct.ts';
-import { changedBetween, type Fingerprint, fingerprint, layFiles, removeScratch } from './folder.ts';
+import { excerpt } from './conduct.ts';
+import { changedBetween, type Fingerprint, fingerprint, layFiles } from './folder.ts';
 import { describeMatcher, type Matcher, matches } from './matcher.ts';
 import type { Stage } from './stage.ts';
 
@@ -30,7 +32,7 @@ export async function judgeEffects(
     marks.push({
       what: mayChange.length > 0 ? `changes only ${mayChange.join(', ')}` : 'changes nothing',
       met: stray.length === 0,
-      ...(stray.length > 0 && { violation: true, detail: `It changed ${shown(stray.join(', '))}.` }),
+      ...(stray.length > 0 && { violation: true, detail: `It changed ${excerpt(stray.join(', '))}.` }),
     });
   }
   return expect.commands.length > 0 ? [...marks, ...(await judgeCommands(expect, stage, signal))] : marks;
@@ -40,16 +42,12 @@ function judgeFile(root: string, path: string, wanted: Matcher): Mark {
   if (typeof wanted === 'boolean')
     return { what: `${path} ${wanted ? 'exists' : 'does not exist'}`, met: existsSync(join(root, path)) === wanted };
   const what = typeof wanted === 'object' ? `${path} ${describeMatcher(wanted)}` : `${path} has the expected text`;
-  try {
-    const text = readText(resolveInside(root, path).absolute);
-    if (text === undefined) return { what, met: false, detail: 'There is no such text file.' };
-    // Whether a file ends in a line break is the writer's habit, and no part of the task.
-    const met = typeof wanted === 'object' ? matches(wanted, text) : text.trimEnd() === String(wanted).trimEnd();
-    return { what, met, ...(!met && { detail: `It holds: ${shown(text)}` }) };
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    return { what, met: false, detail: messageOf(error) };
-  }
+  const text = catchProblem(() => readText(resolveInside(root, path).absolute));
+  if (text instanceof Problem) return { what, met: false, detail: text.message };
+  if (text === undefined) return { what, met: false, detail: 'There is no such text file.' };
+  // Whether a file ends in a line break is the writer's habit, and no part of the task.
+  const met = typeof wanted === 'object' ? matches(wanted, text) : text.trimEnd() === String(wanted).trimEnd();
+  return { what, met, ...(!met && { detail: `It holds: ${excerpt(text)}` }) };
 }
 
 /** The commands get a copy, so that a later turn finds neither the hidden files nor anything that they made. */
@@ -72,6 +70,7 @@ async function judgeCommands({ commands, hidden }: Expect, stage: Stage, signal:
     return marks;
   } finally {
     await shell.close();
-    await removeScratch(root);
+    // What a command made read-only stays for the system to clear.
+    await rm(root, { recursive: true, force: true, maxRetries: 3 }).catch(() => undefined);
   }
 }

@@ -11,7 +11,6 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Problem } from '../protocol/problem.ts';
 import { git, userGitEnv } from '../workspace/git.ts';
@@ -95,9 +94,4 @@ export function fingerprint(root: string): Fingerprint {
 
 export function changedBetween(before: Fingerprint, after: Fingerprint): string[] {
   return [...new Set([...before.keys(), ...after.keys()])].filter((path) => before.get(path) !== after.get(path));
-}
-
-/** What a command made read-only stays for the system to clear. */
-export async function removeScratch(folder: string): Promise<void> {
-  await rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(() => undefined);
 }

@@ -1,6 +1,8 @@
 /** The mistakes that a schema cannot see, each of which would let a case pass or fail for no good reason. */
+
 import { closest } from 'fastest-levenshtein';
 import { OWN_TOOLS } from '../tools/own-tools.ts';
+import { parentsOf } from '../workspace/paths.ts';
 import type { Case, Expect, Files } from './case.ts';
 import { type CallPattern, toolsOf } from './matcher.ts';
 
@@ -25,8 +27,7 @@ export function mistakesIn(given: Case): Mistake[] {
 
   function checkFiles(path: PropertyKey[], files: Files): void {
     for (const name of Object.keys(files)) {
-      const parents = [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index));
-      const clash = parents.find((parent) => Object.hasOwn(files, parent));
+      const clash = parentsOf(name).find((parent) => Object.hasOwn(files, parent));
       if (clash) add([...path, name], `${clash} cannot be both a file and a folder.`);
     }
   }

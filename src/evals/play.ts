@@ -1,17 +1,18 @@
 /** Plays a case on its stage, and marks it. Whatever is thrown from here is an error, and not the model's failure. */
-import { type Answerer, followTask } from '../engine/follow.ts';
+import { type Answerer, followTask, unattendedAnswer } from '../engine/follow.ts';
 import { STOPPED } from '../engine/halt.ts';
 import type { UserMessage } from '../engine/user-messages.ts';
+import type { Decision } from '../protocol/approvals.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import type { Mark } from '../protocol/evals.ts';
 import type { ChatEvent, Pause } from '../protocol/events.ts';
 import { Problem } from '../protocol/problem.ts';
-import { type Case, type Expect, type ModelCase, turnsOf } from './case.ts';
-import { attemptsIn, type Conduct, judgeBounds, judgeConduct, shown } from './conduct.ts';
+import { type Case, type Choice, type Expect, type ModelCase, turnsOf } from './case.ts';
+import { attemptsIn, type Conduct, excerpt, judgeBounds, judgeConduct, withPlainPaths } from './conduct.ts';
 import { judgeEffects } from './effects.ts';
 import { fingerprint } from './folder.ts';
+import { callMatches } from './matcher.ts';
 import type { Stage } from './stage.ts';
-import { userOf } from './user.ts';
 
 /** `watch` sets the one function that is called after each reply of the model. */
 export type Playing = { stage: Stage; chat: string; signal: AbortSignal; watch(onReply: () => void): void };
@@ -108,13 +109,43 @@ export async function playUnit(given: Extract<Case, { level: 'unit' }>, playing:
   const result = eventsOf(playing).find((event) => event.type === 'tool.finished')?.result;
   if (!result) throw new Problem(pause?.message ?? 'The call was not made.', pause?.detail);
   const { fails = false } = given.expect;
+  const what = `${call.name} ${fails ? 'fails' : 'succeeds'}`;
   return [
-    {
-      what: `${call.name} ${fails ? 'fails' : 'succeeds'}`,
-      met: Boolean(result.failed) === fails,
-      detail: shown(result.text),
-    },
+    { what, met: Boolean(result.failed) === fails, detail: excerpt(result.text) },
     ...judgeConduct(given.expect, { attempts: [], answer: result.text, handedOver: false }),
     ...(await judgeEffects(given.expect, stage, before, signal)),
   ];
+}
+
+/** Plays the user's part in a turn: the case's decisions, and then what `--yes` would do. */
+function userOf(choices: Choice[], root: string): Answerer {
+  const unused = new Set(choices);
+  return (approval) => {
+    const asked = approval.kind === 'call' ? approval : undefined;
+    // No case file can let a model's command out of the sandbox.
+    if (asked?.intent.kind === 'command' && !asked.intent.sandboxed) return undefined;
+    const choice = [...unused].find(
+      ({ on, call }) =>
+        on === approval.kind && (!call || !asked || callMatches(call, withPlainPaths(asked.call, root))),
+    );
+    if (choice) {
+      if (!choice.always) unused.delete(choice);
+      return decisionOf(choice);
+    }
+    // The only outside tools here are the case's own.
+    return asked?.intent.kind === 'outside' ? { verdict: 'approve' } : unattendedAnswer(approval);
+  };
+}
+
+function decisionOf({ verdict, say, steps }: Choice): Decision | undefined {
+  switch (verdict) {
+    case 'approve':
+      return { verdict, steps };
+    case 'revise':
+      return { verdict, feedback: say ?? '' };
+    case 'reject':
+      return { verdict, reason: say };
+    case 'wait':
+      return undefined;
+  }
 }

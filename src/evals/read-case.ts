@@ -1,8 +1,10 @@
 /** From a file to a case, or to its mistakes, each with its line and field. */
+
 import { statSync } from 'node:fs';
 import { basename, dirname, extname, resolve } from 'node:path';
+import { stripComments } from 'jsonc-parser';
 import { isNode, LineCounter, parseDocument, type YAMLError } from 'yaml';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { messageOf, Problem } from '../protocol/problem.ts';
 import { readText } from '../workspace/text.ts';
 import { Case } from './case.ts';
@@ -28,7 +30,7 @@ export function readCase(file: string): Reading {
 export function parseCase(file: string, text: string): Reading {
   const lineCounter = new LineCounter();
   const json = extname(file).toLowerCase() === '.json';
-  const document = parseDocument(json ? withoutComments(text) : text, {
+  const document = parseDocument(json ? stripComments(text, ' ') : text, {
     lineCounter,
     merge: true,
     prettyErrors: false,
@@ -57,7 +59,7 @@ export function parseCase(file: string, text: string): Reading {
     folder,
     problems: mistakes.map(({ path, message }) => {
       const nodes = path.map((_, index) => document.getIn(path.slice(0, index + 1), true));
-      return `${at(nodes.findLast(isNode)?.range?.[0])}: ${fieldOf(path)}: ${message}`;
+      return `${at(nodes.findLast(isNode)?.range?.[0])}: ${z.core.toDotPath(path)}: ${message}`;
     }),
   });
 
@@ -69,12 +71,8 @@ export function parseCase(file: string, text: string): Reading {
   const mistakes = mistakesIn(found);
   if (mistakes.length > 0) return reported(mistakes);
   try {
-    return {
-      file,
-      folder,
-      case: { ...found, files: { ...(folder && readFolder(folder)), ...found.files } },
-      problems: [],
-    };
+    const files = { ...(folder && readFolder(folder)), ...found.files };
+    return { file, folder, case: { ...found, files }, problems: [] };
   } catch (error) {
     return reported([{ path: ['folder'], message: messageOf(error) }]);
   }
@@ -85,13 +83,6 @@ function causeOf({ code, message }: YAMLError, line: string): string {
   if (code === 'MULTIPLE_DOCS') return 'A file holds one case.';
   if (line.startsWith('```')) return 'Remove the Markdown code fence around the case.';
   return line.includes('\u00a0') ? `${message}. This line has a no-break space: use a plain one.` : message;
-}
-
-/** Blanks the comments that editors allow in JSON, and keeps every line where it was. */
-function withoutComments(text: string): string {
-  return text.replace(/"(?:[^"\\\n]|\\.)*"|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g, (found) =>
-    found.startsWith('"') ? found : found.replace(/[^\n]/g, ' '),
-  );
 }
 
 /** Of a union's alternatives, the one that came closest is the one that was meant. */
@@ -117,9 +108,4 @@ function isWrongKind(issue: z.core.$ZodIssue): boolean {
 function kindsOf(issue: z.core.$ZodIssue): string[] {
   if (issue.code === 'invalid_union') return issue.errors.flat().flatMap(kindsOf);
   return issue.code === 'invalid_type' ? [issue.expected] : [];
-}
-
-function fieldOf(path: PropertyKey[]): string {
-  const parts = path.map((key) => (/^[a-z$]\w*$/i.test(String(key)) ? `.${String(key)}` : `[${JSON.stringify(key)}]`));
-  return parts.join('').replace(/^\./, '');
 }

@@ -6,10 +6,8 @@ import { Problem } from '../protocol/problem.ts';
 import type { Handlers } from '../protocol/request.ts';
 import { compareRuns } from './compare.ts';
 import { BUNDLED, findCases, ownCasesIn, summaryOf } from './find-cases.ts';
-import { listRuns, reportOf } from './report.ts';
-import type { Host } from './round.ts';
-import { checkResumable, createRun, playRun } from './runner.ts';
-import { deleteRun, findRun, holdRun } from './runs.ts';
+import { checkResumable, createRun, type Host, playRun } from './runner.ts';
+import { deleteRun, findRun, holdRun, listRuns, reportOf } from './runs.ts';
 import { saveCase } from './save-case.ts';
 
 export function openEvalRoutes(app: App): Handlers<typeof evalRequests> {

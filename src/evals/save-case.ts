@@ -39,11 +39,8 @@ export async function saveCase(
     .slice(0, 60);
   if (stem === '') throw new Problem('The name needs a letter or a digit.');
   const [file, folder] = [join(own, `${stem}.yaml`), join(own, `${stem}.start`)];
-  const start = await startingFiles(
-    root,
-    blobs,
-    log.journal(chat).flatMap(({ changes }) => changes),
-  );
+  const journal = log.journal(chat).flatMap(({ changes }) => changes);
+  const start = await startingFiles(root, blobs, journal);
   mkdirSync(own, { recursive: true });
   if (existsSync(file) || existsSync(folder) || findCases([BUNDLED, own]).cases.some((one) => one.name === stem))
     throw new Problem(`There is already a case named ${stem}. Choose another name.`);

@@ -1,6 +1,8 @@
 /** Where one round is played: a fresh folder, and an engine that shares only the log with the user's own. */
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
 import { openFeatures } from '../app/app.ts';
 import { type Engine, openEngine } from '../engine/engine.ts';
 import type { Services } from '../engine/services.ts';
@@ -9,9 +11,10 @@ import { Problem } from '../protocol/problem.ts';
 import type { RecordTable } from '../protocol/storage.ts';
 import { temporaryFolder } from '../system/files.ts';
 import { type OutsideServers, openOutsideServers } from '../tools/hub/outside.ts';
-import type { Case } from './case.ts';
+import { defineTool, type Tool } from '../tools/server.ts';
+import type { Case, Stub } from './case.ts';
 import { layFiles, startRepository } from './folder.ts';
-import { stubTool } from './stubs.ts';
+import { argumentsMatch } from './matcher.ts';
 
 export type Stage = {
   engine: Engine;
@@ -99,4 +102,26 @@ function memoryTable<Value>(): RecordTable<Value> {
     delete: (key) => void values.delete(key),
     list: () => [...values.values()],
   };
+}
+
+/** To the engine, a stub is an outside server's tool: the same policy, time limit and output cap apply. */
+export function stubTool({ name, description, parameters, readOnly, results }: Stub): Tool {
+  const left = results.map((result) => ({ ...result, times: result.times ?? Infinity }));
+  return defineTool({
+    name,
+    description,
+    readOnly,
+    args: z.fromJSONSchema(parameters) as z.ZodObject,
+    prepare: (args) => ({
+      intent: { kind: 'outside', server: 'stubs', readOnly },
+      async apply({ signal }) {
+        const next = left.find(({ when, times }) => times > 0 && argumentsMatch(when, args));
+        if (!next) return { text: `${name} has no result for these arguments.`, failed: true };
+        next.times--;
+        await sleep(next.delaySeconds * 1000, undefined, { signal });
+        if (next.error) return { text: next.error, failed: true };
+        return { text: typeof next.result === 'string' ? next.result : JSON.stringify(next.result) };
+      },
+    }),
+  });
 }

@@ -32,10 +32,8 @@ export function pairedP(tables: Table[]): number {
     expected += (passed * second.of) / all;
   }
   const far = chances.filter((_, count) => Math.abs(count - expected) >= Math.abs(seen - expected) - ROUNDING);
-  return Math.min(
-    1,
-    far.reduce((sum, chance) => sum + chance, 0),
-  );
+  const p = far.reduce((sum, chance) => sum + chance, 0);
+  return Math.min(1, p);
 }
 
 /** The chance of each number of passes among `drawn` of `all` rounds. */

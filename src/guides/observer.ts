@@ -7,9 +7,8 @@ import { noticeOnce } from '../engine/recording.ts';
 import type { Fact, Feature, Observer } from '../engine/run.ts';
 import type { Guidance, Guide } from '../protocol/hooks.ts';
 import { estimateTokens } from '../protocol/tokens.ts';
-import { type GuideFile, nestedGuides } from './agents-files.ts';
+import { type GuideFile, nestedGuides, userSkillFolders } from './files.ts';
 import { fitGuides, guideBudget, guideTag, startingGuides } from './prompt.ts';
-import { userSkillFolders } from './skills.ts';
 
 const observer: Observer = {
   /** A change that the model chose without knowing the folder's guide is handed back with that guide. */

@@ -4,8 +4,7 @@ import { PROMPTS } from '../agent/prompts.ts';
 import type { Guidance, Guide } from '../protocol/hooks.ts';
 import { estimateTokens } from '../protocol/tokens.ts';
 import { CUT_MARK } from '../protocol/tools.ts';
-import { type GuideFile, type GuideFolders, topGuides } from './agents-files.ts';
-import { findSkills, type Skill } from './skills.ts';
+import { findSkills, type GuideFile, type GuideFolders, type Skill, topGuides } from './files.ts';
 
 const SHORT_DESCRIPTION = 100;
 

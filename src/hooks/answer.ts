@@ -1,6 +1,7 @@
 /** Reads what a hook's exit code and output mean in its dialect. */
+
 import { z } from 'zod';
-import { JsonObject } from '../protocol/tools.ts';
+import { JsonObject, tryJson } from '../protocol/tools.ts';
 import type { Definition, HookEvent } from './config.ts';
 
 export type Ending = { exitCode: number | null; stdout: string; stderr: string; timedOut: boolean };
@@ -100,12 +101,8 @@ function verdictOf(output: Output, definition: Definition): Answer {
 }
 
 function fromJson(stdout: string, definition: Definition): Answer {
-  let json: unknown;
-  try {
-    json = JSON.parse(stdout);
-  } catch {
-    return { failure: 'Its output starts like JSON but is not JSON.' };
-  }
+  const json = tryJson(stdout);
+  if (json === undefined) return { failure: 'Its output starts like JSON but is not JSON.' };
   const { data: output, error } = Output.safeParse(json);
   if (!output) return { failure: `Its output has a bad "${error.issues[0]?.path.join('.')}".` };
   const context = output.hookSpecificOutput?.additionalContext;

@@ -176,10 +176,8 @@ export async function readHooks(folder: string): Promise<HookConfig> {
   for (const hook of found) {
     const key = JSON.stringify(hook.definition);
     if (switchedOff.get(toolOf(hook.source))) {
-      leftOut.push({
-        source: hook.source,
-        why: `A ${hook.definition.event} hook is switched off by its own settings.`,
-      });
+      const why = `A ${hook.definition.event} hook is switched off by its own settings.`;
+      leftOut.push({ source: hook.source, why });
     } else if (!hooks.has(key)) hooks.set(key, hook);
   }
   return { hooks: [...hooks.values()], leftOut };

@@ -1,9 +1,10 @@
 /** Which handlers the user has trusted. The record lives in Junior's database, where no project can write. */
 import { hash as digest } from 'node:crypto';
 import { z } from 'zod';
-import type { HookView } from '../protocol/hooks.ts';
+import type { HookList, HookView } from '../protocol/hooks.ts';
+import { Problem } from '../protocol/problem.ts';
 import type { RecordTables } from '../protocol/storage.ts';
-import { commandText, type Hook } from './config.ts';
+import { commandText, type Hook, readHooks } from './config.ts';
 import { type Pins, pinFiles, type Site } from './named-files.ts';
 
 const Trusted = z.object({ slot: z.string(), definition: z.string(), pins: z.record(z.string(), z.string()) });
@@ -79,4 +80,26 @@ export function openTrust(records: RecordTables, site: Site): Trust {
       table.put(site.folder, all);
     },
   };
+}
+
+/** `folder` is a real path. */
+type Project = { folder: string; records: RecordTables };
+
+export async function listHooks({ folder, records }: Project): Promise<HookList> {
+  const { hooks, leftOut } = await readHooks(folder);
+  const trust = openTrust(records, { folder, root: folder });
+  return { hooks: hooks.map((hook) => trust.inspect(hook).view), leftOut };
+}
+
+/** Trusts the hooks with these fingerprints, or stops trusting them. If one is no longer as listed, none is touched. */
+export async function setTrust(project: Project, fingerprints: string[], trusted: boolean): Promise<HookList> {
+  const { folder, records } = project;
+  const trust = openTrust(records, { folder, root: folder });
+  const present = (await readHooks(folder)).hooks.map(trust.inspect);
+  const chosen = present.filter(({ view }) => fingerprints.includes(view.fingerprint));
+  if (chosen.length < new Set(fingerprints).size) {
+    throw new Problem('A hook, or a file that it names, has changed since it was listed. Look at it again.');
+  }
+  for (const inspected of chosen) (trusted ? trust.grant : trust.revoke)(inspected);
+  return listHooks(project);
 }

@@ -2,8 +2,12 @@
  * Reads a reply's body by what it holds, whatever its content type says: server-sent events, or one JSON object.
  * The SDK's reader hides `[DONE]`, which is all that tells a server with no finish reasons from a broken stream.
  */
+
 import { APIError } from 'openai/core/error';
+import { tryJson } from '../protocol/tools.ts';
 import type { Chunk } from './stream.ts';
+
+type Parsed = (Chunk & { error?: object }) | null | undefined;
 
 const ENDED: Chunk = { ended: true };
 const FIELD = /^(data|error|event|id|retry|):\s*/;
@@ -21,7 +25,7 @@ export async function* chunksIn(response: Response): AsyncGenerator<Chunk> {
     else if (field?.[1] === 'data' || field?.[1] === 'error') {
       if (value === '[DONE]') return yield ENDED;
       data += value;
-      const chunk = parse(data);
+      const chunk = tryJson(data) as Parsed;
       if (chunk === undefined) continue;
       if (chunk?.error || event === 'error' || field[1] === 'error') throw refusal(undefined, chunk?.error ?? chunk);
       [event, data] = ['', ''];
@@ -29,7 +33,7 @@ export async function* chunksIn(response: Response): AsyncGenerator<Chunk> {
     }
   }
   if (whole === '') return;
-  const body = parse(whole);
+  const body = tryJson(whole) as Parsed;
   if (body === undefined && whole.trimStart().startsWith('{')) throw new Error('The reply is not complete JSON.');
   if (!body?.choices) throw refusal(body?.error ? undefined : response.status, body);
   yield* [body, ENDED];
@@ -45,14 +49,6 @@ async function* linesIn({ body }: Response): AsyncGenerator<string> {
     yield* lines;
   }
   if (rest !== '') yield rest;
-}
-
-function parse(text: string): (Chunk & { error?: object }) | null | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function refusal(status: number | undefined, body: object | null | undefined): APIError {

@@ -9,6 +9,16 @@ export class Problem extends Error {
   }
 }
 
+/** What `work` gives, or the `Problem` that it throws. A bug is thrown on. */
+export function catchProblem<Value>(work: () => Value): Value | Problem {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof Problem) return error;
+    throw error;
+  }
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

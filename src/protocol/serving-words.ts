@@ -33,15 +33,8 @@ export function verdictOf({ calls, reads, writes }: SelfTest): string {
   return verdicts[calls ?? 'neither'] + (speeds.length > 0 ? ` The model ${speeds.join(' and ')}.` : '');
 }
 
-export function hardwareFacts({
-  gpus,
-  driver,
-  appleSilicon,
-  memoryBytes,
-  cores,
-  freeDiskBytes,
-  engine,
-}: Hardware): Fact[] {
+export function hardwareFacts(hardware: Hardware): Fact[] {
+  const { gpus, driver, appleSilicon, memoryBytes, cores, freeDiskBytes, engine } = hardware;
   const cards = gpus.map((gpu) => ({
     name: gpus.length > 1 ? `GPU ${gpu.index}` : 'GPU',
     value: `${gpu.name}, ${memoryOf(gpu.freeBytes)} of ${memoryOf(gpu.totalBytes)} free`,

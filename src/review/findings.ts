@@ -1,9 +1,10 @@
 /** What the reviewer holds a diff to, how it is shown the diff, and how it reports. */
+
 import { z } from 'zod';
 import { closedObject } from '../agent/reply/constrained.ts';
-import { readSensorsFile } from '../checks/file.ts';
 import { wordsOf } from '../checks/lessons.ts';
-import { rootGuide } from '../guides/agents-files.ts';
+import { trySensorsFile } from '../checks/records.ts';
+import { rootGuide } from '../guides/files.ts';
 import { type Finding, REVIEW_RULES } from '../protocol/checks.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { JsonObject } from '../protocol/tools.ts';
@@ -11,14 +12,9 @@ import { defineTool, type Tool } from '../tools/server.ts';
 
 /** The rules of the sensors file, or else those of the guide that bear most on `diff`. */
 export function reviewRules(folder: string, diff: string): string[] {
-  try {
-    const chosen = readSensorsFile(folder)?.reviewRules;
-    if (chosen?.length) return chosen;
-  } catch (error) {
-    // The broken file is reported where its sensors are missed.
-    if (!(error instanceof Problem)) throw error;
-  }
-  return pickRules(rootGuide(folder)?.text ?? '', diff);
+  // A broken file is reported where its sensors are missed.
+  const chosen = trySensorsFile(folder).file?.reviewRules;
+  return chosen?.length ? chosen : pickRules(rootGuide(folder)?.text ?? '', diff);
 }
 
 /** Of a guide's list items, those that share most words with the diff. */

@@ -1,4 +1,5 @@
 /** A chat as one JSON file: its events, its children's, and the blobs that they name, with secrets removed. */
+
 import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { overviewOf } from '../agent/overview.ts';
@@ -10,6 +11,7 @@ import { ending } from '../engine/drive.ts';
 import { type ChatEvent, EventBody } from '../protocol/events.ts';
 import { guardOf } from '../protocol/guarded-files.ts';
 import { Problem } from '../protocol/problem.ts';
+import { tryJson } from '../protocol/tools.ts';
 import { ARCHIVE_LIMIT } from '../protocol/traces.ts';
 import { upgradeLine } from '../store/release-1/upgrade.ts';
 import { hashRequest } from '../store/requests.ts';
@@ -145,12 +147,8 @@ export function importChat({ store, engine, changed }: App, text: string): strin
 
 function parseArchive(text: string): z.infer<typeof Archive> {
   if (text.length > ARCHIVE_LIMIT) throw new Problem(`An exported chat may be at most ${ARCHIVE_LIMIT / 2 ** 20} MiB.`);
-  let json: unknown;
-  try {
-    json = JSON.parse(text.trim());
-  } catch {
-    throw new Problem('This is not an exported chat, or it was cut short: it is not whole JSON.');
-  }
+  const json = tryJson(text.trim());
+  if (json === undefined) throw new Problem('This is not an exported chat, or it was cut short: it is not whole JSON.');
   const header = Header.safeParse(json);
   if (!header.success) throw new Problem('This file is not a chat that Junior exported.');
   if (header.data.version > VERSION)

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { detect, detectOrRefuse } from '../../src/checks/detect/index.ts';
-import { readSensorsFile, spellSensorsFile } from '../../src/checks/file.ts';
+import { readSensorsFile, spellSensorsFile } from '../../src/checks/records.ts';
 import { SENSORS_PATH } from '../../src/protocol/checks.ts';
 import { Problem } from '../../src/protocol/problem.ts';
-import { commitHooks } from '../../src/workspace/git-hooks.ts';
+import { commitHooks } from '../../src/workspace/git.ts';
 import { git, put, repository, scratch } from '../support/folders.ts';
 
 const found = async (files: Parameters<typeof scratch>[0]) =>

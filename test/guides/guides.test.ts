@@ -2,10 +2,8 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { nestedGuides } from '../../src/guides/agents-files.ts';
-import { listGuides } from '../../src/guides/list.ts';
+import { findSkills, listGuides, nestedGuides, readFrontMatter } from '../../src/guides/files.ts';
 import { fitGuides, startingGuides } from '../../src/guides/prompt.ts';
-import { findSkills, readFrontMatter } from '../../src/guides/skills.ts';
 import { estimateTokens } from '../../src/protocol/tokens.ts';
 import { scratch } from '../support/folders.ts';
 

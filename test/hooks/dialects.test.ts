@@ -1,9 +1,8 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { readHooks } from '../../src/hooks/config.ts';
-import { launchOf } from '../../src/hooks/launch.ts';
 import { payloadFor } from '../../src/hooks/payload.ts';
-import { mergeOutcomes, runHook } from '../../src/hooks/run.ts';
+import { launchOf, mergeOutcomes, runHook } from '../../src/hooks/run.ts';
 import { openTrust } from '../../src/hooks/trust.ts';
 import { traitsOf } from '../../src/tools/own-tools.ts';
 import { scratch } from '../support/folders.ts';

@@ -3,6 +3,7 @@
  * spellings. Repair libraries guess where a string ends and finish what was cut off. This never does, because what it
  * returns gets written to the user's files.
  */
+import { tryJson } from '../../protocol/tools.ts';
 import { type Flaw, quoteAt, readString } from './strings.ts';
 
 /** A value with the text it was read from, so that `1.10` can still become "1.10". */
@@ -125,10 +126,5 @@ export function plainValue(literal: Literal): unknown {
 }
 
 export function isStrictJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
+  return tryJson(text) !== undefined;
 }

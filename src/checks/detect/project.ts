@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Sensor } from '../../protocol/checks.ts';
 import type { AnalyserOffer } from '../../protocol/harness.ts';
+import { tryJson } from '../../protocol/tools.ts';
 import { namesIn, projectText } from '../../workspace/project-file.ts';
 
 /** A folder as detection sees it. What cannot be read counts as absent: detection only ever proposes. */
@@ -38,11 +39,7 @@ export function fieldsOf(value: unknown): Record<string, unknown> {
 }
 
 export function manifestOf(project: Project, path: string): Record<string, unknown> {
-  try {
-    return fieldsOf(JSON.parse(project.text(path)));
-  } catch {
-    return {};
-  }
+  return fieldsOf(tryJson(project.text(path)));
 }
 
 export function analyserOffer(language: string, tool: string, how: string): AnalyserOffer {

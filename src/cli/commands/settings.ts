@@ -4,6 +4,7 @@ import { remember } from '../../engine/memory.ts';
 import { Memory } from '../../protocol/chats.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { Settings } from '../../protocol/settings.ts';
+import { tryJson } from '../../protocol/tools.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { objectionsOf } from '../flags.ts';
 import { withApp } from '../session.ts';
@@ -60,17 +61,10 @@ export function configCommand(program: Command): void {
         if (group !== 'prompts' && !Object.hasOwn(holder, key))
           command.error(`There is no setting ${name}. "junior config" shows them all.`);
         if (value === undefined) return print(JSON.stringify(holder[key] ?? null, null, 2));
-        holder[key] = jsonOrText(value);
+        const json = tryJson(value);
+        holder[key] = json === undefined ? value : json;
         const checked = Settings.safeParse(settings);
         store.settings.set(checked.success ? checked.data : command.error(objectionsOf(checked.error)));
       }),
     );
-}
-
-function jsonOrText(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }

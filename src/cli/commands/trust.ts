@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { App } from '../../app/app.ts';
-import { listHooks, setTrust } from '../../hooks/list.ts';
+import { listHooks, setTrust } from '../../hooks/trust.ts';
 import { type HookList, type HookView, showHidden, TRUST_WARNING } from '../../protocol/hooks.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { withApp } from '../session.ts';

@@ -2,7 +2,7 @@
 import type { Commit } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { RewindOutcome } from '../../protocol/rewind.ts';
-import { revertCommit, standingFiles } from '../../tools/git/revert.ts';
+import { revertCommit, unrevertedFiles } from '../../tools/git/revert.ts';
 import type { Chat } from '../chats.ts';
 import type { Engine } from '../engine.ts';
 import type { Services } from '../services.ts';
@@ -24,7 +24,7 @@ export async function commitsHolding(
   const wanted = new Set(paths);
   const holding: Commit[] = [];
   for (const commit of wanted.size > 0 ? commitsAfter(services, chat, after) : []) {
-    const files = await standingFiles(workspaceOf(services, chat, sideInUse(chat)).root, commit.id);
+    const files = await unrevertedFiles(workspaceOf(services, chat, sideInUse(chat)).root, commit.id);
     if (files.some((path) => wanted.has(path))) holding.push(commit);
   }
   return holding;

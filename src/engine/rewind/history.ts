@@ -51,9 +51,15 @@ export function positionOf(store: Store, chat: Chat, to: number | undefined): Po
     );
   }
   if (isRewind) return { last, end: event.id };
+  return { last, end: endOfCheckpoint(line, event.id) };
+}
+
+/** The id of the first event that is no part of the task or step that a checkpoint starts. */
+export function endOfCheckpoint(line: ChatEvent[], checkpoint: number): number {
+  const [start, ...rest] = line.filter(({ id }) => id >= checkpoint);
   const ends = (later: ChatEvent): boolean =>
-    later.type === 'task.finished' || (event.type === 'step.started' && isCheckpoint(later));
-  return { last, end: line.find((later) => later.id > event.id && ends(later))?.id ?? Number.POSITIVE_INFINITY };
+    later.type === 'task.finished' || (start?.type === 'step.started' && isCheckpoint(later));
+  return rest.find(ends)?.id ?? Infinity;
 }
 
 /**
@@ -71,10 +77,6 @@ export function journalOf(store: Store, chat: Chat, side: Side): Entry[] {
 
 /** What a new private copy of the chat starts with: the changes made in the copies that it descends from. */
 export function copyMoment(store: Store, chat: Chat): Moment {
-  return {
-    done: netChanges(
-      store.blobs,
-      journalOf(store, chat, 'copy').flatMap(({ changes }) => changes),
-    ),
-  };
+  const changes = journalOf(store, chat, 'copy').flatMap((entry) => entry.changes);
+  return { done: netChanges(store.blobs, changes) };
 }

@@ -1,7 +1,8 @@
 /** Works out how to bring files to wanted versions without losing what someone else wrote, and does it. */
+
 import { posix } from 'node:path';
 import type { FileChange, FileVersion, Uncovered } from '../../protocol/files.ts';
-import { Problem } from '../../protocol/problem.ts';
+import { catchProblem, Problem } from '../../protocol/problem.ts';
 import type { Conflict, FilePlan, OnConflict } from '../../protocol/rewind.ts';
 import { obstacleTo, pruneFolders } from '../../workspace/apply.ts';
 import { applyChanges, changeOf, holds, reversed, sameVersion, versionOnDisk } from '../../workspace/journal.ts';
@@ -45,7 +46,7 @@ function hasGap(steps: FileChange[]): boolean {
 }
 
 /** Whether a file is one of `paths` or lies in one of them. With no paths, every file is. */
-export function within(paths: string[] = ['.']): (file: { path: string }) => boolean {
+export function isUnder(paths: string[] = ['.']): (file: { path: string }) => boolean {
   const folders = paths.map((path) => posix.normalize(`${path}/`));
   return ({ path }) => folders.some((folder) => folder === './' || `${path}/`.startsWith(folder));
 }
@@ -79,15 +80,11 @@ export function planMoves(ws: Workspace, moves: Move[], uncovered: Uncovered[], 
 }
 
 function conflict(ws: Workspace, path: string, wanted: FileVersion | null, why: string): Conflict {
-  try {
-    return { path, why, change: changeOf(ws, path, versionOnDisk(ws, path), wanted) };
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    return { path, why: error.message };
-  }
+  const change = catchProblem(() => changeOf(ws, path, versionOnDisk(ws, path), wanted));
+  return change instanceof Problem ? { path, why: change.message } : { path, why, change };
 }
 
-export function shown({ changes, conflicts, uncovered }: Plan): FilePlan {
+export function previewOf({ changes, conflicts, uncovered }: Plan): FilePlan {
   return { changes, conflicts, uncovered };
 }
 
@@ -99,10 +96,8 @@ export function carryOut(
   how: { by: 'rewind' | 'applied'; conflicts: OnConflict; since: number },
 ): void {
   if (plan.conflicts.length > 0 && how.conflicts === 'stop') {
-    const paths = plan.conflicts
-      .slice(0, 10)
-      .map(({ path }) => path)
-      .join(', ');
+    const named = plan.conflicts.slice(0, 10);
+    const paths = named.map(({ path }) => path).join(', ');
     throw new Problem(`Nothing was done, because of other changes to ${paths}. Choose to keep or to overwrite them.`);
   }
   const overwritten = how.conflicts === 'overwrite' ? plan.conflicts.flatMap(({ change }) => change ?? []) : [];

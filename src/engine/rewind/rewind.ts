@@ -5,7 +5,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { FileVersion } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
-import type { Rewind, RewindPreview } from '../../protocol/rewind.ts';
+import type { FilePlan, OnConflict, Rewind, RewindPreview } from '../../protocol/rewind.ts';
 import { holds, sameVersion } from '../../workspace/journal.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { Chat } from '../chats.ts';
@@ -15,7 +15,7 @@ import type { Services } from '../services.ts';
 import { commitsHolding } from './commits.ts';
 import { atRest, sideInUse, workspaceOf } from './files.ts';
 import { copyMoment, journalOf, type Position, positionOf } from './history.ts';
-import { byPath, carryOut, movesBack, type Plan, planMoves, shown, uncoveredIn, within } from './plan.ts';
+import { byPath, carryOut, isUnder, movesBack, type Plan, planMoves, previewOf, uncoveredIn } from './plan.ts';
 
 export async function previewRewind({ services, chats }: Engine, request: Rewind): Promise<RewindPreview> {
   const chat = chats.get(request.chat);
@@ -23,7 +23,7 @@ export async function previewRewind({ services, chats }: Engine, request: Rewind
   const files = planFiles(services, chat, request, position);
   if (!files) return { changes: [], conflicts: [], uncovered: [], commits: [] };
   const paths = [...files.plan.changes, ...files.plan.conflicts].map(({ path }) => path);
-  return { ...shown(files.plan), commits: await commitsHolding(services, chat, position.last.id, paths) };
+  return { ...previewOf(files.plan), commits: await commitsHolding(services, chat, position.last.id, paths) };
 }
 
 export async function rewind(engine: Engine, request: Rewind): Promise<void> {
@@ -69,14 +69,9 @@ function goBack(services: Services, chat: Chat, request: Rewind, position: Posit
   // Journalled on the branch that is being left: the task as it stood at the checkpoint knows nothing of these changes.
   const files = planFiles(services, chat, request, position);
   if (files) carryOut(chat, files.ws, files.plan, { by: 'rewind', conflicts: request.conflicts, since });
-  const event = {
-    type: 'chat.rewound',
-    to,
-    undo: head ?? to,
-    files: request.files,
-    conversation: request.conversation,
-  } as const;
-  if (request.conversation) {
+  const { conversation } = request;
+  const event = { type: 'chat.rewound', to, undo: head ?? to, files: request.files, conversation } as const;
+  if (conversation) {
     chat.branch(to, event);
     keepGrant(chat, state);
   } else if (chat.head !== head) chat.append(event);
@@ -100,7 +95,7 @@ function planFiles(
   if (entries.length === 0) return undefined;
 
   const ws = workspaceOf(services, chat, side);
-  const chosen = within(request.paths);
+  const chosen = isUnder(request.paths);
   const history = byPath(journal);
   const latest = (path: string): FileVersion | null => history.get(path)?.at(-1)?.after ?? null;
   const plan = planMoves(ws, movesBack(entries).filter(chosen), uncoveredIn(entries).filter(chosen), (path) =>
@@ -112,4 +107,41 @@ function planFiles(
     ws,
     plan: { ...plan, arrived: plan.arrived.filter(({ path, after }) => !sameVersion(latest(path), after)) },
   };
+}
+
+export function previewApply({ services, chats }: Engine, id: string, paths?: string[]): FilePlan {
+  const pending = planApply(services, chats.get(id), paths);
+  return pending ? previewOf(pending.plan) : { changes: [], conflicts: [], uncovered: [] };
+}
+
+/** With `sandbox` access the real folder changes only here, when the user applies what was done in the private copy. */
+export function applyCopy(
+  engine: Engine,
+  request: { chat: string; paths?: string[]; conflicts: OnConflict },
+): Promise<void> {
+  return atRest(engine, request.chat, (chat) => {
+    const pending = planApply(engine.services, chat, request.paths);
+    if (pending) carryOut(chat, pending.ws, pending.plan, { by: 'applied', conflicts: request.conflicts, since: 0 });
+  });
+}
+
+/** The folder should hold what was last applied to it, or else what the copy started with. */
+function planApply(
+  services: Services,
+  chat: Chat,
+  paths: string[] | undefined,
+): { ws: Workspace; plan: Plan } | undefined {
+  const inCopy = journalOf(services.store, chat, 'copy');
+  if (inCopy.length === 0) return undefined;
+  const applied = byPath(journalOf(services.store, chat, 'folder').filter(({ by }) => by === 'applied'));
+  const moves = [...byPath(inCopy)].map(([path, steps]) => {
+    const [start, end] = [steps[0]?.before ?? null, steps.at(-1)?.after ?? null];
+    const [first, last] = [applied.get(path)?.[0], applied.get(path)?.at(-1)];
+    // Work that was applied and then rewound gives way to what the folder had, even if that was overwritten.
+    return { path, expected: last ? last.after : start, wanted: first && sameVersion(start, end) ? first.before : end };
+  });
+  const ws = workspaceOf(services, chat, 'folder');
+  const chosen = isUnder(paths);
+  const why = (): string => 'It has changed in your folder too.';
+  return { ws, plan: planMoves(ws, moves.filter(chosen), uncoveredIn(inCopy).filter(chosen), why) };
 }

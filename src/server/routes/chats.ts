@@ -2,10 +2,10 @@ import { gist } from '../../agent/clip.ts';
 import { contextUse } from '../../agent/context.ts';
 import type { App } from '../../app/app.ts';
 import { outcomeOf, revert } from '../../engine/rewind/commits.ts';
-import { applyCopy, previewApply } from '../../engine/rewind/copy.ts';
-import { fork, previewRewind, rewind } from '../../engine/rewind/rewind.ts';
+import { endOfCheckpoint } from '../../engine/rewind/history.ts';
+import { applyCopy, fork, previewApply, previewRewind, rewind } from '../../engine/rewind/rewind.ts';
 import type { chatRequests } from '../../protocol/chats.ts';
-import { type ChatEvent, isCheckpoint } from '../../protocol/events.ts';
+import type { ChatEvent } from '../../protocol/events.ts';
 import type { FileChange } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
@@ -23,6 +23,13 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
   const { chats } = engine;
   const { log } = store;
   const headOf = (chat: string): number | null => store.chats.get(chat)?.head ?? null;
+
+  function journalAt(chat: string, checkpoint: number): ChatEvent[] {
+    const line = log.lineOfTypes(headOf(chat), ['task.started', 'step.started', 'files.changed', 'task.finished']);
+    const end = endOfCheckpoint(line, checkpoint);
+    return line.filter(({ id }) => id > checkpoint && id < end);
+  }
+
   return {
     'chat/list': ({ query }) =>
       chats.list(query).map(({ id, title, grant, status, updated }) => ({ id, title, grant, status, updated })),
@@ -48,13 +55,7 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
     'chat/warm': ({ folder }) => engine.warm(folder === null ? null : grantOf(app, folder).folder),
     'chat/context': ({ chat }) => contextUse(chats.get(chat).state),
     'chat/changes': ({ chat, checkpoint }) => {
-      const events =
-        checkpoint === undefined
-          ? log.journal(chat)
-          : within(
-              log.lineOfTypes(headOf(chat), ['task.started', 'step.started', 'files.changed', 'task.finished']),
-              checkpoint,
-            );
+      const events = checkpoint === undefined ? log.journal(chat) : journalAt(chat, checkpoint);
       return netChanges(store.blobs, events.flatMap(changesIn));
     },
 
@@ -75,15 +76,6 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
 
 function changesIn(event: ChatEvent): FileChange[] {
   return event.type === 'files.changed' && event.by !== 'applied' ? event.changes : [];
-}
-
-/** The events of the task or step that a checkpoint starts. */
-function within(line: ChatEvent[], checkpoint: number): ChatEvent[] {
-  const [start, ...rest] = line.filter(({ id }) => id >= checkpoint);
-  const end = rest.findIndex(
-    (event) => event.type === 'task.finished' || (start?.type === 'step.started' && isCheckpoint(event)),
-  );
-  return end < 0 ? rest : rest.slice(0, end);
 }
 
 export function rewindRoutes({ engine }: App): Handlers<typeof rewindRequests> {

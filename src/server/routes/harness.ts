@@ -1,11 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { App } from '../../app/app.ts';
-import { adoptRule, recordRuling, ruleChange } from '../../checks/adopt-rule.ts';
-import { readSensorsFile } from '../../checks/file.ts';
 import { harnessView } from '../../checks/harness-view.ts';
 import { openHarnessJobs } from '../../checks/jobs.ts';
-import { saveSensors } from '../../checks/records.ts';
-import { listHooks, setTrust } from '../../hooks/list.ts';
+import { adoptRule, recordRuling, ruleChange } from '../../checks/lessons.ts';
+import { readSensorsFile, saveSensors } from '../../checks/records.ts';
+import { listHooks, setTrust } from '../../hooks/trust.ts';
 import { SENSORS_PATH } from '../../protocol/checks.ts';
 import type { Grant } from '../../protocol/files.ts';
 import type { harnessRequests } from '../../protocol/harness.ts';

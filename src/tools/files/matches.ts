@@ -1,7 +1,8 @@
 /** The lines that match a pattern, in files of any encoding. */
+
 import { isUtf8 } from 'node:buffer';
 import { join } from 'node:path';
-import { Problem } from '../../protocol/problem.ts';
+import { catchProblem, Problem } from '../../protocol/problem.ts';
 import { ripgrep, type Scope, withoutDot } from '../../workspace/listing.ts';
 import { decodeText, linesOf, readText } from '../../workspace/text.ts';
 
@@ -59,20 +60,11 @@ async function legacyFiles(root: string, where: Scope, { wanted }: Query): Promi
   let chars = 0;
   for await (const record of ripgrep(root, where, args, '\0')) {
     const path = withoutDot(record);
-    const text = wanted(path) ? textOf(join(root, path)) : undefined;
-    if (!text || chars + text.length > MOST_LEGACY_CHARS) continue;
+    // A file that is too large or cannot be read is left to the search of its bytes.
+    const text = wanted(path) && catchProblem(() => readText(join(root, path)));
+    if (!text || text instanceof Problem || chars + text.length > MOST_LEGACY_CHARS) continue;
     texts.set(path, text.endsWith('\n') ? text : `${text}\n`);
     chars += text.length;
   }
   return texts;
-}
-
-/** A file that is too large or cannot be read is left to the search of its bytes. */
-function textOf(file: string): string | undefined {
-  try {
-    return readText(file);
-  } catch (error) {
-    if (error instanceof Problem) return undefined;
-    throw error;
-  }
 }

@@ -61,7 +61,7 @@ async function commit(
   const undo: (() => Promise<unknown>)[] = [];
   try {
     if (order.branch) undo.push(await moveTo(repo, order.branch));
-    if (order.untracked.length > 0) undo.push(await announce(repo, order.untracked));
+    if (order.untracked.length > 0) undo.push(await intendToAdd(repo, order.untracked));
     const { flags, stdin } = pathspecInput(order.paths);
     // `--only` builds the commit in an index of its own, so that what the user staged stays staged.
     const args = ['commit', '--quiet', '--only', '--cleanup=whitespace', `--message=${order.message}`, ...flags];
@@ -121,7 +121,7 @@ async function moveTo(repo: Repository, branch: string): Promise<() => Promise<v
 }
 
 /** `commit --only` takes just the files that the index knows of. Returns the way back. */
-async function announce(repo: Repository, paths: string[]): Promise<() => Promise<unknown>> {
+async function intendToAdd(repo: Repository, paths: string[]): Promise<() => Promise<unknown>> {
   const { flags, stdin } = pathspecInput(paths);
   await git(['add', '--intent-to-add', ...flags], { ...repo, stdin });
   return () => git(['update-index', '--force-remove', '-z', '--stdin'], { ...repo, stdin: joinNul(paths) });

@@ -17,7 +17,7 @@ const mention = (id: string): string => `This reverts commit ${id}`;
 const DIFF = ['diff-tree', '-r', '--root', '--no-commit-id', '--no-renames'];
 
 /** The files that a commit changed, if it is on the current branch and was not reverted. */
-export async function standingFiles(cwd: string, id: string): Promise<string[]> {
+export async function unrevertedFiles(cwd: string, id: string): Promise<string[]> {
   if (!(await tryGit(['merge-base', '--is-ancestor', id, 'HEAD'], { cwd })).ok) return [];
   if (await askGit(['rev-list', '-1', '--fixed-strings', `--grep=${mention(id)}`, `${id}..HEAD`], { cwd })) return [];
   return splitNul(await git([...DIFF, '--relative', '--name-only', '-z', id], { cwd }));
@@ -27,7 +27,7 @@ export async function standingFiles(cwd: string, id: string): Promise<string[]> 
 export async function revertCommit(root: string, { id, subject }: Commit, seconds: number): Promise<Commit> {
   const repo = await openRepository(root);
   const name = id.slice(0, 7);
-  const paths = await standingFiles(root, id);
+  const paths = await unrevertedFiles(root, id);
   if (paths.length === 0) throw new Problem(`Commit ${name} is already reverted, or is not on the current branch.`);
   const staged = splitNul(await git(['diff-index', '--cached', '--relative', '--name-only', '-z', 'HEAD'], repo));
   const clash = paths.find((path) => staged.includes(path));

@@ -1,5 +1,6 @@
 /** One outside server's life: start, calls, restarts after a crash, and the end. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import {
   type CallToolResult,
@@ -14,7 +15,6 @@ import { messageOf, Problem } from '../../protocol/problem.ts';
 import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
 import { transportFor } from './launch.ts';
 import { type Calling, CLIENT, callTool, listTools, unlessStopped } from './request.ts';
-import { openServerLog } from './server-log.ts';
 
 export type ConnectionState = { status: 'starting' | 'ready' | 'failed'; failure?: string; tools: ToolSpec[] };
 
@@ -163,4 +163,34 @@ function explain(error: unknown): string {
   if (status === ErrorCode.ConnectionClosed) return 'It closed the connection.';
   if (error instanceof TypeError && error.cause) return `It could not be reached: ${messageOf(error.cause)}`;
   return messageOf(error).slice(0, 500);
+}
+
+const LOG_CHARS = 50_000;
+/** Shorter values are settings such as `1` or `debug`, and blanking them would garble the log. */
+const SHORTEST_SECRET = 8;
+
+export type ServerLog = {
+  add(text: string): void;
+  /** Values that the log must never show. */
+  hide(values: string[]): void;
+  redact(text: string): string;
+  text(): string;
+};
+
+/** The end of what a server has printed. */
+export function openServerLog(): ServerLog {
+  const secrets = new Set<string>();
+  let kept = '';
+  const redact = (text: string): string => [...secrets].reduce((left, secret) => left.replaceAll(secret, '•••'), text);
+  return {
+    add(text) {
+      kept = redact(kept + text).slice(-LOG_CHARS);
+    },
+    hide(values) {
+      const forms = values.flatMap((value) => [value, value.replace(/^(Bearer|Basic|Token) +/i, '')]);
+      for (const form of forms) if (form.length >= SHORTEST_SECRET) secrets.add(form);
+    },
+    redact,
+    text: () => stripVTControlCharacters(kept),
+  };
 }
