@@ -1,9 +1,9 @@
 /** Electron's main process. It holds only what is native; the engine and the page are those of `junior web`. */
 import { mkdirSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { app, dialog, Menu } from 'electron';
+import { app, dialog, Menu, type MenuItemConstructorOptions } from 'electron';
+import type { DesktopCommand } from '../protocol/desktop.ts';
 import { type Engine, startEngine } from './engine.ts';
-import { buildMenu } from './menu.ts';
 import { offerNative } from './native.ts';
 import { type AppWindow, appWindow } from './window.ts';
 
@@ -11,6 +11,28 @@ function folderArgument(): string | undefined {
   // Unpackaged, the first argument is the app's own path.
   const folder = process.argv.slice(1).filter((word) => !word.startsWith('-'))[process.defaultApp ? 1 : 0];
   return folder && resolve(folder);
+}
+
+function buildMenu(run: (command: DesktopCommand) => void): Menu {
+  const mac = process.platform === 'darwin';
+  const appMenu: MenuItemConstructorOptions[] = mac ? [{ role: 'appMenu' }] : [];
+  return Menu.buildFromTemplate([
+    ...appMenu,
+    {
+      label: 'File',
+      submenu: [
+        { label: 'New Chat', accelerator: 'CmdOrCtrl+N', click: () => run({ command: 'new-chat' }) },
+        { label: 'Grant a Folder…', accelerator: 'CmdOrCtrl+O', click: () => run({ command: 'grant-folder' }) },
+        { label: 'Command Palette…', accelerator: 'CmdOrCtrl+K', click: () => run({ command: 'palette' }) },
+        { label: 'Settings…', accelerator: 'CmdOrCtrl+,', click: () => run({ command: 'settings' }) },
+        { type: 'separator' },
+        { role: mac ? 'close' : 'quit' },
+      ],
+    },
+    { role: 'editMenu' },
+    { role: 'viewMenu' },
+    { role: 'windowMenu' },
+  ]);
 }
 
 function run(window: AppWindow): void {

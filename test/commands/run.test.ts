@@ -3,10 +3,9 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { CUT_MARK } from '../../src/protocol/tools.ts';
-import { capture } from '../../src/system/processes/capture.ts';
 import { readLoginPath } from '../../src/system/processes/login-path.ts';
 import { quote } from '../../src/system/processes/program.ts';
-import { runProcess } from '../../src/system/processes/run.ts';
+import { capture, runProcess } from '../../src/system/processes/run.ts';
 import { repository, scratch } from '../support/folders.ts';
 import { marked, standIn, uniqueSeconds } from './processes.ts';
 

@@ -43,7 +43,7 @@ export async function localEngine(addresses: string[]): Promise<Engine> {
   for (const address of addresses) {
     const transport = transportTo(address);
     try {
-      return await greet(transport, 10);
+      return await connect(transport, 10);
     } catch (error) {
       failures.push({ address, error });
     }
@@ -60,7 +60,7 @@ export async function localEngine(addresses: string[]): Promise<Engine> {
 export async function remoteEngine(ssh: Ssh): Promise<Engine> {
   const agent = engineAgent(ssh);
   try {
-    return await greet({ host: 'engine', agent }, 45);
+    return await connect({ host: 'engine', agent }, 45);
   } catch (error) {
     agent.destroy();
     const cause = `No container engine answers on ${ssh.host}. Check that \`docker version\` works there for your user.`;
@@ -81,7 +81,7 @@ function transportTo(address: string): Transport {
   );
 }
 
-async function greet(transport: Transport, seconds: number): Promise<Engine> {
+async function connect(transport: Transport, seconds: number): Promise<Engine> {
   const { default: Dockerode } = await import('dockerode');
   // Dockerode fills whatever is not named here from this process's own DOCKER_* variables.
   const unset = {

@@ -7,7 +7,7 @@ import { engineAddresses, userHome } from './addresses.ts';
 import { type Engine, isRemote, localEngine, remoteEngine } from './engine.ts';
 import type { Cards } from './plan.ts';
 import { signIn } from './sign-in.ts';
-import { runOver, type Ssh, sshTo } from './ssh.ts';
+import { runOverSsh, type Ssh, sshTo } from './ssh.ts';
 import { type Link, tunnel } from './tunnels.ts';
 
 /** The machine that the engine runs on. Mounts, ports and GPUs are that machine's, which may not be this one. */
@@ -61,18 +61,18 @@ function localHost(engine: Engine, env: NodeJS.ProcessEnv): Host {
 
 function remoteHost(engine: Engine, ssh: Ssh): Host {
   const cache = `"\${HF_HUB_CACHE:-\${HF_HOME:-\${XDG_CACHE_HOME:-$HOME/.cache}/huggingface}/hub}"`;
-  const output = async (script: string): Promise<string> => (await runOver(ssh, script)).stdout.trim();
+  const output = async (script: string): Promise<string> => (await runOverSsh(ssh, script)).stdout.trim();
   // A login script may print a greeting first.
   const lastLine = async (script: string): Promise<string> => (await output(script)).split('\n').at(-1) ?? '';
   return {
     engine,
     remote: true,
     async cards() {
-      const said = await output(`${NVIDIA_SMI.join(' ')}; grep MemTotal /proc/meminfo`);
-      return parseGpus(said, Number(/MemTotal: *(\d+)/.exec(said)?.[1] ?? 0) * 1024);
+      const result = await output(`${NVIDIA_SMI.join(' ')}; grep MemTotal /proc/meminfo`);
+      return parseGpus(result, Number(/MemTotal: *(\d+)/.exec(result)?.[1] ?? 0) * 1024);
     },
     hubCache: () => lastLine(`mkdir -p ${cache} && cd ${cache} && pwd`),
-    isFolder: async (path) => (await runOver(ssh, `test -d ${quote(path)}`)).code === 0,
+    isFolder: async (path) => (await runOverSsh(ssh, `test -d ${quote(path)}`)).code === 0,
     cachedBytes: async (repo) =>
       (Number.parseInt(await lastLine(`du -sk ${cache}/${quote(blobsOf(repo))}`), 10) || 0) * 1024,
     reach: (port) => tunnel(ssh, port),

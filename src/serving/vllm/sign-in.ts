@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { VllmChoice } from '../../protocol/serving.ts';
 import { temporaryFolder } from '../../system/files.ts';
 import { StartFailure } from '../backend.ts';
-import { runOver, type Said, type Ssh, withOptions } from './ssh.ts';
+import { runOverSsh, type Ssh, type SshResult, withOptions } from './ssh.ts';
 
 const UNKNOWN_KEY = /No \S+ host key is known/;
 const CHANGED_KEY = /HOST IDENTIFICATION HAS CHANGED|REVOKED HOST KEY/;
@@ -16,17 +16,17 @@ const CHANGED_KEY = /HOST IDENTIFICATION HAS CHANGED|REVOKED HOST KEY/;
 export async function signIn(plain: Ssh, choice: VllmChoice, home: string, signal?: AbortSignal): Promise<Ssh> {
   const accepted = join(home, 'known_hosts');
   const ssh = choice.hostKey ? withOptions(plain, `GlobalKnownHostsFile=${optionPath(accepted)}`) : plain;
-  let said = await runOver(ssh, 'true', signal);
-  if (UNKNOWN_KEY.test(said.stderr)) {
+  let result = await runOverSsh(ssh, 'true', signal);
+  if (UNKNOWN_KEY.test(result.stderr)) {
     const key = await offeredKey(ssh, signal);
-    if (key && key.fingerprint !== choice.hostKey) throw strangeHost(ssh, key.fingerprint, choice);
+    if (key && key.fingerprint !== choice.hostKey) throw unknownHostFailure(ssh, key.fingerprint, choice);
     if (key) {
       await mkdir(home, { recursive: true });
       await appendFile(accepted, `${key.line}\n`);
-      said = await runOver(ssh, 'true', signal);
+      result = await runOverSsh(ssh, 'true', signal);
     }
   }
-  if (said.code !== 0) throw new StartFailure(whyRefused(ssh, said), [], said.stderr);
+  if (result.code !== 0) throw new StartFailure(whyRefused(ssh, result), [], result.stderr);
   return ssh;
 }
 
@@ -40,7 +40,7 @@ async function offeredKey(ssh: Ssh, signal?: AbortSignal): Promise<{ line: strin
   const file = join(folder.path, 'known_hosts');
   try {
     const noting = ['StrictHostKeyChecking=accept-new', `UserKnownHostsFile=${optionPath(file)}`];
-    await runOver(withOptions(ssh, ...noting, 'PreferredAuthentications=none', 'ControlPath=none'), 'true', signal);
+    await runOverSsh(withOptions(ssh, ...noting, 'PreferredAuthentications=none', 'ControlPath=none'), 'true', signal);
     const [line = ''] = (await readFile(file, 'utf8').catch(() => '')).split(/\r?\n/);
     const key = line.split(' ')[2];
     if (!key) return undefined;
@@ -51,7 +51,7 @@ async function offeredKey(ssh: Ssh, signal?: AbortSignal): Promise<{ line: strin
   }
 }
 
-function strangeHost(ssh: Ssh, fingerprint: string, choice: VllmChoice): StartFailure {
+function unknownHostFailure(ssh: Ssh, fingerprint: string, choice: VllmChoice): StartFailure {
   if (choice.hostKey) {
     return new StartFailure(
       `The key of ${ssh.host} has changed: it is ${fingerprint}, and you accepted ${choice.hostKey}. ` +
@@ -65,7 +65,7 @@ function strangeHost(ssh: Ssh, fingerprint: string, choice: VllmChoice): StartFa
   );
 }
 
-function whyRefused({ host }: Ssh, { stderr }: Said): string {
+function whyRefused({ host }: Ssh, { stderr }: SshResult): string {
   if (CHANGED_KEY.test(stderr)) {
     const where = /Offending \S+ key in (.+):(\d+)/.exec(stderr);
     const line = where ? `line ${where[2]} of ${where[1]}` : 'its line from your known hosts';

@@ -17,7 +17,7 @@ export type Ssh = {
   env: NodeJS.ProcessEnv;
 };
 
-export type Said = { code: number | null; stdout: string; stderr: string };
+export type SshResult = { code: number | null; stdout: string; stderr: string };
 
 const OPTIONS = ['BatchMode=yes', 'StrictHostKeyChecking=yes', 'ConnectTimeout=15', 'ServerAliveInterval=15'];
 const NAME = /^(?!-)[\w.@:\\-]*$/;
@@ -40,7 +40,7 @@ export function withOptions(ssh: Ssh, ...options: string[]): Ssh {
 }
 
 /** The script goes to `sh`, because the login shell may be of any family. */
-export function begin(ssh: Ssh, script: string, signal?: AbortSignal): ChildProcessWithoutNullStreams {
+export function spawnSsh(ssh: Ssh, script: string, signal?: AbortSignal): ChildProcessWithoutNullStreams {
   const child = spawn('ssh', [...ssh.args, `sh -c ${quote(script)}`], {
     cwd: NEUTRAL_FOLDER,
     env: ssh.env,
@@ -52,20 +52,20 @@ export function begin(ssh: Ssh, script: string, signal?: AbortSignal): ChildProc
   return child;
 }
 
-export function saidBy(child: ChildProcessWithoutNullStreams, keepOutput: boolean): Promise<Said> {
-  const said: Said = { code: null, stdout: '', stderr: '' };
-  if (keepOutput) child.stdout.setEncoding('utf8').on('data', (text: string) => (said.stdout += text));
-  child.stderr.setEncoding('utf8').on('data', (text: string) => (said.stderr = (said.stderr + text).slice(-4_000)));
+export function resultOf(child: ChildProcessWithoutNullStreams, keepOutput: boolean): Promise<SshResult> {
+  const result: SshResult = { code: null, stdout: '', stderr: '' };
+  if (keepOutput) child.stdout.setEncoding('utf8').on('data', (text: string) => (result.stdout += text));
+  child.stderr.setEncoding('utf8').on('data', (text: string) => (result.stderr = (result.stderr + text).slice(-4_000)));
   return new Promise((resolve) => {
-    child.on('error', (error) => resolve({ ...said, stderr: error.message }));
-    child.on('close', (code) => resolve({ ...said, code }));
+    child.on('error', (error) => resolve({ ...result, stderr: error.message }));
+    child.on('close', (code) => resolve({ ...result, code }));
   });
 }
 
-export async function runOver(ssh: Ssh, script: string, signal?: AbortSignal): Promise<Said> {
-  const child = begin(ssh, script, signal);
+export async function runOverSsh(ssh: Ssh, script: string, signal?: AbortSignal): Promise<SshResult> {
+  const child = spawnSsh(ssh, script, signal);
   child.stdin.end();
-  const said = await saidBy(child, true);
+  const result = await resultOf(child, true);
   signal?.throwIfAborted();
-  return said;
+  return result;
 }

@@ -5,7 +5,7 @@ import { Duplex } from 'node:stream';
 import { Problem } from '../../protocol/problem.ts';
 import { freePort } from '../../system/http.ts';
 import { quote } from '../../system/processes/program.ts';
-import { begin, type Ssh, saidBy, withOptions } from './ssh.ts';
+import { resultOf, type Ssh, spawnSsh, withOptions } from './ssh.ts';
 
 /** A port of the engine's machine, as seen on this machine's loopback. */
 export type Link = { port: number; mend(): Promise<void>; close(): void };
@@ -17,7 +17,7 @@ export function engineAgent(ssh: Ssh): Agent {
     `exec ${program}${url ? ` ${flag} ${url}` : ''} system dial-stdio`;
   const script = `if command -v docker >/dev/null; then ${dial('docker', '--host')}; else ${dial('podman', '--url')}; fi`;
   const agent = new Agent({ keepAlive: true });
-  agent.createConnection = () => connectionThrough(begin(ssh, script));
+  agent.createConnection = () => connectionThrough(spawnSsh(ssh, script));
   return agent;
 }
 
@@ -31,7 +31,7 @@ function connectionThrough(child: ChildProcessWithoutNullStreams): Duplex {
     },
   });
   child.stdout.on('data', (chunk) => connection.push(chunk) || child.stdout.pause());
-  void saidBy(child, false).then(({ code, stderr }) => {
+  void resultOf(child, false).then(({ code, stderr }) => {
     if (code === 0) connection.push(null);
     else connection.destroy(new Error(stderr.trim() || 'The SSH connection closed.'));
   });
@@ -50,9 +50,9 @@ export async function tunnel(ssh: Ssh, remotePort: number): Promise<Link> {
   function mend(): Promise<void> {
     open ??= new Promise((resolve, reject) => {
       // `cat` ends with its input, so the tunnel ends with this process, even one that is killed.
-      const child = begin(forwarding, 'echo open; exec cat', closed.signal);
+      const child = spawnSsh(forwarding, 'echo open; exec cat', closed.signal);
       child.stdout.on('data', () => resolve());
-      void saidBy(child, false).then(({ stderr }) => {
+      void resultOf(child, false).then(({ stderr }) => {
         open = undefined;
         reject(new Problem(`The SSH tunnel to ${ssh.host} could not be opened. Check the connection.`, stderr));
       });

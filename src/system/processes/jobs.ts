@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import type { Job } from '../../protocol/outside-servers.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
-import { capture } from './capture.ts';
+import { capture } from './run.ts';
 
 export type JobRun<Result> = (o: {
   signal: AbortSignal;

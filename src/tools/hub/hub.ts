@@ -7,7 +7,7 @@ import pLimit from 'p-limit';
 import { messageOf } from '../../protocol/problem.ts';
 import type { Blobs } from '../../protocol/storage.ts';
 import type { Call, CallContext, Intent, ToolResult, ToolSpec } from '../../protocol/tools.ts';
-import { capture } from '../../system/processes/capture.ts';
+import { capture } from '../../system/processes/run.ts';
 import { GRACE_MS } from '../../system/processes/tree.ts';
 import { capOutput, META, type RequestMeta, type ResultMeta } from '../server.ts';
 import { argumentFault, unknownTool } from './arguments.ts';
