@@ -2,27 +2,20 @@ import { apiRoots } from '../model/address.ts';
 import type { Endpoint } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Handlers } from '../protocol/request.ts';
-import type { Hardware, ManagedChoice, SelfTest, servingRequests } from '../protocol/serving.ts';
+import type { ManagedChoice, servingRequests } from '../protocol/serving.ts';
 import { cautionOf } from '../protocol/serving-words.ts';
-import { type Backend, failureOf } from './backend.ts';
+import { failureOf } from './backend.ts';
 import { catalogue, hubIdOf, rowOf, sourceOf, titleOf } from './catalogue.ts';
 import { openFigures } from './figures.ts';
 import { fitOf, recommend } from './fit.ts';
 import { checkAddress, checkKey, discoverServers, probeLoaded, probeServer } from './outside.ts';
-import type { Records } from './records.ts';
 import { deleteStored, storedFile, storedModels } from './stored.ts';
-import type { Supervisor } from './supervisor.ts';
+import type { Supervisor, SupervisorParts } from './supervisor.ts';
 
-type Parts = {
-  home: string;
+type Parts = SupervisorParts & {
   env: NodeJS.ProcessEnv;
-  records: Records;
   supervisor: Supervisor;
-  backendOf(choice: ManagedChoice): Promise<Backend<ManagedChoice>>;
-  hardware(): Promise<Hardware>;
   endpoint(signal: AbortSignal): Promise<Endpoint>;
-  test(baseUrl: string, signal: AbortSignal): Promise<SelfTest>;
-  changed(): void;
 };
 
 const logLines = 500;

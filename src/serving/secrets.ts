@@ -4,6 +4,7 @@ import { join, sep } from 'node:path';
 import { z } from 'zod';
 import { codeOf, messageOf, Problem } from '../protocol/problem.ts';
 import type { Secrets } from '../protocol/storage.ts';
+import { onDeath } from '../system/processes/watchdog.ts';
 
 export type Keychain = (account: string) => Promise<{
   getPassword(): Promise<string | null | undefined>;
@@ -32,8 +33,10 @@ export function openSecrets(home: string, keychain: Keychain | null = keychainFo
   function write(listed: Map<string, string | null>): void {
     const draft = `${file}.${process.pid}`;
     mkdirSync(home, { recursive: true });
+    const forget = onDeath(['rm', '-f', draft]);
     writeFileSync(draft, JSON.stringify(Object.fromEntries(listed)), { mode: 0o600 });
     renameSync(draft, file);
+    forget();
   }
 
   const secrets: Secrets = {

@@ -4,19 +4,27 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { Problem } from '../protocol/problem.ts';
-import type { Choice, Hardware, ManagedChoice, Progress, ServingFailure, ServingState } from '../protocol/serving.ts';
+import type {
+  Choice,
+  Hardware,
+  ManagedChoice,
+  Progress,
+  SelfTest,
+  ServingFailure,
+  ServingState,
+} from '../protocol/serving.ts';
 import { type Lease, openLeases } from '../system/leases.ts';
 import { isAlive } from '../system/processes/table.ts';
 import { type Backend, failureOf, type Running, StartFailure } from './backend.ts';
 import type { Records } from './records.ts';
 
-type Options = {
+export type SupervisorParts = {
   home: string;
   records: Records;
   backendOf(choice: ManagedChoice): Promise<Backend<ManagedChoice>>;
   hardware(): Promise<Hardware>;
   /** Tests a server that has just started, and stores the verdict. */
-  test(baseUrl: string, signal: AbortSignal): Promise<unknown>;
+  test(baseUrl: string, signal: AbortSignal): Promise<SelfTest>;
   changed(): void;
 };
 
@@ -62,7 +70,7 @@ const START_LEASE = 'model-start';
 const WATCH_MS = 2_000;
 const LEASE_RETRY_MS = 250;
 
-export function openSupervisor({ home, records, backendOf, hardware, test, changed }: Options): Supervisor {
+export function openSupervisor({ home, records, backendOf, hardware, test, changed }: SupervisorParts): Supervisor {
   const leases = openLeases(join(home, 'leases'));
   /** One change at a time, so that a look at the server never lands in the middle of its start or stop. */
   const inTurn = pLimit(1);

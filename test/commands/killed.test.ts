@@ -53,6 +53,14 @@ describe.skipIf(process.platform !== 'linux')('a Junior that is killed', () => {
     await expect.poll(() => readdirSync(root)).toEqual(['a.txt']);
   });
 
+  test('while it saves a key leaves no draft that holds it', async () => {
+    const home = scratch();
+    const source = `import { openSecrets } from 'src/serving/secrets.ts';
+      await openSecrets('${home}', null).set('key', 'value');`;
+    await killedAfter('fs.writeFileSync', 1, source);
+    await expect.poll(() => readdirSync(home)).toEqual([]);
+  });
+
   test('after starting a child leaves no process', async () => {
     const seconds = uniqueSeconds();
     const source = `import { runProcess } from 'src/system/processes/run.ts';

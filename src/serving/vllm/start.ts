@@ -14,12 +14,8 @@ import type { Link } from './tunnels.ts';
 import { running, untilReady, type WeightsMeter, whyEnded } from './watch.ts';
 import { weightsBytes, weightsMeter } from './weights.ts';
 
-export async function startOn(
-  host: Host,
-  choice: VllmChoice,
-  launch: Launch,
-  { home, env }: VllmOptions,
-): Promise<Running> {
+export async function startOn(host: Host, choice: VllmChoice, launch: Launch, options: VllmOptions): Promise<Running> {
+  const { home, env } = options;
   const { docker, name: engine } = host.engine;
   const { key, hubToken, signal } = launch;
   const owner = ownerOf(home);
