@@ -46,6 +46,10 @@ export type Chats = {
   showUnstored(id: string, pause: Pause): void;
 };
 
+export function refuseChild({ id, state: { owner } }: Chat): void {
+  if (owner) throw new Problem(`Chat ${id} is a part of chat ${owner}, and goes on or is deleted with it.`);
+}
+
 export function openChats({ store, publish }: Services): Chats {
   const loaded = new Map<string, Chat>();
   const held = new Set<string>();
@@ -119,8 +123,7 @@ export function openChats({ store, publish }: Services): Chats {
       publish({ notice: 'changed', topic: 'chats' });
     },
     hold(id) {
-      const { owner } = get(id).state;
-      if (owner) throw new Problem(`Chat ${id} is a part of chat ${owner}, and goes on or is deleted with it.`);
+      refuseChild(get(id));
       if (held.has(id)) throw new Problem('This chat is busy. Stop its task, or wait for it, and try again.');
       const lease = store.leases.take(id);
       if (!lease) throw new Problem(`Chat ${id} is running in another Junior window or terminal.`);

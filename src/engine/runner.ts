@@ -40,7 +40,7 @@ export function openRunner(
   const { services } = context;
   const { store } = services;
   const active = new Map<string, Active>();
-  const open = new Map<string, Resources>();
+  const open = new Map<string, Resources & { task?: number }>();
 
   async function release(id: string): Promise<void> {
     const resources = open.get(id);
@@ -51,7 +51,9 @@ export function openRunner(
   async function openRun(chat: Chat, signal: AbortSignal): Promise<Run> {
     const show: Run['show'] = (doing) => activities.show(chat.id, doing);
     const grant = currentGrant(services, chat);
-    if (!isDeepStrictEqual(open.get(chat.id)?.place?.grant ?? null, grant)) await release(chat.id);
+    const [kept, task] = [open.get(chat.id), chat.state.task?.request.id];
+    // Another process may have finished the task that these were opened for.
+    if (kept?.task !== task || !isDeepStrictEqual(kept?.place?.grant ?? null, grant)) await release(chat.id);
     let resources = open.get(chat.id);
     if (!resources) {
       show({ doing: 'connecting' });
@@ -60,7 +62,7 @@ export function openRunner(
       const place = grant
         ? await openChatPlace(context, chat.id, grant, now, waiting).catch(haltAs('folder'))
         : undefined;
-      resources = await openResources(context, place, signal);
+      resources = { ...(await openResources(context, place, signal)), task };
       open.set(chat.id, resources);
     }
     let endpoint: Promise<Endpoint> | undefined;

@@ -101,6 +101,8 @@ function stringsIn(value: unknown): string[] {
 /** These name a kind of thing, and a secret that happens to spell one must not make the log unreadable. */
 const STRUCTURAL = new Set([
   'type',
+  'as',
+  'needs',
   'kind',
   'role',
   'outcome',

@@ -220,3 +220,19 @@ test("the model's own failed test run counts, and a command that edits a test un
     { text: expect.stringContaining('A command changes a test in a.test.js') },
   ]);
 });
+
+test('a task gets a baseline of its own, also after another process finished the one before', async () => {
+  const folder = scratch({ 'a.txt': '', ...sensorsFile([tests]) });
+  const model = await scriptedModel(() => say('Done.'));
+  const settings = { approvals: 'plan', limits: { reworkRounds: 1 } };
+  const first = openJunior(model, { settings });
+  const chat = first.chat(folder);
+  model.push(call('plan', { steps: ['Write'] }), write('a.txt', 'BUG\n'));
+  await chat.send('Write it.');
+  expect((await chat.approve()).waiting?.approval).toMatchObject({ kind: 'step', failing: true });
+  await openJunior(model, { home: first.home }).reopen(chat.id).approveAll();
+
+  model.push(write('b.txt', 'b\n'));
+  await chat.work('Now b.');
+  expect(chat.events('check.ran').at(-1)?.run.status).toBe('inherited');
+});

@@ -6,6 +6,7 @@ import { traceRoutes } from '../../src/server/routes/traces.ts';
 import { exportChat, importChat } from '../../src/traces/archive.ts';
 import { linesOf, replay } from '../../src/traces/replay.ts';
 import { edit, look, write } from '../checks/projects.ts';
+import { commandLine } from '../support/cli.ts';
 import { put, read, scratch } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
 import { call, hang, refuse, type ScriptedReply, say, scriptedModel } from '../support/model.ts';
@@ -116,6 +117,8 @@ test('the review is a child chat: out of the owner’s log and the list, and in 
   expect(chat.events('child.finished')[0].usage.prompt).toBeGreaterThan(0);
   expect(junior.engine.chats.list().map(({ id }) => id)).toEqual([chat.id]);
   expect(() => junior.engine.send(child, { text: 'Go' })).toThrow(`a part of chat ${chat.id}`);
+  const fork = Rewind.parse({ chat: child, files: false });
+  await expect(rewindRoutes(junior)['rewind/fork'](fork)).rejects.toThrow('a part of chat');
 
   const other = openJunior(model);
   const imported = importChat(other, await exportChat(junior, chat.id));
@@ -203,4 +206,27 @@ test.each([
   const searches = Array.from({ length: calls }, (_, n) => call('search', { pattern: `x${n}` }));
   const { model, view } = await reviewed([...searches, say('{"findings":[]}'), say('Done.')], { context });
   expect([view.status, model.requests.findIndex(({ body }) => body.response_format)]).toEqual(['idle', 3 + calls]);
+});
+
+test('the hooks of calls apply to a reviewer, and those of the session and of stopping do not', async () => {
+  const hook = (command: string) => [{ hooks: [{ type: 'command', command }] }];
+  const hooks = {
+    PreToolUse: [{ ...hook('echo Not that one >&2; exit 2')[0], matcher: 'Read' }],
+    ...Object.fromEntries(['SessionStart', 'UserPromptSubmit', 'Stop'].map((event) => [event, hook('true')])),
+  };
+  const folder = scratch({ '.claude/settings.json': JSON.stringify({ hooks }) });
+  const home = scratch();
+  await commandLine({ home }).run(['trust', '--yes'], folder);
+  const own = [call('plan', { steps: ['Write'] }), write('half.py', 'a = 1\n'), say('Written.')];
+  const model = await scriptedModel([...own, look('half.py'), REPORT, say('Done.')]);
+  const junior = openJunior(model, { home, settings: { review: true, approvals: 'plan' } });
+  const chat = junior.chat(folder);
+  await chat.send('Write it');
+  await chat.approve();
+  const ran = (id: string) => junior.store.log.recorded(id, 'hook.ran').map(({ run }) => run.event);
+  expect([ran(chat.id), ran(chat.events('child.started')[0].child)]).toEqual([
+    ['SessionStart', 'UserPromptSubmit', 'Stop'],
+    ['PreToolUse'],
+  ]);
+  expect(lastTold(model, 4)).toContain('Not that one');
 });

@@ -8,7 +8,7 @@ import type { Checkpoint } from '../../protocol/rewind.ts';
 import type { Store } from '../../store/store.ts';
 import { netChanges } from '../../workspace/journal.ts';
 import type { Moment } from '../../workspace/place.ts';
-import type { Chat } from '../chats.ts';
+import { type Chat, refuseChild } from '../chats.ts';
 
 export type Entry = EventOf<'files.changed'>;
 export type Side = 'folder' | 'copy';
@@ -40,6 +40,7 @@ function undoableRewinds(store: Store, chat: Chat): Set<number> {
 export type Position = { last: ChatEvent; end: number };
 
 export function positionOf(store: Store, chat: Chat, to: number | undefined): Position {
+  refuseChild(chat);
   const line = store.log.line(chat.head);
   const event = line.find((candidate) => (to === undefined ? isCheckpoint(candidate) : candidate.id === to));
   const isRewind = event?.type === 'chat.rewound' && undoableRewinds(store, chat).has(event.id);
