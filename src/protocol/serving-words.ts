@@ -77,3 +77,8 @@ export function cautionOf(choice: ManagedChoice, row: CatalogueRow | undefined):
   if (![...choice.flags, ...(row?.flags ?? [])].includes('--trust-remote-code')) return undefined;
   return 'This model starts with --trust-remote-code, which runs its authors’ own code in the container.';
 }
+
+/** The reverse of `splitCommand`, in single quotes: a flag often holds JSON. */
+export function joinFlags(flags: string[]): string {
+  return flags.map((flag) => (/^[^\s"']+$/.test(flag) ? flag : `'${flag.replaceAll("'", `'"'"'`)}'`)).join(' ');
+}

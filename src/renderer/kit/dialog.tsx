@@ -56,31 +56,34 @@ export function DialogHost(): ReactNode {
   return useDialogs().map(({ id, node }) => <Fragment key={id}>{node}</Fragment>);
 }
 
-export function confirm(question: {
-  title: string;
-  body: ReactNode;
-  action: string;
-  danger?: boolean;
-}): Promise<boolean> {
+/** Resolves with the answer that closes the dialog. */
+export function askInDialog<Answer>(render: (answer: (value: Answer) => void) => ReactNode): Promise<Answer> {
   return new Promise((resolve) =>
-    openDialog((close) => {
-      const answer = (agreed: boolean) => (): void => {
+    openDialog((close) =>
+      render((value) => {
         close();
-        resolve(agreed);
-      };
-      const actions = (
-        <>
-          <Button onClick={answer(false)}>Cancel</Button>
-          <Button variant={question.danger ? 'danger' : 'primary'} onClick={answer(true)}>
-            {question.action}
-          </Button>
-        </>
-      );
-      return (
-        <Dialog title={question.title} onClose={answer(false)} actions={actions}>
-          <div>{question.body}</div>
-        </Dialog>
-      );
-    }),
+        resolve(value);
+      }),
+    ),
   );
+}
+
+type Confirmation = { title: string; body: ReactNode; action: string; danger?: boolean };
+
+export function confirm({ title, body, action, danger }: Confirmation): Promise<boolean> {
+  return askInDialog((answer) => {
+    const actions = (
+      <>
+        <Button onClick={() => answer(false)}>Cancel</Button>
+        <Button variant={danger ? 'danger' : 'primary'} onClick={() => answer(true)}>
+          {action}
+        </Button>
+      </>
+    );
+    return (
+      <Dialog title={title} onClose={() => answer(false)} actions={actions}>
+        <div>{body}</div>
+      </Dialog>
+    );
+  });
 }

@@ -1,7 +1,7 @@
 import './controls.css';
 import { ChevronDown } from 'lucide-react';
 import { Switch as RadixSwitch } from 'radix-ui';
-import { type ComponentProps, type ReactNode, useId } from 'react';
+import { type ComponentProps, type KeyboardEvent, type ReactNode, useId } from 'react';
 
 /** Labels the one control inside it. */
 export function Field({ label, hint, children }: { label: string; hint?: ReactNode; children: ReactNode }): ReactNode {
@@ -17,13 +17,40 @@ export function Field({ label, hint, children }: { label: string; hint?: ReactNo
   );
 }
 
-export function Input({ className = '', ...rest }: ComponentProps<'input'>): ReactNode {
-  return <input spellCheck={false} autoComplete="off" className={`input ${className}`} {...rest} />;
+type TextProps<Tag extends 'input' | 'textarea'> = Omit<ComponentProps<Tag>, 'onChange'> & {
+  onChange?(text: string): void;
+};
+
+export function Input({ className = '', onChange, ...rest }: TextProps<'input'>): ReactNode {
+  return (
+    <input
+      spellCheck={false}
+      autoComplete="off"
+      className={`input ${className}`}
+      onChange={({ target }) => onChange?.(target.value)}
+      {...rest}
+    />
+  );
+}
+
+export function InputField({ label, hint, ...rest }: TextProps<'input'> & { label: string; hint?: string }): ReactNode {
+  return (
+    <Field label={label} hint={hint}>
+      <Input {...rest} />
+    </Field>
+  );
 }
 
 /** Grows with its text. */
-export function TextArea({ className = '', ...rest }: ComponentProps<'textarea'>): ReactNode {
-  return <textarea spellCheck={false} className={`input ${className}`} {...rest} />;
+export function TextArea({ className = '', onChange, ...rest }: TextProps<'textarea'>): ReactNode {
+  return (
+    <textarea
+      spellCheck={false}
+      className={`input ${className}`}
+      onChange={({ target }) => onChange?.(target.value)}
+      {...rest}
+    />
+  );
 }
 
 type SelectProps<Value> = {
@@ -34,7 +61,6 @@ type SelectProps<Value> = {
   label?: string;
   /** Small and borderless, for a toolbar. */
   quiet?: boolean;
-  disabled?: boolean;
 };
 
 export function Select<Value extends string>({
@@ -43,7 +69,6 @@ export function Select<Value extends string>({
   onChange,
   label,
   quiet,
-  disabled,
 }: SelectProps<Value>): ReactNode {
   return (
     <span className="select" data-quiet={quiet}>
@@ -51,7 +76,6 @@ export function Select<Value extends string>({
         className="input"
         aria-label={label}
         value={value}
-        disabled={disabled}
         onChange={(event) => onChange(event.target.value as Value)}
       >
         {options.map((option) => (
@@ -65,19 +89,13 @@ export function Select<Value extends string>({
   );
 }
 
-type SwitchProps = {
-  label: string;
-  checked: boolean;
-  onChange(checked: boolean): void;
-  hideLabel?: boolean;
-  disabled?: boolean;
-};
+type SwitchProps = { label: string; checked: boolean; onChange(checked: boolean): void; hideLabel?: boolean };
 
-export function Switch({ label, checked, onChange, hideLabel, disabled }: SwitchProps): ReactNode {
+export function Switch({ label, checked, onChange, hideLabel }: SwitchProps): ReactNode {
   const id = useId();
   return (
     <label className="switch-label" htmlFor={id}>
-      <RadixSwitch.Root id={id} className="switch" checked={checked} onCheckedChange={onChange} disabled={disabled}>
+      <RadixSwitch.Root id={id} className="switch" checked={checked} onCheckedChange={onChange}>
         <RadixSwitch.Thumb className="switch-thumb" />
       </RadixSwitch.Root>
       <span className={hideLabel ? 'visually-hidden' : undefined}>{label}</span>
@@ -123,4 +141,18 @@ export function Form({
       }}
     />
   );
+}
+
+export const MODIFIER = /Mac/.test(navigator.userAgent) ? '⌘' : 'Ctrl';
+
+/** Whether the key belongs to an input method. Safari ends the composition first, and leaves only the key code. */
+export function isComposing({ nativeEvent }: KeyboardEvent): boolean {
+  return nativeEvent.isComposing || nativeEvent.keyCode === 229;
+}
+
+/** Enter in a text area submits its form; Shift+Enter breaks the line. */
+export function submitOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
+  if (event.key !== 'Enter' || event.shiftKey || isComposing(event)) return;
+  event.preventDefault();
+  event.currentTarget.form?.requestSubmit();
 }

@@ -1,10 +1,21 @@
 export { baseName, formatCount, formatDuration, formatTime, plural } from '../../view/format.ts';
 export { Button, CopyButton, IconButton } from './button.tsx';
-export { confirm, Dialog, openDialog } from './dialog.tsx';
+export { askInDialog, confirm, Dialog, openDialog } from './dialog.tsx';
 export { ChangeDiff, DiffStat, DiffView } from './diff/diff-view.tsx';
-export { Choices, Field, Form, Input, Select, Switch, TextArea } from './fields.tsx';
+export {
+  Choices,
+  Field,
+  Form,
+  Input,
+  InputField,
+  isComposing,
+  MODIFIER,
+  Select,
+  Switch,
+  submitOnEnter,
+  TextArea,
+} from './fields.tsx';
 export { type Fields, FormDialog } from './form-dialog.tsx';
-export { isComposing, MODIFIER, submitOnEnter } from './keys.ts';
 export { Card, type Column, Disclosure, Log, Screen, Section, Table } from './layout.tsx';
 export { BlobLog, LiveLog } from './logs.tsx';
 export { Menu, MenuItem, MenuSeparator } from './menu.tsx';

@@ -3,16 +3,10 @@ import type { LucideIcon } from 'lucide-react';
 import { DropdownMenu } from 'radix-ui';
 import type { ReactElement, ReactNode } from 'react';
 
+type MenuProps = { trigger: ReactElement; align?: 'start' | 'end'; children: ReactNode };
+
 /** Items unmount when the menu closes, so one that needs a dialog calls `openDialog`. */
-export function Menu({
-  trigger,
-  align = 'start',
-  children,
-}: {
-  trigger: ReactElement;
-  align?: 'start' | 'end';
-  children: ReactNode;
-}): ReactNode {
+export function Menu({ trigger, align = 'start', children }: MenuProps): ReactNode {
   return (
     <DropdownMenu.Root modal={false}>
       <DropdownMenu.Trigger asChild>{trigger}</DropdownMenu.Trigger>

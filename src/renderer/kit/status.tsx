@@ -1,10 +1,9 @@
-import { useEffect, useState } from 'react';
-import './status.css';
 import { CircleAlert, CircleCheck, Info, LoaderCircle, type LucideIcon, TriangleAlert } from 'lucide-react';
 import { Progress as RadixProgress } from 'radix-ui';
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import { messageOf, Problem } from '../../protocol/problem.ts';
 import { Disclosure, Log } from './layout.tsx';
+import './status.css';
 
 export type Tone = 'neutral' | 'accent' | 'good' | 'warn' | 'bad';
 
@@ -16,15 +15,9 @@ const TONE_ICONS: Record<Tone, LucideIcon> = {
   bad: CircleAlert,
 };
 
-export function Badge({
-  tone = 'neutral',
-  icon: Icon,
-  children,
-}: {
-  tone?: Tone;
-  icon?: LucideIcon;
-  children: ReactNode;
-}): ReactNode {
+type BadgeProps = { tone?: Tone; icon?: LucideIcon; children: ReactNode };
+
+export function Badge({ tone = 'neutral', icon: Icon, children }: BadgeProps): ReactNode {
   return (
     <span className="badge" data-tone={tone}>
       {Icon && <Icon />}
@@ -41,8 +34,7 @@ export function Spinner(): ReactNode {
   return <LoaderCircle className="spinner" />;
 }
 
-/** Stands in for content on its way. It appears only after a moment, so that a quick answer does not flicker. */
-/** Stands for a result that has not come, or says why it will not. */
+/** Stands for a result that has not come, or says why it will not. It appears late, so a quick answer does not flicker. */
 export function Loading({ error }: { error?: unknown }): ReactNode {
   if (error) return <ErrorNote error={error} />;
   return (

@@ -27,7 +27,7 @@ function onKeyDown(event: KeyboardEvent): void {
   command.run();
 }
 
-function obey(request: DesktopCommand): void {
+function runDesktopCommand(request: DesktopCommand): void {
   const actions = {
     'new-chat': () => newChat(),
     'grant-folder': () => grantAndChat(),
@@ -46,7 +46,7 @@ export function listenOutside(): void {
   for (const type of ['dragover', 'drop'] as const) {
     addEventListener(type, (event) => event.dataTransfer?.types.includes('Files') && event.preventDefault());
   }
-  desktop?.onCommand(obey);
+  desktop?.onCommand(runDesktopCommand);
 
   const address = new URL(location.href);
   const folder = address.searchParams.get('folder');

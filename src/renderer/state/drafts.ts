@@ -10,7 +10,7 @@ const BLANK: Draft = { text: '', attachments: [] };
 /** Browsers store a few megabytes at most, so a draft larger than this lasts only as long as the page. */
 const STORED_CHARACTERS = 200_000;
 
-function sizeOf({ text, attachments }: Draft): number {
+export function sizeOf({ text, attachments }: Draft): number {
   return attachments.reduce((sum, attachment) => sum + attachment.text.length, text.length);
 }
 

@@ -62,7 +62,7 @@ export function CallCard({ chat, approval }: { chat: ChatView; approval: CallApp
               aria-label="Reason to refuse"
               placeholder="Reason to refuse (optional)"
               value={reason}
-              onChange={({ target }) => setReason(target.value)}
+              onChange={setReason}
             />
             <Button type="submit" variant="danger">
               Refuse
@@ -97,15 +97,10 @@ function Effect({ approval: { call, intent } }: { approval: CallApproval }): Rea
       );
     case 'command':
       return <Log label="Command" text={intent.command} />;
-    case 'commit':
-      return (
-        <Log
-          label="Commit"
-          text={[intent.message, '', ...(intent.branch ? [`On branch ${intent.branch}`] : []), ...intent.paths].join(
-            '\n',
-          )}
-        />
-      );
+    case 'commit': {
+      const branch = intent.branch ? [`On branch ${intent.branch}`] : [];
+      return <Log label="Commit" text={[intent.message, '', ...branch, ...intent.paths].join('\n')} />;
+    }
     case 'read':
       return <Log label="Files" text={intent.paths.join('\n')} />;
     case 'outside':

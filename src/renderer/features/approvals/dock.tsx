@@ -1,13 +1,14 @@
 import './dock.css';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { fixOf } from '../../../protocol/approvals.ts';
 import type { ChatView } from '../../../protocol/chats.ts';
+import type { Sensor } from '../../../protocol/checks.ts';
+import { LEVEL_NAMES } from '../../../protocol/harness.ts';
 import { Badge, Button, DiffStat, plural } from '../../kit/index.ts';
 import { showPanel } from '../../state/navigation.ts';
 import { useOpenChat } from '../../state/open-chat.ts';
 import { FileLink } from '../markdown/file-link.tsx';
 import { CallCard } from './call-card.tsx';
-import { ChecksCard } from './checks-card.tsx';
 import { PauseCard } from './pause-card.tsx';
 import { PlanCard } from './plan-card.tsx';
 import { Question } from './question.tsx';
@@ -39,15 +40,7 @@ export function Dock({ chat }: { chat: ChatView }): ReactNode {
           }
           primary={{ label: 'Continue' }}
           revisable
-          actions={(answer) => (
-            <Button
-              variant="ghost"
-              title="Undo this step and end the task"
-              onClick={() => answer({ verdict: 'reject' })}
-            >
-              Undo step
-            </Button>
-          )}
+          reject={{ label: 'Undo step', title: 'Undo this step and end the task' }}
         />
       );
     }
@@ -61,11 +54,7 @@ export function Dock({ chat }: { chat: ChatView }): ReactNode {
           title={`The reviewer found ${plural(approval.findings.length, 'problem')}`}
           primary={{ label: 'Fix them', decision: fixOf(approval.findings) }}
           revisable
-          actions={(answer) => (
-            <Button variant="ghost" onClick={() => answer({ verdict: 'reject' })}>
-              Dismiss
-            </Button>
-          )}
+          reject={{ label: 'Dismiss' }}
         >
           {approval.findings.map(({ path, line, text }) => (
             <p key={`${path}:${line}:${text}`}>
@@ -75,4 +64,33 @@ export function Dock({ chat }: { chat: ChatView }): ReactNode {
         </Question>
       );
   }
+}
+
+export function ChecksCard({ chat, sensors }: { chat: ChatView; sensors: Sensor[] }): ReactNode {
+  const [kept, setKept] = useState(sensors.map(({ name }) => name));
+  const toggle = (name: string): void =>
+    setKept(kept.includes(name) ? kept.filter((other) => other !== name) : [...kept, name]);
+  return (
+    <Question
+      chat={chat}
+      title="Run this project’s checks as Junior works?"
+      primary={{
+        label: 'Use these checks',
+        decision: { verdict: 'approve', sensors: kept },
+        disabled: kept.length === 0,
+      }}
+      reject={{ label: 'No, thanks' }}
+    >
+      <p className="muted">
+        They run in the sandbox, and are kept in a file under <code>.junior/</code> that you can edit.
+      </p>
+      {sensors.map(({ name, level, command }) => (
+        <label key={name} className="row">
+          <input type="checkbox" checked={kept.includes(name)} onChange={() => toggle(name)} />
+          <code className="grow">{command}</code>
+          <span className="rigid small muted">{LEVEL_NAMES[level]}</span>
+        </label>
+      ))}
+    </Question>
+  );
 }

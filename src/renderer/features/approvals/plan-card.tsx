@@ -22,8 +22,7 @@ import type { Approval } from '../../../protocol/approvals.ts';
 import type { ChatView } from '../../../protocol/chats.ts';
 import { DiffBody } from '../../kit/diff/diff-body.tsx';
 import { Badge, Button, Disclosure, IconButton, isComposing } from '../../kit/index.ts';
-import { filledSteps, type PlanStep, usePlanEdits } from './decisions.ts';
-import { Question } from './question.tsx';
+import { filledSteps, type PlanStep, Question, usePlanEdits } from './question.tsx';
 
 type PlanProps = { chat: ChatView; id: number; plan: Extract<Approval, { kind: 'plan' }> };
 
@@ -56,11 +55,7 @@ export function PlanCard({ chat, id, plan: { steps: proposed, previous } }: Plan
       aside={<span className="small muted">Edit or drag any step</span>}
       primary={{ label: 'Approve plan', disabled: filledSteps(steps).length === 0 }}
       revisable
-      actions={(answer) => (
-        <Button variant="ghost" onClick={() => answer({ verdict: 'reject' })}>
-          Reject
-        </Button>
-      )}
+      reject={{ label: 'Reject' }}
     >
       <DndContext
         accessibility={{ announcements }}

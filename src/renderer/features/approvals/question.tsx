@@ -1,10 +1,11 @@
 import { type ReactNode, useState } from 'react';
+import { create } from 'zustand';
 import type { Decision } from '../../../protocol/approvals.ts';
 import type { ChatView } from '../../../protocol/chats.ts';
-import { useAction } from '../../connection/index.ts';
+import { call, useAction } from '../../connection/index.ts';
 import { Button, ErrorNote, Form, MODIFIER, plural, submitOnEnter, TextArea } from '../../kit/index.ts';
-import { useComments } from '../../state/comments.ts';
-import { decide } from './decisions.ts';
+import { clearComments, useComments, withComments } from '../../state/comments.ts';
+import { focusComposer } from '../../state/drafts.ts';
 
 export type Answer = (decision: Decision) => void;
 
@@ -16,12 +17,22 @@ type QuestionProps = {
   primary: { label: string; decision?: Decision; disabled?: boolean };
   /** Offers "Ask for changes". */
   revisable?: boolean;
-  actions(answer: Answer): ReactNode;
+  reject?: { label: string; title?: string };
+  actions?(answer: Answer): ReactNode;
   children?: ReactNode;
 };
 
 /** The frame of every approval. */
-export function Question({ chat, title, aside, primary, revisable, actions, children }: QuestionProps): ReactNode {
+export function Question({
+  chat,
+  title,
+  aside,
+  primary,
+  revisable,
+  reject,
+  actions,
+  children,
+}: QuestionProps): ReactNode {
   const { run, busy, error } = useAction();
   const [feedback, setFeedback] = useState<string>();
   const comments = useComments(chat.id).length;
@@ -54,7 +65,12 @@ export function Question({ chat, title, aside, primary, revisable, actions, chil
             {revisable && (
               <Button onClick={() => setFeedback('')}>Ask for changes{comments > 0 && ` (${comments})`}</Button>
             )}
-            {actions(answer)}
+            {reject && (
+              <Button variant="ghost" title={reject.title} onClick={() => answer({ verdict: 'reject' })}>
+                {reject.label}
+              </Button>
+            )}
+            {actions?.(answer)}
           </div>
         ) : (
           <Form className="stack" onSubmit={() => sendable && answer({ verdict: 'revise', feedback })}>
@@ -63,7 +79,7 @@ export function Question({ chat, title, aside, primary, revisable, actions, chil
               aria-label="What should change"
               placeholder="What should change?"
               value={feedback}
-              onChange={({ target }) => setFeedback(target.value)}
+              onChange={setFeedback}
               onKeyDown={submitOnEnter}
             />
             <div className="row wrap">
@@ -80,4 +96,31 @@ export function Question({ chat, title, aside, primary, revisable, actions, chil
       </div>
     </section>
   );
+}
+
+export type PlanStep = { id: string; text: string };
+
+/** The user's edits of waiting plans, by approval. They live here so that a typed "Continue" approves them too. */
+export const usePlanEdits = create<Record<number, PlanStep[]>>(() => ({}));
+
+export function filledSteps(steps: PlanStep[]): string[] {
+  return steps.map(({ text }) => text.trim()).filter(Boolean);
+}
+
+/** Answers the waiting approval, together with the plan's edits and the comments on diff lines. */
+export async function decide(chat: ChatView, decision: Decision): Promise<void> {
+  if (!chat.waiting) return;
+  const edits = usePlanEdits.getState()[chat.waiting.id];
+  const steps = edits && filledSteps(edits);
+  let whole = decision;
+  if (decision.verdict === 'approve' && steps) whole = { ...decision, steps };
+  if (decision.verdict === 'revise') {
+    const edited = steps
+      ? `\n\nI edited the plan to:\n${steps.map((step, index) => `${index + 1}. ${step}`).join('\n')}`
+      : '';
+    whole = { verdict: 'revise', feedback: withComments(chat.id, decision.feedback) + edited };
+  }
+  await call('task/decide', { chat: chat.id, approval: chat.waiting.id, decision: whole });
+  if (decision.verdict === 'revise') clearComments(chat.id);
+  focusComposer();
 }

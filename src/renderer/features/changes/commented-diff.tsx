@@ -35,7 +35,7 @@ export function CommentedDiff({ chat, change, checkpoint, split, defaultOpen }: 
             aria-label="Comment"
             placeholder="What should change here?"
             value={editing.text}
-            onChange={({ target }) => setEditing({ ...editing, text: target.value })}
+            onChange={(text) => setEditing({ ...editing, text })}
             onKeyDown={submitOnEnter}
           />
           <div className="row">

@@ -11,7 +11,7 @@ import { Dock } from '../approvals/dock.tsx';
 import { ChatMenu } from '../chats/chat-menu.tsx';
 import { Composer } from '../composer/composer.tsx';
 import { FolderMenu, FolderName } from '../grants/folder-menu.tsx';
-import { TrustBanner } from '../hooks/trust-banner.tsx';
+import { TrustBanner } from '../hooks/hook-list.tsx';
 import { FileLinks } from '../markdown/file-link.tsx';
 import { ApplyBar } from '../rewind/apply-bar.tsx';
 import { JobsStrip } from '../servers/jobs-strip.tsx';

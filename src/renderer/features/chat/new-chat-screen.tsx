@@ -7,7 +7,7 @@ import { useNavigation } from '../../state/navigation.ts';
 import { Composer } from '../composer/composer.tsx';
 import { FolderMenu, useCurrentGrant } from '../grants/folder-menu.tsx';
 import { grantAndChat } from '../grants/grant-dialog.tsx';
-import { TrustBanner } from '../hooks/trust-banner.tsx';
+import { TrustBanner } from '../hooks/hook-list.tsx';
 import { FirstRunModel, useModelChosen } from '../models/first-run-model.tsx';
 
 const SUGGESTIONS = [
@@ -101,17 +101,9 @@ function FirstRun({ modelChosen, folder }: { modelChosen: boolean; folder?: stri
   );
 }
 
-function Move({
-  number,
-  title,
-  done,
-  children,
-}: {
-  number: number;
-  title: string;
-  done: boolean;
-  children: ReactNode;
-}): ReactNode {
+type MoveProps = { number: number; title: string; done: boolean; children: ReactNode };
+
+function Move({ number, title, done, children }: MoveProps): ReactNode {
   return (
     <li>
       <span className="first-run-number" data-tone={done ? 'good' : 'neutral'}>

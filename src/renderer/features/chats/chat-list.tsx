@@ -64,15 +64,9 @@ export function ChatList(): ReactNode {
   );
 }
 
-function Group({
-  folder,
-  chats,
-  granted,
-}: {
-  folder: string | null;
-  chats: ChatSummary[];
-  granted: boolean;
-}): ReactNode {
+type GroupProps = { folder: string | null; chats: ChatSummary[]; granted: boolean };
+
+function Group({ folder, chats, granted }: GroupProps): ReactNode {
   const current = useNavigation(({ route }) => route.screen === 'chat' && route.chat);
   const [count, setCount] = useState(PAGE);
   const name = folder === null ? 'No folder' : baseName(folder);

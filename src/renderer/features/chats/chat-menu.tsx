@@ -5,10 +5,9 @@ import { call } from '../../connection/index.ts';
 import {
   attempt,
   confirm,
-  Field,
   FormDialog,
   IconButton,
-  Input,
+  InputField,
   Menu,
   MenuItem,
   MenuSeparator,
@@ -49,9 +48,7 @@ function RenameDialog({ chat, close }: { chat: ChatSummary; close(): void }): Re
   const rename = (): Promise<void> => call('chat/rename', { chat: chat.id, title });
   return (
     <FormDialog title="Rename chat" action="Rename" disabled={title.trim() === ''} onClose={close} onSubmit={rename}>
-      <Field label="Title">
-        <Input value={title} maxLength={200} onChange={({ target }) => setTitle(target.value)} />
-      </Field>
+      <InputField label="Title" value={title} maxLength={200} onChange={setTitle} />
     </FormDialog>
   );
 }

@@ -10,9 +10,8 @@ import { clearComments, useComments } from '../../state/comments.ts';
 import { editDraft, focusComposer, readDraft, useDraft } from '../../state/drafts.ts';
 import { ModelPicker } from '../models/model-picker.tsx';
 import { useSettings } from '../settings/store.ts';
-import { attach, isBulky, readAttachment } from './attachments.ts';
 import { MessageBox } from './message-box.tsx';
-import { send } from './send.ts';
+import { attach, isBulky, readAttachment, send } from './send.ts';
 
 const EFFORTS = Effort.options.map((value) => ({ value, label: `Thinking: ${value}` }));
 
@@ -149,17 +148,9 @@ export function Composer({ chat, folder, lastTask }: ComposerProps): ReactNode {
   );
 }
 
-function Chip({
-  icon: Icon,
-  name,
-  note,
-  onRemove,
-}: {
-  icon: LucideIcon;
-  name: string;
-  note?: string;
-  onRemove(): void;
-}): ReactNode {
+type ChipProps = { icon: LucideIcon; name: string; note?: string; onRemove(): void };
+
+function Chip({ icon: Icon, name, note, onRemove }: ChipProps): ReactNode {
   return (
     <span className="chip row small">
       <Icon className="muted" />

@@ -1,17 +1,17 @@
 import { decisionFromText } from '../../../protocol/approvals.ts';
 import { type ChatView, MESSAGE_LIMIT } from '../../../protocol/chats.ts';
+import type { Attachment } from '../../../protocol/events.ts';
+import { Problem } from '../../../protocol/problem.ts';
 import { call } from '../../connection/index.ts';
-import { attempt } from '../../kit/index.ts';
+import { attempt, textOf } from '../../kit/index.ts';
 import { clearComments, withComments } from '../../state/comments.ts';
-import { clearDraft, type Draft, editDraft, readDraft } from '../../state/drafts.ts';
+import { clearDraft, type Draft, editDraft, readDraft, sizeOf } from '../../state/drafts.ts';
 import { openChat } from '../../state/navigation.ts';
-import { decide } from '../approvals/decisions.ts';
-import { tooLong } from './attachments.ts';
+import { decide } from '../approvals/question.tsx';
 
 /** Sends a draft. The box empties at once, for the next message; if the engine refuses, the draft comes back. */
 export async function send(chat: ChatView | null, folder: string | null, draft: Draft): Promise<void> {
-  const size = draft.attachments.reduce((sum, { text }) => sum + text.length, draft.text.length);
-  if (size > MESSAGE_LIMIT) throw tooLong('This message');
+  if (sizeOf(draft) > MESSAGE_LIMIT) throw tooLong('This message');
   if (chat) return deliver(chat.id, draft, () => sendTo(chat, draft));
 
   await deliver(null, draft, async () => {
@@ -44,4 +44,32 @@ async function sendTo(chat: ChatView, draft: Draft): Promise<void> {
     return decide(chat, decisionFromText(draft.text));
   await call('chat/send', { chat: chat.id, ...draft, text: withComments(chat.id, draft.text) });
   clearComments(chat.id);
+}
+
+/** Whether pasted text is a log or a listing, which would bury the message. */
+export function isBulky(text: string): boolean {
+  return text.length > 4_000 || text.split('\n').length > 30;
+}
+
+/** Adds an attachment under a name that no other has. */
+export function attach(attachments: Attachment[], { name, text }: Attachment): Attachment[] {
+  let unique = name;
+  for (let copy = 2; attachments.some((other) => other.name === unique); copy++) unique = `${name} (${copy})`;
+  return [...attachments, { name: unique, text: text.replaceAll('\r\n', '\n') }];
+}
+
+export function tooLong(what: string): Problem {
+  return new Problem(
+    `${what} is over the limit of ${MESSAGE_LIMIT.toLocaleString('en')} characters. Send only the part that matters.`,
+  );
+}
+
+export async function readAttachment(file: File): Promise<Attachment> {
+  // No encoding takes more than four bytes for a character.
+  if (file.size > MESSAGE_LIMIT * 4) throw tooLong(file.name);
+  const text = await textOf(file);
+  if (text.includes('\0'))
+    throw new Problem(`${file.name} is not text. Junior can attach logs, code and other text files.`);
+  if (text.length > MESSAGE_LIMIT) throw tooLong(file.name);
+  return { name: file.name, text };
 }

@@ -3,17 +3,7 @@ import { type ReactNode, useState } from 'react';
 import type { ChatSummary } from '../../../protocol/chats.ts';
 import type { ResultOf } from '../../../protocol/wire.ts';
 import { call } from '../../connection/index.ts';
-import {
-  Button,
-  Choices,
-  CopyButton,
-  Dialog,
-  Field,
-  FormDialog,
-  Input,
-  MenuItem,
-  openDialog,
-} from '../../kit/index.ts';
+import { Button, Choices, CopyButton, Dialog, FormDialog, InputField, MenuItem, openDialog } from '../../kit/index.ts';
 
 const OUTCOMES = [
   { value: 'good', label: 'It went well', hint: 'The case expects the same result.' },
@@ -56,9 +46,13 @@ function SaveCaseDialog({ chat, close }: { chat: ChatSummary; close(): void }): 
   }
   return (
     <FormDialog title="Save as eval case" action="Save" disabled={name.trim() === ''} onClose={close} onSubmit={save}>
-      <Field label="Name" hint="The case gets a copy of the folder as it was before this chat.">
-        <Input value={name} maxLength={100} onChange={({ target }) => setName(target.value)} />
-      </Field>
+      <InputField
+        label="Name"
+        hint="The case gets a copy of the folder as it was before this chat."
+        value={name}
+        maxLength={100}
+        onChange={setName}
+      />
       <Choices label="How the last task went" value={outcome} options={OUTCOMES} onChange={setOutcome} />
     </FormDialog>
   );

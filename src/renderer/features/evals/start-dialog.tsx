@@ -1,8 +1,10 @@
 import { type ComponentProps, type ReactNode, useState } from 'react';
+import { type CaseSummary, Level } from '../../../protocol/evals.ts';
 import type { CallStyle } from '../../../protocol/model.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
 import {
   attempt,
+  Badge,
   Button,
   Callout,
   Dialog,
@@ -10,12 +12,12 @@ import {
   Field,
   Form,
   Input,
+  InputField,
   plural,
   Select,
   Switch,
 } from '../../kit/index.ts';
 import { showRuns } from '../../state/navigation.ts';
-import { useCasePicker } from './case-picker.tsx';
 
 const CALLS = [
   { value: '', label: 'As usual' },
@@ -32,9 +34,9 @@ export function StartDialog({ close }: { close(): void }): ReactNode {
   const [planning, setPlanning] = useState<boolean>();
   const action = useAction();
 
-  const bound = (name: keyof typeof typed): ComponentProps<'input'> => ({
+  const bound = (name: keyof typeof typed): ComponentProps<typeof Input> => ({
     value: typed[name],
-    onChange: ({ target }) => setTyped({ ...typed, [name]: target.value }),
+    onChange: (text) => setTyped({ ...typed, [name]: text }),
   });
   async function start(): Promise<void> {
     const options = {
@@ -74,19 +76,11 @@ export function StartDialog({ close }: { close(): void }): ReactNode {
             <p className="plain-text eval-name">{listing.problems.join('\n')}</p>
           </Callout>
         )}
-        <Field label="Name of the run">
-          <Input maxLength={200} placeholder="What you are trying" {...bound('label')} />
-        </Field>
+        <InputField label="Name of the run" maxLength={200} placeholder="What you are trying" {...bound('label')} />
         <div className="eval-options">
-          <Field label="Rounds">
-            <Input type="number" required min={1} max={1_000} {...bound('rounds')} />
-          </Field>
-          <Field label="Threshold, %">
-            <Input type="number" required min={0} max={100} {...bound('threshold')} />
-          </Field>
-          <Field label="Rounds at a time">
-            <Input type="number" required min={1} max={64} {...bound('concurrency')} />
-          </Field>
+          <InputField label="Rounds" type="number" required min={1} max={1_000} {...bound('rounds')} />
+          <InputField label="Threshold, %" type="number" required min={0} max={100} {...bound('threshold')} />
+          <InputField label="Rounds at a time" type="number" required min={1} max={64} {...bound('concurrency')} />
           <Field label="Tool calls">
             <Select value={calls} options={CALLS} onChange={setCalls} />
           </Field>
@@ -96,4 +90,49 @@ export function StartDialog({ close }: { close(): void }): ReactNode {
       <ErrorNote error={error ?? action.error} />
     </Dialog>
   );
+}
+
+export type Picking = { chosen: string[]; view: ReactNode };
+
+/** The chosen cases are those that the filters show and that are still ticked. */
+export function useCasePicker(cases: CaseSummary[]): Picking {
+  const [level, setLevel] = useState('');
+  const [tag, setTag] = useState('');
+  const [query, setQuery] = useState('');
+  const [unticked, setUnticked] = useState<string[]>([]);
+  const shown = cases.filter(
+    (one) =>
+      (level === '' || one.level === level) &&
+      (tag === '' || one.tags.includes(tag)) &&
+      one.name.toLowerCase().includes(query.trim().toLowerCase()),
+  );
+  const chosen = shown.map(({ name }) => name).filter((name) => !unticked.includes(name));
+  const options = (all: string, values: string[]): { value: string; label: string }[] => [
+    { value: '', label: all },
+    ...values.map((value) => ({ value, label: value })),
+  ];
+  const toggle = (name: string): void =>
+    setUnticked(unticked.includes(name) ? unticked.filter((other) => other !== name) : [...unticked, name]);
+  const tags = [...new Set(cases.flatMap((one) => one.tags))].sort();
+  const view = (
+    <>
+      <div className="eval-filters">
+        <Input aria-label="Case name" placeholder="Filter by name" value={query} onChange={setQuery} />
+        <Select label="Level" value={level} options={options('All levels', Level.options)} onChange={setLevel} />
+        <Select label="Tag" value={tag} options={options('All tags', tags)} onChange={setTag} />
+      </div>
+      <fieldset className="eval-cases" aria-label="Cases">
+        {shown.length === 0 && <p className="muted">No case fits these filters.</p>}
+        {shown.map((one) => (
+          <label key={one.name} className="row">
+            <input type="checkbox" checked={chosen.includes(one.name)} onChange={() => toggle(one.name)} />
+            <span className="rigid">{one.name}</span>
+            <span className="grow truncate small muted">{one.description}</span>
+            <Badge>{one.level}</Badge>
+          </label>
+        ))}
+      </fieldset>
+    </>
+  );
+  return { chosen, view };
 }

@@ -16,14 +16,10 @@ export function FolderName({ folder }: { folder: string }): ReactNode {
   );
 }
 
+type FolderMenuProps = { folder: string | null; onPick(folder: string | null): void };
+
 /** Picks a chat's folder among the grants, or grants another. */
-export function FolderMenu({
-  folder,
-  onPick,
-}: {
-  folder: string | null;
-  onPick(folder: string | null): void;
-}): ReactNode {
+export function FolderMenu({ folder, onPick }: FolderMenuProps): ReactNode {
   const grants = useRequest('grant/list', {}).data ?? [];
   const name = folder === null ? 'No folder' : baseName(folder);
   const trigger = (

@@ -1,10 +1,12 @@
+import { CornerLeftUp, Folder } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import type { FolderListing } from '../../../protocol/chats.ts';
 import type { Access, Grant } from '../../../protocol/files.ts';
-import { call, desktop, useAction } from '../../connection/index.ts';
-import { attempt, Button, Choices, Dialog, ErrorNote, openDialog } from '../../kit/index.ts';
+import { call, desktop, useAction, useRequest } from '../../connection/index.ts';
+import { askInDialog, attempt, Button, Choices, Dialog, ErrorNote, InputField, isComposing } from '../../kit/index.ts';
 import { focusComposer } from '../../state/drafts.ts';
 import { newChat } from '../../state/navigation.ts';
-import { FolderBrowser, useFolderBrowser } from './folder-browser.tsx';
+import './grants.css';
 
 export const ACCESS_LEVELS: { value: Access; label: string; hint: string }[] = [
   { value: 'read', label: 'Read', hint: 'Junior reads and answers, and changes nothing.' },
@@ -12,26 +14,18 @@ export const ACCESS_LEVELS: { value: Access; label: string; hint: string }[] = [
   { value: 'write', label: 'Write', hint: 'Junior edits the folder itself. You can rewind.' },
 ];
 
-type Done = (grant?: Grant) => void;
+type Done = (grant: Grant | undefined) => void;
 
 /** Asks for a folder, unless one is named, and for its access level. Undefined if the user backs out. */
 export async function askForGrant(named?: string): Promise<Grant | undefined> {
   const folder = named ?? (await desktop?.chooseFolder());
   if (folder === null) return undefined;
-  return new Promise((resolve) =>
-    openDialog((close) => {
-      const done: Done = (grant) => {
-        close();
-        resolve(grant);
-      };
-      if (folder === undefined) return <BrowsingDialog done={done} />;
-      return (
-        <GrantDialog folder={folder} done={done}>
-          <code className="verbatim">{folder}</code>
-        </GrantDialog>
-      );
-    }),
-  );
+  if (folder === undefined) return askInDialog((done) => <BrowsingDialog done={done} />);
+  return askInDialog((done) => (
+    <GrantDialog folder={folder} done={done}>
+      <code className="verbatim">{folder}</code>
+    </GrantDialog>
+  ));
 }
 
 /** Starts a chat in a folder, asking for a grant first where there is none. */
@@ -62,17 +56,71 @@ function GrantDialog({ folder, done, children }: { folder: string; done: Done; c
   }
   const actions = (
     <>
-      <Button onClick={() => done()}>Cancel</Button>
+      <Button onClick={() => done(undefined)}>Cancel</Button>
       <Button variant="primary" busy={busy} disabled={folder.trim() === ''} onClick={grant}>
         Grant access
       </Button>
     </>
   );
   return (
-    <Dialog title="Grant a folder" onClose={() => done()} actions={actions}>
+    <Dialog title="Grant a folder" onClose={() => done(undefined)} actions={actions}>
       {children}
       <Choices label="Access" value={access} options={ACCESS_LEVELS} onChange={setAccess} />
       <ErrorNote error={tried === folder && error} />
     </Dialog>
+  );
+}
+
+function child({ path }: FolderListing, name: string): string {
+  const separator = path.startsWith('/') ? '/' : '\\';
+  return path.endsWith(separator) ? path + name : path + separator + name;
+}
+
+type BrowserState = {
+  typed: string | undefined;
+  listing?: FolderListing;
+  error: unknown;
+  type(path: string): void;
+  browse(path: string): void;
+};
+
+/** The state of a `FolderBrowser`. The folder that it points at is `typed`, or else the listed one. */
+export function useFolderBrowser(): BrowserState {
+  const [path, setPath] = useState<string>();
+  const [typed, type] = useState<string>();
+  const { data: listing, error } = useRequest('folder/browse', { path });
+  function browse(to: string): void {
+    setPath(to);
+    type(to);
+  }
+  return { typed, listing, error, type, browse };
+}
+
+/** A browser has no dialog for the folders of the engine's machine, which may be at the far end of SSH. */
+export function FolderBrowser({ typed, listing, error, type, browse }: BrowserState): ReactNode {
+  const parent = listing?.parent;
+  return (
+    <>
+      <InputField
+        label="Folder path"
+        value={typed ?? listing?.path ?? ''}
+        onChange={type}
+        onKeyDown={(event) => event.key === 'Enter' && !isComposing(event) && typed && browse(typed)}
+      />
+      <div className="folder-list">
+        <ErrorNote error={error} />
+        {parent && (
+          <button type="button" className="menu-item" onClick={() => browse(parent)}>
+            <CornerLeftUp /> Parent folder
+          </button>
+        )}
+        {listing?.folders.map((name) => (
+          <button key={name} type="button" className="menu-item" onClick={() => browse(child(listing, name))}>
+            <Folder /> <span className="truncate">{name}</span>
+          </button>
+        ))}
+        {listing?.folders.length === 0 && <p className="muted">No folders inside this one.</p>}
+      </div>
+    </>
   );
 }

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import { CheckLevel, type Sensor, SensorRole } from '../../../protocol/checks.ts';
 import { LEVEL_NAMES } from '../../../protocol/harness.ts';
-import { Field, FormDialog, Input, Select } from '../../kit/index.ts';
+import { Field, FormDialog, InputField, Select } from '../../kit/index.ts';
 
 const LEVELS = CheckLevel.exclude(['commit']).options.map((value) => ({ value, label: LEVEL_NAMES[value] }));
 const ROLE_NAMES = {
@@ -36,26 +36,28 @@ export function CheckDialog({ sensor, onSave, onClose }: Props): ReactNode {
       onClose={onClose}
       onSubmit={submit}
     >
-      <Field label="Name">
-        <Input required value={draft.name} onChange={({ target }) => set({ name: target.value })} />
-      </Field>
-      <Field label="Command" hint="{file} runs it once for each changed file, and {files} once for all of them.">
-        <Input
-          required
-          className="mono"
-          value={draft.command}
-          onChange={({ target }) => set({ command: target.value })}
-        />
-      </Field>
+      <InputField label="Name" required value={draft.name} onChange={(name) => set({ name })} />
+      <InputField
+        label="Command"
+        hint="{file} runs it once for each changed file, and {files} once for all of them."
+        required
+        className="mono"
+        value={draft.command}
+        onChange={(command) => set({ command })}
+      />
       <Field label="When">
         <Select<CheckLevel> value={draft.level} options={LEVELS} onChange={(level) => set({ level })} />
       </Field>
       <Field label="Kind">
         <Select value={draft.role ?? ''} options={ROLES} onChange={(role) => set({ role: role || undefined })} />
       </Field>
-      <Field label="Files" hint="Globs with spaces between them, such as *.py. Leave it empty for any file.">
-        <Input className="mono" value={globs} onChange={({ target }) => setGlobs(target.value)} />
-      </Field>
+      <InputField
+        label="Files"
+        hint="Globs with spaces between them, such as *.py. Leave it empty for any file."
+        className="mono"
+        value={globs}
+        onChange={setGlobs}
+      />
     </FormDialog>
   );
 }

@@ -50,13 +50,8 @@ export function ChecksSection({ folder, view }: HarnessProps): ReactNode {
   }
 
   async function remove(sensor: Sensor): Promise<void> {
-    const question = {
-      title: `Remove ${sensor.name}?`,
-      body: <code>{sensor.command}</code>,
-      action: 'Remove',
-      danger: true,
-    };
-    if (await confirm(question))
+    const body = <code>{sensor.command}</code>;
+    if (await confirm({ title: `Remove ${sensor.name}?`, body, action: 'Remove', danger: true }))
       await action.run(() => save((sensors) => sensors.filter(({ name }) => name !== sensor.name)));
   }
 

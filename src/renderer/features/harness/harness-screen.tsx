@@ -9,8 +9,7 @@ import { askForGrant } from '../grants/grant-dialog.tsx';
 import { HookListing } from '../hooks/hook-list.tsx';
 import { ChecksSection } from './checks-section.tsx';
 import { Coverage } from './coverage.tsx';
-import { DrillSection } from './drill-section.tsx';
-import { HealthSection } from './health-section.tsx';
+import { DrillSection, HealthSection } from './job-sections.tsx';
 import { LessonsSection } from './lessons-section.tsx';
 
 export function HarnessScreen(): ReactNode {

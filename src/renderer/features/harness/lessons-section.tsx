@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import type { Lesson } from '../../../protocol/harness.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
-import { Badge, Button, Card, DiffView, ErrorNote, Field, Input, plural, Section } from '../../kit/index.ts';
+import { Badge, Button, Card, DiffView, ErrorNote, InputField, plural, Section } from '../../kit/index.ts';
 import { startTask } from '../../state/navigation.ts';
 import type { HarnessProps } from './coverage.tsx';
 
@@ -43,9 +43,7 @@ function LessonCard({ folder, lesson }: { folder: string; lesson: Lesson }): Rea
       {task ? (
         <p>{lesson.rule}</p>
       ) : (
-        <Field label="Proposed rule">
-          <Input value={rule} maxLength={500} onChange={({ target }) => setRule(target.value)} />
-        </Field>
+        <InputField label="Proposed rule" value={rule} maxLength={500} onChange={setRule} />
       )}
       {preview.data && <DiffView diff={preview.data.diff} />}
       <ErrorNote error={action.error ?? preview.error} />

@@ -1,18 +1,30 @@
 import './hooks.css';
-import { FileCode } from 'lucide-react';
+import { FileCode, ShieldAlert, X } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { type HookView, showHidden } from '../../../protocol/hooks.ts';
+import { create } from 'zustand';
+import { type HookView, showHidden, TRUST_WARNING } from '../../../protocol/hooks.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
-import { Badge, Button, Callout, ErrorNote, Loading, type Tone } from '../../kit/index.ts';
+import {
+  Badge,
+  Button,
+  Callout,
+  Dialog,
+  ErrorNote,
+  IconButton,
+  Loading,
+  openDialog,
+  plural,
+  type Tone,
+} from '../../kit/index.ts';
 
-const STANDING: Record<HookView['trust'], { label: string; tone: Tone }> = {
+const TRUST_BADGES: Record<HookView['trust'], { label: string; tone: Tone }> = {
   trusted: { label: 'Trusted', tone: 'good' },
   changed: { label: 'Changed', tone: 'warn' },
   untrusted: { label: 'Not trusted', tone: 'neutral' },
 };
 
 function HookRow({ hook, onToggle }: { hook: HookView; onToggle(): void }): ReactNode {
-  const { label, tone } = STANDING[hook.trust];
+  const { label, tone } = TRUST_BADGES[hook.trust];
   return (
     <li className="hook stack tight">
       <div className="row">
@@ -85,5 +97,43 @@ export function HookListing({ folder }: { folder: string }): ReactNode {
         </Callout>
       )}
     </div>
+  );
+}
+
+/** The fingerprints that the user has put off, until the window closes. A hook that changes asks again. */
+const usePutOff = create<{ fingerprints: string[] }>(() => ({ fingerprints: [] }));
+
+function review(folder: string): void {
+  openDialog((close) => (
+    <Dialog wide title="This folder's hooks" onClose={close}>
+      <p className="muted">{TRUST_WARNING}</p>
+      <HookListing folder={folder} />
+    </Dialog>
+  ));
+}
+
+/** At the top of a chat, new or not, that has a folder. */
+export function TrustBanner({ folder }: { folder: string }): ReactNode {
+  const putOff = usePutOff(({ fingerprints }) => fingerprints);
+  const hooks = useRequest('hook/list', { folder }).data?.hooks ?? [];
+  const waiting = hooks.filter((hook) => hook.trust !== 'trusted').map((hook) => hook.fingerprint);
+  if (waiting.every((fingerprint) => putOff.includes(fingerprint))) return null;
+  const aside = (
+    <div className="row">
+      <Button small onClick={() => review(folder)}>
+        Review hooks
+      </Button>
+      <IconButton
+        small
+        icon={X}
+        label="Not now"
+        onClick={() => usePutOff.setState({ fingerprints: [...putOff, ...waiting] })}
+      />
+    </div>
+  );
+  return (
+    <Callout tone="warn" icon={ShieldAlert} aside={aside}>
+      <p>This folder has {plural(waiting.length, 'hook')} that will not run without your trust.</p>
+    </Callout>
   );
 }

@@ -1,8 +1,9 @@
 import { type ReactNode, useState } from 'react';
-import type { CallStyle } from '../../../protocol/model.ts';
-import type { ServerChoice } from '../../../protocol/serving.ts';
-import { call } from '../../connection/index.ts';
-import { Field, type Fields, FormDialog, Input, openDialog, Select } from '../../kit/index.ts';
+import type { CallStyle, ServerKind } from '../../../protocol/model.ts';
+import type { FoundServer, ServerChoice } from '../../../protocol/serving.ts';
+import { countOf } from '../../../protocol/sizes.ts';
+import { call, useAction } from '../../connection/index.ts';
+import { Button, ErrorNote, Field, type Fields, FormDialog, InputField, openDialog, Select } from '../../kit/index.ts';
 
 const CALLS = [
   { value: '', label: 'Automatic' },
@@ -26,15 +27,21 @@ function ConnectDialog({ earlier, onClose }: { earlier?: ServerChoice; onClose()
     });
   return (
     <FormDialog title="Connect to a server" action="Connect" onClose={onClose} onSubmit={connect}>
-      <Field label="Address" hint="Any OpenAI-compatible server: on this machine, a GPU box or a cluster.">
-        <Input name="address" required defaultValue={earlier?.baseUrl} placeholder="http://localhost:8000/v1" />
-      </Field>
-      <Field label="Key">
-        <Input name="key" type="password" placeholder={earlier ? 'Unchanged' : 'If the server asks for one'} />
-      </Field>
-      <Field label="Model">
-        <Input name="model" defaultValue={earlier?.model} placeholder="The server’s first" />
-      </Field>
+      <InputField
+        label="Address"
+        hint="Any OpenAI-compatible server: on this machine, a GPU box or a cluster."
+        name="address"
+        required
+        defaultValue={earlier?.baseUrl}
+        placeholder="http://localhost:8000/v1"
+      />
+      <InputField
+        label="Key"
+        name="key"
+        type="password"
+        placeholder={earlier ? 'Unchanged' : 'If the server asks for one'}
+      />
+      <InputField label="Model" name="model" defaultValue={earlier?.model} placeholder="The server’s first" />
       <div className="model-pair">
         <ContextField value={earlier?.context} fallback="As the server reports" />
         <Field label="Tool calls">
@@ -47,8 +54,68 @@ function ConnectDialog({ earlier, onClose }: { earlier?: ServerChoice; onClose()
 
 export function ContextField({ value, fallback }: { value: number | undefined; fallback: string }): ReactNode {
   return (
-    <Field label="Context, in tokens">
-      <Input name="context" type="number" min={512} max={2 ** 24} defaultValue={value} placeholder={fallback} />
-    </Field>
+    <InputField
+      label="Context, in tokens"
+      name="context"
+      type="number"
+      min={512}
+      max={2 ** 24}
+      defaultValue={value}
+      placeholder={fallback}
+    />
+  );
+}
+
+const NAMES: Record<ServerKind, string> = {
+  vllm: 'vLLM',
+  'llama.cpp': 'llama.cpp',
+  ollama: 'Ollama',
+  'lm-studio': 'LM Studio',
+  other: 'An OpenAI-compatible server',
+};
+
+export function FoundServers({ servers }: { servers: FoundServer[] }): ReactNode {
+  if (servers.length === 0) return null;
+  return (
+    <ul className="model-list plain-list" aria-label="Servers on this machine">
+      {servers.map((server) => (
+        <FoundRow key={server.baseUrl} found={server} />
+      ))}
+    </ul>
+  );
+}
+
+function FoundRow({ found }: { found: FoundServer }): ReactNode {
+  const [{ baseUrl, server, models, model, context, warning }, setShown] = useState(found);
+  const { run, busy, error } = useAction();
+  // Each model has a context of its own.
+  const pick = (name: string): unknown => run(() => call('models/probe', { baseUrl, model: name }).then(setShown));
+  return (
+    <li className="stack tight">
+      <div className="row">
+        <div className="grow">
+          <strong>{NAMES[server]}</strong> <span className="muted">at {new URL(baseUrl).host}</span>
+          <p className="muted">{context ? `${model}, with a context of ${countOf(context)}` : model}</p>
+          {warning && <p className="small warn">{warning}</p>}
+        </div>
+        {models.length > 1 && (
+          <Select
+            label="Model"
+            value={model}
+            options={models.map((name) => ({ value: name, label: name }))}
+            onChange={pick}
+          />
+        )}
+        <Button
+          className="model-action"
+          aria-label={`Use ${NAMES[server]}`}
+          busy={busy}
+          onClick={() => run(() => call('models/connect', { baseUrl, model }))}
+        >
+          Use
+        </Button>
+      </div>
+      <ErrorNote error={error} />
+    </li>
   );
 }

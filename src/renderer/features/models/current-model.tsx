@@ -1,7 +1,25 @@
-import { Ellipsis, Play, RotateCw, SlidersHorizontal, Square, Stethoscope, Trash2 } from 'lucide-react';
+import {
+  CircleCheck,
+  CircleHelp,
+  CircleX,
+  Ellipsis,
+  Play,
+  RotateCw,
+  SlidersHorizontal,
+  Square,
+  Stethoscope,
+  Trash2,
+  TriangleAlert,
+} from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { Choice, ServerChoice, ServingStatus, Progress as StartProgress } from '../../../protocol/serving.ts';
-import { bytesText, figureFacts } from '../../../protocol/serving-words.ts';
+import type {
+  Choice,
+  SelfTest,
+  ServerChoice,
+  ServingStatus,
+  Progress as StartProgress,
+} from '../../../protocol/serving.ts';
+import { bytesText, checkTitles, type Fact, figureFacts, verdictOf } from '../../../protocol/serving-words.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
 import {
   attempt,
@@ -21,7 +39,6 @@ import {
 } from '../../kit/index.ts';
 import { openConnect } from './connect-dialog.tsx';
 import { openCustom } from './custom-dialog.tsx';
-import { Facts, SelfTestReport } from './facts.tsx';
 import { STATES } from './model-state.tsx';
 import { FailureNote, StartButton, startModel } from './start.tsx';
 
@@ -123,15 +140,53 @@ function Starting({ progress, since }: { progress: StartProgress; since: number 
 
 /** A self-test has its own word on the context. */
 function Reach({ choice, tested }: { choice: ServerChoice; tested: boolean }): ReactNode {
-  const { data, error } = useRequest(
-    'models/probe',
-    { baseUrl: choice.baseUrl, model: choice.model },
-    { pollMs: 15_000 },
-  );
+  const { baseUrl, model } = choice;
+  const { data, error } = useRequest('models/probe', { baseUrl, model }, { pollMs: 15_000 });
   return data?.warning && !tested ? <Callout tone="warn">{data.warning}</Callout> : <ErrorNote error={error} />;
 }
 
 function LiveFigures(): ReactNode {
   const { data } = useRequest('models/figures', {}, { pollMs: 2_000 });
   return data && <Facts facts={figureFacts(data)} />;
+}
+
+export function Facts({ facts }: { facts: Fact[] }): ReactNode {
+  if (facts.length === 0) return null;
+  return (
+    <dl className="model-facts">
+      {facts.map(({ name, value }) => (
+        <div key={name}>
+          <dt className="small muted">{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+const MARKS = {
+  passed: { Icon: CircleCheck, colour: 'good' },
+  warning: { Icon: TriangleAlert, colour: 'warn' },
+  failed: { Icon: CircleX, colour: 'bad' },
+  unknown: { Icon: CircleHelp, colour: 'muted' },
+};
+
+export function SelfTestReport({ test }: { test: SelfTest }): ReactNode {
+  return (
+    <div className="stack">
+      <ul className="model-checks plain-list" aria-label="Self-test">
+        {test.checks.map(({ name, outcome, note }) => {
+          const { Icon, colour } = MARKS[outcome];
+          return (
+            <li key={name}>
+              <Icon className={colour} role="img" aria-label={outcome} />
+              <span>{checkTitles[name]}</span>
+              <span className="muted">{note}</span>
+            </li>
+          );
+        })}
+      </ul>
+      <p className={test.calls ? undefined : 'bad'}>{verdictOf(test)}</p>
+    </div>
+  );
 }

@@ -1,8 +1,9 @@
 import { type ReactNode, useState } from 'react';
+import { splitCommand } from '../../../protocol/outside-servers.ts';
 import type { ManagedChoice, Runner, VllmChoice } from '../../../protocol/serving.ts';
-import { Field, type Fields, FormDialog, Input, openDialog, Select } from '../../kit/index.ts';
+import { joinFlags } from '../../../protocol/serving-words.ts';
+import { Field, type Fields, FormDialog, InputField, openDialog, Select } from '../../kit/index.ts';
 import { ContextField } from './connect-dialog.tsx';
-import { joinFlags, splitFlags } from './flags.ts';
 import { startModel } from './start.tsx';
 
 const RUNNERS = [
@@ -24,7 +25,7 @@ function CustomDialog({ earlier, onClose }: { earlier?: ManagedChoice; onClose()
   const before = earlier?.kind === 'vllm' ? earlier : undefined;
 
   function start({ text, count }: Fields): Promise<boolean> {
-    const shared = { model: text('model') ?? '', context: count('context'), flags: splitFlags(text('flags') ?? '') };
+    const shared = { model: text('model') ?? '', context: count('context'), flags: splitCommand(text('flags') ?? '') };
     if (kind === 'llama.cpp') return startModel({ kind, ...shared });
     const host = text('host');
     return startModel({
@@ -46,9 +47,7 @@ function CustomDialog({ earlier, onClose }: { earlier?: ManagedChoice; onClose()
       onClose={onClose}
       onSubmit={start}
     >
-      <Field label="Model" hint={HINTS[kind]}>
-        <Input name="model" required defaultValue={earlier?.model} />
-      </Field>
+      <InputField label="Model" hint={HINTS[kind]} name="model" required defaultValue={earlier?.model} />
       <div className="model-pair">
         <Field label="Run with">
           <Select<Runner> value={kind} options={RUNNERS} onChange={setKind} />
@@ -56,9 +55,13 @@ function CustomDialog({ earlier, onClose }: { earlier?: ManagedChoice; onClose()
         <ContextField value={earlier?.context} fallback="As much as fits" />
       </div>
       {kind === 'vllm' && <VllmFields before={before} />}
-      <Field label="Extra flags" hint="Given to the server after Junior’s own, so they win.">
-        <Input name="flags" className="mono" defaultValue={joinFlags(earlier?.flags ?? [])} />
-      </Field>
+      <InputField
+        label="Extra flags"
+        hint="Given to the server after Junior’s own, so they win."
+        name="flags"
+        className="mono"
+        defaultValue={joinFlags(earlier?.flags ?? [])}
+      />
     </FormDialog>
   );
 }
@@ -66,28 +69,35 @@ function CustomDialog({ earlier, onClose }: { earlier?: ManagedChoice; onClose()
 function VllmFields({ before }: { before: VllmChoice | undefined }): ReactNode {
   return (
     <div className="model-pair">
-      <Field label="Tensor parallel">
-        <Input
-          name="tensor"
-          type="number"
-          min={1}
-          max={64}
-          defaultValue={before?.tensorParallel}
-          placeholder="Automatic"
-        />
-      </Field>
-      <Field label="Pipeline parallel">
-        <Input name="pipeline" type="number" min={1} max={64} defaultValue={before?.pipelineParallel} placeholder="1" />
-      </Field>
-      <Field label="Remote Docker host">
-        <Input name="host" defaultValue={before?.host} placeholder="ssh://user@host" />
-      </Field>
-      <Field label="Port on loopback">
-        <Input name="port" type="number" min={1} max={65_535} defaultValue={before?.port} placeholder="A free one" />
-      </Field>
-      <Field label="Image">
-        <Input name="image" defaultValue={before?.image} placeholder="The catalogue’s" />
-      </Field>
+      <InputField
+        label="Tensor parallel"
+        name="tensor"
+        type="number"
+        min={1}
+        max={64}
+        defaultValue={before?.tensorParallel}
+        placeholder="Automatic"
+      />
+      <InputField
+        label="Pipeline parallel"
+        name="pipeline"
+        type="number"
+        min={1}
+        max={64}
+        defaultValue={before?.pipelineParallel}
+        placeholder="1"
+      />
+      <InputField label="Remote Docker host" name="host" defaultValue={before?.host} placeholder="ssh://user@host" />
+      <InputField
+        label="Port on loopback"
+        name="port"
+        type="number"
+        min={1}
+        max={65_535}
+        defaultValue={before?.port}
+        placeholder="A free one"
+      />
+      <InputField label="Image" name="image" defaultValue={before?.image} placeholder="The catalogue’s" />
     </div>
   );
 }

@@ -1,12 +1,11 @@
 import { LayoutList, Plug } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useRequest } from '../../connection/index.ts';
-import { Button, ErrorNote, Loading } from '../../kit/index.ts';
+import { Button, Loading } from '../../kit/index.ts';
 import { go } from '../../state/navigation.ts';
 import { OfferList } from './catalogue.tsx';
-import { openConnect } from './connect-dialog.tsx';
+import { FoundServers, openConnect } from './connect-dialog.tsx';
 import { CurrentModel } from './current-model.tsx';
-import { FoundServers } from './found-servers.tsx';
 import { useServing } from './model-state.tsx';
 import './models.css';
 
@@ -23,8 +22,7 @@ function FirstChoice(): ReactNode {
   return (
     <div className="stack">
       <FoundServers servers={found ?? []} />
-      <ErrorNote error={error} />
-      {data ? <OfferList offers={data.offers.filter((offer) => offer.recommended)} /> : !error && <Loading />}
+      {data ? <OfferList offers={data.offers.filter((offer) => offer.recommended)} /> : <Loading error={error} />}
       <div className="row wrap">
         <Button icon={Plug} onClick={() => openConnect()}>
           Connect to a server…

@@ -5,11 +5,9 @@ import { hardwareFacts } from '../../../protocol/serving-words.ts';
 import { useRequest } from '../../connection/index.ts';
 import { Button, Callout, Disclosure, ErrorNote, IconButton, Loading, Screen, Section } from '../../kit/index.ts';
 import { OfferList, StoredModels } from './catalogue.tsx';
-import { openConnect } from './connect-dialog.tsx';
-import { CurrentModel } from './current-model.tsx';
+import { FoundServers, openConnect } from './connect-dialog.tsx';
+import { CurrentModel, Facts } from './current-model.tsx';
 import { openCustom } from './custom-dialog.tsx';
-import { Facts } from './facts.tsx';
-import { FoundServers } from './found-servers.tsx';
 import { PreferencesSection } from './preferences.tsx';
 import './models.css';
 

@@ -1,7 +1,7 @@
-import { type ReactNode, type SubmitEvent, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { ServingStatus } from '../../../protocol/serving.ts';
 import { call, useAction } from '../../connection/index.ts';
-import { attempt, Button, ErrorNote, Field, Input, Section, Switch, toast } from '../../kit/index.ts';
+import { attempt, Button, ErrorNote, Form, InputField, Section, Switch, toast } from '../../kit/index.ts';
 import { useServing } from './model-state.tsx';
 
 type FormProps = { onSaved?(): void };
@@ -60,22 +60,15 @@ type OneFieldProps = {
 function OneField({ label, hint, saved, save, secret, extra }: OneFieldProps): ReactNode {
   const [draft, setDraft] = useState<string>();
   const { run, busy, error } = useAction();
-  async function submit(event: SubmitEvent): Promise<void> {
-    event.preventDefault();
+  async function submit(): Promise<void> {
     if (draft === undefined || !(await run(() => save(draft)))) return;
     setDraft(undefined);
     toast('Saved.');
   }
   return (
-    <form className="stack tight" aria-label={label} onSubmit={submit}>
+    <Form className="stack tight" aria-label={label} onSubmit={submit}>
       <div className="model-field row">
-        <Field label={label}>
-          <Input
-            type={secret ? 'password' : 'text'}
-            value={draft ?? saved}
-            onChange={(event) => setDraft(event.target.value)}
-          />
-        </Field>
+        <InputField label={label} type={secret ? 'password' : 'text'} value={draft ?? saved} onChange={setDraft} />
         <Button type="submit" busy={busy} disabled={(draft ?? saved) === saved}>
           Save
         </Button>
@@ -83,6 +76,6 @@ function OneField({ label, hint, saved, save, secret, extra }: OneFieldProps): R
       </div>
       <p className="small muted">{hint}</p>
       <ErrorNote error={error} />
-    </form>
+    </Form>
   );
 }

@@ -3,7 +3,7 @@ import type { ComponentProps, ReactNode } from 'react';
 import type { Fix, ManagedChoice, ServingFailure } from '../../../protocol/serving.ts';
 import { downloadText } from '../../../protocol/serving-words.ts';
 import { call, useAction } from '../../connection/index.ts';
-import { attempt, Button, Callout, confirm, Dialog, ErrorNote, openDialog } from '../../kit/index.ts';
+import { askInDialog, attempt, Button, Callout, confirm, Dialog, ErrorNote, openDialog } from '../../kit/index.ts';
 import { go } from '../../state/navigation.ts';
 import { ProgramForm, TokenForm } from './preferences.tsx';
 
@@ -36,19 +36,11 @@ export async function startModel(choice: ManagedChoice): Promise<boolean> {
 
 /** Resolves to whether the user took one of them. */
 function offerFixes(failure: ServingFailure): Promise<boolean> {
-  return new Promise((resolve) =>
-    openDialog((close) => {
-      const end = (fixed: boolean) => (): void => {
-        close();
-        resolve(fixed);
-      };
-      return (
-        <Dialog title="This model cannot start" onClose={end(false)}>
-          <FailureNote failure={failure} onFixed={end(true)} />
-        </Dialog>
-      );
-    }),
-  );
+  return askInDialog((answer) => (
+    <Dialog title="This model cannot start" onClose={() => answer(false)}>
+      <FailureNote failure={failure} onFixed={() => answer(true)} />
+    </Dialog>
+  ));
 }
 
 type StartButtonProps = ComponentProps<typeof Button> & { choice: ManagedChoice; onStarted?(): void };

@@ -4,9 +4,8 @@ import type { ReactNode } from 'react';
 import { type ProjectServers, SERVER_TRUST_WARNING, type ServerView } from '../../../protocol/outside-servers.ts';
 import { call, useRequest } from '../../connection/index.ts';
 import { attempt, Button, baseName, Callout, ErrorNote, Loading, openDialog, Section } from '../../kit/index.ts';
-import { ImportDialog } from './import-dialog.tsx';
 import { ServerCard } from './server-card.tsx';
-import { editServer } from './server-dialog.tsx';
+import { editServer, ImportDialog } from './server-dialog.tsx';
 
 /** The "MCP servers" page of Settings. */
 export function ServersSection(): ReactNode {

@@ -14,7 +14,7 @@ import {
   submitOnEnter,
   TextArea,
 } from '../../kit/index.ts';
-import { ScopeSelect, scopeName } from './scope-select.tsx';
+import { ScopeSelect, scopeName } from './setting.tsx';
 
 const FACT_LENGTH = 1_000;
 
@@ -35,7 +35,7 @@ export function MemorySection(): ReactNode {
           placeholder="Use pnpm, never npm"
           maxLength={FACT_LENGTH}
           value={fact}
-          onChange={({ target }) => setFact(target.value)}
+          onChange={setFact}
         />
         <ScopeSelect folder={folder} onChange={setFolder} />
         <Button type="submit" disabled={fact.trim() === ''}>
@@ -71,7 +71,7 @@ function Fact({ memory }: { memory: Memory }): ReactNode {
         aria-label="Fact"
         maxLength={FACT_LENGTH}
         value={fact}
-        onChange={({ target }) => setFact(target.value)}
+        onChange={setFact}
         onBlur={save}
         onKeyDown={submitOnEnter}
       />

@@ -45,12 +45,7 @@ function PromptEditor({ name, text, original }: { name: string; text: string; or
     }));
   return (
     <div className="stack">
-      <TextArea
-        className="mono"
-        aria-label={`Wording of ${name}`}
-        value={typed}
-        onChange={({ target }) => setTyped(target.value)}
-      />
+      <TextArea className="mono" aria-label={`Wording of ${name}`} value={typed} onChange={setTyped} />
       <div className="row">
         <Button variant="primary" disabled={typed === text || typed.trim() === ''} onClick={() => save(typed)}>
           Save

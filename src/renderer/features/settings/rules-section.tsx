@@ -2,7 +2,7 @@ import { ShieldCheck, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { Rule } from '../../../protocol/rules.ts';
 import { Badge, Button, type Column, Empty, Form, IconButton, Input, Section, Select, Table } from '../../kit/index.ts';
-import { ScopeSelect, scopeName } from './scope-select.tsx';
+import { ScopeSelect, scopeName } from './setting.tsx';
 import { changeSettings, useSettings } from './store.ts';
 
 const VERDICTS = [
@@ -67,7 +67,7 @@ export function RulesSection(): ReactNode {
           aria-label="Matches"
           placeholder={EXAMPLES[draft.on]}
           value={draft.match}
-          onChange={({ target }) => setDraft({ ...draft, match: target.value })}
+          onChange={(match) => setDraft({ ...draft, match })}
         />
         <ScopeSelect
           folder={draft.folder ?? ''}

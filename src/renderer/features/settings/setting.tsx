@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import type { z } from 'zod';
-import { Input, isComposing } from '../../kit/index.ts';
+import { useRequest } from '../../connection/index.ts';
+import { baseName, Input, isComposing, Select } from '../../kit/index.ts';
 
 /** One line of a settings card. The control carries the same label, for screen readers. */
 export function Setting({ label, hint, children }: { label: string; hint: string; children: ReactNode }): ReactNode {
@@ -47,7 +48,7 @@ export function TypedSetting({ label, hint, value, placeholder, numeric, onSave 
         inputMode={numeric ? 'decimal' : undefined}
         placeholder={placeholder}
         value={typed ?? value}
-        onChange={({ target }) => setTyped(target.value)}
+        onChange={setTyped}
         onBlur={save}
         onKeyDown={(event) => event.key === 'Enter' && !isComposing(event) && save()}
       />
@@ -80,4 +81,15 @@ export function NumberSetting({ value, schema, onSave, ...rest }: NumberProps): 
       onSave={save}
     />
   );
+}
+
+export function scopeName(folder: string | null | undefined): string {
+  return folder ? baseName(folder) : 'All folders';
+}
+
+/** Where a rule or a fact holds: one granted folder, or all of them as the empty string. */
+export function ScopeSelect({ folder, onChange }: { folder: string; onChange(folder: string): void }): ReactNode {
+  const grants = useRequest('grant/list', {}).data ?? [];
+  const options = ['', ...grants.map((grant) => grant.folder)].map((value) => ({ value, label: scopeName(value) }));
+  return <Select label="Where" value={folder} options={options} onChange={onChange} />;
 }

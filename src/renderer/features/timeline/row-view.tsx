@@ -24,9 +24,7 @@ import type { EventOf } from '../../../protocol/events.ts';
 import type { Note, Row, StepView } from '../../../protocol/timeline.ts';
 import { DiffStat, Disclosure, formatTime, Log, plural } from '../../kit/index.ts';
 import { CheckRuns } from '../harness/check-runs.tsx';
-import { CheckpointMenu } from '../rewind/checkpoint-menu.tsx';
-import { MessageActions } from '../rewind/message-actions.tsx';
-import { RewoundRow } from '../rewind/rewound-row.tsx';
+import { CheckpointMenu, MessageActions, RewoundRow } from '../rewind/row-actions.tsx';
 import { LooksRow, ToolRow } from './tool-row.tsx';
 import { WordsRow } from './words-row.tsx';
 

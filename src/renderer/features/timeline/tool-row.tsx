@@ -101,16 +101,10 @@ export function ToolRow({ chat, tool }: { chat: ChatView; tool: ToolUse }): Reac
   );
 }
 
+type SandboxRetryProps = { chat: string; command: string; end: EventOf<'tool.finished'> };
+
 /** What the user can do about a command that the sandbox may have got in the way of. */
-function SandboxRetry({
-  chat,
-  command,
-  end,
-}: {
-  chat: string;
-  command: string;
-  end: EventOf<'tool.finished'>;
-}): ReactNode {
+function SandboxRetry({ chat, command, end }: SandboxRetryProps): ReactNode {
   const retry = (allow: 'blocked' | 'unsandboxed'): Promise<unknown> =>
     attempt(call('command/retry', { chat, event: end.id, allow }));
   async function release(): Promise<void> {

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import type { ResultOf } from '../../../protocol/wire.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
-import { Button, ErrorNote, Field, Form, Input, Loading, Section, Switch, toast } from '../../kit/index.ts';
+import { Button, ErrorNote, Form, InputField, Loading, Section, Switch, toast } from '../../kit/index.ts';
 
 export function ExportSection(): ReactNode {
   const { data, error } = useRequest('export/get', {});
@@ -30,25 +30,27 @@ function ExportForm({ stored }: { stored: ResultOf<'export/get'> }): ReactNode {
   return (
     <Form className="stack" onSubmit={() => run(save)}>
       <Switch label="Send traces" checked={draft.enabled} onChange={(enabled) => change({ enabled })} />
-      <Field label="Address" hint="Langfuse's, or a collector's OTLP/HTTP port.">
-        <Input
-          value={draft.url}
-          placeholder="http://localhost:4318"
-          onChange={(event) => change({ url: event.target.value })}
-        />
-      </Field>
-      <Field label="Public key" hint="For Langfuse only.">
-        <Input value={draft.publicKey} onChange={(event) => change({ publicKey: event.target.value })} />
-      </Field>
-      <Field label={draft.publicKey ? 'Secret key' : 'Authorization header'}>
-        <Input
-          type="password"
-          autoComplete="off"
-          value={draft.key ?? ''}
-          placeholder={stored.hasKey ? 'Stored' : 'None'}
-          onChange={(event) => change({ key: event.target.value })}
-        />
-      </Field>
+      <InputField
+        label="Address"
+        hint="Langfuse's, or a collector's OTLP/HTTP port."
+        value={draft.url}
+        placeholder="http://localhost:4318"
+        onChange={(url) => change({ url })}
+      />
+      <InputField
+        label="Public key"
+        hint="For Langfuse only."
+        value={draft.publicKey}
+        onChange={(publicKey) => change({ publicKey })}
+      />
+      <InputField
+        label={draft.publicKey ? 'Secret key' : 'Authorization header'}
+        type="password"
+        autoComplete="off"
+        value={draft.key ?? ''}
+        placeholder={stored.hasKey ? 'Stored' : 'None'}
+        onChange={(key) => change({ key })}
+      />
       <Switch
         label="Include prompts, replies and tool output"
         checked={draft.content}

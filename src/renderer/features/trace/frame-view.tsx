@@ -63,15 +63,9 @@ function factsOf({ ms, model }: Span): string[] {
   ].filter((fact) => typeof fact === 'string');
 }
 
-function ModelCall({
-  span,
-  output,
-  call,
-}: {
-  span: number;
-  output: string;
-  call: NonNullable<Frame['call']>;
-}): ReactNode {
+type ModelCallProps = { span: number; output: string; call: NonNullable<Frame['call']> };
+
+function ModelCall({ span, output, call }: ModelCallProps): ReactNode {
   const { kept, added, raw, reply } = call;
   return (
     <>
@@ -108,16 +102,10 @@ function ModelCall({
   );
 }
 
+type WholeRequestProps = { span: number; label: string; show(request: WireRequest): string };
+
 /** A whole request can be as large as the model's window, so it is fetched only when it is opened. */
-function WholeRequest({
-  span,
-  label,
-  show,
-}: {
-  span: number;
-  label: string;
-  show(request: WireRequest): string;
-}): ReactNode {
+function WholeRequest({ span, label, show }: WholeRequestProps): ReactNode {
   const { data, error } = useRequest('trace/request', { span });
   return (
     <>

@@ -1,20 +1,12 @@
 import { type ReactNode, useState } from 'react';
 import type { Span } from '../../../protocol/traces.ts';
 import { call } from '../../connection/index.ts';
-import { Field, FormDialog, Input, TextArea } from '../../kit/index.ts';
+import { Field, FormDialog, InputField, TextArea } from '../../kit/index.ts';
 import { openChat } from '../../state/navigation.ts';
 
-export function RerunDialog({
-  chat,
-  span,
-  request,
-  onClose,
-}: {
-  chat: string;
-  span: Span;
-  request: string;
-  onClose(): void;
-}): ReactNode {
+type RerunDialogProps = { chat: string; span: Span; request: string; onClose(): void };
+
+export function RerunDialog({ chat, span, request, onClose }: RerunDialogProps): ReactNode {
   const [text, setText] = useState(request);
   const [model, setModel] = useState('');
   const [baseUrl, setBaseUrl] = useState('');
@@ -43,18 +35,16 @@ export function RerunDialog({
         it.
       </p>
       <Field label="Request">
-        <TextArea value={text} onChange={(event) => setText(event.target.value)} />
+        <TextArea value={text} onChange={setText} />
       </Field>
-      <Field label="Model" hint="Empty uses the chosen model.">
-        <Input value={model} onChange={(event) => setModel(event.target.value)} />
-      </Field>
-      <Field label="Server" hint="Empty uses the chosen server.">
-        <Input
-          value={baseUrl}
-          placeholder="http://localhost:8000/v1"
-          onChange={(event) => setBaseUrl(event.target.value)}
-        />
-      </Field>
+      <InputField label="Model" hint="Empty uses the chosen model." value={model} onChange={setModel} />
+      <InputField
+        label="Server"
+        hint="Empty uses the chosen server."
+        value={baseUrl}
+        placeholder="http://localhost:8000/v1"
+        onChange={setBaseUrl}
+      />
     </FormDialog>
   );
 }

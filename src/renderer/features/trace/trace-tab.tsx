@@ -1,10 +1,10 @@
 import { Activity } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
-import type { Trace } from '../../../protocol/traces.ts';
+import type { TaskTotals, Trace } from '../../../protocol/traces.ts';
 import { useRequest } from '../../connection/index.ts';
-import { Empty, formatCount, formatDuration, Loading, plural, Select } from '../../kit/index.ts';
-import { Comparison } from './comparison.tsx';
+import { Button, Empty, formatCount, formatDuration, Loading, plural, Select, Table } from '../../kit/index.ts';
+import { openChat } from '../../state/navigation.ts';
 import { ContextChart } from './context-chart.tsx';
 import { FrameView } from './frame-view.tsx';
 import { Waterfall } from './waterfall.tsx';
@@ -70,5 +70,40 @@ function TaskTrace({ chat, trace }: { chat: string; trace: Trace }): ReactNode {
       </label>
       {span && <FrameView chat={chat} span={span} turn={turn} request={trace.title} />}
     </>
+  );
+}
+
+const ROWS: [string, (totals: TaskTotals) => ReactNode][] = [
+  ['Model', ({ model }) => model],
+  ['Outcome', ({ outcome }) => outcome],
+  ['Model calls', ({ modelCalls }) => modelCalls],
+  ['Tool calls', ({ toolCalls }) => toolCalls],
+  ['Tokens', ({ tokens }) => formatCount(tokens)],
+  ['Time', ({ ms }) => formatDuration(ms)],
+  ['Files', ({ files }) => files.join(', ')],
+  ['Answer', ({ answer }) => answer],
+];
+
+type ComparisonProps = { original: NonNullable<Trace['original']>; rerun: TaskTotals };
+
+export function Comparison({ original, rerun }: ComparisonProps): ReactNode {
+  return (
+    <div className="stack tight">
+      <Table
+        label="The first run and this one"
+        rows={ROWS}
+        rowKey={([title]) => title}
+        columns={[
+          { title: 'Measure', hideTitle: true, cell: ([title]) => <span className="muted">{title}</span> },
+          { title: 'First run', cell: ([, of]) => of(original.totals) },
+          { title: 'This run', cell: ([, of]) => of(rerun) },
+        ]}
+      />
+      <div>
+        <Button small onClick={() => openChat(original.chat)}>
+          Open the first run
+        </Button>
+      </div>
+    </div>
   );
 }

@@ -16,15 +16,9 @@ function layOut(spans: Span[]): { left: number; width: number }[] {
   });
 }
 
-export function Waterfall({
-  spans,
-  index,
-  onPick,
-}: {
-  spans: Span[];
-  index: number;
-  onPick(index: number): void;
-}): ReactNode {
+type WaterfallProps = { spans: Span[]; index: number; onPick(index: number): void };
+
+export function Waterfall({ spans, index, onPick }: WaterfallProps): ReactNode {
   const bars = useMemo(() => layOut(spans), [spans]);
 
   function drawRow(at: number): ReactNode {

@@ -7,6 +7,8 @@ import { Badge, Loading } from '../status.tsx';
 import { DiffBody, type DiffOptions } from './diff-body.tsx';
 
 type FrameOptions = { actions?: ReactNode; defaultOpen?: boolean };
+type FrameProps = FrameOptions & { file: FileDiff | FileChange; children: ReactNode };
+type ChangeProps = DiffOptions & { change: FileChange };
 
 export function DiffStat({ added, removed }: { added: number; removed: number }): ReactNode {
   return (
@@ -16,12 +18,7 @@ export function DiffStat({ added, removed }: { added: number; removed: number })
   );
 }
 
-function Frame({
-  file,
-  actions,
-  defaultOpen = true,
-  children,
-}: FrameOptions & { file: FileDiff | FileChange; children: ReactNode }): ReactNode {
+function Frame({ file, actions, defaultOpen = true, children }: FrameProps): ReactNode {
   const [open, setOpen] = useState(defaultOpen);
   const binary = 'note' in file && file.note !== undefined;
   return (
@@ -44,26 +41,16 @@ function Frame({
 }
 
 /** The difference between two texts, highlighted to the word. */
-export function DiffView({
-  diff,
-  actions,
-  defaultOpen,
-  ...options
-}: DiffOptions & FrameOptions & { diff: FileDiff }): ReactNode {
+export function DiffView({ diff }: { diff: FileDiff }): ReactNode {
   return (
-    <Frame file={diff} actions={actions} defaultOpen={defaultOpen}>
-      <DiffBody diff={diff} {...options} />
+    <Frame file={diff}>
+      <DiffBody diff={diff} />
     </Frame>
   );
 }
 
 /** The same for an entry of the change journal, whose texts are fetched once it is open. */
-export function ChangeDiff({
-  change,
-  actions,
-  defaultOpen,
-  ...options
-}: DiffOptions & FrameOptions & { change: FileChange }): ReactNode {
+export function ChangeDiff({ change, actions, defaultOpen, ...options }: ChangeProps & FrameOptions): ReactNode {
   return (
     <Frame file={change} actions={actions} defaultOpen={defaultOpen}>
       <FetchedBody change={change} {...options} />
@@ -71,7 +58,7 @@ export function ChangeDiff({
   );
 }
 
-function FetchedBody({ change, ...options }: DiffOptions & { change: FileChange }): ReactNode {
+function FetchedBody({ change, ...options }: ChangeProps): ReactNode {
   const { data, error } = useRequest('change/diff', { change });
   return data ? <DiffBody diff={data} {...options} /> : <Loading error={error} />;
 }
