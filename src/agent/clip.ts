@@ -1,4 +1,4 @@
-import { estimateTokens } from '../protocol/tokens.ts';
+import { estimateTokens } from '../protocol/sizes.ts';
 import { CUT_MARK } from '../protocol/tools.ts';
 
 /** Cuts the middle out of a text that is over `tokens`, and says so. */

@@ -1,6 +1,6 @@
 /** How full the model's window is, and how much of it a reply or a tool's output may take. */
 import type { ContextUse } from '../protocol/chats.ts';
-import { estimateTokens } from '../protocol/tokens.ts';
+import { estimateTokens } from '../protocol/sizes.ts';
 import { type Message, tokensOf } from './messages.ts';
 import type { State, Working } from './state.ts';
 

@@ -1,4 +1,4 @@
-import { estimateTokens } from '../protocol/tokens.ts';
+import { estimateTokens } from '../protocol/sizes.ts';
 import type { Call } from '../protocol/tools.ts';
 
 type Content =

@@ -2,7 +2,7 @@
 import { wordsOfUser } from '../protocol/approvals.ts';
 import type { ChatEvent, EventOf, Told } from '../protocol/events.ts';
 import type { Usage } from '../protocol/model.ts';
-import { estimateTokens } from '../protocol/tokens.ts';
+import { estimateTokens } from '../protocol/sizes.ts';
 import { edgeAfter, startOf } from './graph.ts';
 import { addMessage, addNote, addUserWords, message } from './messages.ts';
 import { noteChanges } from './progress.ts';

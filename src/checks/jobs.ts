@@ -20,7 +20,7 @@ const POINTS_KEPT = 30;
 const HOUR_MS = 3_600_000;
 const TICK_MS = 60_000;
 
-export type HarnessJobs = {
+type HarnessJobs = {
   /** Resolves when the job has ended, well or not. */
   start(grant: Grant, kind: JobKind): Promise<void>;
   cancel(folder: string): Promise<void>;

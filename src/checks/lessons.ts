@@ -23,7 +23,7 @@ const KINDS_PER_FAILURE = 5;
 export type Occurrence = { task: number; at: number; text: string; sensor?: string };
 
 /** What the user did about a lesson: wrote `rule` into the guide, or dismissed it. */
-export type Ruling = { lesson: string; at: number; rule?: string };
+type Ruling = { lesson: string; at: number; rule?: string };
 
 type Sighting = Occurrence & { example: string };
 

@@ -58,7 +58,7 @@ export async function everyProbe(root: string, sensors: Sensor[]): Promise<Probe
   return (await Promise.all(each)).flat();
 }
 
-export type CheckOptions = {
+type CheckOptions = {
   blobs: Blobs;
   /** The most lines in a summary. */
   lines: number;

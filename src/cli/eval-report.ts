@@ -1,7 +1,20 @@
 /** Evals as the terminal shows them. */
 
-import { conclusionOf, costsOf, faultsOf, pText, rateText, setupText } from '../protocol/eval-words.ts';
-import type { CaseSummary, Comparison, Contrast, Figures, Round, RunReport, RunSummary } from '../protocol/evals.ts';
+import {
+  type CaseSummary,
+  type Comparison,
+  type Contrast,
+  conclusionOf,
+  costsOf,
+  type Figures,
+  faultsOf,
+  pText,
+  type Round,
+  type RunReport,
+  type RunSummary,
+  rateText,
+  setupText,
+} from '../protocol/evals.ts';
 import { timeText } from './terminal.ts';
 
 function table(rows: (string | number)[][]): string {

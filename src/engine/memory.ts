@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { estimateTokens } from '../protocol/tokens.ts';
+import { estimateTokens } from '../protocol/sizes.ts';
 import type { Services } from './services.ts';
 
 /** With no folder, the fact is the user's own and every chat recalls it. */

@@ -1,4 +1,4 @@
-import type { Rule } from '../protocol/rules.ts';
+import type { Rule } from '../protocol/settings.ts';
 import type { Services } from './services.ts';
 
 /** The hosts and local ports that the user's rules open to a folder's commands. */

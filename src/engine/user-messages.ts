@@ -4,7 +4,7 @@ import { MESSAGE_LIMIT } from '../protocol/chats.ts';
 import type { Attachment, EventBody } from '../protocol/events.ts';
 import type { Effort } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
-import type { ApprovalMode } from '../protocol/rules.ts';
+import type { ApprovalMode } from '../protocol/settings.ts';
 import { countOf } from '../protocol/sizes.ts';
 import type { Call } from '../protocol/tools.ts';
 import type { Chat } from './chats.ts';

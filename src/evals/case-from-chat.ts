@@ -2,8 +2,7 @@
 import type { z } from 'zod';
 import type { Approval } from '../protocol/approvals.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
-import type { FileVersion } from '../protocol/files.ts';
-import { guardOf } from '../protocol/guarded-files.ts';
+import { type FileVersion, guardOf } from '../protocol/files.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import { pathArguments, type ToolSpec } from '../protocol/tools.ts';
 import { traitsOf } from '../tools/own-tools.ts';
@@ -16,7 +15,7 @@ import type { CallPattern, Matcher } from './matcher.ts';
 type Journey = Extract<z.input<typeof Case>, { level: 'journey' }>;
 type Turn = Journey['turns'][number];
 
-export type Source = { blobs: Blobs; root: string; tools: ToolSpec[] };
+type Source = { blobs: Blobs; root: string; tools: ToolSpec[] };
 
 const LINES_EXPECTED = 5;
 const SPARE_STEPS = 5;

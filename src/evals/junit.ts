@@ -1,5 +1,4 @@
-import { faultsOf } from '../protocol/eval-words.ts';
-import type { CaseResult, RunReport } from '../protocol/evals.ts';
+import { type CaseResult, faultsOf, type RunReport } from '../protocol/evals.ts';
 
 /** XML 1.0 has no way at all to write most control characters, or half a surrogate pair. */
 function escaped(value: string | number): string {

@@ -115,7 +115,7 @@ export async function playRun(
 export type Host = Pick<Services, 'store' | 'models' | 'settings' | 'publish'>;
 
 /** `round` counts from 1. Undefined when `stop` ended it, which leaves nothing behind. */
-export async function playRound(
+async function playRound(
   host: Host,
   run: EvalRun,
   given: Case,

@@ -8,7 +8,7 @@ import { wilson } from './statistics.ts';
 export const runsIn = (store: Store): RecordTable<EvalRun> => store.records('eval-run', EvalRun);
 export const roundsOf = (store: Store, id: string): RecordTable<Round> => store.records(`eval-round:${id}`, Round);
 export const roundKey = (name: string, round: number): string => `${round}:${name}`;
-export const leaseOf = (id: string): string => `eval-${id}`;
+const leaseOf = (id: string): string => `eval-${id}`;
 
 /** A unit case has no model, so a second round could tell nothing new. */
 export function roundsWanted(run: Pick<EvalRun, 'rounds'>, { level }: EvalRun['cases'][number]): number {

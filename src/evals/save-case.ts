@@ -3,8 +3,7 @@ import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync }
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import type { Engine } from '../engine/engine.ts';
-import type { FileChange } from '../protocol/files.ts';
-import { guardOf } from '../protocol/guarded-files.ts';
+import { type FileChange, guardOf } from '../protocol/files.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import { allFiles } from '../workspace/listing.ts';
@@ -14,7 +13,7 @@ import { BUNDLED, findCases, ownCasesIn } from './find-cases.ts';
 import { asCaseFile, CASE_BYTES, CASE_FILES, layFiles, TOO_LARGE } from './folder.ts';
 import { readCase } from './read-case.ts';
 
-export type SavedCase = { file: string; notes: string[] };
+type SavedCase = { file: string; notes: string[] };
 
 /** `good` is about the last task. Any earlier ones become the first turns of a journey. */
 export async function saveCase(

@@ -105,7 +105,7 @@ function memoryTable<Value>(): RecordTable<Value> {
 }
 
 /** To the engine, a stub is an outside server's tool: the same policy, time limit and output cap apply. */
-export function stubTool({ name, description, parameters, readOnly, results }: Stub): Tool {
+function stubTool({ name, description, parameters, readOnly, results }: Stub): Tool {
   const left = results.map((result) => ({ ...result, times: result.times ?? Infinity }));
   return defineTool({
     name,

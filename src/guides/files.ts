@@ -4,7 +4,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { z } from 'zod';
 import type { Guide } from '../protocol/hooks.ts';
-import { estimateTokens } from '../protocol/tokens.ts';
+import { estimateTokens } from '../protocol/sizes.ts';
 import { listFiles } from '../workspace/listing.ts';
 import { namesIn, readProjectFile } from '../workspace/project-file.ts';
 
@@ -13,10 +13,10 @@ export type GuideFolders = { root: string | null; home: string; userHome: string
 
 /** `path` is relative to the project, or absolute for the user's own guide. */
 export type GuideFile = { path: string; text: string };
-export type GuideFiles = { files: GuideFile[]; notices: string[] };
+type GuideFiles = { files: GuideFile[]; notices: string[] };
 
 /** A folder has at most one guide: the first of these that is not empty. */
-export const GUIDE_NAMES = ['AGENTS.override.md', 'AGENTS.md', 'CLAUDE.md'];
+const GUIDE_NAMES = ['AGENTS.override.md', 'AGENTS.md', 'CLAUDE.md'];
 const ROOT_NAMES = [...GUIDE_NAMES, '.claude/CLAUDE.md'];
 
 function firstOf(base: string, paths: string[], follow = false): GuideFiles {
@@ -64,7 +64,7 @@ export function nestedGuides(root: string, paths: string[]): GuideFiles {
 
 /** `path` leads to its SKILL.md: relative for the project's skills, absolute for the user's. */
 export type Skill = { name: string; description: string; path: string };
-export type Skills = { skills: Skill[]; notices: string[] };
+type Skills = { skills: Skill[]; notices: string[] };
 
 const SHARED_FOLDERS = ['.agents/skills', '.claude/skills', '.codex/skills'];
 const PROJECT_FOLDERS = ['.junior/skills', ...SHARED_FOLDERS];
@@ -131,7 +131,7 @@ export async function findSkills(places: GuideFolders): Promise<Skills> {
   return { skills: [...skills.values()], notices };
 }
 
-export type ListedGuide = Guide & { name: string; description?: string };
+type ListedGuide = Guide & { name: string; description?: string };
 
 /** Every guide and skill that could steer a task in the folder, nested ones included. It searches the whole tree. */
 export async function listGuides(places: GuideFolders & { root: string }): Promise<ListedGuide[]> {

@@ -6,7 +6,7 @@ import type { Working } from '../agent/state.ts';
 import { noticeOnce } from '../engine/recording.ts';
 import type { Fact, Feature, Observer } from '../engine/run.ts';
 import type { Guidance, Guide } from '../protocol/hooks.ts';
-import { estimateTokens } from '../protocol/tokens.ts';
+import { estimateTokens } from '../protocol/sizes.ts';
 import { type GuideFile, nestedGuides, userSkillFolders } from './files.ts';
 import { fitGuides, guideBudget, guideTag, startingGuides } from './prompt.ts';
 

@@ -2,7 +2,7 @@
 
 import { PROMPTS } from '../agent/prompts.ts';
 import type { Guidance, Guide } from '../protocol/hooks.ts';
-import { estimateTokens } from '../protocol/tokens.ts';
+import { estimateTokens } from '../protocol/sizes.ts';
 import { CUT_MARK } from '../protocol/tools.ts';
 import { findSkills, type GuideFile, type GuideFolders, type Skill, topGuides } from './files.ts';
 

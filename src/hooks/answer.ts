@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { JsonObject, tryJson } from '../protocol/tools.ts';
 import type { Definition, HookEvent } from './config.ts';
 
-export type Ending = { exitCode: number | null; stdout: string; stderr: string; timedOut: boolean };
+type Ending = { exitCode: number | null; stdout: string; stderr: string; timedOut: boolean };
 
 export type Answer = {
   /** Why the hook counts as failed. The work then goes ahead. */

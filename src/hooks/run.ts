@@ -12,13 +12,13 @@ import type { Payload } from './payload.ts';
 import type { Inspected } from './trust.ts';
 
 /** A trusted handler, with what it is to be told. */
-export type Due = Inspected & { payload: Payload };
+type Due = Inspected & { payload: Payload };
 
 /** `args` are the call's arguments as a hook rewrote them. */
 export type Outcome = Omit<Answer, 'failure' | 'updatedInput'> & { args?: JsonObject; runs: HookRun[] };
 
 /** `outputChars` is the most that the model has room for. */
-export type RunSite = { root: string; signal: AbortSignal; outputChars: number };
+type RunSite = { root: string; signal: AbortSignal; outputChars: number };
 
 const CHARS_PER_TOKEN = 4;
 const MODEL_CHARS = 10_000;

@@ -6,7 +6,7 @@ import { apiRoots, authorization, confirmApiRoot } from './address.ts';
 import { ModelFailure, type Refusal, refusalFailure, unreachableFailure, wrongModelFailure } from './failure.ts';
 import { askOwnApi, Size } from './own-apis.ts';
 
-export type ServerDescription = {
+type ServerDescription = {
   server: ServerKind;
   /** The API root that answered, with no password in it. */
   baseUrl: string;

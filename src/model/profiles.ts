@@ -2,7 +2,7 @@
 import type { CallStyle, Effort, ServerKind } from '../protocol/model.ts';
 import type { JsonObject } from '../protocol/tools.ts';
 
-export type Profile = {
+type Profile = {
   calls: CallStyle;
   narrow: boolean;
   replayReasoning: boolean;

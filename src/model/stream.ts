@@ -1,6 +1,6 @@
 /** Gathers a stream's chunks into a reply, and decides when a reply that will not end has to be cut short. */
 import type { RawReply, Usage } from '../protocol/model.ts';
-import { estimateTokens } from '../protocol/tokens.ts';
+import { estimateTokens } from '../protocol/sizes.ts';
 import { addPiece, type CallPiece, finishedCalls, type StreamedCall } from './call-pieces.ts';
 import { watchForRunaway } from './runaway.ts';
 
@@ -21,7 +21,7 @@ export type Chunk = {
 
 export type SoFar = { content: string; reasoning: string; call?: string };
 
-export type StreamReader = {
+type StreamReader = {
   /** Says whether the chunk brought any of the reply. */
   add(chunk: Chunk): boolean;
   soFar(): SoFar;

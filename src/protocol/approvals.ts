@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Finding, Sensor } from './checks.ts';
-import { Rule } from './rules.ts';
+import { Rule } from './settings.ts';
 import { Call, Intent } from './tools.ts';
 
 /** A question that the task waits on. */

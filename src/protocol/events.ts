@@ -4,8 +4,7 @@ import { CheckRun, Finding } from './checks.ts';
 import { Commit, FileChange, Grant, LineCounts, Uncovered } from './files.ts';
 import { Guide, HookRun } from './hooks.ts';
 import { Effort, Failure, ModelSetup, Reply, RequestDifference, Timing, Usage } from './model.ts';
-import { ApprovalMode } from './rules.ts';
-import { Limits } from './settings.ts';
+import { ApprovalMode, Limits } from './settings.ts';
 import { Call, Intent, JsonObject, ToolResult, ToolSpec } from './tools.ts';
 
 export const Attachment = z.object({ name: z.string(), text: z.string() });
@@ -181,7 +180,7 @@ export const EventBody = z.discriminatedUnion('type', [
 export type EventBody = z.infer<typeof EventBody>;
 
 /** Ids grow with time across all chats. A chat is the line of parents that leads to its head. */
-export type Stamp = { id: number; parent: number | null; at: number };
+type Stamp = { id: number; parent: number | null; at: number };
 export type ChatEvent = EventBody & Stamp;
 export type EventOf<Type extends EventBody['type']> = Extract<ChatEvent, { type: Type }>;
 

@@ -40,7 +40,7 @@ export const ModelSetup = z.object({
 });
 export type ModelSetup = z.infer<typeof ModelSetup>;
 
-export type WireCall = { id: string; type: 'function'; function: { name: string; arguments: string } };
+type WireCall = { id: string; type: 'function'; function: { name: string; arguments: string } };
 
 export type WireMessage =
   | { role: 'system' | 'user'; content: string }

@@ -101,7 +101,7 @@ export const Preferences = z.object({
 });
 export type Preferences = z.infer<typeof Preferences>;
 
-export type Phase = 'program' | 'image' | 'weights' | 'converting' | 'loading' | 'compiling' | 'testing';
+type Phase = 'program' | 'image' | 'weights' | 'converting' | 'loading' | 'compiling' | 'testing';
 
 /** `label` is a whole phrase, such as "Downloading the weights". `total` is left out while it is unknown. */
 export type Progress = { phase: Phase; label: string; bytes?: { done: number; total?: number } };
@@ -175,7 +175,7 @@ export type FoundServer = {
 /** One thing that a start would fetch. `bytes` is left out when it is unknown. */
 export type Download = { what: string; from: string; bytes?: number };
 /** What a start would take, for the user to agree to; or why it cannot be made. */
-export type Outlook = { title: string; downloads: Download[]; caution?: string } | { failure: ServingFailure };
+type Outlook = { title: string; downloads: Download[]; caution?: string } | { failure: ServingFailure };
 
 export type StoredModel = { id: string; bytes: number; complete: boolean };
 

@@ -1,3 +1,11 @@
+/**
+ * A cautious guess at a text's size in tokens, for use before the server has counted it. UTF-8 length tracks
+ * tokenizers far better than character count does for Russian and Chinese.
+ */
+export function estimateTokens(text: string): number {
+  return Math.ceil(new TextEncoder().encode(text).length / 3.4);
+}
+
 /** A size as download sites give it, in powers of ten: "3.4 GB". */
 export function sizeOf(bytes: number): string {
   if (bytes >= 1e9) return `${(bytes / 1e9).toFixed(1)} GB`;

@@ -15,7 +15,7 @@ import { routes } from './routes/index.ts';
 import { serveSocket } from './socket.ts';
 
 type AppOptions = { folders?: HomeFolders; port?: number };
-export type RunningApp = { url: string; app: App; close(): Promise<void> };
+type RunningApp = { url: string; app: App; close(): Promise<void> };
 
 const WINDOW = join(PACKAGE_ROOT, 'out', 'renderer');
 const MOST_MESSAGE_BYTES = 128 * 2 ** 20;

@@ -1,10 +1,10 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 
-export type Refusal = { status: 401 | 403; text: string };
+type Refusal = { status: 401 | 403; text: string };
 
 /** Who may talk to the loopback server. */
-export type Guard = {
+type Guard = {
   token: string;
   /** Lets a page that was opened with the token load its scripts and reload. It never opens the socket. */
   cookie: string;

@@ -13,8 +13,7 @@ import { dirname, join } from 'node:path';
 import type { FileChange, FileVersion } from '../protocol/files.ts';
 import { codeOf, Problem } from '../protocol/problem.ts';
 import { onDeath } from '../system/processes/watchdog.ts';
-import { otherSpelling, renameOver } from './disk.ts';
-import { entryAt, parentsOf } from './paths.ts';
+import { entryAt, otherSpelling, parentsOf, renameOver } from './paths.ts';
 import { brokenParent, bytesOf, hashOf, holds } from './versions.ts';
 import { diskProblem, realFolder, type Workspace } from './workspace.ts';
 

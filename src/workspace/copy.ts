@@ -4,8 +4,8 @@ import { copyFile, cp, mkdir, readdir, readlink, rm, stat, symlink } from 'node:
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { codeOf, Problem } from '../protocol/problem.ts';
 import { isInside } from '../system/files.ts';
-import { renameOver } from './disk.ts';
 import { askGit, git, NoGit } from './git.ts';
+import { renameOver } from './paths.ts';
 import { storePath } from './snapshots/store.ts';
 import { diskProblem, isAbsent, megabytes, realFolder } from './workspace.ts';
 

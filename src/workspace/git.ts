@@ -6,7 +6,7 @@ import { findProgram } from '../system/processes/program.ts';
 import { realFolder } from './workspace.ts';
 
 export type GitOptions = { cwd: string; env?: NodeJS.ProcessEnv; stdin?: string | Buffer; signal?: AbortSignal };
-export type GitRun = { ok: boolean; stdout: Buffer; stderr: string };
+type GitRun = { ok: boolean; stdout: Buffer; stderr: string };
 
 export class NoGit extends Problem {}
 const NO_GIT = 'Git is not installed, or not on the PATH.';

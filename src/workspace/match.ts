@@ -104,14 +104,14 @@ export function closestLines(text: string, old: string): { line: number; text: s
 }
 
 /** A line of the old text as the model gave it and as the file has it, with the blank lines above that it left out. */
-export type Pair = { given: string; actual: string; blanks: string };
+type Pair = { given: string; actual: string; blanks: string };
 
 const TAB = 4;
 const indentOf = (line: string): string => line.slice(0, line.length - line.trimStart().length);
 const widthOf = (line: string): number => indentOf(line).replaceAll('\t', ' '.repeat(TAB)).length;
 
 /** Carries new lines from the model's indentation over to the file's. A line that it only repeats stays as it is. */
-export function reindent(replacement: string, pairs: Pair[], file: string): string {
+function reindent(replacement: string, pairs: Pair[], file: string): string {
   const lines = replacement.split('\n');
   const givenStep = commonStep([...pairs.map(({ given }) => given), ...lines]) ?? TAB;
   const sample = file.slice(0, 50_000).split('\n');

@@ -1,8 +1,7 @@
-import { existsSync, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { Problem } from '../protocol/problem.ts';
+import { existsSync, lstatSync, readlinkSync, realpathSync, renameSync, type Stats } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { codeOf, Problem } from '../protocol/problem.ts';
 import { isInside } from '../system/files.ts';
-import { slashedPath, unfitForWindows } from './disk.ts';
 import { diskProblem, isAbsent, realFolder } from './workspace.ts';
 
 /** `relative` has forward slashes, and is `.` for the root. */
@@ -98,4 +97,46 @@ function probablyMeant(root: string, path: string): string {
   const tails = parts.map((_, index) => parts.slice(index).join('/'));
   const exists = (tail: string): boolean => existsSync(join(root, tail));
   return tails.find(exists) ?? tails.find((tail) => exists(dirname(tail))) ?? '.';
+}
+
+// The rest is where the disks of Windows and macOS differ from those of Linux.
+
+const DEVICE = /^(con|prn|aux|nul|com[1-9¹²³]|lpt[1-9¹²³]) *(\.|$)/i;
+const HELD = ['EPERM', 'EACCES', 'EBUSY'];
+const RETRY_MS = [10, 30, 100, 300, 600];
+
+/** A path below `root` as the journal and the model know it: with forward slashes. */
+export function slashedPath(root: string, absolute: string): string {
+  return relative(root, absolute).split(sep).join('/');
+}
+
+/** Node can create such a name on Windows, but git and most other programs then cannot open or delete it. */
+export function unfitForWindows(path: string): string | undefined {
+  return path.split('/').find((name) => DEVICE.test(name) || /[<>:"|?*]|[. ]$/.test(name));
+}
+
+/** Where the disk ignores case, a path can find a file that is spelled otherwise. This is that other spelling. */
+export function otherSpelling(root: string, path: string): string | undefined {
+  try {
+    const real = slashedPath(root, realpathSync.native(join(root, path)));
+    const [found, asked] = [real.normalize(), path.normalize()];
+    if (found === asked || found.toLowerCase() !== asked.toLowerCase()) return undefined;
+    return lstatSync(join(root, path)).isSymbolicLink() ? undefined : real;
+  } catch {
+    return undefined;
+  }
+}
+
+/** On Windows a rename fails while any program has either file open, as a virus scanner does just after a write. */
+export function renameOver(from: string, to: string): void {
+  for (const ms of process.platform === 'win32' ? RETRY_MS : []) {
+    try {
+      renameSync(from, to);
+      return;
+    } catch (error) {
+      if (!HELD.includes(codeOf(error) ?? '')) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+    }
+  }
+  renameSync(from, to);
 }

@@ -15,7 +15,7 @@ export type Place = {
   close(): Promise<void>;
 };
 
-export type PlaceOptions = {
+type PlaceOptions = {
   /** Where copies and snapshots are kept. */
   home: string;
   /** What commands must not read, where that is not `home`. */

@@ -5,8 +5,7 @@ import type { FileVersion } from '../protocol/files.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import { isInside } from '../system/files.ts';
-import { otherSpelling } from './disk.ts';
-import { entryAt, parentsOf } from './paths.ts';
+import { entryAt, otherSpelling, parentsOf } from './paths.ts';
 import { diskProblem, FILE_LIMIT, megabytes, type Workspace } from './workspace.ts';
 
 export const NEW_FILE_MODE = 0o666 & ~process.umask();

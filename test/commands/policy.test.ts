@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { allowsLine, startsOf } from '../../src/agent/policy/command-rules.ts';
 import { judge, type Permissions } from '../../src/agent/policy/judge.ts';
 import { readShellLine } from '../../src/agent/policy/shell-line.ts';
-import type { Rule } from '../../src/protocol/rules.ts';
+import type { Rule } from '../../src/protocol/settings.ts';
 import type { Intent } from '../../src/protocol/tools.ts';
 import { quote } from '../../src/system/processes/program.ts';
 

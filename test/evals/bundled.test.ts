@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { caseJsonSchema, turnsOf } from '../../src/evals/case.ts';
 import { BUNDLED } from '../../src/evals/find-cases.ts';
-import { faultsOf } from '../../src/protocol/eval-words.ts';
+import { faultsOf } from '../../src/protocol/evals.ts';
 import { OWN_TOOLS } from '../../src/tools/own-tools.ts';
 import { openJunior } from '../support/junior.ts';
 import { say, scriptedModel } from '../support/model.ts';

@@ -4,7 +4,7 @@ import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { findSkills, listGuides, nestedGuides, readFrontMatter } from '../../src/guides/files.ts';
 import { fitGuides, startingGuides } from '../../src/guides/prompt.ts';
-import { estimateTokens } from '../../src/protocol/tokens.ts';
+import { estimateTokens } from '../../src/protocol/sizes.ts';
 import { scratch } from '../support/folders.ts';
 
 const places = (root = {}, home = {}, userHome = {}) => ({

@@ -21,7 +21,7 @@ function laterJunior() {
     cpSync(join(ROOT, name), join(root, name), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(root, 'node_modules'), 'junction');
   for (const [file, from, to] of [
-    ['protocol/tokens.ts', '/ 3.4', '/ 2.9'],
+    ['protocol/sizes.ts', '/ 3.4', '/ 2.9'],
     ['agent/prompts.ts', 'return template', "return (template + ' Please.')"],
     ['agent/messages.ts', 'FRAME_TOKENS = 12', 'FRAME_TOKENS = 5'],
     ['agent/render.ts', 'include_usage: true', 'include_usage: true, later: true'],

@@ -4,9 +4,8 @@ import { existsSync, readdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { openCopy } from '../../src/workspace/copy.ts';
-import { renameOver, unfitForWindows } from '../../src/workspace/disk.ts';
 import { applyChanges, holds, reversed } from '../../src/workspace/journal.ts';
-import { resolveEntry, resolveInside } from '../../src/workspace/paths.ts';
+import { renameOver, resolveEntry, resolveInside, unfitForWindows } from '../../src/workspace/paths.ts';
 import { put, read, scratch } from '../support/folders.ts';
 import { toolsIn } from './support.ts';
 

@@ -1,5 +1,5 @@
 /** A rule that allows is read narrowly, and one that forbids or asks is read widely. */
-import type { Rule } from '../../protocol/rules.ts';
+import type { Rule } from '../../protocol/settings.ts';
 import { allWords, readShellLine } from './shell-line.ts';
 
 /** Words that run the command after them. */

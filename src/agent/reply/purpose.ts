@@ -3,7 +3,7 @@ import { callsOf, type Segment } from './segments.ts';
 import type { WrittenCall } from './written.ts';
 
 /** When it is `unclear`, the model is asked: that neither runs an example nor drops a real call. */
-export type Purpose = 'made' | 'shown' | 'unclear';
+type Purpose = 'made' | 'shown' | 'unclear';
 
 /** Mistral, GLM and the families whose markers are special tokens put no line break before a call. */
 const GLUED_ON = /^(?:\[TOOL_CALLS\]|<tool_call>[\w.-]|<\||<start_function_call>)/;

@@ -2,7 +2,7 @@
 import { type Literal, matchAt, type ObjectLiteral, type Read } from './literal.ts';
 import type { Flaw } from './strings.ts';
 
-export type Tags = {
+type Tags = {
   /** Opens an argument and captures its name. */
   open: RegExp;
   /** Any opening or closing tag of a value. */

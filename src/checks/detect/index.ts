@@ -14,7 +14,7 @@ const MOST = 40;
 const JSON_MANIFESTS = ['package.json', 'composer.json'];
 
 /** `problems` name the files that could not be parsed, and so gave no checks. */
-export type Detection = { sensors: Sensor[]; offers: AnalyserOffer[]; problems: string[] };
+type Detection = { sensors: Sensor[]; offers: AnalyserOffer[]; problems: string[] };
 
 /** The checks that a project's own files say it uses. It only reads: nothing is run and nothing is written. */
 export async function detect(root: string): Promise<Detection> {

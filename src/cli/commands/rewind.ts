@@ -3,9 +3,8 @@
 import { relative, resolve, sep } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { App } from '../../app/app.ts';
-import { revert } from '../../engine/rewind/commits.ts';
 import { checkpointsOf } from '../../engine/rewind/history.ts';
-import { applyCopy, fork, previewApply, previewRewind, rewind } from '../../engine/rewind/rewind.ts';
+import { applyCopy, fork, previewApply, previewRewind, revert, rewind } from '../../engine/rewind/rewind.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { type Checkpoint, type FilePlan, OnConflict, type Rewind } from '../../protocol/rewind.ts';
 import type { Blobs } from '../../protocol/storage.ts';

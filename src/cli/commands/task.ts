@@ -8,7 +8,7 @@ import { checkSize } from '../../engine/user-messages.ts';
 import { Access } from '../../protocol/files.ts';
 import { Effort } from '../../protocol/model.ts';
 import { Problem } from '../../protocol/problem.ts';
-import { ApprovalMode } from '../../protocol/rules.ts';
+import { ApprovalMode } from '../../protocol/settings.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { addModelFlags, addSettingFlags, modelSource, type TaskFlags, withFlags } from '../flags.ts';
 import { follow } from '../follow.ts';

@@ -1,9 +1,8 @@
 import { gist } from '../../agent/clip.ts';
 import { contextUse } from '../../agent/context.ts';
 import type { App } from '../../app/app.ts';
-import { outcomeOf, revert } from '../../engine/rewind/commits.ts';
 import { endOfCheckpoint } from '../../engine/rewind/history.ts';
-import { applyCopy, fork, previewApply, previewRewind, rewind } from '../../engine/rewind/rewind.ts';
+import { applyCopy, fork, outcomeOf, previewApply, previewRewind, revert, rewind } from '../../engine/rewind/rewind.ts';
 import type { chatRequests } from '../../protocol/chats.ts';
 import type { ChatEvent } from '../../protocol/events.ts';
 import type { FileChange } from '../../protocol/files.ts';

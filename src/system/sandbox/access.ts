@@ -2,7 +2,7 @@
 import { type Dirent, existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { guardOf } from '../../protocol/guarded-files.ts';
+import { guardOf } from '../../protocol/files.ts';
 import { isInside } from '../files.ts';
 import { RESERVED } from './placeholders.ts';
 import type { Filesystem } from './runtime.ts';

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { FileVersion } from '../../protocol/files.ts';
-import { guardOf } from '../../protocol/guarded-files.ts';
+import { type FileVersion, guardOf } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { CallContext } from '../../protocol/tools.ts';
 import { applyChanges, obstacleTo } from '../../workspace/apply.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { guardOf } from '../../protocol/guarded-files.ts';
+import { guardOf } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { CUT_MARK } from '../../protocol/tools.ts';
 import { askGit, git, splitNul, tryGit } from '../../workspace/git.ts';

@@ -30,7 +30,7 @@ export type Connection = {
   close(): Promise<void>;
 };
 
-export type ConnectionOptions = { name: string; launch(): Promise<Launch>; startSeconds: number; changed(): void };
+type ConnectionOptions = { name: string; launch(): Promise<Launch>; startSeconds: number; changed(): void };
 
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 60_000;
@@ -169,7 +169,7 @@ const LOG_CHARS = 50_000;
 /** Shorter values are settings such as `1` or `debug`, and blanking them would garble the log. */
 const SHORTEST_SECRET = 8;
 
-export type ServerLog = {
+type ServerLog = {
   add(text: string): void;
   /** Values that the log must never show. */
   hide(values: string[]): void;
@@ -178,7 +178,7 @@ export type ServerLog = {
 };
 
 /** The end of what a server has printed. */
-export function openServerLog(): ServerLog {
+function openServerLog(): ServerLog {
   const secrets = new Set<string>();
   let kept = '';
   const redact = (text: string): string => [...secrets].reduce((left, secret) => left.replaceAll(secret, '•••'), text);

@@ -27,7 +27,7 @@ export type Hub = {
   close(): Promise<void>;
 };
 
-export type HubOptions = {
+type HubOptions = {
   own: Server[];
   outside?: OutsideServers;
   folder: string | null;

@@ -13,7 +13,7 @@ import { openSavedServers } from './saved-servers.ts';
 import { type Listed, readProjectServers, readServerList } from './server-list.ts';
 import { type Entry, qualifiedName, viewOf } from './server-view.ts';
 
-export type OutsideTool = {
+type OutsideTool = {
   spec: ToolSpec;
   server: string;
   call(args: JsonObject, calling: Calling, concurrency: number): Promise<CallToolResult>;
@@ -38,7 +38,7 @@ export type OutsideServers = {
   close(): Promise<void>;
 };
 
-export type OutsideOptions = { records: RecordTables; secrets: Secrets; changed(): void; startSeconds?: number };
+type OutsideOptions = { records: RecordTables; secrets: Secrets; changed(): void; startSeconds?: number };
 
 const NEEDS_TRUST = 'start only once you trust them, in Settings or with `junior servers trust`.';
 

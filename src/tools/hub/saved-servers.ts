@@ -15,7 +15,7 @@ const CONTEXT7 = {
   about: 'Current documentation for libraries. The model’s questions are sent to context7.com.',
 } satisfies Listed & { about: string };
 
-export type SavedServers = {
+type SavedServers = {
   list(): (Listed & { about?: string })[];
   /** A blank value keeps the one that is stored. */
   save(server: Listed): Promise<void>;

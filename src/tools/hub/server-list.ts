@@ -9,7 +9,7 @@ import { readText } from '../../workspace/text.ts';
 
 export type Listed = { name: string; launch: Launch; enabled: boolean };
 /** One bad entry costs only itself. */
-export type ServerList = { servers: Listed[]; problems: string[] };
+type ServerList = { servers: Listed[]; problems: string[] };
 
 const MOST_SERVERS = 100;
 const STRING_OR_COMMENT = /("(?:[^"\\\n]|\\.)*"?)|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
@@ -110,7 +110,7 @@ function isObject(value: unknown): value is Record<string, unknown> {
 /** Where both name a server, the later file wins. */
 const PROJECT_FILES = ['.mcp.json', '.junior/mcp.json'];
 
-export type ProjectList = ServerList & { files: string[]; hash: string };
+type ProjectList = ServerList & { files: string[]; hash: string };
 
 /** The servers that a project asks for. `hash` covers all that would run, and not how the files are laid out. */
 export function readProjectServers(folder: string): ProjectList {

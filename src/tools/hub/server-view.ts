@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { ServerId, ServerView } from '../../protocol/outside-servers.ts';
-import { estimateTokens } from '../../protocol/tokens.ts';
+import { estimateTokens } from '../../protocol/sizes.ts';
 import type { ConnectionState } from './connection.ts';
 import type { Listed } from './server-list.ts';
 

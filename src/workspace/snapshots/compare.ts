@@ -1,9 +1,8 @@
 import type { FileChange, FileVersion, Uncovered } from '../../protocol/files.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
-import { otherSpelling } from '../disk.ts';
 import { git, splitNul, tryGit } from '../git.ts';
 import { changeOf, sameVersion, versionOnDisk } from '../journal.ts';
-import { parentsOf } from '../paths.ts';
+import { otherSpelling, parentsOf } from '../paths.ts';
 import { NEW_FILE_MODE } from '../versions.ts';
 import { fitsQuota, REASONS, type Skipped, type Snapshot } from './record.ts';
 import { isSeed } from './scan.ts';

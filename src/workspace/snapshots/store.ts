@@ -15,10 +15,9 @@ import {
 import { join } from 'node:path';
 import { isInside } from '../../system/files.ts';
 import { STAGED } from '../apply.ts';
-import { renameOver, slashedPath } from '../disk.ts';
 import { type GitOptions, git } from '../git.ts';
 import { DEPENDENCY_FOLDERS } from '../listing.ts';
-import { entryAt } from '../paths.ts';
+import { entryAt, renameOver, slashedPath } from '../paths.ts';
 import { hashOf } from '../versions.ts';
 import { realFolder, type Workspace } from '../workspace.ts';
 

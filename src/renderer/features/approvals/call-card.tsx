@@ -2,7 +2,7 @@ import { ShieldCheck, ShieldOff } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { Approval } from '../../../protocol/approvals.ts';
 import type { ChatView } from '../../../protocol/chats.ts';
-import type { Rule } from '../../../protocol/rules.ts';
+import type { Rule } from '../../../protocol/settings.ts';
 import type { CallWords } from '../../../protocol/timeline.ts';
 import { Badge, Button, baseName, Callout, ChangeDiff, Form, Input, Log, Switch } from '../../kit/index.ts';
 import { useOpenChat } from '../../state/open-chat.ts';

@@ -66,7 +66,7 @@ export function Dock({ chat }: { chat: ChatView }): ReactNode {
   }
 }
 
-export function ChecksCard({ chat, sensors }: { chat: ChatView; sensors: Sensor[] }): ReactNode {
+function ChecksCard({ chat, sensors }: { chat: ChatView; sensors: Sensor[] }): ReactNode {
   const [kept, setKept] = useState(sensors.map(({ name }) => name));
   const toggle = (name: string): void =>
     setKept(kept.includes(name) ? kept.filter((other) => other !== name) : [...kept, name]);

@@ -58,7 +58,7 @@ export function attach(attachments: Attachment[], { name, text }: Attachment): A
   return [...attachments, { name: unique, text: text.replaceAll('\r\n', '\n') }];
 }
 
-export function tooLong(what: string): Problem {
+function tooLong(what: string): Problem {
   return new Problem(
     `${what} is over the limit of ${MESSAGE_LIMIT.toLocaleString('en')} characters. Send only the part that matters.`,
   );

@@ -1,7 +1,6 @@
 import { ArrowLeftRight } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { conclusionOf, pText } from '../../../protocol/eval-words.ts';
-import type { Comparison } from '../../../protocol/evals.ts';
+import { type Comparison, conclusionOf, pText } from '../../../protocol/evals.ts';
 import { useRequest } from '../../connection/index.ts';
 import { Badge, Button, Callout, type Column, Loading, Section, Table } from '../../kit/index.ts';
 import { showRuns } from '../../state/navigation.ts';

@@ -1,8 +1,7 @@
 import './evals.css';
 import { ArrowLeft, FlaskConical, GitCompareArrows, Play } from 'lucide-react';
 import { lazy, type ReactNode, Suspense, useState } from 'react';
-import { setupText } from '../../../protocol/eval-words.ts';
-import type { RunSummary } from '../../../protocol/evals.ts';
+import { type RunSummary, setupText } from '../../../protocol/evals.ts';
 import { useRequest } from '../../connection/index.ts';
 import {
   Button,
@@ -48,7 +47,7 @@ export function EvalsScreen(): ReactNode {
 const HistoryChart = lazy(() => import('./history-chart.tsx'));
 const RUNS_CHARTED = 12;
 
-export function RunList(): ReactNode {
+function RunList(): ReactNode {
   const { data: runs, error } = useRequest('eval/list', {});
   const [ticked, setTicked] = useState<string[]>([]);
   if (!runs) return <Loading error={error} />;

@@ -1,6 +1,5 @@
 import type { ReactNode } from 'react';
-import { intervalText, percent } from '../../../protocol/eval-words.ts';
-import type { Figures, RunSummary } from '../../../protocol/evals.ts';
+import { type Figures, intervalText, percent, type RunSummary } from '../../../protocol/evals.ts';
 import { Badge, formatCount, formatDuration } from '../../kit/index.ts';
 
 export const COSTS: { title: string; of(figures: Figures): string }[] = [

@@ -1,7 +1,6 @@
 import type { ReactNode } from 'react';
 import { Bar, BarChart, CartesianGrid, ErrorBar, XAxis, YAxis } from 'recharts';
-import { percent, rateText } from '../../../protocol/eval-words.ts';
-import type { RunSummary } from '../../../protocol/evals.ts';
+import { percent, type RunSummary, rateText } from '../../../protocol/evals.ts';
 import { nameOf } from './figures.tsx';
 
 const TICK = { fill: 'var(--text-muted)', fontSize: 12 };

@@ -1,7 +1,6 @@
 import { Play, Square, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { intervalText, percent, setupText } from '../../../protocol/eval-words.ts';
-import type { CaseResult, RunReport } from '../../../protocol/evals.ts';
+import { type CaseResult, intervalText, percent, type RunReport, setupText } from '../../../protocol/evals.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
 import {
   attempt,

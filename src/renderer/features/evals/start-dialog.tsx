@@ -92,10 +92,10 @@ export function StartDialog({ close }: { close(): void }): ReactNode {
   );
 }
 
-export type Picking = { chosen: string[]; view: ReactNode };
+type Picking = { chosen: string[]; view: ReactNode };
 
 /** The chosen cases are those that the filters show and that are still ticked. */
-export function useCasePicker(cases: CaseSummary[]): Picking {
+function useCasePicker(cases: CaseSummary[]): Picking {
   const [level, setLevel] = useState('');
   const [tag, setTag] = useState('');
   const [query, setQuery] = useState('');

@@ -85,7 +85,7 @@ type BrowserState = {
 };
 
 /** The state of a `FolderBrowser`. The folder that it points at is `typed`, or else the listed one. */
-export function useFolderBrowser(): BrowserState {
+function useFolderBrowser(): BrowserState {
   const [path, setPath] = useState<string>();
   const [typed, type] = useState<string>();
   const { data: listing, error } = useRequest('folder/browse', { path });
@@ -97,7 +97,7 @@ export function useFolderBrowser(): BrowserState {
 }
 
 /** A browser has no dialog for the folders of the engine's machine, which may be at the far end of SSH. */
-export function FolderBrowser({ typed, listing, error, type, browse }: BrowserState): ReactNode {
+function FolderBrowser({ typed, listing, error, type, browse }: BrowserState): ReactNode {
   const parent = listing?.parent;
   return (
     <>

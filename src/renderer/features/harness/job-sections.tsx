@@ -130,13 +130,7 @@ function HealthCard({ folder, check }: { folder: string; check: HarnessView['hea
 type JobProps = HarnessProps & { kind: JobKind };
 
 /** Starts a job, or cancels it while it runs. A folder has one job at a time. */
-export function JobButton({
-  folder,
-  view,
-  kind,
-  icon,
-  label,
-}: JobProps & { icon: LucideIcon; label: string }): ReactNode {
+function JobButton({ folder, view, kind, icon, label }: JobProps & { icon: LucideIcon; label: string }): ReactNode {
   const running = view.job?.running ? view.job.kind : undefined;
   if (running === kind) return <Button onClick={() => attempt(call('harness/cancel', { folder }))}>Cancel</Button>;
   return (
@@ -150,7 +144,7 @@ export function JobButton({
   );
 }
 
-export function JobState({ view: { job }, kind }: Omit<JobProps, 'folder'>): ReactNode {
+function JobState({ view: { job }, kind }: Omit<JobProps, 'folder'>): ReactNode {
   if (job?.kind !== kind) return null;
   if (!job.running) return <ErrorNote error={job.label} />;
   return (

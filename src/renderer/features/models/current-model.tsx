@@ -171,7 +171,7 @@ const MARKS = {
   unknown: { Icon: CircleHelp, colour: 'muted' },
 };
 
-export function SelfTestReport({ test }: { test: SelfTest }): ReactNode {
+function SelfTestReport({ test }: { test: SelfTest }): ReactNode {
   return (
     <div className="stack">
       <ul className="model-checks plain-list" aria-label="Self-test">

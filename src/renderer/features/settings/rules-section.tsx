@@ -1,6 +1,6 @@
 import { ShieldCheck, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { Rule } from '../../../protocol/rules.ts';
+import type { Rule } from '../../../protocol/settings.ts';
 import { Badge, Button, type Column, Empty, Form, IconButton, Input, Section, Select, Table } from '../../kit/index.ts';
 import { ScopeSelect, scopeName } from './setting.tsx';
 import { changeSettings, useSettings } from './store.ts';

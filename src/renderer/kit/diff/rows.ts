@@ -10,7 +10,7 @@ export type DiffLine = {
 };
 
 /** A gap is named by the index of the first line that it hides. */
-export type DiffRow = { gap: number; hidden: number } | { line: DiffLine } | { left?: DiffLine; right?: DiffLine };
+type DiffRow = { gap: number; hidden: number } | { line: DiffLine } | { left?: DiffLine; right?: DiffLine };
 
 const CONTEXT = 3;
 
