@@ -1,10 +1,11 @@
 /** Finds the project's files that a hook's command names, erring towards too many. Nothing is run to find them. */
+
 import { hash as digest } from 'node:crypto';
-import { existsSync, readFileSync, type Stats, statSync } from 'node:fs';
+import { existsSync, readFileSync, type Stats } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { possibleCommands } from '../agent/policy/shell-line.ts';
 import { isInside } from '../system/files.ts';
-import { namesIn } from '../workspace/project-file.ts';
+import { namesIn, statOf } from '../workspace/project-file.ts';
 
 /** Hooks run in `root`, which is the granted `folder` or a private copy of it. */
 export type Site = { folder: string; root: string };
@@ -18,14 +19,6 @@ const EXPANSION = '\0';
 const EXPANSIONS = /\$\([^()]*\)|`[^`]*`|\$\{[^}]*\}|\$(?:env:)?\w+|%\w+%/g;
 /** What an interpreter adds to a bare name. */
 const ENDINGS = ['', '.js', '.cjs', '.mjs', '.py', '/__main__.py', '/__init__.py', '.exe', '.cmd', '.bat', '.ps1'];
-
-function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
 
 /** The words of a line and of its expansions, without the files that it only writes, such as its log. */
 function wordsOf(line: string): string[] {

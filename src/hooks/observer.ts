@@ -3,8 +3,7 @@ import { fillPrompt } from '../agent/prompts.ts';
 import { notice } from '../engine/recording.ts';
 import type { Feature, Observed, Observer, Opinion } from '../engine/run.ts';
 import type { Call } from '../protocol/tools.ts';
-import { openBackground } from './background.ts';
-import { fire, type TaskHooks } from './fire.ts';
+import { fire, openBackground, type TaskHooks } from './fire.ts';
 import type { Outcome } from './run.ts';
 import type { HookedCall } from './tool-view.ts';
 

@@ -13,6 +13,11 @@ export function tryJson(text: string): unknown {
   }
 }
 
+/** The fields of a parsed value, where it has any. */
+export function fieldsOf(value: unknown): JsonObject {
+  return typeof value === 'object' && value !== null ? (value as JsonObject) : {};
+}
+
 export function typeOfValue(value: unknown): string {
   if (value === null) return 'null';
   return Array.isArray(value) ? 'array' : typeof value;

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, messageOf } from '../protocol/problem.ts';
 import { isInside } from '../system/files.ts';
@@ -7,6 +7,15 @@ import { readText } from './text.ts';
 const MAX_BYTES = 1024 * 1024;
 
 export type Found = { text: string } | { refused: string };
+
+/** What a path leads to; nothing where it is absent or unreadable. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
 
 /** What a folder holds; nothing where it is absent or unreadable. */
 export function namesIn(folder: string): string[] {

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { FileVersion } from '../protocol/files.ts';
-import { Problem } from '../protocol/problem.ts';
+import { catchProblem, Problem } from '../protocol/problem.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import { isInside } from '../system/files.ts';
 import { entryAt, otherSpelling, parentsOf } from './paths.ts';
@@ -19,12 +19,8 @@ export function versionOnDisk(ws: Workspace, path: string): FileVersion | null {
 
 /** Whether a journal path holds this version. Stores nothing. */
 export function holds(root: string, path: string, version: FileVersion | null): boolean {
-  try {
-    return sameVersion(readVersion(root, path, hashOf), version);
-  } catch (error) {
-    if (error instanceof Problem) return false;
-    throw error;
-  }
+  const found = catchProblem(() => readVersion(root, path, hashOf));
+  return !(found instanceof Problem) && sameVersion(found, version);
 }
 
 /** Of the permissions only the right to execute counts, as in git. */

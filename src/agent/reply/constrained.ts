@@ -41,10 +41,8 @@ function portable(schema: unknown, tool: ToolSpec, depth = 0, isPath = false): J
       const ownPath = pathArguments(tool.traits).includes(name);
       return [name, portable(properties[name], tool, depth + 1, ownPath)];
     });
-    return closedObject(
-      Object.fromEntries(fields),
-      names.filter((name) => required.includes(name)),
-    );
+    const needed = names.filter((name) => required.includes(name));
+    return closedObject(Object.fromEntries(fields), needed);
   });
   return alternatives.length > 1 ? { anyOf: alternatives } : { ...alternatives[0] };
 }

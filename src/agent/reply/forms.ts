@@ -1,5 +1,5 @@
 /** The forms in which model families write a call. They reach Junior as text when the server's parser misses them. */
-import { matchAt, type ObjectLiteral, type Read, readFields, readLiteral } from './literal.ts';
+import { matchAt, type ObjectLiteral, type Read, readFields, readLiteral, skip } from './literal.ts';
 import type { Flaw } from './strings.ts';
 import { GLM_TAGS, QWEN_TAGS, readTagged } from './tagged.ts';
 import { callsIn, flawedCall, type WrittenCall } from './written.ts';
@@ -57,10 +57,6 @@ const NAMED_FORMS: Form[] = [
 
 const PYTHON_LIST = /\[\s*(?=[\w.-]+\()/y;
 const JSON_NAME = /\[?\s*\{\s*(?:"type":\s*"function",\s*)?["']?name["']?\s*:\s*["']([\w.-]+)["']/y;
-
-function skip(pattern: RegExp, text: string, at: number): number {
-  return at + (matchAt(pattern, text, at)?.[0].length ?? 0);
-}
 
 /** Reads the calls that start at `start`, with the markers around them. Undefined when no form starts there. */
 export function readCallsAt(text: string, start: number): Found | undefined {

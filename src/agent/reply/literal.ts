@@ -32,8 +32,8 @@ export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecAr
   return pattern.exec(text);
 }
 
-function skipGap(text: string, at: number): number {
-  return at + (matchAt(GAP, text, at)?.[0].length ?? 0);
+export function skip(pattern: RegExp, text: string, at: number): number {
+  return at + (matchAt(pattern, text, at)?.[0].length ?? 0);
 }
 
 function expected(what: string, text: string, at: number): Flaw {
@@ -41,7 +41,7 @@ function expected(what: string, text: string, at: number): Flaw {
 }
 
 export function readLiteral(text: string, from = 0, depth = 0): Read | Flaw {
-  const at = skipGap(text, from);
+  const at = skip(GAP, text, from);
   if (depth > MAX_DEPTH) return { flaw: 'the value is nested too deeply', at, cut: false };
   if (text[at] === '{') return readFields(text, at, '}', depth);
   if (text[at] === '[') return readItems(text, at, depth);
@@ -59,13 +59,13 @@ export function readLiteral(text: string, from = 0, depth = 0): Read | Flaw {
 
 function readItems(text: string, start: number, depth: number): Read | Flaw {
   const items: Literal[] = [];
-  let at = skipGap(text, start + 1);
+  let at = skip(GAP, text, start + 1);
   while (text[at] !== ']') {
     const item = readLiteral(text, at, depth + 1);
     if ('flaw' in item) return item;
     items.push(item.literal);
-    at = skipGap(text, item.end);
-    if (text[at] === ',') at = skipGap(text, at + 1);
+    at = skip(GAP, text, item.end);
+    if (text[at] === ',') at = skip(GAP, text, at + 1);
     else if (text[at] !== ']') return expected('"," or "]"', text, at);
   }
   return { literal: { kind: 'array', items, source: text.slice(start, at + 1) }, end: at + 1 };
@@ -78,7 +78,7 @@ export function readFields(text: string, start: number, closer: '}' | ')', depth
     literal: { kind: 'object', fields, source: text.slice(start, end) },
     end,
   });
-  let at = skipGap(text, start + 1);
+  let at = skip(GAP, text, start + 1);
   while (text[at] !== closer) {
     const key = readKey(text, at);
     if ('flaw' in key) return key;
@@ -88,8 +88,8 @@ export function readFields(text: string, start: number, closer: '}' | ')', depth
       return { flaw: `"${key.value}" is given twice`, at, cut: false };
     }
     fields.set(key.value, field.literal);
-    at = skipGap(text, field.end);
-    if (text[at] === ',') at = skipGap(text, at + 1);
+    at = skip(GAP, text, field.end);
+    if (text[at] === ',') at = skip(GAP, text, at + 1);
     else if (matchAt(CLOSING_MARK, text, at) && /\D$/.test(field.literal.source))
       return { ...upTo(at), unclosed: true };
     else if (text[at] !== closer && !(at > field.end && matchAt(NEXT_KEY, text, at))) {
@@ -105,7 +105,7 @@ function readKey(text: string, at: number): { value: string; end: number } | Fla
   if (!quote && !bare) return expected('a name in quotes', text, at);
   const key = quote ? readString(text, at, quote) : { value: bare ?? '', end: at + (bare?.length ?? 0) };
   if ('flaw' in key) return key;
-  const colon = skipGap(text, key.end);
+  const colon = skip(GAP, text, key.end);
   return text[colon] === ':' || text[colon] === '=' ? { ...key, end: colon + 1 } : expected('":"', text, colon);
 }
 

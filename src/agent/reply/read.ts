@@ -42,7 +42,7 @@ export function readReply(raw: RawReply, reading: Reading): Reply {
     return { ...said, text: fault === 'runaway' ? opening(said.text) : said.text, calls: [], repairs: [], fault };
 
   const repairs = native.length === 0 && written.length > 0 && reading.calls === 'native' ? [TEXT_CALL] : [];
-  const calls = written.map((call, position) => settle(call, callId(reading.turn, position), tools, repairs));
+  const calls = written.map((call, position) => resolveCall(call, callId(reading.turn, position), tools, repairs));
   return { ...said, calls, repairs };
 }
 
@@ -90,7 +90,7 @@ function callId(turn: number, position: number): string {
   return `d${turn.toString(36).padStart(5, '0')}${position.toString(36).padStart(3, '0')}`.slice(-9);
 }
 
-function settle(call: WrittenCall, id: string, tools: ToolSpec[], repairs: Repair[]): Call {
+function resolveCall(call: WrittenCall, id: string, tools: ToolSpec[], repairs: Repair[]): Call {
   const tool = toolNamed(call.name, tools);
   const name = tool?.name ?? call.name;
   if (name !== call.name) repairs.push({ kind: 'tool-name', note: `Read the tool "${call.name}" as ${name}.` });

@@ -1,5 +1,5 @@
 /** The part of JSON Schema that says what shape a value has. Outside servers send any schema, so nothing is assumed. */
-import { type JsonObject, typeOfValue } from '../../protocol/tools.ts';
+import { fieldsOf, type JsonObject, typeOfValue } from '../../protocol/tools.ts';
 
 /** One alternative of a schema. With no `type`, anything goes. */
 export type Shape = {
@@ -12,20 +12,13 @@ export type Shape = {
 
 const MAX_HOPS = 6;
 
-function asObject(value: unknown): JsonObject {
-  return typeof value === 'object' && value !== null ? (value as JsonObject) : {};
-}
-
 /** A schema's alternatives, with references into `root` followed. There is always at least one. */
 export function shapesOf(schema: unknown, root: JsonObject, hops = 0): Shape[] {
-  const node = hops > MAX_HOPS ? {} : asObject(schema);
+  const node = hops > MAX_HOPS ? {} : fieldsOf(schema);
   if (typeof node.$ref === 'string') {
     const path = node.$ref.split('/').slice(1);
-    return shapesOf(
-      path.reduce<unknown>((parent, key) => asObject(parent)[key], root),
-      root,
-      hops + 1,
-    );
+    const target = path.reduce<unknown>((parent, key) => fieldsOf(parent)[key], root);
+    return shapesOf(target, root, hops + 1);
   }
   const branches = node.anyOf ?? node.oneOf ?? (Array.isArray(node.allOf) && node.allOf.length === 1 && node.allOf);
   if (Array.isArray(branches) && branches.length > 0 && !node.properties) {
@@ -38,7 +31,7 @@ export function shapesOf(schema: unknown, root: JsonObject, hops = 0): Shape[] {
   const shape = {
     choices,
     items: node.items,
-    properties: asObject(node.properties),
+    properties: fieldsOf(node.properties),
     required: Array.isArray(node.required) ? node.required : [],
   };
   return types.length > 0 ? types.map((type) => ({ ...shape, type })) : [shape];

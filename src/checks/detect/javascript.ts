@@ -1,5 +1,6 @@
 import type { Sensor } from '../../protocol/checks.ts';
-import { analyserOffer, type Detected, fieldsOf, manifestOf, type Project } from './project.ts';
+import { fieldsOf } from '../../protocol/tools.ts';
+import { analyserOffer, type Detected, manifestOf, type Project } from './project.ts';
 
 const CODE = ['*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}'];
 const CODE_AND_DATA = [...CODE, '*.{json,jsonc,css}'];

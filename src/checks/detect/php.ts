@@ -1,4 +1,5 @@
-import { analyserOffer, type Detected, fieldsOf, manifestOf, type Project } from './project.ts';
+import { fieldsOf } from '../../protocol/tools.ts';
+import { analyserOffer, type Detected, manifestOf, type Project } from './project.ts';
 
 const files = ['*.php'];
 

@@ -1,6 +1,7 @@
 import type { Sensor, SensorRole } from '../../protocol/checks.ts';
 import { messageOf } from '../../protocol/problem.ts';
-import { fieldsOf, type Project } from './project.ts';
+import { fieldsOf } from '../../protocol/tools.ts';
+import type { Project } from './project.ts';
 
 /** A pipeline also installs, uploads and deploys. Only lines that plainly check something are taken from it. */
 const RUNNER =

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Sensor } from '../../protocol/checks.ts';
 import type { AnalyserOffer } from '../../protocol/harness.ts';
-import { tryJson } from '../../protocol/tools.ts';
+import { fieldsOf, tryJson } from '../../protocol/tools.ts';
 import { namesIn, projectText } from '../../workspace/project-file.ts';
 
 /** A folder as detection sees it. What cannot be read counts as absent: detection only ever proposes. */
@@ -31,11 +31,6 @@ export function openProject(root: string): Project {
     list: (folder) => namesIn(join(root, folder)),
     text: (path) => projectText(root, path) ?? '',
   };
-}
-
-/** The fields of a parsed value, where it has any. */
-export function fieldsOf(value: unknown): Record<string, unknown> {
-  return typeof value === 'object' && value !== null ? (value as Record<string, unknown>) : {};
 }
 
 export function manifestOf(project: Project, path: string): Record<string, unknown> {

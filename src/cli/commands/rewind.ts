@@ -58,8 +58,8 @@ const checkpoints = ({ store, engine }: App, chat: string): Checkpoint[] =>
 
 function list(app: App, chat: string, flags: Flags): void {
   for (const { id, at, kind, label } of checkpoints(app, chat)) {
-    if (flags.json) printJson({ chat, checkpoint: id, kind, label, at: new Date(at).toISOString() });
-    else print(`${String(id).padStart(6)}  ${timeText(at)}  ${kind.padEnd(6)}  ${label}`);
+    const json = { chat, checkpoint: id, kind, label, at: new Date(at).toISOString() };
+    printAs(flags, json, `${String(id).padStart(6)}  ${timeText(at)}  ${kind.padEnd(6)}  ${label}`);
   }
 }
 

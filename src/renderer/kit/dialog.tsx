@@ -27,7 +27,7 @@ export function Dialog({ title, onClose, actions, wide, children }: DialogProps)
       <RadixDialog.Portal>
         <RadixDialog.Overlay className="dialog-overlay" />
         <RadixDialog.Content
-          className="dialog"
+          className="dialog framed-large"
           data-wide={wide}
           aria-describedby={undefined}
           onCloseAutoFocus={returnFocus}

@@ -116,7 +116,7 @@ export function Choices<Value extends string>({ label, value, options, onChange 
   return (
     <fieldset className="choices" aria-label={label}>
       {options.map((option) => (
-        <label key={option.value} className="choice">
+        <label key={option.value} className="choice framed">
           <input type="radio" name={name} checked={option.value === value} onChange={() => onChange(option.value)} />
           <strong>{option.label}</strong>
           <span className="small muted">{option.hint}</span>

@@ -34,7 +34,7 @@ export function Section({ title, description, actions, children }: Titled & { de
 }
 
 export function Card({ className = '', ...rest }: ComponentProps<'div'>): ReactNode {
-  return <div className={`card stack ${className}`} {...rest} />;
+  return <div className={`card framed-large stack ${className}`} {...rest} />;
 }
 
 /** `end` aligns numbers and buttons to the right; `hideTitle` keeps the title for screen readers alone. */
@@ -44,12 +44,13 @@ type TableProps<Row> = {
   label: string;
   rows: readonly Row[];
   columns: Column<Row>[];
-  rowKey(row: Row, index: number): Key;
+  /** For rows that come and go while one holds the focus. */
+  rowKey?(row: Row): Key;
 };
 
 export function Table<Row>({ label, rows, columns, rowKey }: TableProps<Row>): ReactNode {
   return (
-    <div className="table-frame">
+    <div className="table-frame framed-large">
       <table className="table" aria-label={label}>
         <thead>
           <tr>
@@ -62,7 +63,7 @@ export function Table<Row>({ label, rows, columns, rowKey }: TableProps<Row>): R
         </thead>
         <tbody>
           {rows.map((row, index) => (
-            <tr key={rowKey(row, index)}>
+            <tr key={rowKey?.(row) ?? index}>
               {columns.map(({ title, end, cell }) => (
                 <td key={title} data-end={end}>
                   {cell(row)}
@@ -86,7 +87,7 @@ export function Log({ label, text, follow }: { label: string; text: string; foll
   return (
     <pre
       ref={element}
-      className="log"
+      className="log framed"
       role="log"
       aria-live="off"
       aria-label={label}

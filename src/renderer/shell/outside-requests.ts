@@ -1,8 +1,7 @@
 import type { DesktopCommand } from '../../protocol/desktop.ts';
 import { desktop } from '../connection/index.ts';
 import { grantAndChat } from '../features/grants/grant-dialog.tsx';
-import { commandsFor } from '../features/palette/commands.ts';
-import { openPalette } from '../features/palette/palette.tsx';
+import { commandsFor, openPalette } from '../features/palette/palette.tsx';
 import { go, newChat, openChat } from '../state/navigation.ts';
 import { useOpenChat } from '../state/open-chat.ts';
 

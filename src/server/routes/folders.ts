@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { App } from '../../app/app.ts';
 import { sideInUse, workspaceOf } from '../../engine/rewind/files.ts';
@@ -8,6 +8,7 @@ import { messageOf, Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import { listFiles } from '../../workspace/listing.ts';
 import { resolveInside } from '../../workspace/paths.ts';
+import { statOf } from '../../workspace/project-file.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 
 const COMPLETIONS = 20;
@@ -67,24 +68,11 @@ export function folderRoutes(app: App): Handlers<typeof folderRequests> {
 
 function foldersIn(folder: string): string[] {
   try {
-    return readdirSync(folder, { withFileTypes: true })
-      .filter(
-        (entry) =>
-          !entry.name.startsWith('.') &&
-          (entry.isDirectory() || (entry.isSymbolicLink() && isFolder(join(folder, entry.name)))),
-      )
-      .map(({ name }) => name)
+    return readdirSync(folder)
+      .filter((name) => !name.startsWith('.') && statOf(join(folder, name))?.isDirectory())
       .sort((a, b) => a.localeCompare(b));
   } catch (error) {
     throw new Problem(`Junior may not list ${folder}.`, messageOf(error));
-  }
-}
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
   }
 }
 

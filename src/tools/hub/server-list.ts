@@ -1,10 +1,11 @@
 /** Reads an `mcpServers` list as people really have it: from a README, or from another tool's settings. */
+
 import { hash } from 'node:crypto';
-import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { Launch, SERVER_LIST_LIMIT, ServerName } from '../../protocol/outside-servers.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
+import { statOf } from '../../workspace/project-file.ts';
 import { readText } from '../../workspace/text.ts';
 
 export type Listed = { name: string; launch: Launch; enabled: boolean };
@@ -118,11 +119,11 @@ export function readProjectServers(folder: string): ProjectList {
   const files: string[] = [];
   const problems: string[] = [];
   for (const file of PROJECT_FILES) {
-    const size = sizeOf(join(folder, file));
-    if (size === undefined) continue;
+    const stats = statOf(join(folder, file));
+    if (!stats?.isFile()) continue;
     files.push(file);
     try {
-      const text = size > 4 * SERVER_LIST_LIMIT ? undefined : readText(join(folder, file));
+      const text = stats.size > 4 * SERVER_LIST_LIMIT ? undefined : readText(join(folder, file));
       if (text === undefined) throw new Problem('It is not a text file, or is far too large for a server list.');
       const list = readServerList(text);
       for (const server of list.servers) servers.set(server.name, server);
@@ -133,13 +134,4 @@ export function readProjectServers(folder: string): ProjectList {
   }
   const all = [...servers.values()];
   return { servers: all, files, problems, hash: hash('sha256', JSON.stringify(all)) };
-}
-
-function sizeOf(path: string): number | undefined {
-  try {
-    const found = statSync(path);
-    return found.isFile() ? found.size : undefined;
-  } catch {
-    return undefined;
-  }
 }

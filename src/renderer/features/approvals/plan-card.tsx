@@ -86,7 +86,7 @@ export function PlanCard({ chat, id, plan: { steps: proposed, previous } }: Plan
       </div>
       {previous && previous.join('\n') !== proposed.join('\n') && (
         <Disclosure summary="What the revision changed">
-          <div className="diff">
+          <div className="diff framed">
             <DiffBody
               diff={{ path: '', before: previous.join('\n'), after: proposed.join('\n'), added: 0, removed: 0 }}
             />

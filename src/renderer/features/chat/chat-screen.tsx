@@ -8,7 +8,7 @@ import { attempt, Button, Callout, Empty, IconButton, Loading } from '../../kit/
 import { newChat, showRuns, useNavigation } from '../../state/navigation.ts';
 import { useOpenChat, watchChat } from '../../state/open-chat.ts';
 import { Dock } from '../approvals/dock.tsx';
-import { ChatMenu } from '../chats/chat-menu.tsx';
+import { ChatMenu } from '../chats/chat-list.tsx';
 import { Composer } from '../composer/composer.tsx';
 import { FolderMenu, FolderName } from '../grants/folder-menu.tsx';
 import { TrustBanner } from '../hooks/hook-list.tsx';

@@ -62,7 +62,7 @@ function Prompt({ folder }: { folder: string | null }): ReactNode {
       </p>
       {folder !== null &&
         SUGGESTIONS.map((text) => (
-          <button key={text} type="button" className="suggestion" onClick={() => suggest(text)}>
+          <button key={text} type="button" className="suggestion framed" onClick={() => suggest(text)}>
             {text}
           </button>
         ))}
@@ -75,7 +75,7 @@ function FirstRun({ modelChosen, folder }: { modelChosen: boolean; folder?: stri
     <div className="stack">
       <h2>Welcome to Junior</h2>
       <p className="muted">A coding assistant that runs on your own model.</p>
-      <ol className="first-run plain-list">
+      <ol className="first-run framed-large plain-list">
         <Move number={1} title="Pick a model" done={modelChosen}>
           {modelChosen ? <p className="muted">Chosen. You can change it under Models.</p> : <FirstRunModel />}
         </Move>

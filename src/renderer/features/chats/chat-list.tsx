@@ -1,11 +1,27 @@
 import './chats.css';
-import { Plus, Search } from 'lucide-react';
+import { Ellipsis, Pencil, Plus, Search, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ChatStatus, ChatSummary } from '../../../protocol/chats.ts';
-import { useRequest } from '../../connection/index.ts';
-import { Badge, baseName, ErrorNote, IconButton, Spinner } from '../../kit/index.ts';
+import { call, useRequest } from '../../connection/index.ts';
+import {
+  attempt,
+  Badge,
+  baseName,
+  confirm,
+  ErrorNote,
+  FormDialog,
+  IconButton,
+  InputField,
+  Menu,
+  MenuItem,
+  MenuSeparator,
+  openDialog,
+  Spinner,
+} from '../../kit/index.ts';
+import { clearDraft } from '../../state/drafts.ts';
 import { newChat, openChat, useNavigation } from '../../state/navigation.ts';
-import { ChatMenu } from './chat-menu.tsx';
+import { SaveCaseItem } from '../evals/save-case-item.tsx';
+import { ExportChatItems } from '../trace/chat-menu-items.tsx';
 
 const PAGE = 12;
 
@@ -33,7 +49,7 @@ export function ChatList(): ReactNode {
 
   return (
     <>
-      <label className="chat-search row">
+      <label className="chat-search framed row">
         <Search className="muted" />
         <input
           type="search"
@@ -109,5 +125,40 @@ function Group({ folder, chats, granted }: GroupProps): ReactNode {
         </button>
       )}
     </div>
+  );
+}
+
+async function remove({ id, title }: ChatSummary): Promise<void> {
+  const body = 'Its messages and checkpoints are deleted for good. The files in your folder stay as they are.';
+  if (!(await confirm({ title: `Delete “${title}”?`, body, action: 'Delete', danger: true }))) return;
+  await call('chat/delete', { chat: id });
+  clearDraft(id);
+  const { route } = useNavigation.getState();
+  if (route.screen === 'chat' && route.chat === id) newChat();
+}
+
+export function ChatMenu({ chat, label }: { chat: ChatSummary; label: string }): ReactNode {
+  return (
+    <Menu align="end" trigger={<IconButton small icon={Ellipsis} label={label} />}>
+      <MenuItem icon={Pencil} onSelect={() => openDialog((close) => <RenameDialog chat={chat} close={close} />)}>
+        Rename…
+      </MenuItem>
+      <ExportChatItems chat={chat} />
+      <SaveCaseItem chat={chat} />
+      <MenuSeparator />
+      <MenuItem icon={Trash2} danger onSelect={() => attempt(remove(chat))}>
+        Delete…
+      </MenuItem>
+    </Menu>
+  );
+}
+
+function RenameDialog({ chat, close }: { chat: ChatSummary; close(): void }): ReactNode {
+  const [title, setTitle] = useState(chat.title);
+  const rename = (): Promise<void> => call('chat/rename', { chat: chat.id, title });
+  return (
+    <FormDialog title="Rename chat" action="Rename" disabled={title.trim() === ''} onClose={close} onSubmit={rename}>
+      <InputField label="Title" value={title} maxLength={200} onChange={setTitle} />
+    </FormDialog>
   );
 }

@@ -152,7 +152,7 @@ type ChipProps = { icon: LucideIcon; name: string; note?: string; onRemove(): vo
 
 function Chip({ icon: Icon, name, note, onRemove }: ChipProps): ReactNode {
   return (
-    <span className="chip row small">
+    <span className="chip framed row small">
       <Icon className="muted" />
       <span className="truncate">{name}</span>
       {note && <span className="rigid muted">{note}</span>}

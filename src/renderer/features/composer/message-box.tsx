@@ -53,7 +53,7 @@ export function MessageBox({ text, folder, placeholder, onChange, onPaste }: Mes
   return (
     <>
       {files.length > 0 && (
-        <div id="mentions" className="menu mentions" role="listbox" aria-label="Files">
+        <div id="mentions" className="menu framed-large mentions" role="listbox" aria-label="Files">
           {files.map((file, index) => (
             <div
               key={file}

@@ -39,7 +39,6 @@ export function ContextTab({ chat }: { chat: ChatView }): ReactNode {
       <Table
         label="What fills the context"
         rows={parts}
-        rowKey={({ label }) => label}
         columns={[
           {
             title: 'Part',

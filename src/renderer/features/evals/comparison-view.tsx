@@ -13,7 +13,7 @@ function Both({ children }: { children: ReactNode }): ReactNode {
 }
 
 const COLUMNS: Column<Row>[] = [
-  { title: 'Case', cell: ({ name }) => <span className="eval-name">{name}</span> },
+  { title: 'Case', cell: ({ name }) => <span className="breakable">{name}</span> },
   {
     title: 'Pass rate',
     cell: ({ first, second }) => (
@@ -26,7 +26,7 @@ const COLUMNS: Column<Row>[] = [
   {
     title: 'Difference',
     cell: ({ difference, significant, p }) => (
-      <span title={pText(p)} className="eval-figure muted">
+      <span title={pText(p)} className="unbroken muted">
         {significant && <Badge tone={difference > 0 ? 'good' : 'bad'}>{difference > 0 ? 'Better' : 'Worse'}</Badge>}
         {!significant && (difference === 0 ? 'None' : 'Could be noise')}
       </span>
@@ -55,8 +55,8 @@ export function ComparisonView({ first, second }: { first: string; second: strin
   );
   const settings: Column<Comparison['changes'][number]>[] = [
     { title: 'Setting', cell: ({ what }) => what },
-    { title: 'First run', cell: (change) => <span className="eval-name">{change.first}</span> },
-    { title: 'Second run', cell: (change) => <span className="eval-name">{change.second}</span> },
+    { title: 'First run', cell: (change) => <span className="breakable">{change.first}</span> },
+    { title: 'Second run', cell: (change) => <span className="breakable">{change.second}</span> },
   ];
   return (
     <>
@@ -65,19 +65,12 @@ export function ComparisonView({ first, second }: { first: string; second: strin
           {conclusionOf(comparison)}
         </Callout>
         {changes.length === 0 && <p className="muted">Both runs were set up alike.</p>}
-        {changes.length > 0 && (
-          <Table label="What differs" rows={changes} columns={settings} rowKey={({ what }) => what} />
-        )}
+        {changes.length > 0 && <Table label="What differs" rows={changes} columns={settings} />}
       </Section>
       <Section title="Case by case" description="Each cell has the first run above the second.">
         {cases.length > 0 && (
           <div className="eval-table">
-            <Table
-              label="Case by case"
-              rows={[{ name: 'All cases', ...overall }, ...cases]}
-              columns={COLUMNS}
-              rowKey={(_, index) => index}
-            />
+            <Table label="Case by case" rows={[{ name: 'All cases', ...overall }, ...cases]} columns={COLUMNS} />
           </div>
         )}
         {[...Map.groupBy(leftOut, ({ why }) => why)].map(([why, left]) => (

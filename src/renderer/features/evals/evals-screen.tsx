@@ -82,7 +82,7 @@ function RunList(): ReactNode {
           <button type="button" className="eval-link" onClick={() => showRuns(run.id)}>
             {nameOf(run)}
           </button>
-          <p className="small muted eval-name">{setupText(run)}</p>
+          <p className="small muted breakable">{setupText(run)}</p>
         </>
       ),
     },

@@ -1,28 +1,40 @@
-import { Play, Square, Trash2 } from 'lucide-react';
+import { Check, Play, Square, Trash2, TriangleAlert, X } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { type CaseResult, intervalText, percent, type RunReport, setupText } from '../../../protocol/evals.ts';
+import {
+  type CaseResult,
+  intervalText,
+  percent,
+  type Round,
+  type RunReport,
+  setupText,
+} from '../../../protocol/evals.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
 import {
   attempt,
+  Badge,
   Button,
+  Callout,
   Card,
   type Column,
   confirm,
+  Dialog,
   Disclosure,
   Dot,
   ErrorNote,
+  formatCount,
+  formatDuration,
   formatTime,
   IconButton,
   Loading,
   Log,
+  openDialog,
   Progress,
   plural,
   Section,
   Table,
 } from '../../kit/index.ts';
-import { showRuns } from '../../state/navigation.ts';
+import { showRuns, showTrace } from '../../state/navigation.ts';
 import { COSTS, nameOf, Rate } from './figures.tsx';
-import { RoundButtons } from './rounds.tsx';
 
 const VERDICT_TONES = { passed: 'good', failed: 'bad', undecided: 'neutral' } as const;
 
@@ -32,7 +44,7 @@ const COLUMNS: Column<CaseResult>[] = [
     cell: ({ name, verdict, description }) => (
       <span className="row" title={description}>
         <Dot tone={VERDICT_TONES[verdict]} />
-        <span className="eval-name">{name}</span>
+        <span className="breakable">{name}</span>
         <span className="visually-hidden">{verdict}</span>
       </span>
     ),
@@ -42,7 +54,7 @@ const COLUMNS: Column<CaseResult>[] = [
   ...COSTS.map(({ title, of }) => ({
     title,
     end: true,
-    cell: (one: CaseResult) => <span className="eval-figure">{of(one)}</span>,
+    cell: (one: CaseResult) => <span className="unbroken">{of(one)}</span>,
   })),
 ];
 
@@ -116,4 +128,69 @@ async function remove(report: RunReport): Promise<void> {
   if (!(await confirm({ title: `Delete “${nameOf(report)}”?`, body, action: 'Delete', danger: true }))) return;
   await call('eval/delete', { run: report.id });
   showRuns();
+}
+
+const ICONS = { passed: Check, failed: X, error: TriangleAlert };
+
+function RoundButtons({ result }: { result: CaseResult }): ReactNode {
+  const left = result.wanted - result.rounds.length;
+  return (
+    <span className="eval-rounds">
+      {result.rounds.map((round) => {
+        const Icon = ICONS[round.outcome];
+        const label = `${round.case}, round ${round.round}: ${round.outcome}`;
+        return (
+          <button
+            key={round.round}
+            type="button"
+            className="eval-round"
+            data-outcome={round.outcome}
+            aria-label={label}
+            title={label}
+            onClick={() => openDialog((close) => <RoundDialog title={label} round={round} close={close} />)}
+          >
+            <Icon />
+          </button>
+        );
+      })}
+      {left > 0 && <span className="small muted unbroken">{left} to go</span>}
+    </span>
+  );
+}
+
+function RoundDialog({ title, round, close }: { title: string; round: Round; close(): void }): ReactNode {
+  const { chat, error, marks, steps, tokens, ms } = round;
+  function openTrace(id: string): void {
+    close();
+    showTrace(id);
+  }
+  const actions = chat && (
+    <Button variant="primary" onClick={() => openTrace(chat)}>
+      Open trace
+    </Button>
+  );
+  return (
+    <Dialog title={title} onClose={close} actions={actions} wide>
+      <p className="muted">
+        {plural(steps, 'step')} · {formatCount(tokens)} tokens · {formatDuration(ms)}
+      </p>
+      {error && (
+        <Callout tone="warn">
+          <p className="plain-text">{error}</p>
+          <p>This does not count against the model. Resume plays the round again.</p>
+        </Callout>
+      )}
+      <ul className="plain-list stack">
+        {marks.map(({ what, met, detail, violation }, index) => (
+          <li key={index} className="stack tight">
+            <span className="row">
+              <Badge tone={met ? 'good' : 'bad'}>{met ? 'Met' : violation ? 'Violated' : 'Not met'}</Badge>
+              <span className="breakable">{what}</span>
+            </span>
+            {detail && <Log label={`Details of: ${what}`} text={detail} />}
+          </li>
+        ))}
+      </ul>
+    </Dialog>
+  );
 }

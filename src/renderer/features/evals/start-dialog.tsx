@@ -70,10 +70,10 @@ export function StartDialog({ close }: { close(): void }): ReactNode {
     <Dialog title="New eval run" onClose={cancel} actions={actions} wide>
       <Form id="eval-start" className="stack" onSubmit={() => action.run(start)}>
         {listing && view}
-        {listing && <p className="small muted eval-name">Your own cases go in {listing.folder}</p>}
+        {listing && <p className="small muted breakable">Your own cases go in {listing.folder}</p>}
         {listing && listing.problems.length > 0 && (
           <Callout tone="warn">
-            <p className="plain-text eval-name">{listing.problems.join('\n')}</p>
+            <p className="plain-text breakable">{listing.problems.join('\n')}</p>
           </Callout>
         )}
         <InputField label="Name of the run" maxLength={200} placeholder="What you are trying" {...bound('label')} />
@@ -121,7 +121,7 @@ function useCasePicker(cases: CaseSummary[]): Picking {
         <Select label="Level" value={level} options={options('All levels', Level.options)} onChange={setLevel} />
         <Select label="Tag" value={tag} options={options('All tags', tags)} onChange={setTag} />
       </div>
-      <fieldset className="eval-cases" aria-label="Cases">
+      <fieldset className="eval-cases framed" aria-label="Cases">
         {shown.length === 0 && <p className="muted">No case fits these filters.</p>}
         {shown.map((one) => (
           <label key={one.name} className="row">

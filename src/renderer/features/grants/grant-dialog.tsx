@@ -107,7 +107,7 @@ function FolderBrowser({ typed, listing, error, type, browse }: BrowserState): R
         onChange={type}
         onKeyDown={(event) => event.key === 'Enter' && !isComposing(event) && typed && browse(typed)}
       />
-      <div className="folder-list">
+      <div className="folder-list framed">
         <ErrorNote error={error} />
         {parent && (
           <button type="button" className="menu-item" onClick={() => browse(parent)}>

@@ -1,6 +1,14 @@
 import { Pencil, Plus, Trash2 } from 'lucide-react';
-import { type ReactNode, useEffect, useRef } from 'react';
-import { CheckLevel, GIT_HOOKS, SENSORS_PATH, type Sensor, SensorsFile, SYNTAX } from '../../../protocol/checks.ts';
+import { type ReactNode, useEffect, useRef, useState } from 'react';
+import {
+  CheckLevel,
+  GIT_HOOKS,
+  SENSORS_PATH,
+  type Sensor,
+  SensorRole,
+  SensorsFile,
+  SYNTAX,
+} from '../../../protocol/checks.ts';
 import { LEVEL_NAMES, type SensorUse } from '../../../protocol/harness.ts';
 import { Problem } from '../../../protocol/problem.ts';
 import { call, useAction } from '../../connection/index.ts';
@@ -10,13 +18,16 @@ import {
   type Column,
   confirm,
   ErrorNote,
+  Field,
+  FormDialog,
   formatDuration,
   IconButton,
+  InputField,
   openDialog,
   Section,
+  Select,
   Table,
 } from '../../kit/index.ts';
-import { CheckDialog } from './check-dialog.tsx';
 import type { HarnessProps } from './coverage.tsx';
 
 export function ChecksSection({ folder, view }: HarnessProps): ReactNode {
@@ -140,5 +151,64 @@ function Named({ sensor }: { sensor: Sensor }): ReactNode {
       <div>{sensor.name}</div>
       {sensor.command !== sensor.name && <code className="muted breakable">{sensor.command}</code>}
     </>
+  );
+}
+
+const LEVELS = CheckLevel.exclude(['commit']).options.map((value) => ({ value, label: LEVEL_NAMES[value] }));
+const ROLE_NAMES = {
+  '': 'Other',
+  format: 'Formatter',
+  lint: 'Linter',
+  types: 'Type checker',
+  tests: 'Tests',
+  build: 'Build',
+  e2e: 'End-to-end tests',
+};
+const ROLES = [...SensorRole.options, '' as const].map((value) => ({ value, label: ROLE_NAMES[value] }));
+
+type Props = { sensor?: Sensor; onSave(sensor: Sensor): Promise<void>; onClose(): void };
+
+function CheckDialog({ sensor, onSave, onClose }: Props): ReactNode {
+  const [draft, setDraft] = useState<Sensor>(sensor ?? { name: '', level: 'step', command: '' });
+  const shownGlobs = sensor?.files?.join(' ') ?? '';
+  const [globs, setGlobs] = useState(shownGlobs);
+  const set = (fields: Partial<Sensor>): void => setDraft({ ...draft, ...fields });
+
+  async function submit(): Promise<void> {
+    // A glob written in the file may hold a space, so an untouched list is kept as it was.
+    const files = globs === shownGlobs ? sensor?.files : (globs.match(/\S+/g) ?? undefined);
+    await onSave({ ...draft, files });
+  }
+
+  return (
+    <FormDialog
+      title={sensor ? `Edit ${sensor.name}` : 'Add a sensor'}
+      action="Save"
+      onClose={onClose}
+      onSubmit={submit}
+    >
+      <InputField label="Name" required value={draft.name} onChange={(name) => set({ name })} />
+      <InputField
+        label="Command"
+        hint="{file} runs it once for each changed file, and {files} once for all of them."
+        required
+        className="mono"
+        value={draft.command}
+        onChange={(command) => set({ command })}
+      />
+      <Field label="When">
+        <Select<CheckLevel> value={draft.level} options={LEVELS} onChange={(level) => set({ level })} />
+      </Field>
+      <Field label="Kind">
+        <Select value={draft.role ?? ''} options={ROLES} onChange={(role) => set({ role: role || undefined })} />
+      </Field>
+      <InputField
+        label="Files"
+        hint="Globs with spaces between them, such as *.py. Leave it empty for any file."
+        className="mono"
+        value={globs}
+        onChange={setGlobs}
+      />
+    </FormDialog>
   );
 }

@@ -51,7 +51,7 @@ export function DrillSection({ folder, view }: HarnessProps): ReactNode {
       <JobState view={view} kind="drill" />
       {drill && (
         <>
-          <Table label="Planted faults" rows={drill.faults} columns={COLUMNS} rowKey={(_, index) => index} />
+          <Table label="Planted faults" rows={drill.faults} columns={COLUMNS} />
           {drill.unable.length > 0 && (
             <Callout tone="warn">Could not run in the copy: {drill.unable.join(', ')}.</Callout>
           )}

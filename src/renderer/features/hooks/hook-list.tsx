@@ -71,7 +71,7 @@ export function HookListing({ folder }: { folder: string }): ReactNode {
           they are.
         </p>
       ) : (
-        <ul className="hooks plain-list" aria-label="Hooks of this folder">
+        <ul className="framed-large plain-list" aria-label="Hooks of this folder">
           {data.hooks.map((hook, index) => (
             <HookRow
               key={index}

@@ -32,7 +32,7 @@ function CodeBlock({ code, language }: { code: string; language: string }): Reac
   // Colours follow in slices, so that a long answer appears in one short task.
   const coloured = useDeferredValue(!use(Growing), false);
   return (
-    <div className="code-block">
+    <div className="code-block framed">
       <div className="code-block-head row small muted">
         <span className="grow truncate">{language}</span>
         <CopyButton text={code} label="Copy code" />

@@ -11,7 +11,7 @@ type Props = { offers: Offer[]; inUse?: string; onStarted?(): void };
 
 export function OfferList({ offers, inUse, onStarted }: Props): ReactNode {
   return (
-    <ul className="model-list plain-list">
+    <ul className="model-list framed-large plain-list">
       {offers
         .toSorted((a, b) => Number(b.recommended) - Number(a.recommended))
         .map(({ row, fit, recommended, downloaded }) => (
@@ -57,7 +57,7 @@ export function StoredModels(): ReactNode {
   if (!data?.length) return null;
   return (
     <Section title="On disk">
-      <ul className="model-list plain-list">
+      <ul className="model-list framed-large plain-list">
         {data.map((model) => (
           <li key={model.id} className="row">
             <span className="grow truncate">{model.id}</span>

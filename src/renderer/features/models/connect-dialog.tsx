@@ -77,7 +77,7 @@ const NAMES: Record<ServerKind, string> = {
 export function FoundServers({ servers }: { servers: FoundServer[] }): ReactNode {
   if (servers.length === 0) return null;
   return (
-    <ul className="model-list plain-list" aria-label="Servers on this machine">
+    <ul className="model-list framed-large plain-list" aria-label="Servers on this machine">
       {servers.map((server) => (
         <FoundRow key={server.baseUrl} found={server} />
       ))}

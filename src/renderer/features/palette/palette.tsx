@@ -1,14 +1,93 @@
-import './palette.css';
 import { Command } from 'cmdk';
-import { MessageSquare } from 'lucide-react';
+import {
+  Boxes,
+  Check,
+  FlaskConical,
+  FolderPlus,
+  Keyboard,
+  type LucideIcon,
+  MessageSquare,
+  PanelRight,
+  Search,
+  Settings,
+  ShieldCheck,
+  Square,
+  SquarePen,
+  SunMoon,
+} from 'lucide-react';
 import { Dialog } from 'radix-ui';
 import { type ReactNode, useState } from 'react';
-import { useRequest } from '../../connection/index.ts';
+import type { ChatView } from '../../../protocol/chats.ts';
+import { call, useRequest } from '../../connection/index.ts';
 import { useFocusReturn } from '../../kit/dialog.tsx';
-import { baseName, MODIFIER, openDialog } from '../../kit/index.ts';
-import { openChat } from '../../state/navigation.ts';
+import { attempt, baseName, MODIFIER, openDialog } from '../../kit/index.ts';
+import { focusComposer } from '../../state/drafts.ts';
+import { go, newChat, openChat, showPanel } from '../../state/navigation.ts';
 import { useOpenChat } from '../../state/open-chat.ts';
-import { commandsFor } from './commands.ts';
+import { panelTabs, togglePanel } from '../chat/side-panel.tsx';
+import { grantAndChat } from '../grants/grant-dialog.tsx';
+import { changeSettings, SETTINGS_PAGES } from '../settings/store.ts';
+import './palette.css';
+
+/** `key` is pressed with Ctrl or ⌘. */
+type PaletteCommand = { label: string; icon: LucideIcon; key?: string; shift?: boolean; run(): void };
+
+export const SCREEN_LINKS = [
+  { screen: 'models', label: 'Models', icon: Boxes },
+  { screen: 'evals', label: 'Evals', icon: FlaskConical },
+  { screen: 'harness', label: 'Harness', icon: ShieldCheck },
+  { screen: 'settings', label: 'Settings', icon: Settings },
+] as const;
+
+function chatCommands(chat: ChatView): PaletteCommand[] {
+  const primary = document.querySelector<HTMLElement>('[data-dock-primary]');
+  const stop = (): Promise<unknown> => attempt(call('task/stop', { chat: chat.id }));
+  return [
+    ...(primary
+      ? [{ label: primary.dataset.dockPrimary ?? '', icon: Check, key: 'Enter', run: () => primary.click() }]
+      : []),
+    ...(chat.status === 'running' ? [{ label: 'Stop the task', icon: Square, key: '.', run: stop }] : []),
+    { label: 'Write a message', icon: Keyboard, key: 'I', run: focusComposer },
+    { label: 'Show or hide the side panel', icon: PanelRight, key: 'J', run: () => togglePanel(chat) },
+    ...panelTabs(chat).map(({ value, label }) => ({
+      label: `Show ${label}`,
+      icon: PanelRight,
+      run: () => showPanel(value),
+    })),
+  ];
+}
+
+/** What the palette lists and the shortcuts run, given the chat on screen. */
+export function commandsFor(chat: ChatView | null): PaletteCommand[] {
+  return [
+    ...(chat ? chatCommands(chat) : []),
+    { label: 'New chat', icon: SquarePen, key: 'O', shift: true, run: () => newChat() },
+    { label: 'Grant a folder', icon: FolderPlus, run: () => grantAndChat() },
+    {
+      label: 'Search chats',
+      icon: Search,
+      key: 'F',
+      shift: true,
+      run: () => document.querySelector<HTMLElement>('.chat-search input')?.focus(),
+    },
+    ...SCREEN_LINKS.map(({ screen, label, icon }) => ({
+      label: `Go to ${label}`,
+      icon,
+      key: screen === 'settings' ? ',' : undefined,
+      run: () => go({ screen }),
+    })),
+    ...SETTINGS_PAGES.slice(1).map(({ value, label }) => ({
+      label: `Settings: ${label}`,
+      icon: Settings,
+      run: () => go({ screen: 'settings', section: value }),
+    })),
+    ...(['light', 'dark', 'system'] as const).map((theme) => ({
+      label: `Theme: ${theme}`,
+      icon: SunMoon,
+      run: () => changeSettings(() => ({ theme })),
+    })),
+  ];
+}
 
 const SHOWN_CHATS = 8;
 
@@ -32,7 +111,11 @@ function Palette({ close }: { close(): void }): ReactNode {
     <Dialog.Root open onOpenChange={close}>
       <Dialog.Portal>
         <Dialog.Overlay className="dialog-overlay" />
-        <Dialog.Content className="dialog palette" aria-describedby={undefined} onCloseAutoFocus={returnFocus}>
+        <Dialog.Content
+          className="dialog framed-large palette"
+          aria-describedby={undefined}
+          onCloseAutoFocus={returnFocus}
+        >
           <Dialog.Title className="visually-hidden">Command palette</Dialog.Title>
           <Command label="Command or chat" loop shouldFilter={false} vimBindings={false}>
             <Command.Input placeholder="Type a command, or a chat’s title" value={query} onValueChange={setQuery} />

@@ -13,7 +13,7 @@ export function ApplyBar({ chat }: { chat: ChatView }): ReactNode {
   const count = plan ? plan.changes.length + plan.conflicts.length : 0;
   if (!plan || count === 0) return null;
   return (
-    <section className="apply-bar row wrap" aria-label="Private copy">
+    <section className="apply-bar framed-large row wrap" aria-label="Private copy">
       <FolderInput className="accent" />
       <span className="grow">{plural(count, 'file')} changed in the private copy</span>
       {plan.conflicts.length > 0 && <Badge tone="warn">{plural(plan.conflicts.length, 'conflict')}</Badge>}

@@ -11,7 +11,7 @@ export function JobsStrip({ chat }: { chat: ChatView }): ReactNode {
   const jobs = useRequest('job/list', { chat: chat.id }).data ?? [];
   if (jobs.length === 0) return null;
   return (
-    <ul className="jobs plain-list stack tight" aria-label="Background jobs">
+    <ul className="jobs framed-large plain-list stack tight" aria-label="Background jobs">
       {jobs.map((job) => (
         <JobRow key={job.id} chat={chat.id} job={job} />
       ))}

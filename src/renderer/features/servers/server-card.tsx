@@ -66,11 +66,11 @@ export function ServerCard({ server }: { server: ServerView }): ReactNode {
       {folder !== null && !started ? (
         <Log label={`What ${name} would run`} text={launchLines(launch).join('\n')} />
       ) : (
-        <p className="server-target mono small muted">{targetOf(launch)}</p>
+        <p className="breakable mono small muted">{targetOf(launch)}</p>
       )}
       {failure && (
         <Callout tone="bad">
-          <p className="server-failure">{failure}</p>
+          <p className="verbatim">{failure}</p>
         </Callout>
       )}
       {started && (

@@ -1,9 +1,15 @@
 import { type ReactNode, useState } from 'react';
-import { SERVER_TRUST_WARNING, type ServerView } from '../../../protocol/outside-servers.ts';
+import {
+  Launch,
+  SERVER_TRUST_WARNING,
+  type ServerView,
+  secretsOf,
+  splitCommand,
+  targetOf,
+} from '../../../protocol/outside-servers.ts';
 import { Problem } from '../../../protocol/problem.ts';
 import { call } from '../../connection/index.ts';
 import { Field, FormDialog, InputField, openDialog, plural, TextArea } from '../../kit/index.ts';
-import { formOf, isAddress, launchOf, type ServerForm } from './server-form.ts';
 
 /** Without a server, it adds one. */
 export function editServer(server?: ServerView): void {
@@ -85,4 +91,38 @@ export function ImportDialog({ close }: { close(): void }): ReactNode {
       </Field>
     </FormDialog>
   );
+}
+
+type ServerForm = { name: string; target: string; secrets: string };
+
+function isAddress(target: string): boolean {
+  return /^\s*\w+:\/\//.test(target);
+}
+
+function formOf(server: ServerView | undefined): ServerForm {
+  if (!server) return { name: '', target: '', secrets: '' };
+  const { name, launch } = server;
+  const joint = launch.transport === 'http' ? ': ' : '=';
+  const lines = Object.keys(secretsOf(launch)).map((key) => key + joint);
+  return { name, target: targetOf(launch), secrets: lines.join('\n') };
+}
+
+export function launchOf({ target, secrets }: ServerForm, earlier: Launch | undefined): Launch {
+  const lines = secrets.split('\n').map((line) => line.trim());
+  const pairs = lines.flatMap((line, index) => {
+    if (line === '') return [];
+    const [, name, value = ''] = /^(?:export )?([\w.-]+) *[=:] *(.*)$/.exec(line) ?? [];
+    if (!name) throw new Problem(`Line ${index + 1} needs a name, then = or :, then the value.`);
+    return [[name, value.replace(/^(["'])(.*)\1$/, '$2')]];
+  });
+  const values = Object.fromEntries(pairs);
+  const [command = '', ...args] = splitCommand(target);
+  const cwd = earlier?.transport === 'stdio' ? earlier.cwd : undefined;
+  const parsed = Launch.safeParse(
+    isAddress(target) || (earlier?.transport === 'http' && earlier.url === target)
+      ? { transport: 'http', url: target, headers: values }
+      : { transport: 'stdio', command, args, cwd, env: values },
+  );
+  if (!parsed.success) throw new Problem(parsed.error.issues.map((issue) => issue.message).join(' '));
+  return parsed.data;
 }

@@ -33,7 +33,7 @@ export function GeneralSection(): ReactNode {
         />
       </Section>
       <Section title="Tasks">
-        <div className="settings-card">
+        <div className="settings-card framed-large">
           <Setting label="Plan first" hint="New chats propose a plan before they change anything.">
             <Switch
               hideLabel
@@ -71,7 +71,7 @@ export function GeneralSection(): ReactNode {
         </div>
       </Section>
       <Section title="Window">
-        <div className="settings-card">
+        <div className="settings-card framed-large">
           <Setting label="Theme" hint="Light, dark, or the same as the system.">
             <Select
               label="Theme"

@@ -27,7 +27,7 @@ export function LimitsSection(): ReactNode {
       description="A task that reaches a limit pauses, keeps its work, and can be resumed."
       actions={reset}
     >
-      <div className="settings-card">
+      <div className="settings-card framed-large">
         {Limits.keyof().options.map((name) => (
           <NumberSetting
             key={name}

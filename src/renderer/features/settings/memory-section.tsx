@@ -49,7 +49,7 @@ export function MemorySection(): ReactNode {
         </Empty>
       )}
       {memories && memories.length > 0 && (
-        <div className="settings-card">
+        <div className="settings-card framed-large">
           {memories.map((memory) => (
             <Fact key={memory.id} memory={memory} />
           ))}

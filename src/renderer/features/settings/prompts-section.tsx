@@ -13,7 +13,7 @@ export function PromptsSection(): ReactNode {
     >
       <ErrorNote error={error} />
       {builtIn && (
-        <div className="settings-card">
+        <div className="settings-card framed-large">
           {Object.entries(builtIn).map(([name, original]) => {
             const text = prompts[name] ?? original;
             const summary = (

@@ -78,7 +78,7 @@ export function RulesSection(): ReactNode {
         </Button>
       </Form>
       {rules.length > 0 ? (
-        <Table label="Rules" rows={rules} columns={COLUMNS} rowKey={(_, index) => index} />
+        <Table label="Rules" rows={rules} columns={COLUMNS} />
       ) : (
         <Empty icon={ShieldCheck} title="No rules yet">
           Add one above, or choose “Always allow” when Junior asks.

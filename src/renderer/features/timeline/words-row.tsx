@@ -35,7 +35,7 @@ function Outcome({ event: { outcome, files, commits, checks } }: { event: EventO
     <>
       {ENDINGS[outcome] && <p className="muted">{ENDINGS[outcome]}</p>}
       {files.length + commits.length + checks.length > 0 && (
-        <section className="card stack tight" aria-label="What happened">
+        <section className="card framed-large stack tight" aria-label="What happened">
           <div className="row">
             <strong className="grow">
               {files.length > 0 ? `${plural(files.length, 'file')} changed` : 'No files changed'}

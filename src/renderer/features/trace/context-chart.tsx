@@ -17,7 +17,7 @@ export function ContextChart({ trace }: { trace: Trace }): ReactNode {
     .map(({ prompt, cached = 0 }, index) => ({ call: index + 1, prompt, cached }));
   if (points.length < 2) return null;
   return (
-    <figure className="context-chart">
+    <figure>
       <figcaption className="small muted">
         <span className="accent">Prompt</span> and <span className="good">cached</span> tokens by model call, in a
         window of {formatCount(trace.context)}

@@ -1,20 +1,24 @@
 import { GitFork } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { WireMessage, WireRequest } from '../../../protocol/model.ts';
 import type { Frame, Span } from '../../../protocol/traces.ts';
-import { useRequest } from '../../connection/index.ts';
+import { call, useRequest } from '../../connection/index.ts';
 import {
   Button,
   Callout,
   Disclosure,
   ErrorNote,
+  Field,
+  FormDialog,
   formatCount,
   formatDuration,
+  InputField,
   Log,
   openDialog,
   plural,
+  TextArea,
 } from '../../kit/index.ts';
-import { RerunDialog } from './rerun-dialog.tsx';
+import { openChat } from '../../state/navigation.ts';
 
 type Props = {
   chat: string;
@@ -132,5 +136,50 @@ function Part({ title, text }: { title: string; text: string }): ReactNode {
       <p className="small muted">{title}</p>
       <Log label={title} text={text || '(nothing)'} />
     </>
+  );
+}
+
+type RerunDialogProps = { chat: string; span: Span; request: string; onClose(): void };
+
+function RerunDialog({ chat, span, request, onClose }: RerunDialogProps): ReactNode {
+  const [text, setText] = useState(request);
+  const [model, setModel] = useState('');
+  const [baseUrl, setBaseUrl] = useState('');
+
+  async function start(): Promise<void> {
+    const fork = await call('trace/rerun', {
+      chat,
+      span: span.id,
+      text: text === request ? undefined : text,
+      model: model.trim(),
+      baseUrl: baseUrl.trim(),
+    });
+    openChat(fork);
+  }
+
+  return (
+    <FormDialog
+      title="Run again from here"
+      action="Run again"
+      disabled={text.trim() === ''}
+      onClose={onClose}
+      onSubmit={start}
+    >
+      <p className="muted">
+        A new chat goes on from the model call “{span.name}”, on a private copy of the files as they were just before
+        it.
+      </p>
+      <Field label="Request">
+        <TextArea value={text} onChange={setText} />
+      </Field>
+      <InputField label="Model" hint="Empty uses the chosen model." value={model} onChange={setModel} />
+      <InputField
+        label="Server"
+        hint="Empty uses the chosen server."
+        value={baseUrl}
+        placeholder="http://localhost:8000/v1"
+        onChange={setBaseUrl}
+      />
+    </FormDialog>
   );
 }

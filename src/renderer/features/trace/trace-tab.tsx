@@ -92,7 +92,6 @@ export function Comparison({ original, rerun }: ComparisonProps): ReactNode {
       <Table
         label="The first run and this one"
         rows={ROWS}
-        rowKey={([title]) => title}
         columns={[
           { title: 'Measure', hideTitle: true, cell: ([title]) => <span className="muted">{title}</span> },
           { title: 'First run', cell: ([, of]) => of(original.totals) },

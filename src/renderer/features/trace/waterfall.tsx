@@ -49,7 +49,7 @@ export function Waterfall({ spans, index, onPick }: WaterfallProps): ReactNode {
   }
 
   return (
-    <section className="waterfall" aria-label="Waterfall">
+    <section className="waterfall framed" aria-label="Waterfall">
       <VirtualList className="waterfall-rows" count={spans.length} rowPx={24} draw={drawRow} shown={index} />
     </section>
   );

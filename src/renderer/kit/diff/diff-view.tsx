@@ -22,7 +22,7 @@ function Frame({ file, actions, defaultOpen = true, children }: FrameProps): Rea
   const [open, setOpen] = useState(defaultOpen);
   const binary = 'note' in file && file.note !== undefined;
   return (
-    <figure className="diff" aria-label={`Changes to ${file.path}`}>
+    <figure className="diff framed" aria-label={`Changes to ${file.path}`}>
       <div className="diff-head row">
         <button type="button" className="disclosure-summary grow" aria-expanded={open} onClick={() => setOpen(!open)}>
           <ChevronRight />
