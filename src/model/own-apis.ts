@@ -16,10 +16,10 @@ const StudioModels = z.object({
 const ANSWER_SECONDS = 5;
 const LOAD_SECONDS = 600;
 
-type Asking = { signal: AbortSignal | undefined; seconds?: number; body?: object };
+type Asking = { signal?: AbortSignal; seconds?: number; body?: object };
 
 /** Undefined when the route fails: most servers have none of these. */
-async function ask(
+export async function askRoute(
   endpoint: Endpoint,
   path: string,
   { signal, seconds = ANSWER_SECONDS, body }: Asking,
@@ -38,16 +38,16 @@ export async function askOwnApi(
   model: string,
   signal?: AbortSignal,
 ): Promise<{ server?: ServerKind; context?: number }> {
-  const llama = LlamaProps.safeParse(await ask(endpoint, '/props', { signal })).data;
+  const llama = LlamaProps.safeParse(await askRoute(endpoint, '/props', { signal })).data;
   if (llama) return { server: 'llama.cpp', context: llama.default_generation_settings.n_ctx };
 
-  const ollama = OllamaLoaded.safeParse(await ask(endpoint, '/api/ps', { signal })).data;
+  const ollama = OllamaLoaded.safeParse(await askRoute(endpoint, '/api/ps', { signal })).data;
   if (ollama) {
     const loaded = ollama.models.find(({ name }) => name === model || name === `${model}:latest`);
     return { server: 'ollama', context: loaded?.context_length };
   }
 
-  const studio = StudioModels.safeParse(await ask(endpoint, '/api/v1/models', { signal })).data;
+  const studio = StudioModels.safeParse(await askRoute(endpoint, '/api/v1/models', { signal })).data;
   if (!studio) return {};
   const instances = studio.models.flatMap(({ key, loaded_instances }) =>
     loaded_instances.filter(({ id }) => id === model || key === model),
@@ -61,6 +61,6 @@ export async function loadInOllama(
   model: string,
   signal?: AbortSignal,
 ): Promise<number | undefined> {
-  await ask(endpoint, '/api/generate', { signal, seconds: LOAD_SECONDS, body: { model, stream: false } });
+  await askRoute(endpoint, '/api/generate', { signal, seconds: LOAD_SECONDS, body: { model, stream: false } });
   return (await askOwnApi(endpoint, model, signal)).context;
 }

@@ -12,6 +12,12 @@ export class StartFailure extends Problem {
   }
 }
 
+export const CHOOSE: Fix = { label: 'Choose another model', action: 'choose' };
+
+export function again(choice: ManagedChoice, label: string = 'Start again'): Fix {
+  return { label, action: 'start', choice };
+}
+
 export type Launch = {
   /** This machine, read just now. */
   hardware: Hardware;

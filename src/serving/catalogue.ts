@@ -10,7 +10,7 @@ const Family = z.object({
   reasoningParser: z.string().optional(),
   flags: z.array(z.string()).default([]),
 });
-export type Family = z.infer<typeof Family>;
+type Family = z.infer<typeof Family>;
 
 export const catalogue = z
   .object({ image: z.string(), families: z.array(Family), rows: z.array(CatalogueRow) })

@@ -1,15 +1,12 @@
 import { z } from 'zod';
-import { authorization, serverRoot } from '../model/address.ts';
+import { askRoute } from '../model/own-apis.ts';
 import type { Endpoint } from '../protocol/model.ts';
 import type { Figures } from '../protocol/serving.ts';
-import { exchange } from '../system/http.ts';
 
-const Slots = z.array(
-  z.object({
-    n_ctx: z.number(),
-    n_prompt_tokens: z.number().optional(),
-  }),
-);
+/** A server may be too busy to answer. */
+const QUICKLY = { seconds: 3 };
+
+const Slots = z.array(z.object({ n_ctx: z.number(), n_prompt_tokens: z.number().optional() }));
 
 /** Prometheus text as a value for each name, summed over its labels. */
 function parseMetrics(text: string): Map<string, number> {
@@ -25,7 +22,7 @@ export function openFigures(): (endpoint: Endpoint) => Promise<Figures> {
   let last: { baseUrl: string; tokens: number; seconds: number; speed: number | undefined } | undefined;
 
   return async (endpoint) => {
-    const metrics = parseMetrics(String(await ask(endpoint, 'metrics')));
+    const metrics = parseMetrics(String(await askRoute(endpoint, '/metrics', QUICKLY)));
     const either = (vllm: string, llama: string): number | undefined =>
       metrics.get(`vllm:${vllm}`) ?? metrics.get(`llamacpp:${llama}`);
     const tokens = either('generation_tokens_total', 'tokens_predicted_total');
@@ -36,22 +33,12 @@ export function openFigures(): (endpoint: Endpoint) => Promise<Figures> {
     const speed = seconds > before.seconds ? (tokens - before.tokens) / (seconds - before.seconds) : before.speed;
     last = { baseUrl: endpoint.baseUrl, tokens, seconds, speed };
     return {
-      cacheUse: metrics.get('vllm:kv_cache_usage_perc') ?? slotUse(await ask(endpoint, 'slots')),
+      cacheUse: metrics.get('vllm:kv_cache_usage_perc') ?? slotUse(await askRoute(endpoint, '/slots', QUICKLY)),
       tokensPerSecond: speed,
       running: either('num_requests_running', 'requests_processing'),
       waiting: either('num_requests_waiting', 'requests_deferred'),
     };
   };
-}
-
-/** Empty when the server has no such page, or is too busy to answer. */
-async function ask(endpoint: Endpoint, page: string): Promise<unknown> {
-  try {
-    return (await exchange(`${serverRoot(endpoint.baseUrl)}/${page}`, 3, { authorization: authorization(endpoint) }))
-      .body;
-  } catch {
-    return '';
-  }
 }
 
 function slotUse(slots: unknown): number | undefined {

@@ -24,7 +24,7 @@ export async function freeDisk(folder: string): Promise<number> {
   return bavail * bsize;
 }
 
-type Cards = Pick<Hardware, 'gpus' | 'driver'>;
+export type Cards = Pick<Hardware, 'gpus' | 'driver'>;
 
 const query = [
   '--query-gpu=index,name,memory.total,memory.free,compute_cap,driver_version',

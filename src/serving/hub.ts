@@ -26,7 +26,7 @@ const Listing = z.array(
   }),
 );
 
-export type HubFile = RemoteFile & { path: string };
+type HubFile = RemoteFile & { path: string };
 
 export async function listRepo(hub: Hub, repo: string, signal?: AbortSignal): Promise<HubFile[]> {
   const headers: Record<string, string> = hub.token ? { authorization: `Bearer ${hub.token}` } : {};

@@ -6,6 +6,7 @@ import { setUpModel } from '../model/setup.ts';
 import type { Endpoint, ModelSetup, RawReply, WireRequest } from '../protocol/model.ts';
 import type { SelfTest } from '../protocol/serving.ts';
 import { countOf } from '../protocol/sizes.ts';
+import { fieldsOf, tryJson } from '../protocol/tools.ts';
 import { contextWarning } from './fit.ts';
 
 type Check = SelfTest['checks'][number];
@@ -103,11 +104,7 @@ function rate(tokens: number, ms: number): number | undefined {
 }
 
 function namesCity(json: string): boolean {
-  try {
-    return typeof JSON.parse(json).city === 'string';
-  } catch {
-    return false;
-  }
+  return typeof fieldsOf(tryJson(json)).city === 'string';
 }
 
 async function checkTools(ask: Ask, { server }: ModelSetup): Promise<Finding> {

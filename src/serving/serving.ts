@@ -21,7 +21,7 @@ import { openRecords } from './records.ts';
 import { servingHandlers } from './requests.ts';
 import { openSupervisor, type StartOptions } from './supervisor.ts';
 
-export type ServingOptions = {
+type ServingOptions = {
   home: string;
   records: RecordTables;
   secrets: Secrets;

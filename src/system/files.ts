@@ -4,6 +4,7 @@ import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { isAbsolute, join, relative, sep } from 'node:path';
 import type { z } from 'zod';
+import { tryJson } from '../protocol/tools.ts';
 import { onDeath } from './processes/watchdog.ts';
 
 /** Empty where the file cannot be read. The decoder drops a byte order mark, which JSON.parse would refuse. */
@@ -17,11 +18,7 @@ export function textIn(file: string): string {
 
 /** Undefined where the file is missing, broken or of another shape. */
 export function readJsonFile<Value>(file: string, schema: z.ZodType<Value>): Value | undefined {
-  try {
-    return schema.parse(JSON.parse(textIn(file)));
-  } catch {
-    return undefined;
-  }
+  return schema.safeParse(tryJson(textIn(file))).data;
 }
 
 export function isInside(root: string, absolute: string): boolean {

@@ -4,7 +4,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Problem } from '../../src/protocol/problem.ts';
 import { fromHalf, toHalf, toQ8 } from '../../src/serving/gguf/numbers.ts';
-import { demandOf } from '../../src/serving/llama/context.ts';
+import { demandOf } from '../../src/serving/llama/weights.ts';
 import { tinyGguf, tinyModel } from './support/tiny-model.ts';
 
 function fromQ8(block: Uint8Array) {

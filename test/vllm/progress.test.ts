@@ -1,8 +1,8 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readLog } from '../../src/serving/vllm/container.ts';
-import { progressAt, stepOf } from '../../src/serving/vllm/phases.ts';
 import { pullProgress } from '../../src/serving/vllm/pull.ts';
+import { progressAt, stepOf } from '../../src/serving/vllm/watch.ts';
 
 const pull = (...events: object[]) => Array.fromAsync(pullProgress(events.map((event) => JSON.stringify(event))));
 const layer = (id: string, status: string, progressDetail = {}) => ({ id, status, progressDetail });

@@ -25,7 +25,7 @@ const Config = z.object({
   bos_token_id: z.number(),
   eos_token_id: z.number(),
 });
-export type Config = z.infer<typeof Config>;
+type Config = z.infer<typeof Config>;
 
 /** Byte-level BPE with digits split first, which llama.cpp calls `smollm`. */
 const Tokenizer = z.object({

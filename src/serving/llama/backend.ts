@@ -3,16 +3,24 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { Problem } from '../../protocol/problem.ts';
-import type { Fix, LlamaChoice } from '../../protocol/serving.ts';
-import { type Backend, healthAt, type Launch, type Running, StartFailure } from '../backend.ts';
+import type { LlamaChoice } from '../../protocol/serving.ts';
+import { again, type Backend, healthAt, type Launch, type Running, StartFailure } from '../backend.ts';
 import { catalogue, rowOf, servedName, sourceOf } from '../catalogue.ts';
 import { hubOf } from '../hub.ts';
 import { Refusal } from '../internet.ts';
-import { contextFor, demandOf } from './context.ts';
-import { diagnose, type Ending } from './diagnose.ts';
-import { endServer, lastServer, livesOn, processOf, readLog, type Server, spawnServer } from './process.ts';
+import {
+  diagnose,
+  type Ending,
+  endServer,
+  lastServer,
+  livesOn,
+  processOf,
+  readLog,
+  type Server,
+  spawnServer,
+} from './process.ts';
 import { findLlamaServer, installProgram, type ProgramSearch, programSources } from './program.ts';
-import { obtainWeights, type Wanted, weightDownloads } from './weights.ts';
+import { contextFor, demandOf, obtainWeights, type Wanted, weightDownloads } from './weights.ts';
 
 type Options = { home: string; env: NodeJS.ProcessEnv; programSetting(): string };
 
@@ -120,7 +128,7 @@ function checkFlags(choice: LlamaChoice): void {
   const taken = (flag: string): boolean => /^--(host|port|api[-_]key([-_]file)?|api[-_]prefix)(=|$)/.test(flag);
   if (!choice.flags.some(taken)) return;
   throw new StartFailure('Junior sets the address and the key itself. Leave out --host, --port and --api-key.', [
-    { label: 'Start without the extra flags', action: 'start', choice: { ...choice, flags: [] } },
+    again({ ...choice, flags: [] }, 'Start without the extra flags'),
   ]);
 }
 
@@ -133,17 +141,13 @@ function withWayOut(choice: LlamaChoice, signal?: AbortSignal): (error: unknown)
   return (error) => {
     if (signal?.aborted || !(error instanceof Problem)) throw error;
     const starters = catalogue.rows.filter((row) => row.starter && row !== rowOf(choice.model));
-    const instead = starters.map(
-      (row): Fix => ({
-        label: 'Use the starter model',
-        action: 'start',
-        choice: { kind: 'llama.cpp', model: row.name, flags: [] },
-      }),
+    const instead = starters.map((row) =>
+      again({ kind: 'llama.cpp', model: row.name, flags: [] }, 'Use the starter model'),
     );
     if (error instanceof Refusal && [401, 403, 404].includes(error.status)) {
       const cause = `The hub refused ${sourceOf(choice)} (status ${error.status}). The name may be wrong, or the model may need a token.`;
       throw new StartFailure(cause, [...instead, { label: 'Add a hub token', action: 'token' }], error.detail);
     }
-    throw new StartFailure(error.message, [{ label: 'Try again', action: 'start', choice }, ...instead], error.detail);
+    throw new StartFailure(error.message, [again(choice, 'Try again'), ...instead], error.detail);
   };
 }

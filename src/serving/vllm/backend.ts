@@ -1,16 +1,38 @@
 import { messageOf, Problem } from '../../protocol/problem.ts';
 import type { Download, VllmChoice } from '../../protocol/serving.ts';
-import { type Backend, type Running, StartFailure } from '../backend.ts';
+import { type Backend, CHOOSE, type Launch, type Running, StartFailure } from '../backend.ts';
 import { type Hub, hubOf } from '../hub.ts';
-import { type Found, findOwn, logOf, ownerOf, publishedPort, remove, serves, stop } from './container.ts';
-import { diagnoseEngine } from './diagnose.ts';
+import {
+  create,
+  type Found,
+  findOwn,
+  inspect,
+  labelsFor,
+  logOf,
+  ownerOf,
+  publishedPort,
+  remove,
+  serves,
+  stop,
+} from './container.ts';
+import { diagnoseEngine, diagnosePull } from './diagnose.ts';
 import { allowing, NoEngine } from './engine.ts';
+import { userFlags } from './flags.ts';
 import { type Host, openHost, type VllmOptions } from './host.ts';
-import { imageFor, sourceOf } from './plan.ts';
-import { hasImage } from './pull.ts';
-import { startOn } from './start.ts';
-import { health, running } from './watch.ts';
-import { isFetched, weightsBytes } from './weights.ts';
+import { imageFor, type Plan, planFor, sourceOf } from './plan.ts';
+import { hasImage, pullImage } from './pull.ts';
+import { specFor } from './spec.ts';
+import type { Link } from './ssh.ts';
+import {
+  health,
+  isFetched,
+  running,
+  untilReady,
+  type WeightsMeter,
+  weightsBytes,
+  weightsMeter,
+  whyEnded,
+} from './watch.ts';
 
 /** vLLM in a container, on this machine's engine or on one reached over SSH. */
 export function openVllm(options: VllmOptions): Backend<VllmChoice> {
@@ -82,4 +104,72 @@ async function downloadsOn(host: Host, choice: VllmChoice, hub: Hub): Promise<Do
   const [bytes, cached] = await Promise.all([weightsBytes(source, hub), host.cachedBytes(source.name)]);
   if (isFetched(cached, bytes)) return downloads;
   return [...downloads, { what: `The weights of ${source.name}`, from: hub.endpoint, bytes: bytes && bytes - cached }];
+}
+
+async function startOn(host: Host, choice: VllmChoice, launch: Launch, options: VllmOptions): Promise<Running> {
+  const { home, env } = options;
+  const { docker, name: engine } = host.engine;
+  const { key, hubToken, signal } = launch;
+  const owner = ownerOf(home);
+  await checkChoice(host, choice);
+
+  const earlier = await findOwn(docker, owner);
+  if (earlier) await stop(docker, earlier.Id);
+  // Read only now, when the earlier server has given its memory back.
+  const plan = planFor(choice, await host.cards());
+  await fetchImage(host, plan.image, choice, launch);
+  if (earlier) await remove(docker, earlier.Id);
+
+  signal.throwIfAborted();
+  const setting = {
+    engine,
+    hubCache: await host.hubCache(),
+    volume: owner.volume,
+    port: choice.port,
+    key,
+    hubToken,
+    env,
+    remote: host.remote,
+  };
+  const created = await create(docker, owner, specFor(plan, { ...setting, labels: labelsFor(owner, choice) }));
+  let link: Link | undefined;
+  try {
+    await created.start();
+    const container = await inspect(docker, created.id);
+    const port = container && publishedPort(container);
+    if (!container || !port) throw (await whyEnded(docker, created.id, choice)) ?? new Error('It published no port.');
+    link = await host.reach(port);
+    const server = { host, container, link, choice };
+    await untilReady(server, launch, { note: plan.note, weights: meterFor(host, plan, launch, env) });
+    return running(server);
+  } catch (error) {
+    link?.close();
+    // The failure that matters is the first one. The stopped container stays, for its log.
+    await stop(docker, created.id, 0).catch(() => {});
+    throw error;
+  }
+}
+
+/** A mistake in the choice is found before the earlier server is stopped for it. */
+async function checkChoice(host: Host, choice: VllmChoice): Promise<void> {
+  userFlags(choice.flags);
+  const source = sourceOf(choice.model);
+  if (source.kind === 'folder' && !(await host.isFolder(choice.model))) {
+    const cause = `There is no folder at ${choice.model}${host.remote ? " on the engine's machine" : ''}. Check the path.`;
+    throw new StartFailure(cause, [CHOOSE]);
+  }
+}
+
+async function fetchImage(host: Host, image: string, choice: VllmChoice, launch: Launch): Promise<void> {
+  const { docker } = host.engine;
+  try {
+    if (!(await hasImage(docker, image))) await pullImage(docker, image, launch.signal, launch.onProgress);
+  } catch (error) {
+    throw diagnosePull(messageOf(error), image, choice);
+  }
+}
+
+function meterFor(host: Host, { source }: Plan, launch: Launch, env: NodeJS.ProcessEnv): WeightsMeter {
+  if (source.kind === 'folder') return async () => undefined;
+  return weightsMeter(host, source.name, () => weightsBytes(source, hubOf(env, launch.hubToken), launch.signal));
 }

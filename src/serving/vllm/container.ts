@@ -12,7 +12,7 @@ const OWNER = 'junior.owner';
 const CHOICE = 'junior.choice';
 const ANSWER_MS = 60_000;
 
-export type Owner = { id: string; container: string; volume: string };
+type Owner = { id: string; container: string; volume: string };
 export type Found = Docker.ContainerInspectInfo;
 
 /** The machine's name is part of it, because two machines with the same paths may share a remote engine. */

@@ -2,13 +2,10 @@ import { lstat, mkdir, readdir, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { VllmChoice } from '../../protocol/serving.ts';
 import { quote } from '../../system/processes/program.ts';
-import { NVIDIA_SMI, parseGpus, readGpus } from '../hardware.ts';
-import { engineAddresses, userHome } from './addresses.ts';
-import { type Engine, isRemote, localEngine, remoteEngine } from './engine.ts';
-import type { Cards } from './plan.ts';
+import { type Cards, NVIDIA_SMI, parseGpus, readGpus } from '../hardware.ts';
+import { type Engine, engineAddresses, isRemote, localEngine, remoteEngine, userHome } from './engine.ts';
 import { signIn } from './sign-in.ts';
-import { runOverSsh, type Ssh, sshTo } from './ssh.ts';
-import { type Link, tunnel } from './tunnels.ts';
+import { type Link, runOverSsh, type Ssh, sshTo, tunnel } from './ssh.ts';
 
 /** The machine that the engine runs on. Mounts, ports and GPUs are that machine's, which may not be this one. */
 export type Host = {

@@ -11,7 +11,7 @@ export const NO_TELEMETRY = { VLLM_NO_USAGE_STATS: '1', DO_NOT_TRACK: '1', HF_HU
 export const SECRET_VARIABLES = ['VLLM_API_KEY', 'HF_TOKEN', 'http_proxy', 'https_proxy'];
 const CPU_CACHE_GIB = '4';
 
-export type Setting = {
+type Setting = {
   engine: Engine['name'];
   /** The hub's cache on the engine's machine. The folder above it holds the user's token, and stays outside. */
   hubCache: string;

@@ -4,13 +4,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { messageOf } from '../../protocol/problem.ts';
 import type { Progress, ServingFailure, VllmChoice } from '../../protocol/serving.ts';
-import { healthAt, type Launch, type Running, StartFailure } from '../backend.ts';
+import { again, healthAt, type Launch, type Running, StartFailure } from '../backend.ts';
+import { type Hub, listRepo } from '../hub.ts';
 import { type Found, inspect, logOf, memoryOf } from './container.ts';
 import { diagnoseExit } from './diagnose.ts';
-import { again } from './fixes.ts';
 import type { Host } from './host.ts';
-import { FETCHING_STEP, progressAt, stepOf } from './phases.ts';
-import type { Link } from './tunnels.ts';
+import type { Source } from './plan.ts';
+import type { Link } from './ssh.ts';
 
 export type Server = { host: Host; container: Found; link: Link; choice: VllmChoice };
 
@@ -82,5 +82,75 @@ export function running({ host, container, link, choice }: Server): Running {
       link.close();
       host.engine.close();
     },
+  };
+}
+
+/** vLLM's start in order, by what its log says. A step may be skipped, or repeated by each worker. */
+const STEPS: { after: RegExp; progress: Progress }[] = [
+  { after: /^/, progress: { phase: 'loading', label: 'Starting vLLM' } },
+  {
+    after: /Starting to load model|Loading model from scratch/,
+    progress: { phase: 'loading', label: 'Loading the weights' },
+  },
+  {
+    after: /Time spent downloading weights|Loading \w+ checkpoint shards/,
+    progress: { phase: 'loading', label: 'Loading the weights' },
+  },
+  {
+    after: /Model loading took|Loading weights took|Dynamo bytecode transform time|torch\.compile took/,
+    progress: { phase: 'compiling', label: 'Compiling and warming up' },
+  },
+  { after: /Capturing CUDA graphs/, progress: { phase: 'compiling', label: 'Capturing CUDA graphs' } },
+  {
+    after: /Graph capturing finished|Starting vLLM (API )?server/,
+    progress: { phase: 'compiling', label: 'Opening the server' },
+  },
+];
+
+/** The only step in which weights are fetched. vLLM logs no progress for that, so their folder is measured. */
+const FETCHING_STEP = 1;
+
+export function stepOf(log: string): number {
+  return STEPS.findLastIndex(({ after }) => after.test(log));
+}
+
+export function progressAt(step: number, log: string, note: string | undefined): Progress {
+  const { phase, label } = STEPS[step]?.progress ?? { phase: 'loading', label: 'Starting vLLM' };
+  const percent = [...log.matchAll(/checkpoint shards: +(\d+)% Completed/g)].at(-1)?.[1];
+  const measured = phase === 'loading' && percent ? `${label}, ${percent}%` : label;
+  return { phase, label: note ? `${measured} (${note})` : measured };
+}
+
+/** Sizes are estimates. With most of one in the cache, the rest is at worst a download that was already agreed to. */
+const MOST = 0.6;
+
+/** The size of the weights, where the catalogue or the hub tells it. */
+export async function weightsBytes(source: Source, hub: Hub, signal?: AbortSignal): Promise<number | undefined> {
+  if (source.kind === 'folder') return undefined;
+  if (source.row) return source.row.downloadGb * 1e9;
+  const files = await listRepo(hub, source.name, signal).catch(() => []);
+  const weights = files.filter((file) => /^[^/]+\.safetensors$/.test(file.path));
+  return weights.reduce((bytes, file) => bytes + file.bytes, 0) || undefined;
+}
+
+export function isFetched(cached: number, total: number | undefined): boolean {
+  return cached > (total ?? 0) * MOST;
+}
+
+/** A download is under way once the cache has grown. Only then is the hub asked for its size. */
+export function weightsMeter(host: Host, repo: string, sizeOf: () => Promise<number | undefined>): WeightsMeter {
+  let first: number | undefined;
+  let size: Promise<number | undefined> | undefined;
+  return async () => {
+    const done = await host.cachedBytes(repo);
+    first ??= done;
+    if (done === first) return undefined;
+    size ??= sizeOf();
+    const total = await size;
+    return {
+      phase: 'weights',
+      label: 'Downloading the weights',
+      bytes: { done, total: total && Math.max(total, done) },
+    };
   };
 }

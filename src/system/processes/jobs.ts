@@ -7,7 +7,7 @@ import type { Job } from '../../protocol/outside-servers.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
 import { capture } from './run.ts';
 
-export type JobRun<Result> = (o: {
+type JobRun<Result> = (o: {
   signal: AbortSignal;
   onOutput(text: string): void;
   onPort(port: number): void;
@@ -16,7 +16,7 @@ export type JobRun<Result> = (o: {
 /** A job that is up, with the file that its output goes on to; or the result of one that ended at once. */
 export type Started<Result> = { job: Job; output: string; logFile: string } | { ended: Result };
 
-export type Jobs = {
+type Jobs = {
   start<Result extends { exitCode: number | null }>(
     command: string,
     run: JobRun<Result>,

@@ -127,7 +127,7 @@ function drain(closed: Promise<unknown>): Promise<void> {
   });
 }
 
-export type Capture = { add(text: string): void; text(): string };
+type Capture = { add(text: string): void; text(): string };
 
 /** Keeps the start and the end of a stream of any length, about `limit` characters in all. */
 export function capture(limit: number): Capture {

@@ -10,7 +10,7 @@ import { obtainSandbox } from '../sandbox/probe.ts';
 import { openJobs, type Started } from './jobs.ts';
 import { type Ran, runProcess } from './run.ts';
 
-export type ShellRun = Omit<Confining, 'onPort'> & {
+type ShellRun = Omit<Confining, 'onPort'> & {
   unsandboxed?: boolean;
   /** Sends errors down the output stream, which is the only way to keep the two in their true order. */
   merged?: boolean;
@@ -35,7 +35,7 @@ export type Shell = {
   close(): Promise<void>;
 };
 
-export type ShellOptions = { root: string; home: string; alsoReadable?: string[]; onJobs?(): void };
+type ShellOptions = { root: string; home: string; alsoReadable?: string[]; onJobs?(): void };
 
 export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: ShellOptions): Shell {
   const jobs = openJobs(onJobs);

@@ -2,7 +2,7 @@ import type { Writable } from 'node:stream';
 import { messageOf } from '../../protocol/problem.ts';
 import { portsServedBy, type Relay, relayOut } from './ports.ts';
 
-export type Publishing = {
+type Publishing = {
   leader: number;
   /** The input of a script that begins with `DIAL_BACK`. */
   input: Writable;

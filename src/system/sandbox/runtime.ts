@@ -13,7 +13,7 @@ import { onDeath } from '../processes/watchdog.ts';
 type Library = typeof import('@anthropic-ai/sandbox-runtime').SandboxManager;
 export type Filesystem = SandboxRuntimeConfig['filesystem'];
 
-export type Wrapped = {
+type Wrapped = {
   argv: string[];
   /** Replaces the hosts that this command may reach. */
   allow(hosts: string[]): void;
