@@ -46,6 +46,8 @@ const FAMILIES: [RegExp, Partial<Profile>][] = [
   [/glm[-_ ]?(4\.[5-9]|[5-9])/i, { template: { clear_thinking: false } }],
   [/gemma[-_ ]?[23](?!\d)/i, { ...PLAIN, calls: 'constrained', strictTurns: true }],
   [/(mis|mix|minis|devs|magis|codes)tral/i, { ...PLAIN, strictTurns: true }],
+  // Its template leaves past calls out of the history, and left free it answers a step without making a call.
+  [/smollm3/i, { calls: 'constrained', narrow: true }],
   [/smollm2/i, { ...PLAIN, calls: 'constrained', narrow: true, sampling: { temperature: 0.2, top_p: 0.9 } }],
 ];
 

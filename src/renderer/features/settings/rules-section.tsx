@@ -15,7 +15,7 @@ const SUBJECTS = [
   { value: 'tool', label: 'Tool' },
   { value: 'host', label: 'Host' },
 ] as const;
-const EXAMPLES = { command: 'npm test', tool: 'delete_file', host: 'localhost:5432' };
+const EXAMPLES = { command: 'npm test', tool: 'github_create_issue', host: 'localhost:5432' };
 const TONES = { allow: 'good', ask: 'warn', deny: 'bad' } as const;
 
 function without(rules: Rule[], { on, match, folder }: Rule): Rule[] {

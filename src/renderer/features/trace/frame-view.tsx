@@ -28,8 +28,17 @@ type Props = {
   request: string;
 };
 
+/** The frames that the slider passes while one is on its way are never asked for. */
+function useFrame(span: Span): { data?: Frame; error?: unknown } {
+  const [asked, setAsked] = useState(span);
+  const answer = useRequest('trace/frame', { span: asked.id, last: asked.last });
+  if (asked.id === span.id) return answer;
+  if (answer.data || answer.error) setAsked(span);
+  return {};
+}
+
 export function FrameView({ chat, span, turn, request }: Props): ReactNode {
-  const { data: frame, error } = useRequest('trace/frame', { span: span.id, last: span.last });
+  const { data: frame, error } = useFrame(span);
   const rerun = (from: Span): void =>
     openDialog((close) => <RerunDialog chat={chat} span={from} request={request} onClose={close} />);
   return (
