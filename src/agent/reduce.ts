@@ -7,7 +7,17 @@ import { edgeAfter, startOf } from './graph.ts';
 import { addMessage, addNote, addUserWords, message } from './messages.ts';
 import { noteChanges } from './progress.ts';
 import { applyCompaction, applyFailure, applyNudge, applyReply, applyResult, applyStart } from './reduce-turn.ts';
-import { INITIAL, isWorking, NO_TALLY, newTask, type State, type Task, type Working, withTask } from './state.ts';
+import {
+  INITIAL,
+  isWorking,
+  NO_TALLY,
+  newTask,
+  type State,
+  type Tally,
+  type Task,
+  type Working,
+  withTask,
+} from './state.ts';
 
 const FINISHED_KEPT = 100;
 const NOT_SENT_BACK = { checks: 0, hook: 0 };
@@ -35,8 +45,10 @@ function addTold(state: Working, told: Told): Working {
 
 function apply(state: State, event: ChatEvent): State {
   /** For an event that means something only inside a task. */
-  const inTask = (change: (state: Working) => State): State => (isWorking(state) ? change(state) : state);
-  const amend = (change: Partial<Task>): State => inTask((working) => withTask(working, change));
+  const inTask = <Fact>(change: (state: Working, fact: Fact) => State, fact: Fact): State =>
+    isWorking(state) ? change(state, fact) : state;
+  const amend = (change: Partial<Task>, tally?: Tally): State =>
+    isWorking(state) ? withTask(state, change, tally) : state;
   switch (event.type) {
     case 'chat.opened':
       return { ...state, grant: event.grant, ownGrant: event.own === true, owner: event.owner };
@@ -59,32 +71,26 @@ function apply(state: State, event: ChatEvent): State {
     case 'message.queued':
       return { ...state, queued: [...state.queued, event.text] };
     case 'message.delivered':
-      return inTask((working) => deliver(working, event));
+      return inTask(deliver, event);
 
     case 'task.started':
       return { ...state, task: newTask(event, startOf(event)), queued: [] };
     case 'task.briefed':
-      return inTask((working) =>
-        withTask(opened(addUserWords(working, event.text)), { brief: event.text, noGit: event.noGit }),
-      );
+      return inTask(applyBrief, event);
     case 'request.edited':
-      return inTask((working) => editRequest(working, event.text));
+      return inTask(editRequest, event.text);
     case 'task.paused':
       return amend({ pause: event.pause });
     case 'task.resumed':
-      return inTask((working) =>
-        withTask({ ...working, compactions: 0 }, { pause: undefined, failure: undefined }, NO_TALLY),
-      );
+      return { ...amend({ pause: undefined, failure: undefined }, NO_TALLY), compactions: 0 };
     case 'task.finished':
-      return inTask((working) => finish(working, event));
+      return inTask(finish, event);
     case 'approval.requested':
       return amend({ waiting: event, decided: undefined });
     case 'approval.decided':
-      return inTask((working) => applyDecision(working, event));
+      return inTask(applyDecision, event);
     case 'step.started':
-      return inTask((working) =>
-        withTask(opened(working), { sentBack: NOT_SENT_BACK }, { stepCalls: 0, progress: NO_TALLY.progress }),
-      );
+      return inTask(startStep, event);
     case 'step.ended': {
       const { index, summary, failing, lines } = event;
       return amend({
@@ -96,26 +102,26 @@ function apply(state: State, event: ChatEvent): State {
     case 'child.started':
       return amend({ child: event.child });
     case 'child.finished':
-      return inTask((working) => withTask(spend(working, event.usage), { child: undefined }));
+      return inTask((working, usage) => withTask(spend(working, usage), { child: undefined }), event.usage);
 
     case 'model.requested':
       return { ...state, sent: state.messages.length, estimate: event.estimate };
     case 'model.replied':
-      return inTask((working) => applyReply(working, event));
+      return inTask(applyReply, event);
     case 'model.failed':
-      return inTask((working) => applyFailure(working, event.failure));
+      return inTask(applyFailure, event.failure);
     case 'model.nudged':
-      return inTask((working) => applyNudge(working, event));
+      return inTask(applyNudge, event);
     case 'model.consulted':
-      return inTask((working) => spend(working, event.usage));
+      return inTask(spend, event.usage);
     case 'context.compacted':
-      return inTask((working) => applyCompaction(working, event));
+      return inTask(applyCompaction, event);
     case 'tool.started':
-      return inTask((working) => applyStart(working, event));
+      return inTask(applyStart, event);
     case 'tool.finished':
-      return inTask((working) => applyResult(working, event));
+      return inTask(applyResult, event);
     case 'files.changed':
-      return event.by === 'applied' ? state : inTask((working) => applyChanges(working, event));
+      return event.by === 'applied' ? state : inTask(applyChanges, event);
     case 'check.ran': {
       const { sensor, level, path } = event.run;
       const others = state.task?.checks.filter(
@@ -136,8 +142,14 @@ function tokensOfTools({ setup }: EventOf<'chat.configured'>): number {
   return estimateTokens(JSON.stringify(setup.tools.map(({ traits: _, ...sent }) => sent)));
 }
 
-function opened(state: Working): Working {
-  return { ...state, opening: state.messages.length - 1 };
+function applyBrief(state: Working, { text, noGit }: EventOf<'task.briefed'>): Working {
+  const told = addUserWords(state, text);
+  return withTask({ ...told, opening: told.messages.length - 1 }, { brief: text, noGit });
+}
+
+function startStep(state: Working): Working {
+  const opened = { ...state, opening: state.messages.length - 1 };
+  return withTask(opened, { sentBack: NOT_SENT_BACK }, { stepCalls: 0, progress: NO_TALLY.progress });
 }
 
 function spend(state: Working, usage: Usage | undefined): Working {

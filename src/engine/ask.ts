@@ -1,4 +1,4 @@
-/** Calls to the model: the chat's own turns, and consultations outside its conversation. */
+/** The model's turn: the request, its record, and the reply. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { estimateOf, isUndercounted } from '../agent/context.ts';
 import { renderRequest, styleOf } from '../agent/render.ts';
@@ -7,7 +7,7 @@ import { readReply } from '../agent/reply/read.ts';
 import type { Working } from '../agent/state.ts';
 import { streamReply } from '../model/client.ts';
 import { ModelFailure } from '../model/failure.ts';
-import type { CallStyle, RawReply, Reply, WireRequest } from '../protocol/model.ts';
+import type { CallStyle, RawReply, Reply } from '../protocol/model.ts';
 import { differenceOf, hashRequest } from '../store/requests.ts';
 import type { Doing } from './activity.ts';
 import { notice } from './recording.ts';
@@ -87,13 +87,4 @@ function activityOf(soFar: { content: string; reasoning: string; call?: string }
     text: live.text,
     reasoning,
   };
-}
-
-/** One model call outside the chat's conversation, recorded whole. A failure throws `ModelFailure`. */
-export async function consult(run: Run, purpose: string, request: WireRequest): Promise<RawReply> {
-  const { blobs } = run.services.store;
-  const raw = await streamReply(await run.endpoint(), request, { signal: run.signal, limits: run.chat.state.limits });
-  const stored = { request: blobs.put(JSON.stringify(request)), raw: blobs.put(JSON.stringify(raw)) };
-  run.chat.append({ type: 'model.consulted', purpose, ...stored, usage: raw.usage, timing: raw.timing });
-  return raw;
 }

@@ -3,8 +3,8 @@ import { windowOf } from '../agent/context.ts';
 import { type Message, message } from '../agent/messages.ts';
 import { renderConversation } from '../agent/render.ts';
 import { liveText } from '../agent/reply/live.ts';
+import { streamReply } from '../model/client.ts';
 import { ModelFailure } from '../model/failure.ts';
-import { consult } from './ask.ts';
 import { observe } from './observers.ts';
 import type { Run } from './run.ts';
 
@@ -38,7 +38,10 @@ async function summarise(run: Run, loose: Message[]): Promise<string> {
     maxTokens: Math.floor(Math.min(state.limits.outputTokens, windowOf(state) / 8)),
   });
   try {
-    const raw = await consult(run, 'summary', request);
+    const raw = await streamReply(await run.endpoint(), request, { signal: run.signal, limits: state.limits });
+    const { blobs } = run.services.store;
+    const stored = { request: blobs.put(JSON.stringify(request)), raw: blobs.put(JSON.stringify(raw)) };
+    run.chat.append({ type: 'model.consulted', purpose: 'summary', ...stored, usage: raw.usage, timing: raw.timing });
     return raw.finish === 'stop' ? liveText(raw.content, 'native').text.trim() : '';
   } catch (error) {
     if (error instanceof ModelFailure) return '';

@@ -4,6 +4,7 @@ import { Attachment, type Pause } from './events.ts';
 import { Access, FileChange, type FileDiff, type Grant } from './files.ts';
 import { type CallStyle, Effort } from './model.ts';
 import { request } from './request.ts';
+import type { Checkpoint } from './rewind.ts';
 import { Settings } from './settings.ts';
 import type { ChecksView, Row, StepView, Timeline } from './timeline.ts';
 
@@ -68,7 +69,7 @@ export const chatRequests = {
   'chat/earlier': request(chat.extend({ before: z.number() })).returns<{ rows: Row[]; before: number | null }>(),
   'chat/checks': request(chat).returns<ChecksView>(),
   /** Every task and step, oldest first. */
-  'chat/checkpoints': request(chat).returns<{ id: number; label: string }[]>(),
+  'chat/checkpoints': request(chat).returns<Checkpoint[]>(),
   'chat/rename': request(chat.extend({ title: z.string().trim().min(1).max(200) })).returns<void>(),
   'chat/delete': request(chat).returns<void>(),
   /** Gives a granted folder to a chat that has none. */

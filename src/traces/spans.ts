@@ -36,6 +36,13 @@ function spansOf(store: Store, { started, line }: TaskEvents): Span[] {
   let modelName = '';
   let requested: ChatEvent | undefined;
   let asked: EventOf<'approval.requested'> | undefined;
+  const measured = (call?: EventOf<'model.replied' | 'model.consulted'>): NonNullable<Span['model']> => ({
+    name: modelName,
+    usage: call?.usage,
+    firstTokenMs: call?.timing.firstTokenMs,
+    repairs: 0,
+    aside: false,
+  });
 
   for (const event of line) {
     if (event.type === 'model.chosen') modelName = event.model.name;
@@ -61,15 +68,9 @@ function spansOf(store: Store, { started, line }: TaskEvents): Span[] {
         requested = event;
         break;
       case 'model.replied': {
-        const { reply, usage, timing } = event;
+        const { reply, timing } = event;
         const name = reply.fault ?? (reply.calls.map((call) => call.name).join(', ') || 'answer');
-        const model = {
-          name: modelName,
-          usage,
-          firstTokenMs: timing.firstTokenMs,
-          repairs: reply.repairs.length,
-          aside: false,
-        };
+        const model = { ...measured(event), repairs: reply.repairs.length };
         add('model', name, reply.fault !== undefined, requested ?? timing.totalMs, model);
         requested = undefined;
         break;
@@ -77,24 +78,12 @@ function spansOf(store: Store, { started, line }: TaskEvents): Span[] {
       case 'model.failed':
       case 'task.paused':
         if (requested)
-          add('model', 'failure' in event ? event.failure.kind : event.pause.reason, true, requested, {
-            name: modelName,
-            repairs: 0,
-            aside: false,
-          });
+          add('model', 'failure' in event ? event.failure.kind : event.pause.reason, true, requested, measured());
         requested = undefined;
         break;
-      case 'model.consulted': {
-        const { purpose, usage, timing } = event;
-        add('model', purpose, false, timing.totalMs, {
-          name: modelName,
-          usage,
-          firstTokenMs: timing.firstTokenMs,
-          repairs: 0,
-          aside: true,
-        });
+      case 'model.consulted':
+        add('model', event.purpose, false, event.timing.totalMs, { ...measured(event), aside: true });
         break;
-      }
       case 'tool.finished':
         add('tool', event.call.name, event.result.failed === true, event.ms);
         break;

@@ -45,16 +45,6 @@ export function timelineOf(events: ChatEvent[], tools: ToolSpec[]): Timeline {
   };
 }
 
-/** All that `checkpointsOf` needs of a chat. */
-export const CHECKPOINT_EVENTS = ['task.started', 'approval.requested', 'approval.decided', 'step.started'] as const;
-
-export function checkpointsOf(events: ChatEvent[]): { id: number; label: string }[] {
-  return timelineOf(events, []).rows.flatMap((row) => {
-    if (row.kind === 'request') return { id: row.id, label: `Task: ${row.event.text}` };
-    return row.kind === 'step' ? { id: row.id, label: `Step ${row.event.index + 1}: ${row.text}` } : [];
-  });
-}
-
 /** The model's last words with their start, where the output limit cut them and it went on in another reply. */
 export function withCutStart(words: string, events: ChatEvent[]): string {
   const start = events.findLast(({ type }) => type === 'task.started')?.id ?? 0;

@@ -40,12 +40,12 @@ test('the tabs and the timeline know what happened more than a page ago', async 
     .toEqual([
       'Whole chat',
       'Task: Write a note',
-      'Step 1: Write the first note',
+      'Step 1. Write the first note',
       'Task: Write a script',
-      'Step 1: Write the script',
+      'Step 1. Write the script',
       'Step 2: Look around',
     ]);
-  await changesOf.selectOption({ label: 'Step 1: Write the script' });
+  await changesOf.selectOption({ label: 'Step 1. Write the script' });
   await expect.poll(() => panel.getByRole('figure').count()).toBe(1);
   await panel.getByRole('figure', { name: 'Changes to tool.py' }).waitFor();
 

@@ -1,11 +1,10 @@
 /** Reads a chat's past: where it can go back to, and which journal entries lie between there and now. */
 import { gist } from '../../agent/clip.ts';
-import { reduce } from '../../agent/reduce.ts';
-import { INITIAL } from '../../agent/state.ts';
 import { type ChatEvent, type EventOf, isCheckpoint } from '../../protocol/events.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Checkpoint } from '../../protocol/rewind.ts';
 import type { Store } from '../../store/store.ts';
+import { timelineOf } from '../../view/timeline.ts';
 import { netChanges } from '../../workspace/journal.ts';
 import type { Moment } from '../../workspace/place.ts';
 import { type Chat, refuseChild } from '../chats.ts';
@@ -16,23 +15,22 @@ export type Side = 'folder' | 'copy';
 const LABEL_CHARS = 70;
 
 /** Oldest first. */
-export function checkpointsOf(store: Store, chat: Chat): Checkpoint[] {
+export function checkpointsOf(store: Store, chat: Pick<Chat, 'id' | 'head'>): Checkpoint[] {
   const undoable = undoableRewinds(store, chat);
-  let state = INITIAL;
-  return store.log.line(chat.head).flatMap((event): Checkpoint[] => {
-    state = reduce(state, event);
-    const { id, at } = event;
-    if (event.type === 'task.started') return [{ id, at, kind: 'task', label: gist(event.text, LABEL_CHARS) }];
-    if (event.type === 'step.started') {
-      const label = gist(`${event.index + 1}. ${state.task?.steps[event.index]?.text ?? ''}`, LABEL_CHARS);
-      return [{ id, at, kind: 'step', label }];
-    }
+  // All that the rows of requests, steps and rewinds need.
+  const types = ['task.started', 'approval.requested', 'approval.decided', 'step.started', 'chat.rewound'] as const;
+  return timelineOf(store.log.lineOfTypes(chat.head, [...types]), []).rows.flatMap((row): Checkpoint[] => {
+    if (!('event' in row)) return [];
+    const { id, at } = row.event;
+    if (row.kind === 'request') return [{ id, at, kind: 'task', label: gist(row.event.text, LABEL_CHARS) }];
+    if (row.kind === 'step')
+      return [{ id, at, kind: 'step', label: gist(`${row.event.index + 1}. ${row.text}`, LABEL_CHARS) }];
     return undoable.has(id) ? [{ id, at, kind: 'rewind', label: 'Rewinding to here undoes this rewind' }] : [];
   });
 }
 
 /** Not those that a fork inherits, nor the one that starts it. */
-function undoableRewinds(store: Store, chat: Chat): Set<number> {
+function undoableRewinds(store: Store, chat: Pick<Chat, 'id'>): Set<number> {
   return new Set(store.log.recorded(chat.id, 'chat.rewound').flatMap(({ id, to, undo }) => (to === undo ? [] : [id])));
 }
 
@@ -41,7 +39,7 @@ export type Position = { last: ChatEvent; end: number };
 
 export function positionOf(store: Store, chat: Chat, to: number | undefined): Position {
   refuseChild(chat);
-  const line = store.log.line(chat.head);
+  const line = store.log.lineOfTypes(chat.head, ['task.started', 'step.started', 'chat.rewound', 'task.finished']);
   const event = line.find((candidate) => (to === undefined ? isCheckpoint(candidate) : candidate.id === to));
   const isRewind = event?.type === 'chat.rewound' && undoableRewinds(store, chat).has(event.id);
   const lastId = isRewind ? event.undo : event && isCheckpoint(event) ? event.parent : null;
@@ -68,7 +66,7 @@ export function endOfCheckpoint(line: ChatEvent[], checkpoint: number): number {
  * access can change, so each entry belongs to the side that was in use at its time.
  */
 export function journalOf(store: Store, chat: Chat, side: Side): Entry[] {
-  const inherited = store.log.line(chat.head).filter((event) => event.type === 'chat.opened');
+  const inherited = store.log.lineOfTypes(chat.head, ['chat.opened']);
   const openings = [...inherited, ...store.log.recorded(chat.id, 'chat.opened')].sort((a, b) => a.id - b.id);
   return store.log.journal(chat.id).filter(({ id, by }) => {
     const inCopy = by !== 'applied' && openings.findLast((opened) => opened.id < id)?.grant?.access === 'sandbox';

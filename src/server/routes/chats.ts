@@ -1,7 +1,6 @@
-import { gist } from '../../agent/clip.ts';
 import { contextUse } from '../../agent/context.ts';
 import type { App } from '../../app/app.ts';
-import { endOfCheckpoint } from '../../engine/rewind/history.ts';
+import { checkpointsOf, endOfCheckpoint } from '../../engine/rewind/history.ts';
 import { applyCopy, fork, outcomeOf, previewApply, previewRewind, revert, rewind } from '../../engine/rewind/rewind.ts';
 import type { chatRequests } from '../../protocol/chats.ts';
 import type { ChatEvent } from '../../protocol/events.ts';
@@ -10,12 +9,10 @@ import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import type { rewindRequests } from '../../protocol/rewind.ts';
 import { checksOf } from '../../view/checks.ts';
-import { CHECKPOINT_EVENTS, checkpointsOf, timelineOf } from '../../view/timeline.ts';
+import { timelineOf } from '../../view/timeline.ts';
 import { diffOf, netChanges } from '../../workspace/journal.ts';
 import { pageTo, toolsAt } from '../chat-feed.ts';
 import { grantOf } from './folders.ts';
-
-const LABEL_CHARS = 60;
 
 export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/open'>> {
   const { engine, store } = app;
@@ -38,11 +35,7 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
       return { rows: timelineOf(events, toolsAt(log, headOf(chat))).rows, before: events[0]?.parent ?? null };
     },
     'chat/checks': ({ chat }) => checksOf(pageTo(log, headOf(chat))),
-    'chat/checkpoints': ({ chat }) =>
-      checkpointsOf(log.lineOfTypes(headOf(chat), [...CHECKPOINT_EVENTS])).map(({ id, label }) => ({
-        id,
-        label: gist(label, LABEL_CHARS),
-      })),
+    'chat/checkpoints': ({ chat }) => checkpointsOf(store, { id: chat, head: headOf(chat) }),
     'chat/rename': ({ chat, title }) => chats.rename(chat, title),
     'chat/delete': ({ chat }) => engine.remove(chat),
     'chat/attach': ({ chat, folder }) => {

@@ -1,7 +1,7 @@
 import { PROMPTS } from '../../agent/prompts.ts';
 import type { App } from '../../app/app.ts';
 import type { settingsRequests } from '../../protocol/chats.ts';
-import type { evalRequests } from '../../protocol/evals.ts';
+import { evalRequests } from '../../protocol/evals.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import type { requests } from '../../protocol/wire.ts';
 import { chatRoutes, rewindRoutes } from './chats.ts';
@@ -55,15 +55,8 @@ function evalRoutes(app: App): EvalRoutes {
   let opened: Promise<EvalRoutes> | undefined;
   const loaded = (): Promise<EvalRoutes> =>
     (opened ??= import('../../evals/routes.ts').then(({ openEvalRoutes }) => openEvalRoutes(app)));
-  return {
-    'eval/cases': async (params) => (await loaded())['eval/cases'](params),
-    'eval/list': async (params) => (await loaded())['eval/list'](params),
-    'eval/report': async (params) => (await loaded())['eval/report'](params),
-    'eval/compare': async (params) => (await loaded())['eval/compare'](params),
-    'eval/start': async (params) => (await loaded())['eval/start'](params),
-    'eval/resume': async (params) => (await loaded())['eval/resume'](params),
-    'eval/cancel': async (params) => (await loaded())['eval/cancel'](params),
-    'eval/delete': async (params) => (await loaded())['eval/delete'](params),
-    'eval/save-case': async (params) => (await loaded())['eval/save-case'](params),
-  };
+  const names = Object.keys(evalRequests) as (keyof EvalRoutes)[];
+  return Object.fromEntries(
+    names.map((name) => [name, async (params: never) => (await loaded())[name](params)]),
+  ) as EvalRoutes;
 }

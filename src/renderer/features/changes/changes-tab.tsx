@@ -31,10 +31,9 @@ export function ChangesTab({ chat }: { chat: ChatView }): ReactNode {
   const chosen = useNavigation((state) => state.checkpoint);
   // A rewind may have taken the chosen checkpoint away.
   const checkpoint = checkpoints?.every(({ id }) => id !== chosen) ? undefined : chosen;
-  const options = [{ id: '', label: 'Whole chat' }, ...(checkpoints ?? [])].map(({ id, label }) => ({
-    value: String(id),
-    label,
-  }));
+  const options = (checkpoints ?? []).flatMap(({ id, kind, label }) =>
+    kind === 'rewind' ? [] : { value: String(id), label: `${kind === 'task' ? 'Task:' : 'Step'} ${label}` },
+  );
   const [split, setSplit] = useState(false);
   const [shown, setShown] = useState(PAGE);
   const { data: changes, error } = useRequest('chat/changes', { chat: chat.id, checkpoint });
@@ -50,7 +49,7 @@ export function ChangesTab({ chat }: { chat: ChatView }): ReactNode {
         <Select
           label="Changes of"
           value={String(checkpoint ?? '')}
-          options={options}
+          options={[{ value: '', label: 'Whole chat' }, ...options]}
           onChange={(value) => showPanel('changes', value ? Number(value) : undefined)}
         />
         <span className="grow" />
