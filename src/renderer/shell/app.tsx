@@ -15,10 +15,10 @@ import { Sidebar } from './sidebar.tsx';
 import { StatusBar } from './status-bar.tsx';
 
 const SCREENS = {
-  models: lazy(async () => ({ default: (await import('../features/models/models-screen.tsx')).ModelsScreen })),
-  evals: lazy(async () => ({ default: (await import('../features/evals/evals-screen.tsx')).EvalsScreen })),
-  harness: lazy(async () => ({ default: (await import('../features/harness/harness-screen.tsx')).HarnessScreen })),
-  settings: lazy(async () => ({ default: (await import('../features/settings/settings-screen.tsx')).SettingsScreen })),
+  models: lazy(() => import('../features/models/models-screen.tsx')),
+  evals: lazy(() => import('../features/evals/evals-screen.tsx')),
+  harness: lazy(() => import('../features/harness/harness-screen.tsx')),
+  settings: lazy(() => import('../features/settings/settings-screen.tsx')),
 };
 
 function RouteView({ route }: { route: Route }): ReactNode {

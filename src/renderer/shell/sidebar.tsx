@@ -1,9 +1,9 @@
-import { Command, Ellipsis, FolderPlus, SquarePen } from 'lucide-react';
+import { Command, Ellipsis, FolderPlus, SquarePen, Upload } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { ChatList } from '../features/chats/chat-list.tsx';
 import { grantAndChat } from '../features/grants/grant-dialog.tsx';
 import { openPalette, SCREEN_LINKS } from '../features/palette/palette.tsx';
-import { ImportChatItem } from '../features/trace/chat-menu-items.tsx';
+import { importChat } from '../features/trace/chat-menu-items.tsx';
 import { IconButton, Menu, MenuItem } from '../kit/index.ts';
 import { go, newChat, useNavigation } from '../state/navigation.ts';
 
@@ -17,7 +17,9 @@ export function Sidebar(): ReactNode {
           <MenuItem icon={FolderPlus} onSelect={() => grantAndChat()}>
             Grant a folder…
           </MenuItem>
-          <ImportChatItem />
+          <MenuItem icon={Upload} onSelect={importChat}>
+            Import a chat…
+          </MenuItem>
           <MenuItem icon={Command} onSelect={openPalette}>
             Command palette
           </MenuItem>

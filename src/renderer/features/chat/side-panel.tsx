@@ -9,8 +9,8 @@ import { ContextTab } from '../context/context-tab.tsx';
 
 const CONTENT = {
   changes: ChangesTab,
-  checks: lazy(async () => ({ default: (await import('../harness/checks-tab.tsx')).ChecksTab })),
-  trace: lazy(async () => ({ default: (await import('../trace/trace-tab.tsx')).TraceTab })),
+  checks: lazy(() => import('../harness/checks-tab.tsx')),
+  trace: lazy(() => import('../trace/trace-tab.tsx')),
   context: ContextTab,
 };
 

@@ -1,5 +1,5 @@
 import './chats.css';
-import { Ellipsis, Pencil, Plus, Search, Trash2 } from 'lucide-react';
+import { Download, Ellipsis, FlaskConical, Pencil, Plus, Search, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ChatStatus, ChatSummary } from '../../../protocol/chats.ts';
 import { call, useRequest } from '../../connection/index.ts';
@@ -20,8 +20,8 @@ import {
 } from '../../kit/index.ts';
 import { clearDraft } from '../../state/drafts.ts';
 import { newChat, openChat, useNavigation } from '../../state/navigation.ts';
-import { SaveCaseItem } from '../evals/save-case-item.tsx';
-import { ExportChatItems } from '../trace/chat-menu-items.tsx';
+import { SaveCaseDialog } from '../evals/save-case-item.tsx';
+import { exportChat } from '../trace/chat-menu-items.tsx';
 
 const PAGE = 12;
 
@@ -143,8 +143,16 @@ export function ChatMenu({ chat, label }: { chat: ChatSummary; label: string }):
       <MenuItem icon={Pencil} onSelect={() => openDialog((close) => <RenameDialog chat={chat} close={close} />)}>
         Rename…
       </MenuItem>
-      <ExportChatItems chat={chat} />
-      <SaveCaseItem chat={chat} />
+      <MenuItem icon={Download} onSelect={() => attempt(exportChat(chat.id))}>
+        Export…
+      </MenuItem>
+      <MenuItem
+        icon={FlaskConical}
+        disabled={chat.grant === null}
+        onSelect={() => openDialog((close) => <SaveCaseDialog chat={chat} close={close} />)}
+      >
+        Save as eval case…
+      </MenuItem>
       <MenuSeparator />
       <MenuItem icon={Trash2} danger onSelect={() => attempt(remove(chat))}>
         Delete…

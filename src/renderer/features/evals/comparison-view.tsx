@@ -8,19 +8,15 @@ import { COSTS, nameOf, Rate } from './figures.tsx';
 
 type Row = Comparison['cases'][number];
 
-function Both({ children }: { children: ReactNode }): ReactNode {
-  return <span className="eval-both">{children}</span>;
-}
-
 const COLUMNS: Column<Row>[] = [
   { title: 'Case', cell: ({ name }) => <span className="breakable">{name}</span> },
   {
     title: 'Pass rate',
     cell: ({ first, second }) => (
-      <Both>
+      <span className="eval-both">
         <Rate figures={first} />
         <Rate figures={second} />
-      </Both>
+      </span>
     ),
   },
   {
@@ -36,10 +32,10 @@ const COLUMNS: Column<Row>[] = [
     title,
     end: true,
     cell: ({ first, second }: Row) => (
-      <Both>
+      <span className="eval-both">
         <span>{of(first)}</span>
         <span>{of(second)}</span>
-      </Both>
+      </span>
     ),
   })),
 ];

@@ -20,7 +20,7 @@ import { nameOf, Rate, RunStatus } from './figures.tsx';
 import { RunView } from './run-view.tsx';
 import { StartDialog } from './start-dialog.tsx';
 
-export function EvalsScreen(): ReactNode {
+export default function EvalsScreen(): ReactNode {
   const section = useNavigation(({ route }) => (route.screen === 'evals' ? route.section : undefined));
   const [first, second] = section?.split('+') ?? [];
   const actions = (

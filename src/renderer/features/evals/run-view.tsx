@@ -36,14 +36,14 @@ import {
 import { showRuns, showTrace } from '../../state/navigation.ts';
 import { COSTS, nameOf, Rate } from './figures.tsx';
 
-const VERDICT_TONES = { passed: 'good', failed: 'bad', undecided: 'neutral' } as const;
+const TONES = { passed: 'good', failed: 'bad', undecided: 'neutral', error: 'warn' } as const;
 
 const COLUMNS: Column<CaseResult>[] = [
   {
     title: 'Case',
     cell: ({ name, verdict, description }) => (
       <span className="row" title={description}>
-        <Dot tone={VERDICT_TONES[verdict]} />
+        <Dot tone={TONES[verdict]} />
         <span className="breakable">{name}</span>
         <span className="visually-hidden">{verdict}</span>
       </span>
@@ -144,7 +144,7 @@ function RoundButtons({ result }: { result: CaseResult }): ReactNode {
             key={round.round}
             type="button"
             className="eval-round"
-            data-outcome={round.outcome}
+            data-tone={TONES[round.outcome]}
             aria-label={label}
             title={label}
             onClick={() => openDialog((close) => <RoundDialog title={label} round={round} close={close} />)}

@@ -1,28 +1,15 @@
-import { FlaskConical } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ChatSummary } from '../../../protocol/chats.ts';
 import type { ResultOf } from '../../../protocol/wire.ts';
 import { call } from '../../connection/index.ts';
-import { Button, Choices, CopyButton, Dialog, FormDialog, InputField, MenuItem, openDialog } from '../../kit/index.ts';
+import { Button, Choices, CopyButton, Dialog, FormDialog, InputField } from '../../kit/index.ts';
 
 const OUTCOMES = [
   { value: 'good', label: 'It went well', hint: 'The case expects the same result.' },
   { value: 'bad', label: 'It went wrong', hint: 'The case fails if the model does the same again.' },
 ] as const;
 
-export function SaveCaseItem({ chat }: { chat: ChatSummary }): ReactNode {
-  return (
-    <MenuItem
-      icon={FlaskConical}
-      disabled={chat.grant === null}
-      onSelect={() => openDialog((close) => <SaveCaseDialog chat={chat} close={close} />)}
-    >
-      Save as eval case…
-    </MenuItem>
-  );
-}
-
-function SaveCaseDialog({ chat, close }: { chat: ChatSummary; close(): void }): ReactNode {
+export function SaveCaseDialog({ chat, close }: { chat: ChatSummary; close(): void }): ReactNode {
   const [name, setName] = useState(chat.title.slice(0, 60));
   const [outcome, setOutcome] = useState<'good' | 'bad'>('good');
   const [saved, setSaved] = useState<ResultOf<'eval/save-case'>>();

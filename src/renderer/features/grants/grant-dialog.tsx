@@ -37,15 +37,6 @@ export async function grantAndChat(folder?: string): Promise<void> {
   requestAnimationFrame(focusComposer);
 }
 
-function BrowsingDialog({ done }: { done: Done }): ReactNode {
-  const browser = useFolderBrowser();
-  return (
-    <GrantDialog folder={browser.typed ?? browser.listing?.path ?? ''} done={done}>
-      <FolderBrowser {...browser} />
-    </GrantDialog>
-  );
-}
-
 function GrantDialog({ folder, done, children }: { folder: string; done: Done; children: ReactNode }): ReactNode {
   const [access, setAccess] = useState<Access>('write');
   const [tried, setTried] = useState(folder);
@@ -76,35 +67,23 @@ function child({ path }: FolderListing, name: string): string {
   return path.endsWith(separator) ? path + name : path + separator + name;
 }
 
-type BrowserState = {
-  typed: string | undefined;
-  listing?: FolderListing;
-  error: unknown;
-  type(path: string): void;
-  browse(path: string): void;
-};
-
-/** The state of a `FolderBrowser`. The folder that it points at is `typed`, or else the listed one. */
-function useFolderBrowser(): BrowserState {
+/** A browser has no dialog for the folders of the engine's machine, which may be at the far end of SSH. */
+function BrowsingDialog({ done }: { done: Done }): ReactNode {
   const [path, setPath] = useState<string>();
-  const [typed, type] = useState<string>();
+  const [typed, setTyped] = useState<string>();
   const { data: listing, error } = useRequest('folder/browse', { path });
+  const folder = typed ?? listing?.path ?? '';
+  const parent = listing?.parent;
   function browse(to: string): void {
     setPath(to);
-    type(to);
+    setTyped(to);
   }
-  return { typed, listing, error, type, browse };
-}
-
-/** A browser has no dialog for the folders of the engine's machine, which may be at the far end of SSH. */
-function FolderBrowser({ typed, listing, error, type, browse }: BrowserState): ReactNode {
-  const parent = listing?.parent;
   return (
-    <>
+    <GrantDialog folder={folder} done={done}>
       <InputField
         label="Folder path"
-        value={typed ?? listing?.path ?? ''}
-        onChange={type}
+        value={folder}
+        onChange={setTyped}
         onKeyDown={(event) => event.key === 'Enter' && !isComposing(event) && typed && browse(typed)}
       />
       <div className="folder-list framed">
@@ -121,6 +100,6 @@ function FolderBrowser({ typed, listing, error, type, browse }: BrowserState): R
         ))}
         {listing?.folders.length === 0 && <p className="muted">No folders inside this one.</p>}
       </div>
-    </>
+    </GrantDialog>
   );
 }

@@ -11,7 +11,7 @@ import { go, openFile } from '../../state/navigation.ts';
 import { RunRow } from './check-runs.tsx';
 
 /** Where the latest task's checks stand. */
-export function ChecksTab({ chat }: { chat: ChatView }): ReactNode {
+export default function ChecksTab({ chat }: { chat: ChatView }): ReactNode {
   const { data, error } = useRequest('chat/checks', { chat: chat.id });
   if (!data) return <Loading error={error} />;
   const { runs: latest, earlier, changedFiles, review } = data;

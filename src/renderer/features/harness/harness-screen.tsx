@@ -12,7 +12,7 @@ import { Coverage } from './coverage.tsx';
 import { DrillSection, HealthSection } from './job-sections.tsx';
 import { LessonsSection } from './lessons-section.tsx';
 
-export function HarnessScreen(): ReactNode {
+export default function HarnessScreen(): ReactNode {
   const grant = useCurrentGrant();
   return (
     <Screen title="Harness" actions={<FolderSelect />}>

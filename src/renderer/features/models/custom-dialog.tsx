@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import { splitCommand } from '../../../protocol/outside-servers.ts';
-import type { ManagedChoice, Runner, VllmChoice } from '../../../protocol/serving.ts';
+import type { ManagedChoice, Runner } from '../../../protocol/serving.ts';
 import { joinFlags } from '../../../protocol/serving-words.ts';
 import { Field, type Fields, FormDialog, InputField, openDialog, Select } from '../../kit/index.ts';
 import { ContextField } from './connect-dialog.tsx';
@@ -15,6 +15,16 @@ const HINTS: Record<Runner, string> = {
   'llama.cpp': 'A hub id such as owner/name-GGUF:Q4_K_M, or the full path of a GGUF file or a folder.',
   vllm: 'A hub id such as owner/name, or the full path of a folder.',
 };
+
+const COUNT = { type: 'number', min: 1 };
+
+const VLLM_FIELDS = [
+  { name: 'tensorParallel', label: 'Tensor parallel', placeholder: 'Automatic', ...COUNT, max: 64 },
+  { name: 'pipelineParallel', label: 'Pipeline parallel', placeholder: '1', ...COUNT, max: 64 },
+  { name: 'host', label: 'Remote Docker host', placeholder: 'ssh://user@host' },
+  { name: 'port', label: 'Port on loopback', placeholder: 'A free one', ...COUNT, max: 65_535 },
+  { name: 'image', label: 'Image', placeholder: 'The catalogue’s' },
+] as const;
 
 export function openCustom(earlier?: ManagedChoice): void {
   openDialog((close) => <CustomDialog earlier={earlier} onClose={close} />);
@@ -31,8 +41,8 @@ function CustomDialog({ earlier, onClose }: { earlier?: ManagedChoice; onClose()
     return startModel({
       kind,
       ...shared,
-      tensorParallel: count('tensor'),
-      pipelineParallel: count('pipeline'),
+      tensorParallel: count('tensorParallel'),
+      pipelineParallel: count('pipelineParallel'),
       image: text('image'),
       port: count('port'),
       host,
@@ -54,7 +64,13 @@ function CustomDialog({ earlier, onClose }: { earlier?: ManagedChoice; onClose()
         </Field>
         <ContextField value={earlier?.context} fallback="As much as fits" />
       </div>
-      {kind === 'vllm' && <VllmFields before={before} />}
+      {kind === 'vllm' && (
+        <div className="model-pair">
+          {VLLM_FIELDS.map((field) => (
+            <InputField key={field.name} {...field} defaultValue={before?.[field.name]} />
+          ))}
+        </div>
+      )}
       <InputField
         label="Extra flags"
         hint="Given to the server after Junior’s own, so they win."
@@ -63,41 +79,5 @@ function CustomDialog({ earlier, onClose }: { earlier?: ManagedChoice; onClose()
         defaultValue={joinFlags(earlier?.flags ?? [])}
       />
     </FormDialog>
-  );
-}
-
-function VllmFields({ before }: { before: VllmChoice | undefined }): ReactNode {
-  return (
-    <div className="model-pair">
-      <InputField
-        label="Tensor parallel"
-        name="tensor"
-        type="number"
-        min={1}
-        max={64}
-        defaultValue={before?.tensorParallel}
-        placeholder="Automatic"
-      />
-      <InputField
-        label="Pipeline parallel"
-        name="pipeline"
-        type="number"
-        min={1}
-        max={64}
-        defaultValue={before?.pipelineParallel}
-        placeholder="1"
-      />
-      <InputField label="Remote Docker host" name="host" defaultValue={before?.host} placeholder="ssh://user@host" />
-      <InputField
-        label="Port on loopback"
-        name="port"
-        type="number"
-        min={1}
-        max={65_535}
-        defaultValue={before?.port}
-        placeholder="A free one"
-      />
-      <InputField label="Image" name="image" defaultValue={before?.image} placeholder="The catalogue’s" />
-    </div>
   );
 }

@@ -1,11 +1,11 @@
 import type { ReactNode } from 'react';
-import { Dot } from '../../kit/index.ts';
+
 import { go } from '../../state/navigation.ts';
 import './models.css';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { ServingState, ServingStatus } from '../../../protocol/serving.ts';
 import { useRequest } from '../../connection/index.ts';
-import type { Tone } from '../../kit/index.ts';
+import { Dot, type Tone } from '../../kit/index.ts';
 
 /** The first item of the status bar: a dot and the model's name. */
 export function ModelState({ chat }: { chat: ChatView | null }): ReactNode {

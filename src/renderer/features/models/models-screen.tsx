@@ -11,7 +11,7 @@ import { openCustom } from './custom-dialog.tsx';
 import { PreferencesSection } from './preferences.tsx';
 import './models.css';
 
-export function ModelsScreen(): ReactNode {
+export default function ModelsScreen(): ReactNode {
   // Polled too, because a terminal may start or stop the model.
   const { data: status, error } = useRequest('models/status', {}, { pollMs: 5_000 });
   const top = useRef<HTMLDivElement>(null);

@@ -21,7 +21,6 @@ import {
 } from '../../kit/index.ts';
 import { openChat } from '../../state/navigation.ts';
 import { openUndo, RewindDialog, touchesFiles, type Wanted } from './rewind-dialog.tsx';
-import './rewind.css';
 
 type Props = { chat: ChatView; event: EventOf<'task.started' | 'step.started'> };
 type DialogProps = Props & { onClose(): void };
@@ -162,7 +161,7 @@ type RewoundProps = { chat: ChatView; event: EventOf<'chat.rewound'> };
 export function RewoundRow(props: RewoundProps): ReactNode {
   if (props.event.to !== props.event.undo) return <Rewound {...props} />;
   return (
-    <p className="rewound-row row">
+    <p className="row small muted">
       <GitFork /> Forked here
     </p>
   );
@@ -181,7 +180,7 @@ function Rewound({ chat, event: { id, files, conversation } }: RewoundProps): Re
     run(() => call('commit/revert', { chat: chat.id, commit })).then(reload);
   return (
     <div className="stack tight">
-      <div className="rewound-row row">
+      <div className="row small muted">
         <History /> <span className="truncate">Rewound {what}</span>
         <Button small variant="ghost" disabled={running} onClick={undo}>
           Undo rewind

@@ -12,6 +12,15 @@ const MODES = [
   { value: 'writes', label: 'Also every write', hint: 'You approve each edit before it lands.' },
 ] as const;
 
+const SWITCHES = [
+  { name: 'planning', label: 'Plan first', hint: 'New chats propose a plan before they change anything.' },
+  {
+    name: 'review',
+    label: 'Independent review',
+    hint: 'A fresh context checks a planned task’s diff before the final answer.',
+  },
+] as const;
+
 function named<Value extends string>(value: Value): { value: Value; label: string } {
   return { value, label: value.charAt(0).toUpperCase() + value.slice(1) };
 }
@@ -34,25 +43,11 @@ export function GeneralSection(): ReactNode {
       </Section>
       <Section title="Tasks">
         <div className="settings-card framed-large">
-          <Setting label="Plan first" hint="New chats propose a plan before they change anything.">
-            <Switch
-              hideLabel
-              label="Plan first"
-              checked={settings.planning}
-              onChange={(planning) => set({ planning })}
-            />
-          </Setting>
-          <Setting
-            label="Independent review"
-            hint="A fresh context checks a planned task’s diff before the final answer."
-          >
-            <Switch
-              hideLabel
-              label="Independent review"
-              checked={settings.review}
-              onChange={(review) => set({ review })}
-            />
-          </Setting>
+          {SWITCHES.map(({ name, label, hint }) => (
+            <Setting key={name} label={label} hint={hint}>
+              <Switch hideLabel label={label} checked={settings[name]} onChange={(on) => set({ [name]: on })} />
+            </Setting>
+          ))}
           <Setting label="Thinking effort" hint="For new chats, where the model supports it.">
             <Select
               label="Thinking effort"

@@ -23,7 +23,7 @@ const CONTENT: Record<SettingsPage, ComponentType> = {
   traces: ExportSection,
 };
 
-export function SettingsScreen(): ReactNode {
+export default function SettingsScreen(): ReactNode {
   const page = useNavigation(
     ({ route }) =>
       SETTINGS_PAGES.find(({ value }) => 'section' in route && value === route.section)?.value ?? 'general',

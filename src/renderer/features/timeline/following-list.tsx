@@ -1,6 +1,6 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { ArrowDown } from 'lucide-react';
-import { type ReactNode, type RefObject, useCallback, useEffect, useLayoutEffect, useRef, useState } from 'react';
+import { type ReactNode, useCallback, useEffect, useLayoutEffect, useRef, useState } from 'react';
 import { flushSync } from 'react-dom';
 import { Button, type DrawRow, VirtualRows } from '../../kit/index.ts';
 
@@ -22,7 +22,8 @@ const FAR_PX = 240;
 /** A list that opens at its end and follows it. What the user reads holds still while rows come and grow around it. */
 export function FollowingList({ rows, draw, foot, move, onEarlier }: FollowingListProps): ReactNode {
   const box = useRef<HTMLDivElement>(null);
-  const { following, follow } = useFollowing(box);
+  // The list stays at its end until the user scrolls up, or unfolds something to read it.
+  const [following, setFollowing] = useState(true);
   const headPx = onEarlier ? 32 : 4;
   const list = useVirtualizer({
     count: rows.length,
@@ -54,8 +55,14 @@ export function FollowingList({ rows, draw, foot, move, onEarlier }: FollowingLi
   }, [list, following]);
 
   useEffect(() => {
-    if (move) follow();
-  }, [move, follow]);
+    if (!box.current) return undefined;
+    // The list must let go within the frame in which the user moves.
+    return watchReader(box.current, (atEnd) => flushSync(() => setFollowing(atEnd)));
+  }, []);
+
+  useEffect(() => {
+    if (move) setFollowing(true);
+  }, [move]);
 
   const nearTop = list.getVirtualItems()[0]?.index === 0 || rows.length === 0;
   useEffect(() => {
@@ -79,7 +86,7 @@ export function FollowingList({ rows, draw, foot, move, onEarlier }: FollowingLi
         </div>
       </div>
       {!following && !list.isAtEnd(FAR_PX) && (
-        <Button small className="timeline-jump" icon={ArrowDown} onClick={follow}>
+        <Button small className="timeline-jump" icon={ArrowDown} onClick={() => setFollowing(true)}>
           Latest
         </Button>
       )}
@@ -125,17 +132,4 @@ function watchReader(list: HTMLElement, onChange: (following: boolean) => void):
   on('keydown', ({ key }) => leaveIf(UPWARD_KEYS.includes(key)));
   on('click', ({ target }) => leaveIf(target instanceof Element && target.closest('[aria-expanded=false]')));
   return () => listening.abort();
-}
-
-/** Whether a list should stay at its end: it should, until the user scrolls up or unfolds something to read it. */
-function useFollowing(box: RefObject<HTMLElement | null>): { following: boolean; follow(): void } {
-  const [following, setFollowing] = useState(true);
-
-  useEffect(() => {
-    if (!box.current) return undefined;
-    // The list must let go within the frame in which the user moves.
-    return watchReader(box.current, (atEnd) => flushSync(() => setFollowing(atEnd)));
-  }, [box]);
-
-  return { following, follow: useCallback(() => setFollowing(true), []) };
 }

@@ -1,34 +1,15 @@
-import { Download, Upload } from 'lucide-react';
-import type { ReactNode } from 'react';
-import type { ChatSummary } from '../../../protocol/chats.ts';
 import { ARCHIVE_LIMIT } from '../../../protocol/traces.ts';
 import { call } from '../../connection/index.ts';
-import { attempt, MenuItem, textOf } from '../../kit/index.ts';
+import { attempt, textOf } from '../../kit/index.ts';
 import { openChat } from '../../state/navigation.ts';
 
-export function ExportChatItems({ chat }: { chat: ChatSummary }): ReactNode {
-  return (
-    <MenuItem icon={Download} onSelect={() => void attempt(save(chat.id))}>
-      Export…
-    </MenuItem>
-  );
-}
-
-export function ImportChatItem(): ReactNode {
-  return (
-    <MenuItem icon={Upload} onSelect={chooseFile}>
-      Import a chat…
-    </MenuItem>
-  );
-}
-
-async function save(chat: string): Promise<void> {
+export async function exportChat(chat: string): Promise<void> {
   const href = URL.createObjectURL(new Blob([await call('chat/export', { chat })], { type: 'application/json' }));
   Object.assign(document.createElement('a'), { href, download: `junior-${chat}.json` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-function chooseFile(): void {
+export function importChat(): void {
   const input = Object.assign(document.createElement('input'), { type: 'file', accept: '.json' });
   input.addEventListener('change', () => input.files?.[0] && attempt(load(input.files[0])));
   input.click();

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { Area, AreaChart, ResponsiveContainer, Tooltip, XAxis, YAxis } from 'recharts';
+import { Area, AreaChart, Tooltip, XAxis, YAxis } from 'recharts';
 import type { Trace } from '../../../protocol/traces.ts';
 import { formatCount } from '../../kit/index.ts';
 
@@ -22,21 +22,26 @@ export function ContextChart({ trace }: { trace: Trace }): ReactNode {
         <span className="accent">Prompt</span> and <span className="good">cached</span> tokens by model call, in a
         window of {formatCount(trace.context)}
       </figcaption>
-      <ResponsiveContainer width="100%" height={110}>
-        <AreaChart data={points} title="Context growth" margin={{ top: 8, right: 8, bottom: 0, left: 0 }}>
-          <XAxis dataKey="call" height={20} {...AXIS} />
-          <YAxis width={40} tickCount={3} tickFormatter={(tokens: number) => formatCount(tokens)} {...AXIS} />
-          <Tooltip contentStyle={TIP} labelFormatter={(call) => `Model call ${call}`} isAnimationActive={false} />
-          <Area
-            dataKey="prompt"
-            name="Prompt"
-            stroke="var(--accent)"
-            fill="var(--accent-soft)"
-            isAnimationActive={false}
-          />
-          <Area dataKey="cached" name="Cached" stroke="var(--good)" fill="var(--good-soft)" isAnimationActive={false} />
-        </AreaChart>
-      </ResponsiveContainer>
+      <AreaChart
+        responsive
+        width="100%"
+        height={110}
+        data={points}
+        title="Context growth"
+        margin={{ top: 8, right: 8, bottom: 0, left: 0 }}
+      >
+        <XAxis dataKey="call" height={20} {...AXIS} />
+        <YAxis width={40} tickCount={3} tickFormatter={(tokens: number) => formatCount(tokens)} {...AXIS} />
+        <Tooltip contentStyle={TIP} labelFormatter={(call) => `Model call ${call}`} isAnimationActive={false} />
+        <Area
+          dataKey="prompt"
+          name="Prompt"
+          stroke="var(--accent)"
+          fill="var(--accent-soft)"
+          isAnimationActive={false}
+        />
+        <Area dataKey="cached" name="Cached" stroke="var(--good)" fill="var(--good-soft)" isAnimationActive={false} />
+      </AreaChart>
     </figure>
   );
 }

@@ -9,6 +9,7 @@ import {
   Disclosure,
   ErrorNote,
   Field,
+  type Fields,
   FormDialog,
   formatCount,
   formatDuration,
@@ -152,16 +153,14 @@ type RerunDialogProps = { chat: string; span: Span; request: string; onClose(): 
 
 function RerunDialog({ chat, span, request, onClose }: RerunDialogProps): ReactNode {
   const [text, setText] = useState(request);
-  const [model, setModel] = useState('');
-  const [baseUrl, setBaseUrl] = useState('');
 
-  async function start(): Promise<void> {
+  async function start(fields: Fields): Promise<void> {
     const fork = await call('trace/rerun', {
       chat,
       span: span.id,
       text: text === request ? undefined : text,
-      model: model.trim(),
-      baseUrl: baseUrl.trim(),
+      model: fields.text('model') ?? '',
+      baseUrl: fields.text('server') ?? '',
     });
     openChat(fork);
   }
@@ -181,13 +180,12 @@ function RerunDialog({ chat, span, request, onClose }: RerunDialogProps): ReactN
       <Field label="Request">
         <TextArea value={text} onChange={setText} />
       </Field>
-      <InputField label="Model" hint="Empty uses the chosen model." value={model} onChange={setModel} />
+      <InputField label="Model" hint="Empty uses the chosen model." name="model" />
       <InputField
         label="Server"
         hint="Empty uses the chosen server."
-        value={baseUrl}
+        name="server"
         placeholder="http://localhost:8000/v1"
-        onChange={setBaseUrl}
       />
     </FormDialog>
   );

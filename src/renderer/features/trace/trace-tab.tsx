@@ -10,7 +10,7 @@ import { FrameView } from './frame-view.tsx';
 import { Waterfall } from './waterfall.tsx';
 import './trace.css';
 
-export function TraceTab({ chat }: { chat: ChatView }): ReactNode {
+export default function TraceTab({ chat }: { chat: ChatView }): ReactNode {
   const [task, setTask] = useState<number>();
   const { data, error } = useRequest('trace/get', { chat: chat.id, task });
   if (!data) return <Loading error={error} />;
