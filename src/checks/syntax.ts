@@ -41,7 +41,10 @@ function isJson(path: string): boolean {
 async function faultsIn(path: string, text: string): Promise<Fault[] | undefined> {
   if (text.length > SYNTAX_LIMIT) return undefined;
   if (text.trim() === '') return [];
-  if (isJson(path)) return jsonFaults(path, text);
+  if (isJson(path)) {
+    const fault = jsonFault(text, ALLOWS_COMMENTS.test(path));
+    return fault ? [fault] : [];
+  }
   const grammar = grammarOf(path);
   return (
     grammar &&
@@ -77,8 +80,3 @@ function emptyBlocks(root: Node): Fault[] {
 }
 
 const ALLOWS_COMMENTS = /\.jsonc$|(^|\/)(\.vscode\/|\.devcontainer\/|[tj]sconfig|\.eslintrc|deno\.|\.?devcontainer\.)/i;
-
-function jsonFaults(path: string, text: string): Fault[] {
-  const fault = jsonFault(text, ALLOWS_COMMENTS.test(path));
-  return fault ? [fault] : [];
-}

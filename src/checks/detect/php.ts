@@ -1,7 +1,7 @@
 import { fieldsOf } from '../../protocol/tools.ts';
-import { analyserOffer, type Detected, manifestOf, type Project } from './project.ts';
+import { analyserOffer, type Detected, manifestOf, type Project, watching } from './project.ts';
 
-const files = ['*.php'];
+const sensor = watching(['*.php']);
 
 export function detectPhp(project: Project): Detected {
   if (!project.has(/^composer\.json$|\.php$/)) return { sensors: [] };
@@ -14,23 +14,11 @@ export function detectPhp(project: Project): Detected {
   const tests = ['pest', 'phpunit'].find(uses);
   return {
     sensors: [
-      formatter && { name: 'php format', level: 'edit', role: 'format', files, command: `${formatter} {file}` },
-      { name: 'php -l', level: 'edit', role: 'lint', files, command: 'php -l {file}' },
-      phpstan && {
-        name: 'phpstan',
-        level: 'step',
-        role: 'types',
-        files,
-        command: 'phpstan analyse --no-progress --error-format=raw {files}',
-      },
-      uses('psalm') && {
-        name: 'psalm',
-        level: 'step',
-        role: 'types',
-        files,
-        command: 'psalm --output-format=emacs {files}',
-      },
-      tests !== undefined && { name: tests, level: 'step', role: 'tests', files, command: tests },
+      formatter && sensor('php format', 'edit', 'format', `${formatter} {file}`),
+      sensor('php -l', 'edit', 'lint', 'php -l {file}'),
+      phpstan && sensor('phpstan', 'step', 'types', 'phpstan analyse --no-progress --error-format=raw {files}'),
+      uses('psalm') && sensor('psalm', 'step', 'types', 'psalm --output-format=emacs {files}'),
+      tests !== undefined && sensor(tests, 'step', 'tests', tests),
       project.has(/^composer\.lock$/) && {
         name: 'composer validate',
         level: 'health',

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Sensor } from '../../protocol/checks.ts';
+import type { CheckLevel, Sensor, SensorRole } from '../../protocol/checks.ts';
 import type { AnalyserOffer } from '../../protocol/harness.ts';
 import { fieldsOf, tryJson } from '../../protocol/tools.ts';
 import { namesIn, projectText } from '../../workspace/project-file.ts';
@@ -35,6 +35,13 @@ export function openProject(root: string): Project {
 
 export function manifestOf(project: Project, path: string): Record<string, unknown> {
   return fieldsOf(tryJson(project.text(path)));
+}
+
+/** Makes the sensors that watch one language's files. */
+export function watching(
+  files: string[],
+): (name: string, level: CheckLevel, role: SensorRole, command: string) => Sensor {
+  return (name, level, role, command) => ({ name, level, role, files, command });
 }
 
 export function analyserOffer(language: string, tool: string, how: string): AnalyserOffer {

@@ -1,10 +1,10 @@
-import { analyserOffer, type Detected, type Project } from './project.ts';
+import { analyserOffer, type Detected, type Project, watching } from './project.ts';
 
 const MANIFESTS = /^(pyproject\.toml|setup\.(cfg|py)|tox\.ini|Pipfile|requirements.*\.txt|\.pre-commit-config\.yaml)$/;
 /** "black" in a comment or a description declares nothing. */
 const PROSE = /(^|[ \t])#.*|^[ \t]*(description|keywords)\s*=.*/gm;
 const PIPS = ['.venv', 'venv'].flatMap((folder) => [`${folder}/bin/pip`, `${folder}/Scripts/pip.exe`]);
-const files = ['*.{py,pyi}'];
+const sensor = watching(['*.{py,pyi}']);
 
 export function detectPython(project: Project): Detected {
   const manifests = project.list('.').filter((name) => MANIFESTS.test(name));
@@ -18,32 +18,20 @@ export function detectPython(project: Project): Detected {
   const analyser = ['mypy', 'pyright'].find(uses);
   return {
     sensors: [
-      uses('black') && { name: 'black', level: 'edit', role: 'format', files, command: 'black --quiet {file}' },
+      uses('black') && sensor('black', 'edit', 'format', 'black --quiet {file}'),
       uses('ruff') &&
-        !uses('black') && {
-          name: 'ruff format',
-          level: 'edit',
-          role: 'format',
-          files,
-          command: 'ruff format --no-cache --force-exclude {file}',
-        },
-      uses('ruff') && {
-        name: 'ruff check',
-        level: 'edit',
-        role: 'lint',
-        files,
-        command: 'ruff check --no-cache --no-fix --force-exclude --output-format concise {files}',
-      },
-      uses('flake8') &&
-        !uses('ruff') && { name: 'flake8', level: 'edit', role: 'lint', files, command: 'flake8 {files}' },
-      analyser !== undefined && { name: analyser, level: 'step', role: 'types', files, command: `${analyser} {files}` },
-      pytest && {
-        name: 'pytest',
-        level: 'step',
-        role: 'tests',
-        files,
-        command: `${python} -m pytest -q --tb=short -p no:cacheprovider`,
-      },
+        !uses('black') &&
+        sensor('ruff format', 'edit', 'format', 'ruff format --no-cache --force-exclude {file}'),
+      uses('ruff') &&
+        sensor(
+          'ruff check',
+          'edit',
+          'lint',
+          'ruff check --no-cache --no-fix --force-exclude --output-format concise {files}',
+        ),
+      uses('flake8') && !uses('ruff') && sensor('flake8', 'edit', 'lint', 'flake8 {files}'),
+      analyser !== undefined && sensor(analyser, 'step', 'types', `${analyser} {files}`),
+      pytest && sensor('pytest', 'step', 'tests', `${python} -m pytest -q --tb=short -p no:cacheprovider`),
       uses('vulture') && { name: 'vulture', level: 'health', command: 'vulture . --exclude .venv,venv' },
       isPython && PIPS.some(project.exists) && { name: 'pip check', level: 'health', command: 'pip check' },
       uses('pytest-cov') && {
