@@ -12,7 +12,7 @@ const WHY = 'It changed while a background job was running.';
 export async function endJobs({ place, chat }: Run): Promise<EventBody[]> {
   const { firstJob, changes: journal } = chat.working.task;
   if (!place || !firstJob) return [];
-  await place.shell.stopJobs();
+  await place.shell.jobs.clear();
   const { changes, uncovered } = await place.snapshots.changesSince(firstJob.snapshot);
   const journalled = netChanges(place.workspace.blobs, journal.slice(firstJob.journalled));
   const known = new Map(journalled.map((change) => [change.path, change]));

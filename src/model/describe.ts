@@ -68,24 +68,19 @@ export async function listModels(endpoint: Endpoint, signal?: AbortSignal): Prom
 async function fetchListing(endpoint: Endpoint, signal?: AbortSignal): Promise<Listed[]> {
   const refusals: Refusal[] = [];
   for (const url of apiRoots(endpoint.baseUrl)) {
-    const answer = await getModels(url, authorization(endpoint), signal);
+    const sending = { authorization: authorization(endpoint), signal };
+    const answer = await exchange(`${url}/models`, ANSWER_SECONDS, sending).catch((error: unknown) => {
+      signal?.throwIfAborted();
+      throw unreachableFailure(url, error);
+    });
     const listing = Listing.safeParse(answer.body);
     if (answer.status === 200 && listing.success) {
       confirmApiRoot(endpoint.baseUrl, url);
       return listing.data ?? [];
     }
-    refusals.push(answer);
+    refusals.push({ url, ...answer });
   }
   const telling = refusals.find(({ status }) => ![200, 400, 404, 405, 500, 501].includes(status ?? 0));
   if (telling) throw refusalFailure(telling);
   return [];
-}
-
-async function getModels(url: string, credentials: string | undefined, signal?: AbortSignal): Promise<Refusal> {
-  try {
-    return { url, ...(await exchange(`${url}/models`, ANSWER_SECONDS, { authorization: credentials, signal })) };
-  } catch (error) {
-    signal?.throwIfAborted();
-    throw unreachableFailure(url, error);
-  }
 }

@@ -4,7 +4,7 @@ import { copyFile, cp, mkdir, readdir, readlink, rm, stat, symlink } from 'node:
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { codeOf, Problem } from '../protocol/problem.ts';
 import { isInside } from '../system/files.ts';
-import { askGit, git, NoGit } from './git.ts';
+import { allowNoGit, askGit, git } from './git.ts';
 import { renameOver } from './paths.ts';
 import { storePath } from './snapshots/store.ts';
 import { diskProblem, isAbsent, megabytes, realFolder } from './workspace.ts';
@@ -128,9 +128,7 @@ async function copyRepository(root: string, copy: string, signal?: AbortSignal):
     { cwd: root, signal },
     { cwd: copy, signal },
   ];
-  const prefix = await askGit(['rev-parse', '--show-prefix'], original).catch((error: unknown) => {
-    if (!(error instanceof NoGit)) throw error;
-  });
+  const prefix = await askGit(['rev-parse', '--show-prefix'], original).catch(allowNoGit);
   if (prefix === undefined) return;
 
   if (prefix === '') {

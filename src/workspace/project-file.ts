@@ -1,6 +1,6 @@
-import { existsSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf, messageOf } from '../protocol/problem.ts';
+import { codeOf, messageOf, unlessFailed } from '../protocol/problem.ts';
 import { isInside } from '../system/files.ts';
 import { readText } from './text.ts';
 
@@ -10,20 +10,12 @@ export type Found = { text: string } | { refused: string };
 
 /** What a path leads to; nothing where it is absent or unreadable. */
 export function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
+  return unlessFailed(() => statSync(path, { throwIfNoEntry: false }));
 }
 
 /** What a folder holds; nothing where it is absent or unreadable. */
 export function namesIn(folder: string): string[] {
-  try {
-    return existsSync(folder) ? readdirSync(folder).sort() : [];
-  } catch {
-    return [];
-  }
+  return unlessFailed(() => readdirSync(folder).sort()) ?? [];
 }
 
 /**

@@ -224,16 +224,16 @@ describe('in the sandbox', () => {
     const server = `require('http').createServer((q, a) => { console.log('saw', q.url); a.end('served'); }).listen(0, 'localhost')`;
     const { run, shell, root } = await bench(() => repository({ 'server.cjs': server }));
     const { job = '', text } = await run({ command: 'node server.cjs', background: true });
-    await expect.poll(() => shell.jobs()[0]?.ports).toHaveLength(1);
-    const url = `http://127.0.0.1:${shell.jobs()[0]?.ports[0]}`;
+    await expect.poll(() => shell.jobs.list()[0]?.ports).toHaveLength(1);
+    const url = `http://127.0.0.1:${shell.jobs.list()[0]?.ports[0]}`;
     const pages = await Promise.all([1, 2, 3].map(async (page) => (await fetch(`${url}/${page}`)).text()));
     expect([...pages, (await run(`curl -sS ${url}/inner`)).text]).toEqual(Array(4).fill('served'));
-    await expect.poll(() => shell.jobLog(job)).toContain('saw /inner');
+    await expect.poll(() => shell.jobs.log(job)).toContain('saw /inner');
     expect((await run(`cat ${/log is (\S+)]/.exec(text)?.[1]}`)).text).toContain('saw /1');
     expect(git(root, 'status', '--porcelain', '--ignored')).toBe('');
 
-    await shell.stopJob(job);
-    expect(shell.jobs()).toEqual([{ id: job, command: 'node server.cjs', running: false, ports: [] }]);
+    await shell.jobs.stop(job);
+    expect(shell.jobs.list()).toEqual([{ id: job, command: 'node server.cjs', running: false, ports: [] }]);
     expect(readdirSync(root).sort()).toEqual(['.git', 'server.cjs']);
     await expect(fetch(url)).rejects.toThrow();
   });
@@ -243,7 +243,7 @@ describe('in the sandbox', () => {
     expect(await run({ command: 'exit 2', background: true })).toMatchObject({ failed: true, exitCode: 2 });
     await run({ command: `sleep ${seconds}`, background: true });
     const { job } = await run({ command: `sleep ${seconds}`, background: true });
-    expect(shell.jobs().map(({ id }) => id)).toEqual([job]);
+    expect(shell.jobs.list().map(({ id }) => id)).toEqual([job]);
     await shell.close();
     await expect.poll(() => marked(seconds)).toEqual([]);
   });

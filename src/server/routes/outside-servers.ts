@@ -38,8 +38,8 @@ export function outsideServerRoutes(app: App): Handlers<typeof outsideServerRequ
 
     'sandbox/status': sandboxStatus,
 
-    'job/list': ({ chat }) => shellOf(chat)?.jobs() ?? [],
-    'job/log': ({ chat, job }) => shellOf(chat)?.jobLog(job) ?? '',
-    'job/stop': ({ chat, job }) => shellOf(chat)?.stopJob(job),
+    'job/list': ({ chat }) => shellOf(chat)?.jobs.list() ?? [],
+    'job/log': ({ chat, job }) => shellOf(chat)?.jobs.log(job) ?? '',
+    'job/stop': ({ chat, job }) => shellOf(chat)?.jobs.stop(job),
   };
 }

@@ -16,7 +16,7 @@ type JobRun<Result> = (o: {
 /** A job that is up, with the file that its output goes on to; or the result of one that ended at once. */
 export type Started<Result> = { job: Job; output: string; logFile: string } | { ended: Result };
 
-type Jobs = {
+export type Jobs = {
   start<Result extends { exitCode: number | null }>(
     command: string,
     run: JobRun<Result>,
@@ -25,6 +25,7 @@ type Jobs = {
   list(): Job[];
   log(id: string): string;
   stop(id: string): Promise<void>;
+  /** For the end of a task. */
   clear(): Promise<void>;
 };
 

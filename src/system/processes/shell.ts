@@ -2,12 +2,12 @@
 import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Job, SandboxStatus } from '../../protocol/outside-servers.ts';
+import type { SandboxStatus } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { type TemporaryFolder, temporaryFolder } from '../files.ts';
 import { type Confining, runConfined } from '../sandbox/confine.ts';
 import { obtainSandbox } from '../sandbox/probe.ts';
-import { openJobs, type Started } from './jobs.ts';
+import { type Jobs, openJobs, type Started } from './jobs.ts';
 import { type Ran, runProcess } from './run.ts';
 
 type ShellRun = Omit<Confining, 'onPort'> & {
@@ -24,11 +24,7 @@ export type Shell = {
   run(command: string, options: ShellRun): Promise<ShellRan>;
   /** Leaves the command running. Starting the same command again replaces it. */
   startJob(command: string, options: Omit<ShellRun, 'seconds'>): Promise<Started<ShellRan>>;
-  jobs(): Job[];
-  jobLog(id: string): string;
-  stopJob(id: string): Promise<void>;
-  /** For the end of a task. */
-  stopJobs(): Promise<void>;
+  jobs: Omit<Jobs, 'start'>;
   /** Puts text in the scratch folder, where commands can read it, and gives the path. */
   keep(text: string): string;
   /** Ends all that runs and removes the scratch folder. The shell can be used again. */
@@ -90,10 +86,7 @@ export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: 
         signal,
         onOutput,
       }),
-    jobs: jobs.list,
-    jobLog: jobs.log,
-    stopJob: jobs.stop,
-    stopJobs: jobs.clear,
+    jobs,
     keep(text) {
       const path = join(scratchFolder(), `output-${hash('sha256', text).slice(0, 8)}.txt`);
       // Commands can write here, so whatever has this name now could be a link to anywhere.

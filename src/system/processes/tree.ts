@@ -3,7 +3,7 @@ import { type ChildProcess, type ChildProcessWithoutNullStreams, execFile } from
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { spawn } from 'cross-spawn';
-import { Problem } from '../../protocol/problem.ts';
+import { Problem, unlessFailed } from '../../protocol/problem.ts';
 import { findProgram, posixShell } from './program.ts';
 import { straysOf } from './table.ts';
 import { spawnTied } from './watchdog.ts';
@@ -70,13 +70,7 @@ async function endAll(targets: number[]): Promise<void> {
 
 /** Gives the targets that still exist. */
 function signalAll(targets: number[], signal: NodeJS.Signals | 0): number[] {
-  return targets.filter((target) => {
-    try {
-      return process.kill(target, signal);
-    } catch {
-      return false;
-    }
-  });
+  return targets.filter((target) => unlessFailed(() => process.kill(target, signal)));
 }
 
 function taskkill(pid: number): Promise<void> {

@@ -3,8 +3,8 @@
  * carry an allowed local port in, and a background job's ports out.
  */
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
+import { textIn } from '../files.ts';
 import { straysOf } from '../processes/table.ts';
 
 /** Where the proxy listens inside the sandbox, for HTTP and for SOCKS. */
@@ -19,13 +19,8 @@ export function localPortOf(host: string): number | undefined {
 
 /** The TCP ports that are listened on in a process's network. Empty where there is no `/proc`. */
 function listeningPorts(pid: number | 'self'): number[] {
-  const ports = ['tcp', 'tcp6'].flatMap((table) => {
-    try {
-      return [...readFileSync(`/proc/${pid}/net/${table}`, 'latin1').matchAll(/:([0-9A-F]{4}) 0+:0000 0A /g)];
-    } catch {
-      return [];
-    }
-  });
+  const tables = textIn(`/proc/${pid}/net/tcp`) + textIn(`/proc/${pid}/net/tcp6`);
+  const ports = tables.matchAll(/:([0-9A-F]{4}) 0+:0000 0A /g);
   return [...new Set(ports.map(([, hex = '']) => Number.parseInt(hex, 16)))];
 }
 

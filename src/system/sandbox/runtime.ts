@@ -7,6 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
 import pLimit from 'p-limit';
+import { unlessFailed } from '../../protocol/problem.ts';
 import { posixShell } from '../processes/program.ts';
 import { onDeath } from '../processes/watchdog.ts';
 
@@ -118,20 +119,12 @@ async function wrap(library: Library, script: string, filesystem: Filesystem): P
  * commit would pick up. It has no option against that, so for the moment of wrapping the process steps out.
  */
 async function awayFromProject(work: () => Promise<string>): Promise<string> {
-  const here = attempt(() => process.cwd());
+  // The working directory may have been removed.
+  const here = unlessFailed(() => process.cwd());
   process.chdir('/');
   try {
     return await work();
   } finally {
-    if (here) attempt(() => process.chdir(here));
-  }
-}
-
-/** The working directory may have been removed. */
-function attempt<Value>(action: () => Value): Value | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
+    if (here) unlessFailed(() => process.chdir(here));
   }
 }

@@ -11,10 +11,10 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import pLimit from 'p-limit';
 import { type Launch, secretsOf } from '../../protocol/outside-servers.ts';
-import { messageOf, Problem } from '../../protocol/problem.ts';
+import { messageOf, Problem, unlessStopped } from '../../protocol/problem.ts';
 import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
 import { transportFor } from './launch.ts';
-import { type Calling, CLIENT, callTool, listTools, unlessStopped } from './request.ts';
+import { type Calling, CLIENT, callTool, listTools } from './request.ts';
 
 export type ConnectionState = { status: 'starting' | 'ready' | 'failed'; failure?: string; tools: ToolSpec[] };
 

@@ -49,10 +49,10 @@ export async function openHub({ own, outside, folder, callsPerServer, blobs, sig
   const routes = (): Route[] => [
     ...ownRoutes,
     ...(outside?.tools(folder) ?? []).map(
-      ({ spec, server, call }): Route => ({
+      ({ spec, call }): Route => ({
         spec,
         async send({ args }, { prepare }, calling) {
-          if (prepare) return { intent: { kind: 'outside', server, readOnly: spec.readOnly } };
+          if (prepare) return { intent: { kind: 'outside', server: spec.server, readOnly: spec.readOnly } };
           const answer = await call(args, calling, callsPerServer);
           return { result: { text: textOf(answer), ...(answer.isError && { failed: true }) } };
         },

@@ -3,19 +3,18 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import type { Launch, ServerId, ServerListing, ServerView } from '../../protocol/outside-servers.ts';
-import { messageOf, Problem } from '../../protocol/problem.ts';
+import { messageOf, Problem, unlessStopped } from '../../protocol/problem.ts';
 import type { RecordTables, Secrets } from '../../protocol/storage.ts';
 import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
 import { type Connection, openConnection } from './connection.ts';
 import { expand } from './launch.ts';
-import { type Calling, unlessStopped } from './request.ts';
+import type { Calling } from './request.ts';
 import { openSavedServers } from './saved-servers.ts';
 import { type Listed, readProjectServers, readServerList } from './server-list.ts';
 import { type Entry, qualifiedName, viewOf } from './server-view.ts';
 
 type OutsideTool = {
-  spec: ToolSpec;
-  server: string;
+  spec: ToolSpec & { server: string };
   call(args: JsonObject, calling: Calling, concurrency: number): Promise<CallToolResult>;
 };
 
@@ -151,7 +150,6 @@ export function openOutsideServers({ records, secrets, changed, startSeconds = 2
         const offered = connection.state().tools.filter((tool) => !toolsOff.includes(tool.name));
         return offered.map((tool) => ({
           spec: { ...tool, name: qualifiedName(entry.name, tool.name), server: entry.name },
-          server: entry.name,
           call: (args, calling, concurrency) => connection.call(tool.name, args, calling, concurrency),
         }));
       });

@@ -84,13 +84,3 @@ export function textOf({ content, structuredContent }: CallToolResult): string {
   });
   return parts.join('\n');
 }
-
-/** Stops waiting for `work` when the signal fires. The work itself goes on. */
-export function unlessStopped<Value>(work: Promise<Value>, signal?: AbortSignal): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const stop = (): void => reject(signal?.reason);
-    if (signal?.aborted) stop();
-    signal?.addEventListener('abort', stop);
-    work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', stop));
-  });
-}

@@ -2,8 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { deserializeMessage, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
-import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
-import { codeOf, Problem } from '../../protocol/problem.ts';
+import { codeOf, Problem, unlessFailed } from '../../protocol/problem.ts';
 import { startTree, type Tree } from '../../system/processes/tree.ts';
 
 const LARGEST_MESSAGE = 32_000_000;
@@ -23,7 +22,8 @@ export function stdioTransport(
     lines[0] = partial + lines[0];
     partial = lines.pop() ?? '';
     for (const line of lines) {
-      const message = parse(line);
+      // Servers print banners and debug lines among their messages.
+      const message = unlessFailed(() => deserializeMessage(line.trim()));
       if (message) transport.onmessage?.(message);
       else log(`${line}\n`);
     }
@@ -64,13 +64,4 @@ export function stdioTransport(
     close: () => (closing ??= shut()),
   };
   return transport;
-}
-
-/** Servers print banners and debug lines among their messages. */
-function parse(line: string): JSONRPCMessage | undefined {
-  try {
-    return deserializeMessage(line.trim());
-  } catch {
-    return undefined;
-  }
 }
