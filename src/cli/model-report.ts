@@ -7,16 +7,6 @@ import { quote } from '../system/processes/program.ts';
 
 const MARKS = { passed: '✓', warning: '!', failed: '✗', unknown: '?' };
 
-const VALUE_FLAGS = {
-  context: '--context',
-  tensorParallel: '--tensor-parallel',
-  pipelineParallel: '--pipeline-parallel',
-  image: '--image',
-  port: '--port',
-  host: '--host',
-  hostKey: '--host-key',
-};
-
 export function selfTestText(test: SelfTest): string {
   const lines = test.checks.map(
     ({ name, outcome, note }) => `${MARKS[outcome]} ${checkTitles[name].padEnd(13)} ${note}`,
@@ -59,11 +49,9 @@ function howTo(fix: Fix): string {
     case 'choose':
       return 'junior model list';
     case 'start': {
-      const { kind, model, flags } = fix.choice;
-      const values: Record<string, unknown> = fix.choice;
-      const given = Object.entries(VALUE_FLAGS).flatMap(([key, flag]) =>
-        values[key] ? [flag, String(values[key])] : [],
-      );
+      const { kind, model, flags, ...values } = fix.choice;
+      const flagOf = (field: string): string => `--${field.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+      const given = Object.entries(values).flatMap(([field, value]) => (value ? [flagOf(field), String(value)] : []));
       const words = [model, '--runner', kind, ...given, ...(flags.length > 0 ? ['--', ...flags] : [])];
       return `junior model start ${words.map(quoted).join(' ')}`;
     }

@@ -30,7 +30,17 @@ type HubFile = RemoteFile & { path: string };
 
 export async function listRepo(hub: Hub, repo: string, signal?: AbortSignal): Promise<HubFile[]> {
   const headers: Record<string, string> = hub.token ? { authorization: `Bearer ${hub.token}` } : {};
-  const entries = await readListing(`${hub.endpoint}/api/models/${repo}/tree/main?recursive=true`, headers, signal);
+  const url = `${hub.endpoint}/api/models/${repo}/tree/main?recursive=true`;
+  const entries = await getText(url, { headers, signal })
+    .then((text) => Listing.parse(JSON.parse(text)))
+    .catch((error: unknown) => {
+      signal?.throwIfAborted();
+      if (error instanceof Refusal) throw error;
+      throw new Problem(
+        `The model hub gave no list of files at ${url}. Check the connection, and any proxy.`,
+        messageOf(error),
+      );
+    });
   return entries
     .filter((entry) => entry.type === 'file')
     .map(({ path, oid, size, lfs }) => ({
@@ -41,23 +51,6 @@ export async function listRepo(hub: Hub, repo: string, signal?: AbortSignal): Pr
       hash: lfs ? { kind: 'sha256', hex: lfs.oid } : { kind: 'git', hex: oid },
       headers,
     }));
-}
-
-async function readListing(
-  url: string,
-  headers: Record<string, string>,
-  signal?: AbortSignal,
-): Promise<z.infer<typeof Listing>> {
-  try {
-    return Listing.parse(JSON.parse(await getText(url, { headers, signal })));
-  } catch (error) {
-    signal?.throwIfAborted();
-    if (error instanceof Refusal) throw error;
-    throw new Problem(
-      `The model hub gave no list of files at ${url}. Check the connection, and any proxy.`,
-      messageOf(error),
-    );
-  }
 }
 
 /** One quantisation's file, or its parts in order. Vision projectors are of no use to Junior. */

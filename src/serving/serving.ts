@@ -51,7 +51,7 @@ const restartPauseMs = 5 * 60_000;
 
 export function openServing({ home, records: tables, secrets, changed, env = process.env }: ServingOptions): Serving {
   const records = openRecords(tables, secrets, env);
-  const backends = new Map<ManagedChoice['kind'], Promise<Backend<ManagedChoice>>>();
+
   let lastRestart = 0;
   let pending: NodeJS.Timeout | undefined;
 
@@ -63,16 +63,9 @@ export function openServing({ home, records: tables, secrets, changed, env = pro
     }, 150);
   }
 
-  async function openBackend(kind: ManagedChoice['kind']): Promise<Backend<ManagedChoice>> {
+  async function backendOf({ kind }: ManagedChoice): Promise<Backend<ManagedChoice>> {
     if (kind === 'vllm') return (await import('./vllm/backend.ts')).openVllm({ home, env });
-    const programSetting = (): string => records.read().preferences.llamaServer;
-    return (await import('./llama/backend.ts')).openLlama({ home, env, programSetting });
-  }
-
-  function backendOf({ kind }: ManagedChoice): Promise<Backend<ManagedChoice>> {
-    const backend = backends.get(kind) ?? openBackend(kind);
-    backends.set(kind, backend);
-    return backend;
+    return (await import('./llama/backend.ts')).openLlama(home, env, records.read().preferences.llamaServer);
   }
 
   const hardware = async (): Promise<Hardware> => (await import('./hardware.ts')).readHardware(home, env);

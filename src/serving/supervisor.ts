@@ -1,9 +1,8 @@
-import { addAbortListener } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
-import { Problem } from '../protocol/problem.ts';
+import { Problem, unlessStopped } from '../protocol/problem.ts';
 import type {
   Choice,
   Hardware,
@@ -206,14 +205,10 @@ export function openSupervisor({ home, records, backendOf, hardware, test, chang
       followers: new Set(),
       async wait(signal, onProgress = () => {}) {
         signal?.throwIfAborted();
-        const aborted = Promise.withResolvers<never>();
-        const listening = signal && addAbortListener(signal, () => aborted.reject(signal.reason));
+
         if (life.state === 'starting') onProgress(life.progress);
         attempt.followers.add(onProgress);
-        return Promise.race([done, aborted.promise]).finally(() => {
-          attempt.followers.delete(onProgress);
-          listening?.[Symbol.dispose]();
-        });
+        return unlessStopped(done, signal).finally(() => attempt.followers.delete(onProgress));
       },
     };
     const progress: Progress = { phase: 'program', label: 'Getting ready' };

@@ -19,24 +19,22 @@ import {
   type Server,
   spawnServer,
 } from './process.ts';
-import { findLlamaServer, installProgram, type ProgramSearch, programSources } from './program.ts';
+import { findLlamaServer, installProgram, programSources } from './program.ts';
 import { contextFor, demandOf, obtainWeights, type Wanted, weightDownloads } from './weights.ts';
-
-type Options = { home: string; env: NodeJS.ProcessEnv; programSetting(): string };
 
 const diagnosedLines = 40;
 
 /** Runs llama.cpp's server as a child process. */
-export function openLlama({ home, env, programSetting }: Options): Backend<LlamaChoice> {
+export function openLlama(home: string, env: NodeJS.ProcessEnv, programSetting: string): Backend<LlamaChoice> {
   const folder = join(home, 'llama');
-  const search = (): ProgramSearch => ({ folder, env, setting: programSetting() });
+  const search = { folder, env, setting: programSetting };
   const wanted = (choice: LlamaChoice, token?: string): Wanted => ({
     home,
     hub: hubOf(env, token),
     id: sourceOf(choice),
   });
 
-  function running(server: Server, endingOf: () => Ending, untie: () => void): Running {
+  function running(server: Server, endingOf = (): Ending => null, untie = (): void => {}): Running {
     return {
       baseUrl: `http://127.0.0.1:${server.port}/v1`,
       ended: async () =>
@@ -54,7 +52,7 @@ export function openLlama({ home, env, programSetting }: Options): Backend<Llama
   async function start(choice: LlamaChoice, launch: Launch): Promise<Running> {
     checkFlags(choice);
     await stop();
-    const program = findLlamaServer(search()) ?? (await installProgram(search(), launch));
+    const program = findLlamaServer(search) ?? (await installProgram(search, launch));
     const file = await obtainWeights(wanted(choice, launch.hubToken), launch).catch(withWayOut(choice, launch.signal));
     launch.onProgress({ phase: 'loading', label: 'Loading the model' });
     const demand = rowOf(choice.model, 'llama.cpp') ?? (await demandOf(file));
@@ -91,18 +89,14 @@ export function openLlama({ home, env, programSetting }: Options): Backend<Llama
     async downloads(choice, { hardware, hubToken }) {
       checkFlags(choice);
       const weights = await weightDownloads(wanted(choice, hubToken)).catch(withWayOut(choice));
-      const sources = findLlamaServer(search()) ? [] : await programSources(search(), hardware);
+      const sources = findLlamaServer(search) ? [] : await programSources(search, hardware);
       return [...sources.slice(0, 1).map((source) => source.download), ...weights];
     },
     async adopt(choice) {
       const server = lastServer(folder);
       if (!server || !isDeepStrictEqual(server.choice, choice)) return undefined;
       if (!(await processOf(server)) || !(await isHealthy(server))) return undefined;
-      return running(
-        server,
-        () => null,
-        () => {},
-      );
+      return running(server);
     },
     async remove() {
       await stop();

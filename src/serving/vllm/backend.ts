@@ -19,20 +19,11 @@ import { diagnoseEngine, diagnosePull } from './diagnose.ts';
 import { allowing, NoEngine } from './engine.ts';
 import { userFlags } from './flags.ts';
 import { type Host, openHost, type VllmOptions } from './host.ts';
-import { imageFor, type Plan, planFor, sourceOf } from './plan.ts';
+import { imageFor, planFor, sourceOf } from './plan.ts';
 import { hasImage, pullImage } from './pull.ts';
 import { specFor } from './spec.ts';
 import type { Link } from './ssh.ts';
-import {
-  health,
-  isFetched,
-  running,
-  untilReady,
-  type WeightsMeter,
-  weightsBytes,
-  weightsMeter,
-  whyEnded,
-} from './watch.ts';
+import { health, isFetched, running, untilReady, weightsBytes, weightsMeter, whyEnded } from './watch.ts';
 
 /** vLLM in a container, on this machine's engine or on one reached over SSH. */
 export function openVllm(options: VllmOptions): Backend<VllmChoice> {
@@ -117,7 +108,11 @@ async function startOn(host: Host, choice: VllmChoice, launch: Launch, options: 
   if (earlier) await stop(docker, earlier.Id);
   // Read only now, when the earlier server has given its memory back.
   const plan = planFor(choice, await host.cards());
-  await fetchImage(host, plan.image, choice, launch);
+  try {
+    if (!(await hasImage(docker, plan.image))) await pullImage(docker, plan.image, signal, launch.onProgress);
+  } catch (error) {
+    throw diagnosePull(messageOf(error), plan.image, choice);
+  }
   if (earlier) await remove(docker, earlier.Id);
 
   signal.throwIfAborted();
@@ -140,7 +135,8 @@ async function startOn(host: Host, choice: VllmChoice, launch: Launch, options: 
     if (!container || !port) throw (await whyEnded(docker, created.id, choice)) ?? new Error('It published no port.');
     link = await host.reach(port);
     const server = { host, container, link, choice };
-    await untilReady(server, launch, { note: plan.note, weights: meterFor(host, plan, launch, env) });
+    const weights = weightsMeter(host, plan.source, hubOf(env, hubToken), signal);
+    await untilReady(server, launch, { note: plan.note, weights });
     return running(server);
   } catch (error) {
     link?.close();
@@ -158,18 +154,4 @@ async function checkChoice(host: Host, choice: VllmChoice): Promise<void> {
     const cause = `There is no folder at ${choice.model}${host.remote ? " on the engine's machine" : ''}. Check the path.`;
     throw new StartFailure(cause, [CHOOSE]);
   }
-}
-
-async function fetchImage(host: Host, image: string, choice: VllmChoice, launch: Launch): Promise<void> {
-  const { docker } = host.engine;
-  try {
-    if (!(await hasImage(docker, image))) await pullImage(docker, image, launch.signal, launch.onProgress);
-  } catch (error) {
-    throw diagnosePull(messageOf(error), image, choice);
-  }
-}
-
-function meterFor(host: Host, { source }: Plan, launch: Launch, env: NodeJS.ProcessEnv): WeightsMeter {
-  if (source.kind === 'folder') return async () => undefined;
-  return weightsMeter(host, source.name, () => weightsBytes(source, hubOf(env, launch.hubToken), launch.signal));
 }

@@ -6,6 +6,7 @@ import type Docker from 'dockerode';
 import { z } from 'zod';
 import { codeOf, messageOf, Problem } from '../../protocol/problem.ts';
 import type { ContainerEngine, Fix } from '../../protocol/serving.ts';
+import { fieldsOf } from '../../protocol/tools.ts';
 import { readJsonFile } from '../../system/files.ts';
 import { isLoopback } from '../../system/http.ts';
 import { StartFailure } from '../backend.ts';
@@ -104,15 +105,10 @@ async function connect(transport: Transport, seconds: number): Promise<Engine> {
   return { docker, name, version: Version, close: () => transport.agent?.destroy() };
 }
 
-/** The HTTP status of an engine's refusal. */
-function statusOf(error: unknown): number | undefined {
-  return error instanceof Error && 'statusCode' in error ? Number(error.statusCode) : undefined;
-}
-
-/** For a `catch`: lets the refusals with these statuses pass as `undefined`. */
+/** For a `catch`: lets an engine's refusals with these HTTP statuses pass as `undefined`. */
 export function allowing(...statuses: number[]): (error: unknown) => undefined {
   return (error) => {
-    if (!statuses.includes(statusOf(error) ?? 0)) throw error;
+    if (!statuses.includes(Number(fieldsOf(error).statusCode))) throw error;
     return undefined;
   };
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { appendFile, mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { VllmChoice } from '../../protocol/serving.ts';
@@ -44,7 +44,7 @@ async function offeredKey(ssh: Ssh, signal?: AbortSignal): Promise<{ line: strin
     const [line = ''] = (await readFile(file, 'utf8').catch(() => '')).split(/\r?\n/);
     const key = line.split(' ')[2];
     if (!key) return undefined;
-    const digest = createHash('sha256').update(Buffer.from(key, 'base64')).digest('base64');
+    const digest = hash('sha256', Buffer.from(key, 'base64'), 'base64');
     return { line, fingerprint: `SHA256:${digest.replace(/=+$/, '')}` };
   } finally {
     await folder.remove();

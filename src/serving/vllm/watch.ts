@@ -15,7 +15,7 @@ import type { Link } from './ssh.ts';
 export type Server = { host: Host; container: Found; link: Link; choice: VllmChoice };
 
 /** Says how far the download of the weights is, or nothing while none is under way. */
-export type WeightsMeter = () => Promise<Progress | undefined>;
+type WeightsMeter = () => Promise<Progress | undefined>;
 
 const POLL_MS = 500;
 /** Enough for the tracebacks that follow a cause, from every worker. */
@@ -86,25 +86,21 @@ export function running({ host, container, link, choice }: Server): Running {
 }
 
 /** vLLM's start in order, by what its log says. A step may be skipped, or repeated by each worker. */
-const STEPS: { after: RegExp; progress: Progress }[] = [
-  { after: /^/, progress: { phase: 'loading', label: 'Starting vLLM' } },
-  {
-    after: /Starting to load model|Loading model from scratch/,
-    progress: { phase: 'loading', label: 'Loading the weights' },
-  },
+const STEPS: (Progress & { after: RegExp })[] = [
+  { after: /^/, phase: 'loading', label: 'Starting vLLM' },
+  { after: /Starting to load model|Loading model from scratch/, phase: 'loading', label: 'Loading the weights' },
   {
     after: /Time spent downloading weights|Loading \w+ checkpoint shards/,
-    progress: { phase: 'loading', label: 'Loading the weights' },
+    phase: 'loading',
+    label: 'Loading the weights',
   },
   {
     after: /Model loading took|Loading weights took|Dynamo bytecode transform time|torch\.compile took/,
-    progress: { phase: 'compiling', label: 'Compiling and warming up' },
+    phase: 'compiling',
+    label: 'Compiling and warming up',
   },
-  { after: /Capturing CUDA graphs/, progress: { phase: 'compiling', label: 'Capturing CUDA graphs' } },
-  {
-    after: /Graph capturing finished|Starting vLLM (API )?server/,
-    progress: { phase: 'compiling', label: 'Opening the server' },
-  },
+  { after: /Capturing CUDA graphs/, phase: 'compiling', label: 'Capturing CUDA graphs' },
+  { after: /Graph capturing finished|Starting vLLM (API )?server/, phase: 'compiling', label: 'Opening the server' },
 ];
 
 /** The only step in which weights are fetched. vLLM logs no progress for that, so their folder is measured. */
@@ -115,7 +111,7 @@ export function stepOf(log: string): number {
 }
 
 export function progressAt(step: number, log: string, note: string | undefined): Progress {
-  const { phase, label } = STEPS[step]?.progress ?? { phase: 'loading', label: 'Starting vLLM' };
+  const { phase, label } = STEPS[step] ?? { phase: 'loading', label: 'Starting vLLM' };
   const percent = [...log.matchAll(/checkpoint shards: +(\d+)% Completed/g)].at(-1)?.[1];
   const measured = phase === 'loading' && percent ? `${label}, ${percent}%` : label;
   return { phase, label: note ? `${measured} (${note})` : measured };
@@ -138,14 +134,15 @@ export function isFetched(cached: number, total: number | undefined): boolean {
 }
 
 /** A download is under way once the cache has grown. Only then is the hub asked for its size. */
-export function weightsMeter(host: Host, repo: string, sizeOf: () => Promise<number | undefined>): WeightsMeter {
+export function weightsMeter(host: Host, source: Source, hub: Hub, signal: AbortSignal): WeightsMeter {
   let first: number | undefined;
   let size: Promise<number | undefined> | undefined;
   return async () => {
-    const done = await host.cachedBytes(repo);
+    if (source.kind === 'folder') return undefined;
+    const done = await host.cachedBytes(source.name);
     first ??= done;
     if (done === first) return undefined;
-    size ??= sizeOf();
+    size ??= weightsBytes(source, hub, signal);
     const total = await size;
     return {
       phase: 'weights',
