@@ -1,6 +1,7 @@
 /** What a case file may say. `resources/evals/case.schema.json` is made from this. */
 import { z } from 'zod';
 import { Level } from '../protocol/evals.ts';
+import { unlessFailed } from '../protocol/problem.ts';
 import { Limits } from '../protocol/settings.ts';
 import { JsonObject } from '../protocol/tools.ts';
 import { ArgumentMatchers, CallPattern, Matcher } from './matcher.ts';
@@ -85,7 +86,7 @@ const Stub = z.strictObject({
   name: z.string().regex(/^[\w-]{1,64}$/, 'A name is at most 64 letters, digits, - and _.'),
   description: words,
   parameters: JsonObject.default({ type: 'object', properties: {} }).refine(
-    isObjectSchema,
+    (schema) => unlessFailed(() => z.fromJSONSchema(schema)) instanceof z.ZodObject,
     'It must be a JSON Schema with "type: object" and "properties".',
   ),
   readOnly: z.boolean().default(false),
@@ -145,12 +146,4 @@ export function turnsOf(given: ModelCase): Turn[] {
 
 export function caseJsonSchema(): JsonObject {
   return { ...z.toJSONSchema(Case, { io: 'input', target: 'draft-7' }), title: 'Junior eval case' };
-}
-
-function isObjectSchema(schema: JsonObject): boolean {
-  try {
-    return z.fromJSONSchema(schema) instanceof z.ZodObject;
-  } catch {
-    return false;
-  }
 }

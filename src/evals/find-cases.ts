@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
 import { resourcePath } from '../engine/installation.ts';
-import type { CaseSummary, Selection } from '../protocol/evals.ts';
+import type { Selection } from '../protocol/evals.ts';
 import type { Case } from './case.ts';
 import { CASE_FILES, walk } from './folder.ts';
 import { readCase } from './read-case.ts';
@@ -61,8 +61,4 @@ export function selectCases(cases: Case[], { levels, tags, withoutTags, names }:
       !withoutTags.some((tag) => one.tags.includes(tag)) &&
       (names.length === 0 || names.some((name) => name === one.name || (name && picomatch.isMatch(one.name, name)))),
   );
-}
-
-export function summaryOf({ name, level, tags, description, file }: Case): CaseSummary {
-  return { name, level, tags, description, file };
 }

@@ -2,7 +2,7 @@
 import { type Answerer, followTask, unattendedAnswer } from '../engine/follow.ts';
 import { STOPPED } from '../engine/halt.ts';
 import type { UserMessage } from '../engine/user-messages.ts';
-import type { Decision } from '../protocol/approvals.ts';
+import { Decision } from '../protocol/approvals.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import type { Mark } from '../protocol/evals.ts';
 import type { ChatEvent, Pause } from '../protocol/events.ts';
@@ -130,22 +130,10 @@ function userOf(choices: Choice[], root: string): Answerer {
     );
     if (choice) {
       if (!choice.always) unused.delete(choice);
-      return decisionOf(choice);
+      const { verdict, steps, say } = choice;
+      return verdict === 'wait' ? undefined : Decision.parse({ verdict, steps, feedback: say, reason: say });
     }
     // The only outside tools here are the case's own.
     return asked?.intent.kind === 'outside' ? { verdict: 'approve' } : unattendedAnswer(approval);
   };
-}
-
-function decisionOf({ verdict, say, steps }: Choice): Decision | undefined {
-  switch (verdict) {
-    case 'approve':
-      return { verdict, steps };
-    case 'revise':
-      return { verdict, feedback: say ?? '' };
-    case 'reject':
-      return { verdict, reason: say };
-    case 'wait':
-      return undefined;
-  }
 }

@@ -9,7 +9,7 @@ import { messageOf, Problem } from '../protocol/problem.ts';
 import { OWN_TOOLS } from '../tools/own-tools.ts';
 import { parentsOf } from '../workspace/paths.ts';
 import { readText } from '../workspace/text.ts';
-import { Case, type Expect, type Files } from './case.ts';
+import { Case, type Expect, type Files, turnsOf } from './case.ts';
 import { CASE_BYTES, readFolder } from './folder.ts';
 import { type CallPattern, toolsOf } from './matcher.ts';
 
@@ -158,7 +158,7 @@ function mistakesIn(given: Case): Mistake[] {
     return mistakes;
   }
 
-  const turns = given.level === 'journey' ? given.turns : [given];
+  const turns = turnsOf(given);
   for (const [number, turn] of turns.entries()) {
     const path = given.level === 'journey' ? ['turns', number] : [];
     if (given.level === 'journey') checkExpect([...path, 'expect'], turn.expect);

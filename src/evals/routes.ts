@@ -1,11 +1,11 @@
 /** Evals for the window: runs go on in the background, and every change is announced. */
 import { existsSync } from 'node:fs';
 import type { App } from '../app/app.ts';
-import type { EvalRun, evalRequests } from '../protocol/evals.ts';
+import { CaseSummary, type EvalRun, type evalRequests } from '../protocol/evals.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Handlers } from '../protocol/request.ts';
 import { compareRuns } from './compare.ts';
-import { BUNDLED, findCases, ownCasesIn, summaryOf } from './find-cases.ts';
+import { BUNDLED, findCases, ownCasesIn } from './find-cases.ts';
 import { checkResumable, createRun, type Host, playRun } from './runner.ts';
 import { deleteRun, findRun, holdRun, listRuns, reportOf } from './runs.ts';
 import { saveCase } from './save-case.ts';
@@ -58,7 +58,7 @@ export function openEvalRoutes(app: App): Handlers<typeof evalRequests> {
   return {
     'eval/cases'() {
       const { cases, problems } = found();
-      return { cases: cases.map(summaryOf), problems, folder };
+      return { cases: CaseSummary.array().parse(cases), problems, folder };
     },
     'eval/list': () => listRuns(store),
     'eval/report': ({ run }) => reportOf(store, findRun(store, run)),

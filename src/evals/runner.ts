@@ -5,14 +5,13 @@ import { PROMPTS, unknownPrompt } from '../agent/prompts.ts';
 import { INTERRUPTED } from '../engine/halt.ts';
 import type { Services } from '../engine/services.ts';
 import { setUpModel } from '../model/setup.ts';
-import type { EvalRun, Round, RunOptions } from '../protocol/evals.ts';
+import { CaseSummary, type EvalRun, type Round, type RunOptions } from '../protocol/evals.ts';
 import type { Endpoint } from '../protocol/model.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
 import { Settings } from '../protocol/settings.ts';
 import type { Notice } from '../protocol/wire.ts';
 import type { Case } from './case.ts';
 import { attemptsIn, stepsIn, tokensIn } from './conduct.ts';
-import { summaryOf } from './find-cases.ts';
 import { eventsOf, type Playing, playTurns, playUnit } from './play.ts';
 import { forgetChat, holdRun, roundKey, roundsOf, roundsWanted, runsIn } from './runs.ts';
 import { openStage } from './stage.ts';
@@ -53,7 +52,7 @@ export async function createRun(
     wording: wordingOf(prompts),
     cases: cases.map((one) => {
       const { file: _, ...content } = one;
-      return { ...summaryOf(one), blob: host.store.blobs.put(JSON.stringify(content)) };
+      return { ...CaseSummary.parse(one), blob: host.store.blobs.put(JSON.stringify(content)) };
     }),
   };
   runsIn(host.store).put(run.id, run);

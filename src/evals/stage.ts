@@ -35,6 +35,7 @@ export async function openStage(
   const { path: scratch, remove } = temporaryFolder('eval');
   const root = join(scratch, 'project');
   const home = join(scratch, 'home');
+  const inFolder = (argument: string): string => argument.replace(/\$\{workspaceFolder\}/g, () => root);
   const outside = openCaseServers();
   const engine = openEngine(
     {
@@ -63,7 +64,7 @@ export async function openStage(
       const launch: Launch =
         'url' in server
           ? { transport: 'http', ...server }
-          : { transport: 'stdio', ...server, args: server.args.map(inFolder(root)), cwd: dirname(given.file) };
+          : { transport: 'stdio', ...server, args: server.args.map(inFolder), cwd: dirname(given.file) };
       await outside.save(name, launch);
     }
     const failures = await outside.start(null, signal);
@@ -73,10 +74,6 @@ export async function openStage(
     throw error;
   }
   return { engine, root, scratch, dataFolder: store.home, close };
-}
-
-function inFolder(root: string): (argument: string) => string {
-  return (argument) => argument.replace(/\$\{workspaceFolder\}/g, () => root);
 }
 
 function openCaseServers(): OutsideServers {
