@@ -1,11 +1,11 @@
 /** Judges what the agent left in its folder. */
 
-import { cpSync, existsSync, lstatSync, mkdtempSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { cpSync, existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import picomatch from 'picomatch';
 import type { Mark } from '../protocol/evals.ts';
 import { catchProblem, Problem } from '../protocol/problem.ts';
+import { temporaryFolder } from '../system/files.ts';
 import { openShell } from '../system/processes/shell.ts';
 import { resolveInside } from '../workspace/paths.ts';
 import { readText } from '../workspace/text.ts';
@@ -52,13 +52,13 @@ function judgeFile(root: string, path: string, wanted: Matcher): Mark {
 
 /** The commands get a copy, so that a later turn finds neither the hidden files nor anything that they made. */
 async function judgeCommands({ commands, hidden }: Expect, stage: Stage, signal: AbortSignal): Promise<Mark[]> {
-  const root = mkdtempSync(join(stage.scratch, 'check-'));
+  const { path: root, remove } = temporaryFolder('check');
   const isCopyable = (path: string): boolean => !lstatSync(path).isFIFO() && !lstatSync(path).isSocket();
-  cpSync(stage.root, root, { recursive: true, verbatimSymlinks: true, filter: isCopyable });
-  layFiles(root, hidden);
   const shell = openShell({ root, home: stage.dataFolder });
   const seconds = Math.max(120, stage.engine.services.settings().limits.toolSeconds);
   try {
+    cpSync(stage.root, root, { recursive: true, verbatimSymlinks: true, filter: isCopyable });
+    layFiles(root, hidden);
     const marks: Mark[] = [];
     for (const command of commands) {
       const { exitCode, timedOut, output } = await shell.run(command, { seconds, signal, merged: true });
@@ -70,7 +70,6 @@ async function judgeCommands({ commands, hidden }: Expect, stage: Stage, signal:
     return marks;
   } finally {
     await shell.close();
-    // What a command made read-only stays for the system to clear.
-    await rm(root, { recursive: true, force: true, maxRetries: 3 }).catch(() => undefined);
+    await remove();
   }
 }

@@ -20,8 +20,7 @@ export type Stage = {
   engine: Engine;
   /** The agent's folder. */
   root: string;
-  /** Holds `root`, and whatever else the round needs on disk. */
-  scratch: string;
+
   /** The user's data folder, which commands must not read. */
   dataFolder: string;
   close(): Promise<void>;
@@ -73,7 +72,7 @@ export async function openStage(
     await close();
     throw error;
   }
-  return { engine, root, scratch, dataFolder: store.home, close };
+  return { engine, root, dataFolder: store.home, close };
 }
 
 function openCaseServers(): OutsideServers {
