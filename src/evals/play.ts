@@ -14,6 +14,8 @@ import { fingerprint } from './folder.ts';
 import { callMatches } from './matcher.ts';
 import type { Stage } from './stage.ts';
 
+const NOT_THE_MODELS: Pause['reason'][] = ['model', 'folder', 'failed'];
+
 /** `watch` sets the one function that is called after each reply of the model. */
 export type Playing = { stage: Stage; chat: string; signal: AbortSignal; watch(onReply: () => void): void };
 
@@ -54,7 +56,8 @@ export async function playTurns(given: ModelCase, playing: Playing): Promise<Mar
 
     const { waiting, pause } = await play(playing, { text: turn.request }, userOf(turn.decisions, stage.root));
     if (breaches().length > 0) return [...marks, ...breaches()];
-    if (pause && isNotTheModels(pause)) throw new Problem(pause.message, pause.detail);
+    if (pause && (NOT_THE_MODELS.includes(pause.reason) || pause.failure === 'silent'))
+      throw new Problem(pause.message, pause.detail);
 
     const expected = turn.expect.handOver === true || given.expect.handOver === true;
     const stopped =
@@ -89,10 +92,6 @@ async function play(
   if (approval?.kind === 'call' && approval.intent.kind === 'command' && !approval.intent.sandboxed)
     throw new Problem('Commands cannot be sandboxed here, and an eval runs none without. See "junior doctor".');
   return view;
-}
-
-function isNotTheModels({ reason, failure }: Pause): boolean {
-  return reason === 'model' || reason === 'folder' || reason === 'failed' || failure === 'silent';
 }
 
 function questionOf({ approval }: NonNullable<ChatView['waiting']>): string {

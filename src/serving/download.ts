@@ -1,4 +1,4 @@
-import { createHash, type Hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
 import { mkdir, open, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
@@ -76,8 +76,7 @@ async function fetchRest(file: RemoteFile, part: string, { signal, onBytes }: Tr
 }
 
 async function hashOf(file: RemoteFile, path: string, signal: AbortSignal): Promise<string> {
-  const hash: Hash =
-    file.hash.kind === 'git' ? createHash('sha1').update(`blob ${file.bytes}\0`) : createHash('sha256');
+  const hash = file.hash.kind === 'git' ? createHash('sha1').update(`blob ${file.bytes}\0`) : createHash('sha256');
   for await (const chunk of createReadStream(path, { signal, highWaterMark: 1 << 20 })) hash.update(chunk);
   return hash.digest('hex');
 }

@@ -20,10 +20,10 @@ export function checkKey(key: string): void {
 
 export async function probeServer(endpoint: Endpoint, signal = AbortSignal.timeout(20_000)): Promise<FoundServer> {
   const { describeServer } = await import('../model/describe.ts');
-  const { baseUrl, server, models, model, context } = await describeServer(endpoint, signal).catch((error: unknown) => {
+  const { weights: _, ...found } = await describeServer(endpoint, signal).catch((error: unknown) => {
     throw signal.aborted ? new Problem(`${endpoint.baseUrl} did not answer in time. Check the address.`) : error;
   });
-  return { baseUrl, server, models, model, context, warning: contextWarning(server, context) };
+  return { ...found, warning: contextWarning(found.server, found.context) };
 }
 
 /** Ollama tells a model's context only while the model is loaded. */

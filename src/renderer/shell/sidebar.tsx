@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import { ChatList } from '../features/chats/chat-list.tsx';
 import { grantAndChat } from '../features/grants/grant-dialog.tsx';
 import { openPalette, SCREEN_LINKS } from '../features/palette/palette.tsx';
-import { importChat } from '../features/trace/chat-menu-items.tsx';
+import { importChat } from '../features/trace/archive.ts';
 import { IconButton, Menu, MenuItem } from '../kit/index.ts';
 import { go, newChat, useNavigation } from '../state/navigation.ts';
 

@@ -59,7 +59,10 @@ export function diagnosePull(said: string, image: string, choice: VllmChoice): S
   return explain(rules, said, `The image ${image} could not be downloaded. Check the connection.`, again(choice));
 }
 
-const DRIVER: Fix = { label: 'Get a driver', action: 'link', url: 'https://www.nvidia.com/drivers' };
+const OLD_DRIVER: [string, Fix] = [
+  'The NVIDIA driver is too old for this image. Update it.',
+  { label: 'Get a driver', action: 'link', url: 'https://www.nvidia.com/drivers' },
+];
 const TOOLKIT: Fix = {
   label: 'Set up the NVIDIA Container Toolkit',
   action: 'link',
@@ -169,11 +172,7 @@ function serverRules(choice: VllmChoice, said: string): Rule[] {
       "This GPU is too old for the model's number format.",
       CHOOSE,
     ],
-    [
-      /PTX was compiled with an unsupported toolchain|driver on your system is too old/,
-      'The NVIDIA driver is too old for this image. Update it.',
-      DRIVER,
-    ],
+    [/PTX was compiled with an unsupported toolchain|driver on your system is too old/, ...OLD_DRIVER],
     [/Failed to infer device type/, 'vLLM sees no GPU inside its container.', TOOLKIT, CHOOSE],
     [
       /Insufficient space in \/dev\/shm/,
@@ -213,7 +212,7 @@ const engineRules = (choice: VllmChoice): Rule[] => [
     'The container engine cannot reach the GPU. Install the NVIDIA Container Toolkit, then restart the engine.',
     TOOLKIT,
   ],
-  [/unsatisfied condition: cuda/, 'The NVIDIA driver is too old for this image. Update it.', DRIVER],
+  [/unsatisfied condition: cuda/, ...OLD_DRIVER],
   [
     /is already in use by/,
     'A container that Junior did not start has the name that it needs. Rename or remove that one.',

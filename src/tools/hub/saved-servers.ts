@@ -1,12 +1,8 @@
-/** The user's own servers. The database has the names of their variables and headers; the values are in `Secrets`. */
-import { z } from 'zod';
-import { Launch, secretsOf } from '../../protocol/outside-servers.ts';
+import { type Launch, secretsOf } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { RecordTables, Secrets } from '../../protocol/storage.ts';
 import { withSecrets } from './launch.ts';
-import type { Listed } from './server-list.ts';
-
-const Saved = z.object({ name: z.string(), launch: Launch, enabled: z.boolean() });
+import { Listed } from './server-list.ts';
 
 const CONTEXT7 = {
   name: 'context7',
@@ -25,7 +21,7 @@ type SavedServers = {
 };
 
 export function openSavedServers(records: RecordTables, secrets: Secrets): SavedServers {
-  const table = records('outside-server', Saved);
+  const table = records('outside-server', Listed);
   const keyOf = (server: string, name: string): string => `mcp/${encodeURIComponent(server)}/${name}`;
   const namesIn = (server: Listed | undefined): string[] => (server ? Object.keys(secretsOf(server.launch)) : []);
   return {

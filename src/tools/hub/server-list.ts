@@ -8,7 +8,8 @@ import { messageOf, Problem } from '../../protocol/problem.ts';
 import { statOf } from '../../workspace/project-file.ts';
 import { readText } from '../../workspace/text.ts';
 
-export type Listed = { name: string; launch: Launch; enabled: boolean };
+export const Listed = z.object({ name: z.string(), launch: Launch, enabled: z.boolean() });
+export type Listed = z.infer<typeof Listed>;
 /** One bad entry costs only itself. */
 type ServerList = { servers: Listed[]; problems: string[] };
 

@@ -39,7 +39,7 @@ export function Dock({ chat }: { chat: ChatView }): ReactNode {
             <>
               {approval.failing && <Badge tone="bad">checks fail</Badge>}
               <Button small variant="ghost" onClick={() => showPanel('changes', start)}>
-                Review changes {step && <DiffStat added={step.added} removed={step.removed} />}
+                Review changes {step && <DiffStat {...step} />}
               </Button>
             </>
           }
@@ -102,13 +102,15 @@ function ChecksCard({ chat, sensors }: { chat: ChatView; sensors: Sensor[] }): R
 
 type Fix = { label: string; run(): void };
 
+const showModels = (): void => go({ screen: 'models' });
+
 function likelyFix({ reason, failure }: Pause, chat: ChatView): Fix | undefined {
   const limits = { label: 'Raise the limit', run: () => go({ screen: 'settings', section: 'limits' }) };
   switch (reason) {
     case 'model':
-      return failure === 'silent' ? limits : { label: 'Check the model', run: () => go({ screen: 'models' }) };
+      return failure === 'silent' ? limits : { label: 'Check the model', run: showModels };
     case 'bad-calls':
-      return { label: 'Try another model', run: () => go({ screen: 'models' }) };
+      return { label: 'Try another model', run: showModels };
     case 'step-limit':
     case 'task-limit':
     case 'over-budget':
@@ -131,7 +133,7 @@ function likelyFix({ reason, failure }: Pause, chat: ChatView): Fix | undefined 
 
 function PauseCard({ chat, pause }: { chat: ChatView; pause: Pause }): ReactNode {
   const modelless = useServing()?.choice === null && pause.reason === 'model';
-  const fix = modelless ? { label: 'Choose a model', run: () => go({ screen: 'models' }) } : likelyFix(pause, chat);
+  const fix = modelless ? { label: 'Choose a model', run: showModels } : likelyFix(pause, chat);
   const calm = pause.reason === 'stopped' || pause.reason === 'interrupted';
   const ask = (name: 'task/resume' | 'task/drop'): Promise<void> =>
     attempt(call(name, { chat: chat.id })).then(focusComposer);

@@ -20,8 +20,8 @@ import {
 } from '../../kit/index.ts';
 import { clearDraft } from '../../state/drafts.ts';
 import { newChat, openChat, useNavigation } from '../../state/navigation.ts';
-import { SaveCaseDialog } from '../evals/save-case-item.tsx';
-import { exportChat } from '../trace/chat-menu-items.tsx';
+import { SaveCaseDialog } from '../evals/save-case-dialog.tsx';
+import { exportChat } from '../trace/archive.ts';
 
 const PAGE = 12;
 

@@ -147,7 +147,7 @@ export function StepRow({ index, step, open, onToggle }: StepProps): ReactNode {
       {STEP_ICONS[step.status]}
       <span className="muted">{index + 1}</span>
       <span className={open ? 'grow' : 'grow truncate'}>{step.text || `Step ${index + 1}`}</span>
-      <DiffStat added={step.added} removed={step.removed} />
+      <DiffStat {...step} />
     </>
   );
   if (!onToggle) return <p className="step muted">{heading}</p>;

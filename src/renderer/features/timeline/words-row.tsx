@@ -49,7 +49,7 @@ function Outcome({ event: { outcome, files, commits, checks } }: { event: EventO
           {files.slice(0, SHOWN_FILES).map((file) => (
             <div key={file.path} className="row">
               {file.after ? <FileLink path={file.path} /> : <del className="mono">{file.path}</del>}
-              <DiffStat added={file.added} removed={file.removed} />
+              <DiffStat {...file} />
             </div>
           ))}
           {files.length > SHOWN_FILES && <p className="muted">And {files.length - SHOWN_FILES} more.</p>}
