@@ -13,8 +13,13 @@ export default defineConfig({
     outDir: 'out/engine',
     rolldownOptions: {
       input: { cli: 'src/cli/main.ts', desktop: 'src/server/desktop.ts' },
-      // Flat, so that a chunk lies as deep below the package's root as a source file does.
-      output: { chunkFileNames: '[name]-[hash].js' },
+      output: {
+        // Flat, so that a chunk lies as deep below the package's root as a source file does.
+        chunkFileNames: '[name]-[hash].js',
+        // V8 keeps a chunk's text in memory, and at twice the size if one character is not Latin. Names and lines stay.
+        comments: { legal: true, annotation: false, jsdoc: false },
+        minify: { compress: false, mangle: false, codegen: { removeWhitespace: false, asciiOnly: true } },
+      },
     },
   },
 });

@@ -37,7 +37,10 @@ export function sharedMessages(previous: WireRequest, { messages }: WireRequest)
   return differs < 0 ? messages.length : differs;
 }
 
-/** Byte for byte, the order of keys included. */
+/** Whether two values would be the same JSON, the order of keys included. Writing it out would copy the whole context. */
 function isSame(a: unknown, b: unknown): boolean {
-  return JSON.stringify(a) === JSON.stringify(b);
+  if (!a || !b || typeof a !== 'object' || typeof b !== 'object') return a === b;
+  const [left, right] = [Object.entries(a), Object.entries(b)];
+  const alike = left.length === right.length && Array.isArray(a) === Array.isArray(b);
+  return alike && left.every(([key, value], at) => key === right[at]?.[0] && isSame(value, right[at][1]));
 }

@@ -1,8 +1,6 @@
-const compact = new Intl.NumberFormat('en', { notation: 'compact' });
-
-/** 950, 12k, 1.5M. */
+/** 950, 12k, 1.5M. A formatter made at load would cost every command 7 MB of locale data. */
 export function formatCount(count: number): string {
-  return compact.format(count).replace('K', 'k');
+  return count.toLocaleString('en', { notation: 'compact' }).replace('K', 'k');
 }
 
 /** 40 ms, 3.2 s, 2 min 5 s. */
