@@ -107,13 +107,14 @@ const EDGES: Edges = {
     task.waiting ? (afterDecision(task)[task.waiting.approval.kind]?.[decision.verdict] ?? {}) : {},
 };
 
-/** Whoever asked about a call or the sensors finds the answer in `task.decided`. */
+/** Whoever asked about a call finds the answer in `task.decided`. */
 function afterDecision(task: Task): { [Kind in Approval['kind']]?: { [Verdict in Decision['verdict']]?: Edge } } {
   const [rework, end]: [Edge, Edge] = [{ node: 'model', role: 'executor' }, { node: 'finish' }];
   return {
     plan: { approve: { node: 'next-step', role: 'executor' }, revise: { role: 'planner' }, reject: end },
     step: { approve: afterStep(task), revise: rework, reject: end },
     findings: { revise: rework },
+    sensors: { revise: task.node === 'check-step' ? rework : {} },
   };
 }
 

@@ -59,8 +59,9 @@ function toldOfDecision({ task, setup }: Working, approval: Approval, decision: 
       return [{ as: 'user', text: fill(decision.verdict === 'revise' ? 'step-rework' : 'step-undone') }];
     case 'findings':
       return decision.verdict === 'revise' ? [{ as: 'user', text: fill('findings') }] : [];
-    case 'call':
     case 'sensors':
+      return said ? [{ as: 'user', text: said }] : [];
+    case 'call':
       return [];
   }
 }

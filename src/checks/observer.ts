@@ -13,9 +13,11 @@ export const checksFeature: Feature = {
   observer() {
     const checks: TaskChecks = { settled: new Map(), baselineReadings: new Map() };
     return {
-      // A stored chat can wait on the proposal from before its brief.
-      briefing: keepAccepted,
-      writing: propose,
+      async starting(run) {
+        keepAccepted(run);
+        return run.chat.working.task.node === 'next-step' ? propose(run) : undefined;
+      },
+
       beforeCall: async (run, _call, intent) => ({ ask: objection(run, intent) }),
 
       async afterCall(run, { intent, changes }, result) {
@@ -29,7 +31,8 @@ export const checksFeature: Feature = {
         return { result: { ...result, text: [result.text, ...notes].join('\n\n') } };
       },
 
-      stepEnding: (run) => checkStep({ ...run, checks }),
+      stepEnding: async (run) =>
+        (run.chat.working.task.changes.length > 0 && (await propose(run))) || checkStep({ ...run, checks }),
 
       async taskEnding(run) {
         const verdict = await checkTask({ ...run, checks });

@@ -18,7 +18,7 @@ async function detected(run: Observed, folder: string): Promise<Sensor[]> {
 }
 
 /** Acts on the user's answer to the proposal, where that is the task's latest decision. */
-export async function keepAccepted({ chat, services, place }: Observed): Promise<undefined> {
+export function keepAccepted({ chat, services, place, isFirstTime }: Observed): void {
   const { folder } = place.grant;
   const { approval, decision } = chat.working.task.decided ?? {};
   if (approval?.kind !== 'sensors' || existsSync(join(folder, SENSORS_PATH))) return;
@@ -26,14 +26,16 @@ export async function keepAccepted({ chat, services, place }: Observed): Promise
     saveSensors(services.store, folder, {
       sensors: approval.sensors.filter(({ name }) => decision.sensors?.includes(name) ?? true),
     });
-  // `--yes` declines for want of a person, who is still to be asked.
-  else if (!services.unattended) amend(services.store, folder, () => ({ proposed: true }));
+  // `--yes` declines for want of a person, and a correction is no answer: the person is still to be asked.
+  else if (decision?.verdict === 'reject' && !services.unattended)
+    amend(services.store, folder, () => ({ proposed: true }));
+  // Whatever the answer, this task does not ask again, even after a restart.
+  isFirstTime('proposal');
   services.publish({ notice: 'changed', topic: 'harness' });
 }
 
-/** Asks once per folder, before its first write, whether to keep the checks that were detected. */
+/** Asks once per folder whether to keep the checks that were detected. */
 export async function propose(run: Observed): Promise<Verdict | undefined> {
-  await keepAccepted(run);
   const { store, unattended } = run.services;
   const { grant, shell } = run.place;
   const { folder } = grant;

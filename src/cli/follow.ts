@@ -32,7 +32,7 @@ export async function follow(
   const whole = (words: string): string => withCutStart(words, store.lineOf(chat, RECENT_EVENTS));
   function show(event: ChatEvent, { steps }: ChatView): void {
     if (event.type !== 'task.finished') {
-      const line = progressLine(event, steps, engine.chats.get(chat).state.setup?.tools ?? []);
+      const line = progressLine(event, steps, engine.chats.get(chat).state.setup.tools);
       if (line) printNote(line);
     } else if (event.outcome !== 'replaced') print(answerText({ ...event, answer: whole(event.answer) }));
   }
@@ -90,7 +90,10 @@ function adviceOn(
 ): string | undefined {
   if (pause) return `${pause.message}\nThe task is paused. To go on: junior resume ${id}`;
   if (waiting) {
-    const how = unattendedAnswer(waiting.approval) ? 'in a terminal, or with --yes' : 'in a terminal, or in the window';
+    const how =
+      unattendedAnswer(waiting.approval)?.verdict === 'approve'
+        ? 'in a terminal, or with --yes'
+        : 'in a terminal, or in the window';
     return `The task waits for approval. Run "junior resume ${id}" ${how}.`;
   }
   if (grant?.access === 'sandbox' && finished?.files.length)
@@ -114,10 +117,10 @@ async function answerOfPerson(approval: Approval): Promise<Decision | undefined>
   for (;;) {
     const text = await ask(question);
     if (text === undefined) return undefined;
-    if (/^(y|yes|ok)$/i.test(text)) return decisionFromText(text, approval);
+    if (decisionFromText(text).verdict === 'approve') return decisionFromText(text, approval);
     if (always && /^a(lways)?$/i.test(text)) return { verdict: 'approve', always: true };
     if (approval.kind === 'step' ? /^u(ndo)?$/i.test(text) : /^no?$/i.test(text)) return { verdict: 'reject' };
-    if (text.length > 2)
+    if (!/^\w{0,2}$/.test(text))
       return approval.kind === 'call' ? { verdict: 'reject', reason: text } : decisionFromText(text, approval);
   }
 }

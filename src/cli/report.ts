@@ -18,6 +18,7 @@ const PRINTED_NOTES: Note['about'][] = ['repair', 'context'];
 
 export function progressLine(event: ChatEvent, steps: { text: string }[], tools: ToolSpec[]): string | undefined {
   if (event.type === 'step.started') return `Step ${event.index + 1} of ${steps.length}: ${steps[event.index]?.text}`;
+  if (event.type === 'child.started') return `${event.label}…`;
   if (event.type === 'check.ran')
     return event.run.level === 'edit' && event.run.status === 'passed' ? undefined : `  ${checkLine(event.run)}`;
   if (event.type === 'tool.finished') {

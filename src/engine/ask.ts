@@ -46,7 +46,12 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
     run.show(null);
   }
   const { usage, timing } = raw;
-  const reply = read(state, raw, request.max_tokens);
+  let reply = read(state, raw, request.max_tokens);
+  if (reply.fault === 'unclear' && state.task.lastFault === 'unclear') {
+    // The model is asked only once.
+    reply = { ...reply, fault: undefined };
+    notice(run, 'The next reply holds a call among other words. It did not run.');
+  }
   chat.append({ type: 'model.replied', reply, raw: run.services.store.blobs.put(JSON.stringify(raw)), usage, timing });
 
   const wasTrimmed =
@@ -61,14 +66,8 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
   }
 }
 
-function read({ setup, model, task, turn }: Working, raw: RawReply, maxTokens: number): Reply {
-  const options = {
-    tools: setup.tools,
-    calls: styleOf(model, setup.tools),
-    maxTokens,
-    turn,
-    asked: task.lastFault === 'unclear',
-  };
+function read({ setup, model, turn }: Working, raw: RawReply, maxTokens: number): Reply {
+  const options = { tools: setup.tools, calls: styleOf(model, setup.tools), maxTokens, turn };
   const reportTool = setup.tools.find(({ traits }) => traits?.kind === 'report');
   const [field] = Object.keys(reportTool?.parameters.properties ?? {});
   const isBareReport = raw.calls.length === 0 && /^\s*\{\s*"(\w+)"/.exec(raw.content)?.[1] === field;

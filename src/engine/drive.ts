@@ -20,6 +20,7 @@ import { chooseModel, configure } from './setup.ts';
 export async function drive(run: Run, task: Task): Promise<void> {
   if (!task.request.call) await chooseModel(run, task.request.effort);
   if (!run.chat.state.owner) await configure(run);
+  await observe(run, (observer, observed) => observer.starting?.(observed));
   for (let move = decide(run.chat.state); move; move = decide(run.chat.state)) {
     run.signal.throwIfAborted();
     await make(run, move);

@@ -2,7 +2,6 @@
 import { hash } from 'node:crypto';
 import { clip } from '../agent/clip.ts';
 import { outputChars, windowOf } from '../agent/context.ts';
-import { writes } from '../agent/policy/judge.ts';
 import { callKey } from '../agent/progress.ts';
 import { fillPrompt, type PromptName } from '../agent/prompts.ts';
 import { traitsOf, type Working } from '../agent/state.ts';
@@ -10,7 +9,7 @@ import { wordsOfUser } from '../protocol/approvals.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
 import { commitHooks } from '../workspace/git.ts';
-import { answersOf, eventOf, observe } from './observers.ts';
+import { answersOf, eventOf } from './observers.ts';
 import { opinionsOn, permit } from './permission.ts';
 import { changedSince, showOutput, takeSnapshot } from './recording.ts';
 import { landedChanges } from './recovery.ts';
@@ -81,8 +80,6 @@ async function admit(run: Run, proposed: Call): Promise<Ready | Ending | undefin
     run.chat.append({ type: 'approval.requested', approval: { kind: 'plan', steps: ready.intent.steps, previous } });
     return undefined;
   }
-  if (writes(ready.intent) && !(await observe(run, (observer, observed) => observer.writing?.(observed))))
-    return undefined;
 
   const opinion = await opinionsOn(run, 'beforeCall', ready.call, ready.intent);
   if (opinion.args && !opinion.deny) ready = await prepare(run, { ...proposed, args: opinion.args });

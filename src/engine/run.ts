@@ -72,7 +72,7 @@ export type Observed = Recording & { place: GrantedPlace };
 
 /**
  * With any verdict but `go-on`, the observers after it are not asked. The moment comes again after a question or a
- * pause, with the answer in `task.decided`.
+ * pause. At `starting`, the answer is in `task.decided`.
  */
 export type Verdict =
   /** `text` is added to the user's words, and `failing` shows a step as such. */
@@ -101,11 +101,11 @@ export type Review = { findings: Finding[]; failure?: string };
 
 /** Made once for a task. At each moment, no answer means that the task goes on. */
 export type Observer = {
+  /** Work begins, or goes on after the user has acted. */
+  starting?(run: Observed): Promise<Verdict | undefined>;
   briefing?(run: Observed): Promise<Verdict | undefined>;
   /** A message typed during the task is about to reach the model. */
   hearing?(run: Observed, text: string): Promise<Verdict | undefined>;
-  /** A call that can change something is about to be judged. */
-  writing?(run: Observed): Promise<Verdict | undefined>;
   beforeCall?(run: Observed, call: Call, intent: Intent): Promise<Opinion | undefined>;
   /** The user is about to be asked. `ask` and `args` do not count. */
   asking?(run: Observed, call: Call, intent: Intent): Promise<Opinion | undefined>;

@@ -56,13 +56,12 @@ export function interjection(chat: Chat, { text, attachments = [] }: UserMessage
   switch (waiting?.approval.kind) {
     case undefined:
       return pause && decision.verdict === 'approve' ? resumed : [queued, ...resumed];
-    case 'sensors':
-      return [queued, ...resumed];
     case 'call':
       // A word in a message never approves a call.
       return [...resumed, { type: 'approval.decided', decision: { verdict: 'revise', feedback: whole } }];
     case 'plan':
     case 'step':
+    case 'sensors':
     case 'findings':
       return [...resumed, { type: 'approval.decided', decision }];
   }

@@ -29,7 +29,7 @@ export type Approval = z.infer<typeof Approval>;
  * | plan | run it, as edited | plan again | end the task |
  * | step | continue | rework it | undo it and end the task |
  * | call | run it | refuse, with the reason | refuse, with the reason |
- * | sensors | keep them | decline | decline |
+ * | sensors | keep them | skip them for this task, and pass the words on | decline |
  * | findings | dismiss them | send the feedback back for a fix | dismiss them |
  */
 export const Decision = z.discriminatedUnion('verdict', [

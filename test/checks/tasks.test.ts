@@ -60,7 +60,9 @@ test('a syntax error rides on each reply until it is fixed, and does not outlive
 
 test('a declined proposal is not made again, and an unattended task is never asked', async () => {
   const folder = scratch(NODE);
-  const model = await scriptedModel(({ messages }) => (messages.length === 2 ? write('b.txt', 'b') : say('Hello.')));
+  const model = await scriptedModel(({ messages }, n) =>
+    messages.length === 2 ? write(`${n}.txt`, 'b') : say('Hello.'),
+  );
   const unattended = openJunior(model, { unattended: true });
   expect((await unattended.chat(folder).work('Hi')).status).toBe('idle');
   await unattended.close();
@@ -82,9 +84,7 @@ test('a question is not held up by the proposal, and only the chosen checks are 
   const chat = openJunior(await scriptedModel(script)).chat(folder);
   expect((await chat.work('Tell me what this is')).status).toBe('idle');
   expect((await chat.work('Hi')).waiting?.approval).toMatchObject({ sensors: [{ name: 'tests' }, { name: 'pytest' }] });
-  expect(existsSync(join(folder, 'b.txt'))).toBe(false);
   await chat.decide({ verdict: 'approve', sensors: ['pytest'] });
-  expect(read(folder, 'b.txt')).toBe('b');
   expect(JSON.parse(read(folder, '.junior/sensors.json')).sensors).toMatchObject([{ name: 'pytest' }]);
 });
 
@@ -236,3 +236,34 @@ test('a task gets a baseline of its own, also after another process finished the
   await chat.work('Now b.');
   expect(chat.events('check.ran').at(-1)?.run.status).toBe('inherited');
 });
+
+test.each([
+  ['after a plan', true],
+  ['with no plan', false],
+])(
+  'words typed at the proposal %s reach the model before any call, and a yes accepts it next time',
+  async (_, planning) => {
+    const folder = scratch(NODE);
+    const opening = (path: string) =>
+      planning ? [call('plan', { steps: ['Write'] })] : [write(path, 'a'), say('Done.')];
+    const model = await scriptedModel(() => say('Fine.'));
+    const chat = openJunior(model, { settings: { approvals: 'plan', planning } }).chat(folder);
+    async function reachProposal(path: string) {
+      model.push(...opening(path));
+      await chat.send('Write');
+      const view = await (planning ? chat.approve() : chat.settled());
+      expect(view.waiting?.approval.kind).toBe('sensors');
+    }
+
+    await reachProposal('a.js');
+    const sent = model.requests.length;
+    expect((await chat.send('Wait, leave b alone')).status).toBe('idle');
+    expect([lastTold(model, sent).includes('leave b alone'), existsSync(join(folder, '.junior'))]).toEqual([
+      true,
+      false,
+    ]);
+    await reachProposal('c.js');
+    await chat.send('yes');
+    expect(read(folder, '.junior/sensors.json')).toContain('npm test');
+  },
+);

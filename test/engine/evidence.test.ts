@@ -69,4 +69,5 @@ test('a writing call among words is asked about once, and then taken as an answe
   expect((await chat.work('How would you delete a?')).status).toBe('idle');
   expect([read(folder, 'a'), lastTold(model, 1)]).toEqual(['one', PROMPTS.unclear]);
   expect(chat.events('task.finished')).toMatchObject([{ answer: shown }]);
+  expect(chat.events('notice.raised')).toMatchObject([{ text: expect.stringContaining('did not run') }]);
 });

@@ -158,6 +158,7 @@ describe('a comment in place of code', () => {
     '/*\n * sin cambios\n */',
     '<!-- unchanged -->',
     '-- ditto',
+    '{# ditto #}',
     '// ...',
     '...',
     '…',
@@ -183,6 +184,11 @@ describe('a comment in place of code', () => {
     );
   });
 
+  test('is found above new code, when a blank line sets it off', async () => {
+    const file = await withFile(functions, 'f.js');
+    expect(await file.write('// 其余不变\n\nfunction last() {}\n')).toMatchObject({ held: true });
+  });
+
   test('is found in a change too long to be compared line by line', async () => {
     const lines = (count: number) => numbered(count, (index) => `run(${index});\n`);
     const file = await withFile(lines(9_000), 'f.js');
@@ -201,6 +207,11 @@ describe('a comment in place of code', () => {
     ['an edited comment', 'f.js', '// One\n/*\nTwo\n*/\na();\n', '// The rest is unchanged\n/*\n...\n*/\na();\n'],
     ['code that moved', 'f.js', 'a();\nb();\nc();\nd();\n', '// See below\nb();\nc();\nd();\na();\n'],
     ['shorter code under a comment', 'f.js', functions, '// Return early when unchanged\nif (same) return;\n'],
+    ['a renamed section', 'f.toml', '[dev-dependencies]\n', '[dependencies]\n'],
+    ['an expression in brackets', 'f.py', 'a,\nb,\n', '[x for x in xs if x]\n(a and b)\n'],
+    ['a pattern of files', '.gitignore', 'a.log\n', '/*.log\n'],
+    ['a deletion beside a reworded comment', 'f.py', 'import os\n# One\na()\n', '# Two\na()\n'],
+    ['code commented out with a remark', 'f.py', 'a()\nb(1)\n', 'a()\n# b(1)  # disabled: flaky\n'],
     ['a spread', 'f.js', 'f(\na,\nb,\n);\n', 'f(\n...rest,\n);\n'],
     ['an include', 'f.c', 'int a;\nint b;\n', '#include "ab.h"\n'],
     ['an attribute', 'f.rs', 'impl Clone for A {}\n', '#[derive(Clone)]\n'],

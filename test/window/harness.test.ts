@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { SENSORS_PATH } from '../../src/protocol/checks.ts';
 import { edit, forbids, sensorsFile, write } from '../checks/projects.ts';
 import { put, read, scratch } from '../support/folders.ts';
-import { call, say, scriptedModel } from '../support/model.ts';
+import { call, hang, say, scriptedModel } from '../support/model.ts';
 import { lastTold } from '../support/requests.ts';
 import { openWindow } from '../support/window.ts';
 
@@ -29,6 +29,7 @@ test('checks are proposed, a failure and a finding are fixed, and the Checks tab
     edit('sum.js', 'b = 1', 'b = 0'),
     say('Fixed.'),
     say('b is now optional.'),
+    hang(),
     call('report', { findings: [{ ...finding, text: 'No test covers the default.' }] }),
   ]);
   const { page, panel, button, send, see, audit } = await openWindow({
@@ -53,6 +54,9 @@ test('checks are proposed, a failure and a finding are fixed, and the Checks tab
   await panel.getByRole('region', { name: 'Before a step ends' }).getByText('passed').waitFor();
   await button('1 earlier failure').click();
   await panel.getByText(/-1 == 3/).waitFor();
+  await button('Review now').click();
+  await expect.poll(() => model.requests.length).toBe(11);
+  await button('Stop').click();
   await button('Review now').click();
   await panel.getByText('No test covers the default.').waitFor();
   await audit('checks-tab');

@@ -15,8 +15,6 @@ export type Reading = {
   maxTokens: number;
   /** Unique to this reply within its chat. Call ids are made from it. */
   turn: number;
-  /** The reply before this one was `unclear`. The model is asked only once: a second such reply is its answer. */
-  asked?: boolean;
 };
 
 const TEXT_CALL: Repair = {
@@ -56,12 +54,7 @@ function contentOf(raw: RawReply, { tools, calls }: Reading): Content {
   return { ...(readConstrained(unfenced(content.text)) ?? content), reasoning: content.reasoning };
 }
 
-function faultOf(
-  raw: RawReply,
-  content: Content,
-  written: WrittenCall[],
-  { maxTokens, asked }: Reading,
-): Reply['fault'] {
+function faultOf(raw: RawReply, content: Content, written: WrittenCall[], { maxTokens }: Reading): Reply['fault'] {
   if (raw.finish === 'thinking-limit' || raw.finish === 'runaway') return raw.finish;
   const blank = written.length === 0 && ['', NOTHING_SAID].includes(content.text) && !content.fault;
   if (raw.finish === 'length' && blank && (raw.reasoning || content.reasoning)) return 'thinking-limit';
@@ -75,7 +68,7 @@ function faultOf(
 
   const unusable = content.fault === 'malformed' || POSES_AS_RESULT.test(content.text);
   if (written.some((call) => !call.name) || (unusable && written.length === 0)) return 'malformed';
-  if (content.fault === 'unclear' && written.length === 0 && !asked) return 'unclear';
+  if (content.fault === 'unclear' && written.length === 0) return 'unclear';
   return blank ? 'empty' : undefined;
 }
 

@@ -65,7 +65,7 @@ function callsAlone(content: string, tools: ToolSpec[]): WrittenCall[] | undefin
 /** When it is `unclear`, the model is asked: that neither runs an example nor drops a real call. */
 type Purpose = 'made' | 'shown' | 'unclear';
 
-/** Mistral, GLM and the families whose markers are special tokens put no line break before a call. */
+/** Mistral, GLM and the families whose markers are special tokens put no line break or space before a call. */
 const GLUED_ON = /^(?:\[TOOL_CALLS\]|<tool_call>[\w.-]|<\||<start_function_call>)/;
 
 /**
@@ -96,6 +96,6 @@ function purposeAt(before: string, call: string, after: string): Purpose {
   const inSentence = /\S[ \t]*$/.test(before) && /^[ \t]*\S/.test(after);
   const inIndentedBlock = /\S\n\n(?: {4,}|\t)$/.test(before);
   if (inSentence || inIndentedBlock) return 'shown';
-  const standsApart = /(?:^\s*|\n {0,3})$/.test(before) || GLUED_ON.test(call);
+  const standsApart = /(?:^\s*|\n {0,3})$/.test(before) || (GLUED_ON.test(call) && !before.endsWith(' '));
   return standsApart && after === '' ? 'made' : 'unclear';
 }

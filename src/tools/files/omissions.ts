@@ -6,9 +6,10 @@ import { CUT_MARK } from '../../protocol/tools.ts';
 import { differingParts } from '../../workspace/text.ts';
 import { Held } from '../server.ts';
 
-const PROSE_FILE = /\.(md|mdx|markdown|txt|rst|adoc|org)$/i;
-/** Not `#include`, `#[derive]`, `--color` or a spread. Bare words in brackets are a note too. */
-const COMMENT = /^(?:\/\/|#(?![\w[!])|(?:--|;+|%+|\.{3})(?![!-~])|…|\.{3}.*\.{3}$|[([][\p{L} .…]+[)\]]$)/u;
+const PROSE_FILE = /\.(md|mdx|markdown|txt|rst|adoc|org)$|(^|\/)(README|LICENSE|CODEOWNERS|\.\w*ignore)$/i;
+/** Not `#include`, `#[derive]`, `--color` or a spread. A sentence in square brackets is a note too. */
+const COMMENT =
+  /^(?:\/\/|#(?![\w[!])|(?:--|;+|%+|\.{3})(?![!-~])|…|\.{3}.*\.{3}$|\[(?:\p{L}{2,} ){3,}[\p{L}.…]+\]$|\{#|\(\* )/u;
 const BLOCK_COMMENT = /^(?:\{?\/\*|<!--)/;
 const BLOCK_END = /\*\/\}?|-->/;
 const OPENS_WITH_ELLIPSIS = /^[^\p{L}\p{N}]*(?:\.{3}|…)/u;
@@ -16,8 +17,8 @@ const OPENS_WITH_ELLIPSIS = /^[^\p{L}\p{N}]*(?:\.{3}|…)/u;
 const LEAST_LOSS = 3;
 const LONGEST_DIFF = 2_000;
 
-/** `letters` are the same for a line that was moved or commented out. */
-type Line = { text: string; letters: string; comment: boolean };
+/** `letters` are the same for a line that was moved or commented out. A line that is `setOff` has a blank one below. */
+type Line = { text: string; letters: string; comment: boolean; setOff: boolean };
 type Stretch = { removed: Line[]; added: Line[] };
 
 /** Holds a write in which code gives way to a comment, unless it is `confirmed`. Returns a warning if much is lost. */
@@ -37,12 +38,20 @@ function holdPlaceholder(path: string, before: string, after: string): void {
   const written = new Set(stretches.flatMap(({ added }) => added.map(({ letters }) => letters)));
   const moved = new Set(stretches.flatMap(({ removed }) => removed.map(({ text }) => text)));
   for (const { removed, added } of stretches) {
-    const lost = removed.filter(({ comment, letters }) => !comment && !written.has(letters));
+    const isKept = (letters: string): boolean =>
+      written.has(letters) ||
+      (letters.length > 1 && added.some((line) => line.comment && line.letters.includes(letters)));
     const code = added.filter(({ comment }) => !comment).length;
     const notes = added.filter(({ comment, text }) => comment && !moved.has(text));
-    // A comment above new code describes that code. One below it, or one that opens with "...", has none to describe.
-    const alone = notes.find((note) => code === 0 || note === added.at(-1) || OPENS_WITH_ELLIPSIS.test(note.text));
-    if (!alone || lost.length < (code === 0 ? 1 : code + LEAST_LOSS)) continue;
+    // A comment above new code describes that code. One below it, set off from it, or that opens with "..." does not.
+    const alone = notes.find(
+      (note) => code === 0 || note === added.at(-1) || note.setOff || OPENS_WITH_ELLIPSIS.test(note.text),
+    );
+    if (!alone) continue;
+    const lost = removed.filter(({ comment, letters }) => !comment && !isKept(letters));
+    // Where the stretch had a comment already, the new one may be that one reworded.
+    const bare = code === 0 && !removed.some(({ comment }) => comment);
+    if (lost.length < (bare ? 1 : code + LEAST_LOSS)) continue;
     const quoted = (line: Line | undefined): string => `"${line?.text.slice(0, 80).toWellFormed()}"`;
     const range = lost.length > 1 ? `, from ${quoted(lost[0])} to ${quoted(lost.at(-1))}` : `, ${quoted(lost[0])}`;
     // This answer is given before any approval, so it must tell nothing of a secret.
@@ -63,13 +72,15 @@ function filled(text: string): string[] {
 /** A line of brackets alone is left out: a diff would match it anywhere, and split a stretch in two. */
 function meaningfulLines(file: string): Line[] {
   let inBlock = false;
-  return filled(file).flatMap((text) => {
+  const lines = file.split('\n').map((line) => line.trim());
+  return lines.flatMap((text, at) => {
+    if (text === '') return [];
     const block = inBlock || BLOCK_COMMENT.test(text);
     const afterBlock = block ? text.split(BLOCK_END)[1] : '';
     inBlock = afterBlock === undefined;
     const comment = block ? !afterBlock : COMMENT.test(text);
     const letters = text.replace(/[^\p{L}\p{N}]/gu, '');
-    return comment || letters ? [{ text, letters, comment }] : [];
+    return comment || letters ? [{ text, letters, comment, setOff: lines[at + 1] === '' }] : [];
   });
 }
 

@@ -141,17 +141,15 @@ describe.each([
   test('an unclear reply is kept whole, and the second one is an answer', () => {
     const content = `${before}:\n${DELETE}\n${after}`;
     expect(read({ content })).toMatchObject({ fault: 'unclear', text: content, calls: [] });
-    expect(read({ content }, { asked: true })).toEqual({ text: content, reasoning: '', calls: [], repairs: [] });
-    expect(made(read({ content: DELETE }, { asked: true }))).toEqual([['delete_file', { path: 'a.txt' }]]);
   });
 });
 
 test('no writing call runs with words after it, in any form', async () => {
   const words = fc.string({ unit: fc.constantFrom(...'aZя字 \n.:') });
   await fc.assert(
-    fc.property(fc.constantFrom(...FORMS), words, words, fc.boolean(), ([, spell], before, after, asked) => {
+    fc.property(fc.constantFrom(...FORMS), words, words, ([, spell], before, after) => {
       const content = `${before}${spell('delete_file', { path: 'a' })}${after}x`;
-      expect(read({ content }, { asked }).calls.filter(({ problem }) => !problem)).toEqual([]);
+      expect(read({ content }).calls.filter(({ problem }) => !problem)).toEqual([]);
     }),
     { seed: 3, numRuns: 600 },
   );
@@ -230,4 +228,10 @@ test('a reply in the voice of a tool is no answer, but an answer may mention tha
 
 test('a copy of what stands in history for an unusable reply is no answer', () => {
   expect(read({ content: '…' }).fault).toBe('empty');
+});
+
+test('a family’s glued-on marker makes a writing call only where no space comes before it', () => {
+  const call = '[TOOL_CALLS]delete_file[ARGS]{"path":"a.txt"}';
+  expect(made(read({ content: `Removing it.${call}` }))).toEqual([['delete_file', { path: 'a.txt' }]]);
+  expect(read({ content: `Mistral writes ${call}` })).toMatchObject({ calls: [], fault: 'unclear' });
 });

@@ -6,7 +6,7 @@ import { CheckLevel } from '../../../protocol/checks.ts';
 import { LEVEL_NAMES } from '../../../protocol/harness.ts';
 import type { ChecksView } from '../../../protocol/timeline.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
-import { Button, Callout, Disclosure, Empty, ErrorNote, Loading, plural } from '../../kit/index.ts';
+import { attempt, Button, Callout, Disclosure, Empty, ErrorNote, Loading, plural } from '../../kit/index.ts';
 import { go, openFile } from '../../state/navigation.ts';
 import { RunRow } from './check-runs.tsx';
 
@@ -62,10 +62,15 @@ function ReviewPart({ chat, review }: { chat: ChatView; review: ChecksView['revi
     <section className="stack" aria-label="Review">
       <div className="row">
         <h3 className="small muted grow">Independent review</h3>
+        {action.busy && (
+          <Button small onClick={() => attempt(call('task/stop', { chat: chat.id }))}>
+            Stop
+          </Button>
+        )}
         <Button
           small
           icon={ScanSearch}
-          disabled={!idle}
+          disabled={!idle || action.busy}
           onClick={() => action.run(() => call('review/run', { chat: chat.id }))}
         >
           Review now
