@@ -43,7 +43,7 @@ test('the tabs and the timeline know what happened more than a page ago', async 
       'Step 1. Write the first note',
       'Task: Write a script',
       'Step 1. Write the script',
-      'Step 2: Look around',
+      'Step 2. Look around',
     ]);
   await changesOf.selectOption({ label: 'Step 1. Write the script' });
   await expect.poll(() => panel.getByRole('figure').count()).toBe(1);
