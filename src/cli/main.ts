@@ -4,27 +4,21 @@ import manifest from '../../package.json' with { type: 'json' };
 import { messageOf, Problem } from '../protocol/problem.ts';
 import { EXIT } from './terminal.ts';
 
-/** Only the command that is asked for is loaded. */
-const COMMANDS: Record<string, () => Promise<(program: Command) => void>> = {
-  web: async () => (await import('./commands/window.ts')).webCommand,
-  run: async () => (await import('./commands/task.ts')).runCommand,
-  resume: async () => (await import('./commands/task.ts')).resumeCommand,
-  list: async () => (await import('./commands/chat.ts')).listCommand,
-  chat: async () => (await import('./commands/chat.ts')).chatCommand,
-  rewind: async () => (await import('./commands/rewind.ts')).rewindCommand,
-  apply: async () => (await import('./commands/rewind.ts')).applyCommand,
-  replay: async () => (await import('./commands/trace.ts')).replayCommand,
-  trace: async () => (await import('./commands/trace.ts')).traceCommand,
-  eval: async () => (await import('./commands/eval.ts')).evalCommand,
-  check: async () => (await import('./commands/check.ts')).checkCommand,
-  trust: async () => (await import('./commands/trust.ts')).trustCommand,
-  model: async () => (await import('./commands/model.ts')).modelCommand,
-  doctor: async () => (await import('./commands/model.ts')).doctorCommand,
-  servers: async () => (await import('./commands/servers.ts')).serversCommand,
-  memory: async () => (await import('./commands/settings.ts')).memoryCommand,
-  config: async () => (await import('./commands/settings.ts')).configCommand,
-  mcp: async () => (await import('./commands/mcp.ts')).mcpCommand,
-};
+/** The commands that each file registers. Only the file that is asked for is loaded. */
+const FILES: [string[], () => Promise<{ register(program: Command): void }>][] = [
+  [['web'], () => import('./commands/window.ts')],
+  [['run', 'resume'], () => import('./commands/task.ts')],
+  [['list', 'chat'], () => import('./commands/chat.ts')],
+  [['rewind', 'apply'], () => import('./commands/rewind.ts')],
+  [['replay', 'trace'], () => import('./commands/trace.ts')],
+  [['eval'], () => import('./commands/eval.ts')],
+  [['check'], () => import('./commands/check.ts')],
+  [['trust'], () => import('./commands/trust.ts')],
+  [['model', 'doctor'], () => import('./commands/model.ts')],
+  [['servers'], () => import('./commands/servers.ts')],
+  [['memory', 'config'], () => import('./commands/settings.ts')],
+  [['mcp'], () => import('./commands/mcp.ts')],
+];
 
 const program = new Command('junior')
   .description(manifest.description)
@@ -41,11 +35,11 @@ process.stdout.on('error', () => undefined);
 
 try {
   const [, , name = ''] = process.argv;
-  const asked = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
-  if (asked) (await asked())(program);
+  const asked = FILES.find(([names]) => names.includes(name))?.[1];
+  if (asked) (await asked()).register(program);
   else {
     (await import('./commands/window.ts')).desktopCommand(program);
-    for (const load of Object.values(COMMANDS)) (await load())(program);
+    for (const [, load] of FILES) (await load()).register(program);
     program.usage('[folder]\n       junior <command> [options]').helpCommand(true);
     // Otherwise a mistyped command is reported as a folder with too many arguments.
     if (/^\w/.test(name) && name !== 'help' && !existsSync(name))

@@ -7,7 +7,7 @@ import { decodeText } from '../../workspace/text.ts';
 import { chatId, withApp } from '../session.ts';
 import { print, printAs, printNote, timeText } from '../terminal.ts';
 
-export function listCommand(program: Command): void {
+export function register(program: Command): void {
   program
     .command('list')
     .description('list chats, newest first')
@@ -28,9 +28,7 @@ export function listCommand(program: Command): void {
         }
       }),
     );
-}
 
-export function chatCommand(program: Command): void {
   const chat = program.command('chat').description('rename, delete, export or import a chat');
   chat
     .command('rename')

@@ -9,7 +9,7 @@ import { EXIT, printAs, printNote } from '../terminal.ts';
 
 type Flags = { level?: CheckLevel; dir: string; accept?: boolean; json?: boolean };
 
-export function checkCommand(program: Command): void {
+export function register(program: Command): void {
   program
     .command('check')
     .description("run the project's checks")

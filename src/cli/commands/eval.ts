@@ -56,7 +56,7 @@ function mode(flags: string, description: string): Option {
   return option.conflicts(option.name() === 'list' ? others : [...others, ...SETUP, ...SELECTION]);
 }
 
-export function evalCommand(program: Command): void {
+export function register(program: Command): void {
   const { shape } = RunOptions;
   const command = program
     .command('eval')

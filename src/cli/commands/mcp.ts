@@ -7,7 +7,7 @@ import { bindTools, createToolServer } from '../../tools/server.ts';
 import { asSession } from '../../tools/session.ts';
 import { openWorkspace } from '../../workspace/workspace.ts';
 
-export function mcpCommand(program: Command): void {
+export function register(program: Command): void {
   program
     .command('mcp')
     .description('serve the file and git tools over stdio, for any MCP client')

@@ -17,7 +17,7 @@ import { EXIT, print, printAs, printJson, printNote } from '../terminal.ts';
 
 type Requests = Serving['requests'];
 
-export function modelCommand(program: Command): void {
+export function register(program: Command): void {
   const model = program.command('model').description('choose, start and stop the model');
   const asking = (work: (ask: Requests) => Promise<void>): Promise<void> =>
     withApp((app) => work(app.serving.requests));
@@ -65,6 +65,20 @@ export function modelCommand(program: Command): void {
     .description('delete a downloaded model')
     .argument('<name>', 'a catalogue name, or an id from "junior model list"')
     .action((name: string) => asking((ask) => remove(ask, name)));
+
+  const command = program
+    .command('doctor')
+    .description('test whether the model can stream, call tools and follow a schema, and how fast it is')
+    .option('--json', 'print one JSON object');
+  addServerFlags(command).action((flags: ModelFlags & { json?: boolean }) =>
+    withApp(async ({ serving }) => {
+      const report = await examine(serving, flags);
+      printAs(flags, report, selfTestText(report));
+      if (flags.baseUrl && report.calls === 'constrained')
+        printNote('With --base-url, ask for them: --calls constrained.');
+      process.exitCode = report.calls ? EXIT.done : EXIT.failed;
+    }),
+  );
 }
 
 function registerStart(model: Command): void {
@@ -143,22 +157,6 @@ async function remove(ask: Requests, name: string): Promise<void> {
   if (!stored) throw new Problem(`${name} is not on disk. "junior model list" shows what is.`);
   await ask['models/delete'](stored);
   print(`Deleted ${stored.id}, which frees ${sizeOf(stored.bytes)}.`);
-}
-
-export function doctorCommand(program: Command): void {
-  const command = program
-    .command('doctor')
-    .description('test whether the model can stream, call tools and follow a schema, and how fast it is')
-    .option('--json', 'print one JSON object');
-  addServerFlags(command).action((flags: ModelFlags & { json?: boolean }) =>
-    withApp(async ({ serving }) => {
-      const report = await examine(serving, flags);
-      printAs(flags, report, selfTestText(report));
-      if (flags.baseUrl && report.calls === 'constrained')
-        printNote('With --base-url, ask for them: --calls constrained.');
-      process.exitCode = report.calls ? EXIT.done : EXIT.failed;
-    }),
-  );
 }
 
 /** The verdict is kept only for the chosen model, where it decides how later chats call. */

@@ -26,10 +26,10 @@ type Flags = PlanFlags & {
   revert?: string;
 };
 
-export function rewindCommand(program: Command): void {
+export function register(program: Command): void {
   const partial = ['only', 'fork'];
   const rewinding = ['to', 'alone', 'path', ...partial];
-  const command = program
+  const back = program
     .command('rewind')
     .description("take a chat's files and conversation back to a checkpoint")
     .argument('<id>', 'the chat')
@@ -44,11 +44,30 @@ export function rewindCommand(program: Command): void {
     .addOption(
       new Option('--revert <commit>', 'add a commit that reverts one that the chat made').conflicts(rewinding),
     );
-  addPlanFlags(command).action((id: string, flags: Flags) =>
+  addPlanFlags(back).action((id: string, flags: Flags) =>
     withApp((app) => {
       const chat = chatId(app, id);
       if (flags.list) return list(app, chat, flags);
       return flags.revert === undefined ? goBack(app, chat, flags) : revertCommit(app, chat, flags.revert, flags);
+    }),
+  );
+
+  const apply = program
+    .command('apply')
+    .description("apply the changes in a chat's private copy to the real folder")
+    .argument('<id>', 'a chat with sandbox access')
+    .argument('[paths...]', "only these files or folders, from the project's top");
+  addPlanFlags(apply).action((id: string, named: string[], flags: PlanFlags) =>
+    withApp(async (app) => {
+      const chat = chatId(app, id);
+      const folder = app.engine.chats.view(chat).grant?.folder;
+      const paths = pathsIn(folder, named);
+      const plan = previewApply(app.engine, chat, paths);
+      showPlan(chat, plan, app.store.blobs, flags);
+      if (plan.changes.length + plan.conflicts.length === 0) return flags.json || print('There is nothing to apply.');
+      if (!(await agreed(`Apply to ${folder}?`, flags, plan.conflicts.length))) return undefined;
+      await applyCopy(app.engine, { chat, paths, conflicts: flags.conflicts });
+      return printAs(flags, { chat, type: 'applied' }, `Applied to ${folder}.`);
     }),
   );
 }
@@ -101,27 +120,6 @@ async function revertCommit({ engine }: App, chat: string, name: string, flags: 
   if (!(await agreed(`Add a commit that reverts ${name}?`, flags))) return;
   const commit = await revert(engine, chat, name);
   printAs(flags, { chat, type: 'reverted', commit }, `Committed ${commit.id.slice(0, 7)} ${commit.subject}`);
-}
-
-export function applyCommand(program: Command): void {
-  const command = program
-    .command('apply')
-    .description("apply the changes in a chat's private copy to the real folder")
-    .argument('<id>', 'a chat with sandbox access')
-    .argument('[paths...]', "only these files or folders, from the project's top");
-  addPlanFlags(command).action((id: string, named: string[], flags: PlanFlags) =>
-    withApp(async (app) => {
-      const chat = chatId(app, id);
-      const folder = app.engine.chats.view(chat).grant?.folder;
-      const paths = pathsIn(folder, named);
-      const plan = previewApply(app.engine, chat, paths);
-      showPlan(chat, plan, app.store.blobs, flags);
-      if (plan.changes.length + plan.conflicts.length === 0) return flags.json || print('There is nothing to apply.');
-      if (!(await agreed(`Apply to ${folder}?`, flags, plan.conflicts.length))) return undefined;
-      await applyCopy(app.engine, { chat, paths, conflicts: flags.conflicts });
-      return printAs(flags, { chat, type: 'applied' }, `Applied to ${folder}.`);
-    }),
-  );
 }
 
 type PlanFlags = { conflicts: OnConflict; diff?: boolean; yes?: boolean; json?: boolean };

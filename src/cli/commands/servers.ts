@@ -10,7 +10,7 @@ import { confirm, EXIT, print, printAs, printNote } from '../terminal.ts';
 
 type Flags = { dir: string; json?: boolean; start?: boolean; tool?: string; yes?: boolean; revoke?: boolean };
 
-export function serversCommand(program: Command): void {
+export function register(program: Command): void {
   const servers = program.command('servers').description('see and change the outside MCP servers');
   const inProject = (command: Command): Command => command.option('--dir <folder>', 'the project', '.');
 

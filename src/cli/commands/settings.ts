@@ -10,7 +10,7 @@ import { objectionsOf } from '../flags.ts';
 import { withApp } from '../session.ts';
 import { print, printAs, printNote } from '../terminal.ts';
 
-export function memoryCommand(program: Command): void {
+export function register(program: Command): void {
   const memory = program.command('memory').description('see and change what Junior remembers');
   memory
     .command('list', { isDefault: true })
@@ -42,9 +42,7 @@ export function memoryCommand(program: Command): void {
         store.memory.delete(id);
       }),
     );
-}
 
-export function configCommand(program: Command): void {
   const command = program
     .command('config')
     .description('show or change the settings')

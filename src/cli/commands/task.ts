@@ -24,8 +24,8 @@ type RunFlags = TaskFlags & {
   effort?: Effort;
 };
 
-export function runCommand(program: Command): void {
-  const command = program
+export function register(program: Command): void {
+  const run = program
     .command('run')
     .description('do a task in a folder')
     .argument('<task>', 'what to ask for')
@@ -41,11 +41,11 @@ export function runCommand(program: Command): void {
       ),
     )
     .addOption(new Option('--effort <level>', 'how hard the model thinks').choices(Effort.options));
-  addTaskFlags(command).action(async (text: string, flags: RunFlags) => {
-    if (text.trim() === '') command.error('The task is empty. Say what you want done.');
+  addTaskFlags(run).action(async (text: string, flags: RunFlags) => {
+    if (text.trim() === '') run.error('The task is empty. Say what you want done.');
     checkSize({ text });
     await withApp(async (app) => {
-      const { id } = flags.chat ? earlierChat(app, flags.chat, flags, command) : newChat(app, flags);
+      const { id } = flags.chat ? earlierChat(app, flags.chat, flags, run) : newChat(app, flags);
       await follow(app, id, flags, async () => {
         if (app.engine.chats.view(id).status !== 'idle') await app.engine.drop(id);
         await regrant(app, id, flags);
@@ -53,6 +53,27 @@ export function runCommand(program: Command): void {
       });
     }, servicesFor(flags));
   });
+
+  const resume = program
+    .command('resume')
+    .description('go on with a waiting or interrupted task')
+    .argument('<id>', 'the chat')
+    .option('--say <text>', 'revise the waiting plan or step, refuse the waiting call, or correct a paused task')
+    .addOption(new Option('--reject', 'reject what is waiting').conflicts('say'));
+  addTaskFlags(resume).action((given: string, flags: ResumeFlags) =>
+    withApp(async (app) => {
+      const { engine } = app;
+      const id = chatId(app, given);
+      await follow(app, id, flags, async () => {
+        const { status, waiting } = engine.chats.view(id);
+        if (status === 'idle') return printNote(`Chat ${id} has no unfinished task.`);
+        if (flags.say?.trim()) return engine.send(id, { text: flags.say });
+        if (!flags.reject) return engine.resume(id);
+        if (!waiting) throw new Problem(`Nothing is waiting for approval in chat ${id}.`);
+        await engine.decide(id, waiting.id, { verdict: 'reject' });
+      });
+    }, servicesFor(flags)),
+  );
 }
 
 function newChat({ engine }: App, flags: RunFlags): Chat {
@@ -79,29 +100,6 @@ async function regrant({ engine }: App, id: string, flags: RunFlags): Promise<vo
 }
 
 type ResumeFlags = TaskFlags & { say?: string; reject?: boolean };
-
-export function resumeCommand(program: Command): void {
-  const command = program
-    .command('resume')
-    .description('go on with a waiting or interrupted task')
-    .argument('<id>', 'the chat')
-    .option('--say <text>', 'revise the waiting plan or step, refuse the waiting call, or correct a paused task')
-    .addOption(new Option('--reject', 'reject what is waiting').conflicts('say'));
-  addTaskFlags(command).action((given: string, flags: ResumeFlags) =>
-    withApp(async (app) => {
-      const { engine } = app;
-      const id = chatId(app, given);
-      await follow(app, id, flags, async () => {
-        const { status, waiting } = engine.chats.view(id);
-        if (status === 'idle') return printNote(`Chat ${id} has no unfinished task.`);
-        if (flags.say?.trim()) return engine.send(id, { text: flags.say });
-        if (!flags.reject) return engine.resume(id);
-        if (!waiting) throw new Problem(`Nothing is waiting for approval in chat ${id}.`);
-        await engine.decide(id, waiting.id, { verdict: 'reject' });
-      });
-    }, servicesFor(flags)),
-  );
-}
 
 function addTaskFlags(command: Command): Command {
   command

@@ -7,7 +7,7 @@ import { eventsOf, tasksIn, traceOf } from '../../traces/spans.ts';
 import { chatId, withApp } from '../session.ts';
 import { EXIT, print, printAs, printJson, printNote } from '../terminal.ts';
 
-export function replayCommand(program: Command): void {
+export function register(program: Command): void {
   program
     .command('replay')
     .description('rebuild every request of a chat from its log, with no model and no side effects')
@@ -24,9 +24,7 @@ export function replayCommand(program: Command): void {
         process.exitCode = first ? EXIT.failed : EXIT.done;
       }),
     );
-}
 
-export function traceCommand(program: Command): void {
   const trace = program
     .command('trace')
     .usage('[show] <id> [--json]\n       junior trace send|off [options]')

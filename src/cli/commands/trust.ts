@@ -40,7 +40,7 @@ async function trust({ store }: App, flags: Flags): Promise<void> {
   printNote('Trusted.');
 }
 
-export function trustCommand(program: Command): void {
+export function register(program: Command): void {
   program
     .command('trust')
     .description("list a folder's hooks, and ask whether to trust them")

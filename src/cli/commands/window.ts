@@ -56,7 +56,7 @@ async function runElectron(folder: string | undefined): Promise<string | undefin
 
 type WebOptions = { port?: number; open: boolean; folder?: string };
 
-export function webCommand(program: Command): void {
+export function register(program: Command): void {
   program
     .command('web')
     .description('serve the window to a browser, and print its address')
