@@ -1,3 +1,4 @@
+import type { State } from '../agent/state.ts';
 import { ModelFailure } from '../model/failure.ts';
 import type { Pause } from '../protocol/events.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
@@ -15,6 +16,18 @@ export class Halt extends Problem {
 
 export const STOPPED: Pause = { reason: 'stopped', message: 'You stopped this task.' };
 export const INTERRUPTED: Pause = { reason: 'interrupted', message: 'Junior closed while this task was running.' };
+
+export function revoked(folder: string): Pause {
+  return { reason: 'folder', message: `Junior's access to ${folder} was revoked. Grant the folder again to go on.` };
+}
+
+/** A chat that was opened on a stored grant follows that grant, and halts once it is revoked. */
+export function grantInForce(store: Store, { grant, ownGrant }: State): State['grant'] {
+  if (!grant || ownGrant) return grant;
+  const stored = store.grants.get(grant.folder);
+  if (!stored) throw new Halt(revoked(grant.folder));
+  return stored;
+}
 
 export function pauseFor(error: unknown, store: Store, reason: Pause['reason'] = 'failed'): Pause {
   if (error instanceof Halt) return error.pause;

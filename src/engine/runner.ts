@@ -7,12 +7,11 @@ import type { Activities } from './activity.ts';
 import type { Chat, Chats } from './chats.ts';
 import { runChild } from './children.ts';
 import { drive } from './drive.ts';
-import { Halt, INTERRUPTED, pauseFor } from './halt.ts';
+import { grantInForce, Halt, INTERRUPTED, pauseFor } from './halt.ts';
 import { settleInterrupted } from './recovery.ts';
 import { openChatPlace, openResources } from './resources.ts';
 import { copyMoment } from './rewind/history.ts';
 import type { Resources, Run } from './run.ts';
-import type { Services } from './services.ts';
 
 export type Runner = {
   /** Applies `change` to the chat, then drives its task in the background if it can move. */
@@ -50,7 +49,8 @@ export function openRunner(
 
   async function openRun(chat: Chat, signal: AbortSignal): Promise<Run> {
     const show: Run['show'] = (doing) => activities.show(chat.id, doing);
-    const grant = currentGrant(services, chat);
+    const grant = grantInForce(services.store, chat.state);
+    if (grant?.access !== chat.state.grant?.access) chat.append({ type: 'chat.opened', grant });
     const [kept, task] = [open.get(chat.id), chat.state.task?.request.id];
     // Another process may have finished the task that these were opened for.
     if (kept?.task !== task || !isDeepStrictEqual(kept?.place?.grant ?? null, grant)) await release(chat.id);
@@ -184,18 +184,4 @@ function movable(chat: Chat): Chat['state']['task'] {
   }
   const { task } = chat.state;
   return task && !task.pause && !task.waiting ? task : undefined;
-}
-
-/** A chat that was opened on a stored grant follows that grant. */
-function currentGrant({ store }: Services, chat: Chat): Chat['state']['grant'] {
-  const { grant, ownGrant } = chat.state;
-  if (!grant || ownGrant) return grant;
-  const stored = store.grants.get(grant.folder);
-  if (!stored)
-    throw new Halt({
-      reason: 'folder',
-      message: `Junior's access to ${grant.folder} was revoked. Grant the folder again to go on.`,
-    });
-  if (stored.access !== grant.access) chat.append({ type: 'chat.opened', grant: stored });
-  return stored;
 }

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import type { App } from '../app/app.ts';
 import { chatModels } from '../engine/chat-models.ts';
+import { grantInForce } from '../engine/halt.ts';
 import { openChatPlace } from '../engine/resources.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { RecordTable } from '../protocol/storage.ts';
@@ -21,13 +22,12 @@ export async function rerun({ store, engine }: App, { chat, span, text, model, b
   const requested = store.log.line(source.head).find(({ id }) => id === span);
   if (requested?.type !== 'model.requested' || requested.parent === null)
     throw new Problem('A task can be run again only from one of its model calls.');
-  const { grant, ownGrant } = source.state;
+  const { grant } = source.state;
   if (grant && !existsSync(grant.folder)) {
     const advice = 'Put it back; or, if this is an eval round, run its case again.';
     throw new Problem(`A rerun copies the folder ${grant.folder}, which is not there. ${advice}`);
   }
-  if (grant && !ownGrant && !store.grants.get(grant.folder))
-    throw new Problem(`Junior has no access to ${grant.folder}. Grant the folder first.`);
+  grantInForce(store, source.state);
 
   const fork = engine.chats.blank(`${engine.chats.view(chat).title} (rerun)`);
   const copy = grant && { folder: grant.folder, access: grant.access === 'read' ? grant.access : ('sandbox' as const) };

@@ -5,6 +5,7 @@ import { copyPath } from '../../workspace/copy.ts';
 import { openWorkspace, type Workspace } from '../../workspace/workspace.ts';
 import type { Chat } from '../chats.ts';
 import type { Engine } from '../engine.ts';
+import { grantInForce } from '../halt.ts';
 import type { Services } from '../services.ts';
 import type { Side } from './history.ts';
 
@@ -14,11 +15,8 @@ export function sideInUse(chat: Chat): Side {
 
 /** A chat's real folder or its private copy. */
 export function workspaceOf({ store, settings }: Services, chat: Chat, side: Side): Workspace {
-  const { grant, ownGrant } = chat.state;
+  const grant = grantInForce(store, chat.state);
   if (!grant) throw new Problem('This chat has no folder.');
-  if (!ownGrant && !store.grants.get(grant.folder)) {
-    throw new Problem(`Junior's access to ${grant.folder} was revoked. Grant the folder again first.`);
-  }
   const folder = side === 'copy' ? copyPath(store.home, chat.id) : grant.folder;
   if (side === 'copy' && !existsSync(folder)) throw new Problem("This chat's private copy is gone.");
   return openWorkspace(folder, store.blobs, settings().journalQuotaMb * 2 ** 20);

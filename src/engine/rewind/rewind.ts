@@ -11,6 +11,7 @@ import { holds, sameVersion } from '../../workspace/journal.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { Chat } from '../chats.ts';
 import type { Engine } from '../engine.ts';
+import { grantInForce } from '../halt.ts';
 import { openChatPlace } from '../resources.ts';
 import type { Services } from '../services.ts';
 import { atRest, sideInUse, workspaceOf } from './files.ts';
@@ -51,8 +52,7 @@ export async function fork(engine: Engine, request: Rewind): Promise<string> {
   try {
     chat.branch(to, { type: 'chat.rewound', to, undo: to, files: request.files || ownCopy, conversation: true });
     keepGrant(chat, source.state);
-    // Refuses a folder whose grant was revoked.
-    if (ownCopy) workspaceOf(services, chat, 'folder');
+    if (ownCopy) grantInForce(services.store, chat.state);
     const { grant } = chat.state;
     if (ownCopy && grant) await openChatPlace(engine, chat.id, grant, () => copyMoment(services.store, chat));
   } catch (error) {

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { App } from '../../app/app.ts';
+import { revoked } from '../../engine/halt.ts';
 import { sideInUse, workspaceOf } from '../../engine/rewind/files.ts';
 import type { folderRequests } from '../../protocol/chats.ts';
 import type { Grant } from '../../protocol/files.ts';
@@ -33,10 +34,9 @@ export function folderRoutes(app: App): Handlers<typeof folderRequests> {
     'grant/revoke': async ({ folder }) => {
       store.grants.delete(folder);
       app.changed('grants');
-      const message = `Junior's access to ${folder} was revoked. Grant the folder again to go on.`;
       for (const { id, grant, status } of engine.chats.list()) {
         if (grant?.folder !== folder || status === 'idle' || engine.chats.get(id).state.ownGrant) continue;
-        await engine.runner.halt(id, { reason: 'folder', message });
+        await engine.runner.halt(id, revoked(folder));
         await engine.runner.release(id);
       }
     },
