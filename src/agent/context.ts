@@ -23,7 +23,7 @@ function tokensOfTools({ setup, model, toolTokens }: State): number {
 }
 
 export function windowOf(state: State): number {
-  return Math.min(state.model.context, state.overflowedAt ?? Number.POSITIVE_INFINITY);
+  return Math.min(state.model.context, state.overflowedAt ?? Infinity);
 }
 
 /** The next request's size by Junior's own guess. */

@@ -179,7 +179,7 @@ export const INITIAL: State = {
     baseUrl: '',
     server: 'other',
     name: '',
-    context: Number.POSITIVE_INFINITY,
+    context: Infinity,
     calls: 'native',
     narrow: false,
     replayReasoning: false,

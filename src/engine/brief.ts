@@ -11,12 +11,10 @@ const ATTACHMENTS_SHARE = 0.3;
 
 /** Words the user's request for the model. */
 export async function brief(run: Run): Promise<void> {
-  const heard = await observe(
-    run,
-    (observer, observed) => observer.briefing?.(observed),
-    () => [{ type: 'task.finished', outcome: 'rejected', answer: '', files: [], commits: [], checks: [] }],
-  );
-  if (!heard) return;
+  const heard = await observe(run, 'briefing');
+  if (heard?.refused)
+    run.chat.append({ type: 'task.finished', outcome: 'rejected', answer: '', files: [], commits: [], checks: [] });
+  if (!heard || heard.refused) return;
   const state = run.chat.working;
   const { prompts } = state.setup;
   const { text, attachments, planning } = state.task.request;
@@ -34,12 +32,13 @@ export async function brief(run: Run): Promise<void> {
 
 /** Passes on a message that was typed during the task. */
 export async function deliver(run: Run, text: string): Promise<void> {
-  const heard = await observe(
-    run,
-    (observer, observed) => observer.hearing?.(observed, text),
-    () => [{ type: 'message.delivered', refused: true }],
-  );
-  if (heard) run.chat.append({ type: 'message.delivered', added: heard.added.join('\n\n') || undefined });
+  const heard = await observe(run, 'hearing', text);
+  if (heard)
+    run.chat.append({
+      type: 'message.delivered',
+      added: heard.added.join('\n\n') || undefined,
+      refused: heard.refused,
+    });
 }
 
 /** The folder's top level. It saves a call, and a small model that sees real paths invents fewer. */

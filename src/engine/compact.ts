@@ -13,7 +13,7 @@ const WORTH_SUMMARISING = 4;
 const CALLS_AFTER_SUMMARY = 8;
 
 export async function compact(run: Run): Promise<void> {
-  if (!(await observe(run, (observer, observed) => observer.compacting?.(observed)))) return;
+  if (!(await observe(run, 'compacting'))) return;
   const state = run.chat.working;
   const { kept, loose } = planFold(state);
   const summary = loose.length >= WORTH_SUMMARISING && state.compactions === 0 ? await summarise(run, loose) : '';

@@ -20,7 +20,7 @@ import { chooseModel, configure } from './setup.ts';
 export async function drive(run: Run, task: Task): Promise<void> {
   if (!task.request.call) await chooseModel(run, task.request.effort);
   if (!run.chat.state.owner) await configure(run);
-  await observe(run, (observer, observed) => observer.starting?.(observed));
+  await observe(run, 'starting');
   for (let move = decide(run.chat.state); move; move = decide(run.chat.state)) {
     run.signal.throwIfAborted();
     await make(run, move);
@@ -47,20 +47,19 @@ async function make(run: Run, move: Move): Promise<void> {
       if (!(await settleInterrupted(run, move.started))) await passGate(run, move.started.call);
       return;
     case 'check-step': {
-      const heard = await observe(run, (observer, observed) => observer.stepEnding?.(observed));
+      const heard = await observe(run, 'stepEnding');
       if (!heard) return;
       const { step, steps, closing } = chat.working.task;
       return void chat.append({
         type: 'step.ended',
         index: step,
         summary: closing,
-        failing: heard.failing,
+        failing: heard.failing === true,
         lines: steps[step] && linesIn(netChanges(run.services.store.blobs, steps[step].changes)),
       });
     }
     case 'check-task':
-      if (await observe(run, (observer, observed) => observer.taskEnding?.(observed)))
-        chat.append({ type: 'task.checked' });
+      if (await observe(run, 'taskEnding')) chat.append({ type: 'task.checked' });
       return;
     case 'review':
       return review(run);

@@ -1,7 +1,7 @@
 /** The engine's face: all that the window, the terminal and evals can ask of a chat. */
 import { gist } from '../agent/clip.ts';
 import { fillPrompt } from '../agent/prompts.ts';
-import type { Decision } from '../protocol/approvals.ts';
+import type { Approval, Decision } from '../protocol/approvals.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import type { Grant } from '../protocol/files.ts';
 import { Problem } from '../protocol/problem.ts';
@@ -87,12 +87,11 @@ export function openEngine(services: Services, features: Feature[]): Engine {
   }
 
   async function decide(id: string, approval: number, decision: Decision): Promise<void> {
-    const current = (chat: Chat): NonNullable<NonNullable<Chat['state']['task']>['waiting']> => {
-      const waiting = chat.state.task?.waiting;
-      if (waiting?.id !== approval) throw new Problem('That question has been answered already.');
-      return waiting;
-    };
-    const asked = current(chats.get(id)).approval;
+    function current({ state }: Chat): Approval {
+      if (state.task?.waiting?.id !== approval) throw new Problem('That question has been answered already.');
+      return state.task.waiting.approval;
+    }
+    const asked = current(chats.get(id));
     if (asked.kind === 'step' && decision.verdict === 'reject') {
       await runner.settled(id);
       await runner.exclusively(id, undoStep);

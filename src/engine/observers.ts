@@ -2,6 +2,8 @@
 import type { EventBody } from '../protocol/events.ts';
 import type { Observed, Observer, Run, Verdict } from './run.ts';
 
+type Moment = 'starting' | 'briefing' | 'hearing' | 'stepEnding' | 'taskEnding' | 'compacting';
+type Heard = { added: string[]; failing?: boolean; refused?: boolean };
 type Ask<Answer> = (observer: Observer, run: Observed) => Promise<Answer | undefined> | undefined;
 
 /** The answers of those that have one, each asked only when the one before has been heard. */
@@ -14,19 +16,15 @@ export async function* answersOf<Answer>(run: Run, ask: Ask<Answer>): AsyncGener
   }
 }
 
-/** Undefined means that a verdict turned the task another way, and is on record. `refusal` is how a `refuse` is. */
-export async function observe(
-  run: Run,
-  ask: Ask<Verdict>,
-  refusal: () => EventBody[] = () => [],
-): Promise<{ added: string[]; failing: boolean } | undefined> {
-  const heard = { added: [] as string[], failing: false };
-  for await (const verdict of answersOf(run, ask)) {
+/** Undefined means that a verdict turned the task another way, and is on record. `text` is what `hearing` hears. */
+export async function observe(run: Run, moment: Moment, text = ''): Promise<Heard | undefined> {
+  const heard: Heard = { added: [] };
+  for await (const verdict of answersOf(run, (observer, observed) => observer[moment]?.(observed, text))) {
     run.signal.throwIfAborted();
-    if (verdict.do !== 'go-on')
-      return void run.chat.append(...(verdict.do === 'refuse' ? refusal() : [eventOf(verdict)]));
+    if (verdict.do === 'refuse') return { added: [], refused: true };
+    if (verdict.do !== 'go-on') return void run.chat.append(eventOf(verdict));
     if (verdict.text) heard.added.push(verdict.text);
-    heard.failing ||= verdict.failing === true;
+    heard.failing ||= verdict.failing;
   }
   run.signal.throwIfAborted();
   return heard;

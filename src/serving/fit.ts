@@ -65,7 +65,7 @@ export function recommend(rows: CatalogueRow[], hardware: Hardware): CatalogueRo
     const nominalGb = (pool.totalBytes / gibibyte) * 1.08;
     const row = rows.find(
       (each) =>
-        nominalGb >= (each.defaultFor[pool.kind] ?? Number.POSITIVE_INFINITY) &&
+        nominalGb >= (each.defaultFor[pool.kind] ?? Infinity) &&
         fitOf(each, hardware).fits &&
         contextIn(pool, each) > 0,
     );

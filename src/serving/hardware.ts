@@ -13,7 +13,7 @@ export async function readHardware(home: string, env: NodeJS.ProcessEnv): Promis
     ...cards,
     appleSilicon: process.platform === 'darwin' && process.arch === 'arm64',
     cores: availableParallelism(),
-    memoryBytes: Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY),
+    memoryBytes: Math.min(totalmem(), process.constrainedMemory() || Infinity),
     freeDiskBytes,
     engine,
   };

@@ -2,7 +2,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { App } from '../app/app.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
-import type { RecordTable } from '../protocol/storage.ts';
 import { TraceExport } from '../protocol/traces.ts';
 
 const KEY = 'trace-key';
@@ -16,7 +15,7 @@ export type Exporting = {
 
 export function startExporting(app: App, onFailure: (message: string) => void = () => {}): Exporting {
   const { store, secrets } = app;
-  const table: RecordTable<TraceExport> = store.records('trace-export', TraceExport);
+  const table = store.records('trace-export', TraceExport);
   const current = (): TraceExport => table.get('user') ?? TraceExport.parse({});
   /** Each chat's first event that has not been exported. */
   const unsent = new Map<string, number>();
@@ -25,22 +24,13 @@ export function startExporting(app: App, onFailure: (message: string) => void = 
   let failure: string | undefined;
 
   async function send(chat: string, since: number, head: number): Promise<void> {
-    const [{ sendSpans }, { eventsOf, tasksIn }, { createRedactor, learnFromEvents }, { linesOf }] = await Promise.all([
-      import('./otlp.ts'),
-      import('./spans.ts'),
-      import('./redact.ts'),
-      import('./replay.ts'),
-    ]);
-    const line = store.log.line(head);
-    const started = tasksIn(line).at(-1);
-    if (!started) return;
-    const redactor = createRedactor(await secrets.values(), process.env);
-    await learnFromEvents(redactor, [...linesOf(store, chat, line).values()].flat());
-    await sendSpans(chat, eventsOf(line, started), since, {
+    const { sendSpans } = await import('./otlp.ts');
+    await sendSpans(app, {
+      chat,
+      since,
+      head,
       settings: current(),
       key: await secrets.get(KEY),
-      redactor,
-      store,
       signal: closing.signal,
     });
     failure = undefined;

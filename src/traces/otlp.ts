@@ -4,37 +4,38 @@ import { ROOT_CONTEXT, SpanKind, SpanStatusCode, TraceFlags, trace as tracing } 
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
 import { resourceFromAttributes } from '@opentelemetry/resources';
 import { AlwaysOnSampler, type ReadableSpan, TracerProvider } from '@opentelemetry/sdk-trace';
+import type { App } from '../app/app.ts';
 import type { TraceExport } from '../protocol/traces.ts';
-import type { Store } from '../store/store.ts';
 import { type Described, describeSpan, describeTask, sharedAttributes } from './attributes.ts';
 import { wholeFrameOf } from './frames.ts';
-import type { Redactor } from './redact.ts';
-import { type TaskEvents, traceOf } from './spans.ts';
+import { createRedactor, learnFromEvents } from './redact.ts';
+import { linesOf } from './replay.ts';
+import { eventsOf, tasksIn, traceOf } from './spans.ts';
 
 const BATCH = 20;
 const TIMEOUT_MS = 5_000;
 
-export type Delivery = {
-  settings: TraceExport;
-  key: string | undefined;
-  redactor: Redactor;
-  store: Store;
-  signal: AbortSignal;
-};
+type Delivery = { chat: string; since: number; head: number; settings: TraceExport; key?: string; signal: AbortSignal };
 
 /**
  * Sends the spans that ended at event `since` or later, and the task's own once it has finished. Ids follow from the
  * events, so the parts that different processes send make one trace.
  */
-export async function sendSpans(chat: string, task: TaskEvents, since: number, delivery: Delivery): Promise<void> {
-  const { settings, redactor, store, signal } = delivery;
+export async function sendSpans({ store, secrets }: App, delivery: Delivery): Promise<void> {
+  const { chat, since, settings, signal } = delivery;
+  const line = store.log.line(delivery.head);
+  const started = tasksIn(line).at(-1);
+  if (!started) return;
+  const task = eventsOf(line, started);
+  const redactor = createRedactor(await secrets.values(), process.env);
+  await learnFromEvents(redactor, [...linesOf(store, chat, line).values()].flat());
   const trace = redactor.clean(traceOf(store, task));
   const idOf = (event: number | 'trace', length: number): string =>
-    hash('sha256', `${chat} ${task.started.at} ${event}`).slice(0, length);
+    hash('sha256', `${chat} ${started.at} ${event}`).slice(0, length);
   const traceId = idOf('trace', 32);
   const root = tracing.setSpanContext(ROOT_CONTEXT, {
     traceId,
-    spanId: idOf(task.started.id, 16),
+    spanId: idOf(started.id, 16),
     traceFlags: TraceFlags.SAMPLED,
   });
 
@@ -48,7 +49,7 @@ export async function sendSpans(chat: string, task: TaskEvents, since: number, d
       { onStart() {}, onEnd: (span) => void ended.push(span), forceFlush: async () => {}, shutdown: async () => {} },
     ],
   });
-  const exporter = new OTLPTraceExporter({ ...addressOf(settings, delivery.key), timeoutMillis: TIMEOUT_MS });
+  const exporter = new OTLPTraceExporter({ ...addressOf(delivery), timeoutMillis: TIMEOUT_MS });
   const flush = (): Promise<void> =>
     new Promise((resolve, reject) =>
       exporter.export(ended.splice(0), ({ error }) => (error ? reject(error) : resolve())),
@@ -76,23 +77,14 @@ export async function sendSpans(chat: string, task: TaskEvents, since: number, d
     }
     const finished = task.events.find((event) => event.type === 'task.finished' && event.id >= since);
     if (finished)
-      record(
-        task.started.id,
-        describeTask(trace, settings.content),
-        task.started.at,
-        finished.at - task.started.at,
-        false,
-      );
+      record(started.id, describeTask(trace, settings.content), started.at, finished.at - started.at, false);
     if (ended.length > 0) await flush();
   } finally {
     void exporter.shutdown();
   }
 }
 
-function addressOf(
-  { url, publicKey }: TraceExport,
-  key: string | undefined,
-): { url: string; headers: Record<string, string> } {
+function addressOf({ settings: { url, publicKey }, key }: Delivery): { url: string; headers: Record<string, string> } {
   const base = url.replace(/\/+$/, '').replace(/\/v1\/traces$/, '');
   if (!publicKey) return { url: `${base}/v1/traces`, headers: key ? { authorization: key } : {} };
   return {

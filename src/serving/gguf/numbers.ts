@@ -4,7 +4,7 @@ export const blockBytes = 2 + blockLength;
 export function fromHalf(bits: number): number {
   const exponent = (bits >> 10) & 31;
   const fraction = bits & 1023;
-  const special = fraction ? Number.NaN : Number.POSITIVE_INFINITY;
+  const special = fraction ? Number.NaN : Infinity;
   const size = exponent === 31 ? special : exponent ? (1024 + fraction) * 2 ** (exponent - 25) : fraction * 2 ** -24;
   return bits & 0x8000 ? -size : size;
 }

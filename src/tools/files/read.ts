@@ -35,7 +35,7 @@ export const readFile = defineTool({
         if (!bytes) throw await noSuchFile(ws, place);
         const file = decodeText(bytes);
         if (!file) throw new Problem(`${place.relative} is a binary file of ${bytes.length} bytes, not text.`);
-        const part = page(file.text, offset || 1, limit || Number.POSITIVE_INFINITY, outputChars);
+        const part = page(file.text, offset || 1, limit || Infinity, outputChars);
         return { ...part, seen: { [place.relative]: hashOf(bytes) } };
       },
     };

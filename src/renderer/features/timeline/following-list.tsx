@@ -35,7 +35,7 @@ export function FollowingList({ rows, draw, foot, move, onEarlier }: FollowingLi
     overscan: 10,
     anchorTo: 'end',
     // Whether the list is at its end is the user's wish, not a distance.
-    scrollEndThreshold: following ? Number.POSITIVE_INFINITY : -1,
+    scrollEndThreshold: following ? Infinity : -1,
   });
 
   // Measuring the rows moves the list, and may come after the observer below has had its turn.

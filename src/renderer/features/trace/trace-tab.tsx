@@ -41,7 +41,7 @@ function TaskTrace({ chat, trace }: { chat: string; trace: Trace }): ReactNode {
   // Until a frame is picked, the view follows the latest.
   const [picked, pick] = useState<number>();
   const { spans, totals, overridden, original } = trace;
-  const index = Math.min(picked ?? Number.POSITIVE_INFINITY, spans.length - 1);
+  const index = Math.min(picked ?? Infinity, spans.length - 1);
   const span = spans[index];
   const turns = spans.filter(({ model }) => model && !model.aside);
   const turn = turns.findLast(({ id }) => span && id <= span.id) ?? turns[0];
