@@ -5,18 +5,17 @@ import { join } from 'node:path';
 import type { SandboxStatus } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { type TemporaryFolder, temporaryFolder } from '../files.ts';
-import { type Confining, runConfined } from '../sandbox/confine.ts';
+import { type Confined, type Confining, runConfined } from '../sandbox/confine.ts';
 import { obtainSandbox } from '../sandbox/probe.ts';
 import { type Jobs, openJobs, type Started } from './jobs.ts';
-import { type Ran, runProcess } from './run.ts';
+import { runProcess } from './run.ts';
 
-type ShellRun = Omit<Confining, 'onPort'> & {
+export type ShellRun = Omit<Confining, 'onPort'> & {
   unsandboxed?: boolean;
   /** Sends errors down the output stream, which is the only way to keep the two in their true order. */
   merged?: boolean;
 };
-/** `blocked` is what the sandbox refused: `host` or `localhost:port`. */
-export type ShellRan = Ran & { blocked: string[]; sandboxed: boolean };
+export type ShellRan = Confined & { sandboxed: boolean };
 
 export type Shell = {
   sandbox(): Promise<SandboxStatus>;
@@ -51,7 +50,13 @@ export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: 
     const { unsandboxed, merged, hosts = [], onPort, ...rest } = options;
     const command = merged && process.platform !== 'win32' ? `exec 2>&1; ${line}` : line;
     if (!existsSync(root)) throw new Problem(`The folder ${root} no longer exists, so nothing can run in it.`);
-    if (unsandboxed) return { ...(await runProcess({ ...rest, command, cwd: root })), blocked: [], sandboxed: false };
+    if (unsandboxed)
+      return {
+        ...(await runProcess({ ...rest, command, cwd: rest.cwd ?? root })),
+        blocked: [],
+        hindrances: [],
+        sandboxed: false,
+      };
     const sandbox = await obtain();
     if ('why' in sandbox) throw new Problem(`The command was not run. ${sandbox.why}`);
     mkdirSync(join(home, 'caches'), { recursive: true });

@@ -29,8 +29,13 @@ const SEARCH_DEPTH = 3;
 const SEARCH_FOLDERS = 500;
 const NOT_SEARCHED = new Set(['node_modules', '.venv', 'venv', 'target', 'vendor']);
 
-export function accessFor({ root, home, scratch, caches, alsoReadable }: SandboxFolders): Filesystem {
-  const writable = [root, scratch, caches];
+type Opening = { folders?: string[]; access?: { writable: string[]; frozen: string[] }; discard?: boolean };
+
+export function accessFor(
+  { root, home, scratch, caches, alsoReadable }: SandboxFolders,
+  { folders = [], access, discard }: Opening,
+): Filesystem {
+  const writable = discard ? [scratch] : [root, scratch, caches, ...folders, ...(access?.writable ?? [])];
   const credentials = CREDENTIALS.map((name) => join(homedir(), name)).filter((path) => existsSync(path));
   const hidden = [home, ...credentials];
   // The library leaves these writable unasked.
@@ -39,12 +44,15 @@ export function accessFor({ root, home, scratch, caches, alsoReadable }: Sandbox
   const others = [...freebies, ...[...credentials, ...ownData].filter((path) => isInside(root, path))];
   const frozen = [...RESERVED.map((name) => join(root, name)), ...guardedIn(root, hidden), ...others]
     .filter((path) => !writable.some((open) => isInside(path, open)))
+    .concat(access?.frozen ?? [])
     .filter((path) => process.platform !== 'linux' || existsSync(path));
   const literal = (paths: string[]): Filesystem['denyRead'] =>
     [...new Set(paths)].map((path) => ({ path, literal: true }));
   return {
     denyRead: literal(hidden),
-    allowRead: literal([...writable, ...alsoReadable].filter((path) => hidden.some((dark) => isInside(dark, path)))),
+    allowRead: literal(
+      [root, caches, ...writable, ...alsoReadable].filter((path) => hidden.some((dark) => isInside(dark, path))),
+    ),
     allowWrite: literal(writable),
     denyWrite: literal(frozen),
   };

@@ -10,9 +10,30 @@ import { publishPorts } from './publish.ts';
 import type { Runtime } from './runtime.ts';
 
 export type Confining = Pick<RunOptions, 'seconds' | 'signal' | 'onOutput' | 'env'> & {
+  /** Absolute, and inside the root. */
+  cwd?: string;
   hosts?: string[];
+  /** Outside folders that the user opened. */
+  folders?: string[];
+  /** Variables that pass although they look secret. */
+  variables?: string[];
+  /** Absolute paths that are opened despite the guards, and paths that stay read-only within them. */
+  access?: { writable: string[]; frozen: string[] };
+  /** Nothing that the command writes reaches the project, an opened folder, or anything that later commands run. */
+  discard?: boolean;
+  /** Holds a connection to a blocked host or local port until it is answered. The time limit waits too. */
+  ask?(host: string): Promise<boolean>;
   /** Opens the ports that the command listens on to this machine, and is told of each. */
   onPort?(port: number): void;
+};
+
+export type Confined = Ran & {
+  /** What the sandbox refused: a host, `localhost:port`, or an absolute outside folder. */
+  blocked: string[];
+  /** A sentence on each way in which the sandbox caused this failure. */
+  hindrances: string[];
+  /** What became of the writes of a `discard` command. */
+  writes?: 'discarded' | 'refused';
 };
 
 /**
@@ -32,11 +53,14 @@ export async function runConfined(
   runtime: Runtime,
   folders: SandboxFolders,
   command: string,
-  { hosts = [], onPort, ...running }: Confining,
-): Promise<Ran & { blocked: string[] }> {
+  { hosts = [], onPort, cwd = folders.root, ...running }: Confining,
+): Promise<Confined> {
   const serving = onPort && process.platform === 'linux';
   const relayed = portsToRelay(hosts);
-  const { outer, restore } = splitEnvironment(sandboxEnvironment(process.env, folders.caches), running.env ?? {});
+  const { outer, restore } = splitEnvironment(
+    sandboxEnvironment(process.env, folders.caches, running.variables),
+    running.env ?? {},
+  );
   const script = [
     // The library would send private addresses past the proxy, where they could be neither allowed nor reported.
     `export TMPDIR=${quote(folders.scratch)} NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1`,
@@ -51,15 +75,15 @@ export async function runConfined(
 
   const undo = [holdReservedNames(folders.root)];
   try {
-    const wrapped = await runtime.wrap(script, accessFor(folders));
+    const wrapped = await runtime.wrap(script, accessFor(folders, running));
     undo.push(wrapped.done);
     wrapped.allow(allowed.flatMap(spellings));
 
     const ran = await runProcess({
       ...running,
       command: wrapped.argv,
-      cwd: folders.root,
-      env: { ...outer, PWD: folders.root, JUNIOR_COMMAND: command },
+      cwd,
+      env: { ...outer, PWD: cwd, JUNIOR_COMMAND: command },
       onStart(leader, input) {
         if (!serving) return void input.end();
         const allow = (meeting: number): void => {
@@ -71,7 +95,10 @@ export async function runConfined(
     });
     const remote = wrapped.refused().map((host) => (localPortOf(host) ? plainHost(host) : host.replace(/:\d+$/, '')));
     const local = portsMissed(command, ran.output).map((port) => `localhost:${port}`);
-    return { ...ran, blocked: [...new Set([...remote, ...local])].filter((host) => !allowed.includes(host)) };
+    const blocked = [...new Set([...remote, ...local])].filter((host) => !allowed.includes(host));
+    const hindrances =
+      blocked.length > 0 ? [`The sandbox blocked ${blocked.join(', ')}. Only the user can allow it.`] : [];
+    return { ...ran, blocked, hindrances, ...(running.discard && { writes: 'refused' }) };
   } finally {
     for (const step of undo.reverse()) step();
   }

@@ -36,9 +36,14 @@ const CACHES = {
 };
 
 /** To lay over `inherited`: what must not pass is `undefined`. */
-export function sandboxEnvironment(inherited: NodeJS.ProcessEnv, caches: string): NodeJS.ProcessEnv {
+export function sandboxEnvironment(
+  inherited: NodeJS.ProcessEnv,
+  caches: string,
+  passed: string[] = [],
+): NodeJS.ProcessEnv {
   const harmless = (name: string, value: string): boolean =>
-    NEEDED.some((form) => form.test(name)) && !SECRET_NAME.test(name) && !PASSWORD_IN_URL.test(value);
+    passed.includes(name) ||
+    (NEEDED.some((form) => form.test(name)) && !SECRET_NAME.test(name) && !PASSWORD_IN_URL.test(value));
   const all = Object.entries({ ...carriedOver(), ...inherited });
   return {
     ...Object.fromEntries(all.map(([name, value = '']) => [name, harmless(name, value) ? value : undefined])),
