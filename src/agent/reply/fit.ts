@@ -1,8 +1,8 @@
 /** Gives arguments the names and types that the tool's schema asks for, wherever nothing is lost by it. */
 import type { Repair } from '../../protocol/model.ts';
+import { argumentRenames } from '../../protocol/names.ts';
 import { type JsonObject, type ToolSpec, typeOfValue } from '../../protocol/tools.ts';
 import { isStrictJson, type Literal, type ObjectLiteral, plainValue, stringIn, wholeLiteral } from './literal.ts';
-import { argumentRenames } from './names.ts';
 import { type Shape, shapesOf } from './schema.ts';
 
 type Fitting = { tool: ToolSpec; repairs: Repair[]; writesJson: boolean };

@@ -1,10 +1,10 @@
 /** Turns what a server streamed into a reply that is safe to act on. */
 import type { CallStyle, RawReply, Repair, Reply } from '../../protocol/model.ts';
+import { toolNamed } from '../../protocol/names.ts';
 import type { Call, ToolSpec } from '../../protocol/tools.ts';
 import { NOTHING_SAID } from '../messages.ts';
 import { readConstrained } from './constrained.ts';
 import { fitArguments } from './fit.ts';
-import { toolNamed } from './names.ts';
 import { type Content, readContent, unfenced } from './text-calls.ts';
 import { readArguments, type WrittenCall } from './written.ts';
 

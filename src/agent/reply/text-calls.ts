@@ -1,7 +1,8 @@
 /** Reads a reply's content: its words, its thinking, and the calls that it makes in text. */
+
+import { toolNamed } from '../../protocol/names.ts';
 import type { ToolSpec } from '../../protocol/tools.ts';
 import { readCallsAt } from './forms.ts';
-import { toolNamed } from './names.ts';
 import { callsOf, joined, type Segment, segmentsOf } from './segments.ts';
 import type { WrittenCall } from './written.ts';
 

@@ -64,11 +64,27 @@ export function callsIn(literal: Literal): WrittenCall[] | undefined {
   const { fields, source } = literal;
   const wrapped = fields.get('tool_calls') ?? fields.get('function');
   if (wrapped && stringIn(wrapped) === undefined) return callsIn(wrapped);
-  const name = NAME_KEYS.map((key) => stringIn(fields.get(key))).find(Boolean);
+  const nameKey = NAME_KEYS.find((key) => stringIn(fields.get(key)));
+  const name = stringIn(fields.get(nameKey ?? ''));
+  const argsKey = ARGUMENT_KEYS.find((key) => fields.has(key));
   // With a description it is a tool's definition, which looks much like a call.
-  if (!name || fields.has('description')) return undefined;
-  const args = ARGUMENT_KEYS.map((key) => fields.get(key)).find(Boolean);
-  if (args) return readArguments(name, stringIn(args) ?? args.source);
-  const beside = [...fields].filter(([key]) => ![...NAME_KEYS, 'id', 'type'].includes(key));
+  if (!name || (fields.has('description') && argsKey !== 'arguments')) return undefined;
+  const beside = [...fields].filter(([key, field]) => key !== nameKey && key !== argsKey && !isEnvelope(key, field));
+  const args = fields.get(argsKey ?? '');
+  if (args) return readArguments(name, stringIn(args) ?? args.source).map((call) => joined(call, beside));
   return [{ name, args: { kind: 'object', fields: new Map(beside), source } }];
+}
+
+function isEnvelope(key: string, field: Literal): boolean {
+  if (key === 'type') return /^(function|tool)(_call|_use)?$/.test(stringIn(field) ?? '');
+  return ['id', 'call_id', 'tool_call_id', 'index'].includes(key);
+}
+
+/** A brace that closed too early leaves arguments beside the rest. */
+function joined(call: WrittenCall, beside: [string, Literal][]): WrittenCall {
+  if ('problem' in call || beside.length === 0) return call;
+  const { name, args } = call;
+  const [twice] = beside.find(([key, { source }]) => (args.fields.get(key)?.source ?? source) !== source) ?? [];
+  if (twice) return { name, cut: false, problem: `"${twice}" is given twice. Nothing ran. Call ${name} again.` };
+  return { ...call, mended: true, args: { ...args, fields: new Map([...args.fields, ...beside]) } };
 }
