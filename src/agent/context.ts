@@ -1,14 +1,18 @@
 /** How full the model's window is, and how much of it a reply or a tool's output may take. */
+
+import { bytesOf } from '../protocol/bytes.ts';
 import type { ContextUse } from '../protocol/chats.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
+import type { Call } from '../protocol/tools.ts';
 import { type Message, tokensOf } from './messages.ts';
-import type { State, Working } from './state.ts';
+import { type State, traitsOf, type Working } from './state.ts';
 
 /** A reply needs at least this much room to be worth asking for. */
 export const LEAST_REPLY = 256;
-const MOST_OUTPUT_CHARS = 30_000;
-const LEAST_OUTPUT_CHARS = 600;
-const CHARS_PER_TOKEN = 3;
+const MOST_OUTPUT_BYTES = 30_000;
+const LEAST_OUTPUT_BYTES = 600;
+const CHANGE_RESULT_BYTES = 100;
+const BYTES_PER_TOKEN = 3;
 const MOST_DENSITY = 3;
 const SMALL_WINDOW = 16_384;
 
@@ -71,10 +75,22 @@ export function nearsBudget({ task, limits }: Working): boolean {
   return task.tally.tokens > limits.tokenBudget * 0.7;
 }
 
-/** The results of one reply's calls share a fifth of the window. */
-export function outputChars(state: Working): number {
-  const share = (windowOf(state) / 5 / Math.max(1, state.task.batch)) * CHARS_PER_TOKEN;
-  return Math.floor(Math.min(MOST_OUTPUT_CHARS, Math.max(LEAST_OUTPUT_CHARS, share)));
+/**
+ * The bytes that the result of the call in hand may take. The results of one reply share a fifth of the window, and
+ * what one does not need goes to the others. `sizes` are those of later results, by call id, where they are known.
+ */
+export function outputChars(state: Working, sizes: Record<string, number | undefined> = {}): number {
+  const { messages, task, density } = state;
+  const whole = ((windowOf(state) / 5) * BYTES_PER_TOKEN) / Math.max(1, density);
+  const given =
+    task.calls.length > 0 ? messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1) : [];
+  let left = whole - given.reduce((sum, { text }) => sum + bytesOf(text), 0);
+  const guess = (call: Call): number =>
+    traitsOf(state, call)?.kind === 'change' ? CHANGE_RESULT_BYTES : whole / task.batch / 2;
+  const needs = task.calls.slice(1).map((call) => Math.min(MOST_OUTPUT_BYTES, sizes[call.id] ?? guess(call)));
+  for (const [at, need] of needs.sort((a, b) => a - b).entries())
+    left -= Math.min(need, left / (needs.length - at + 1));
+  return Math.floor(Math.min(MOST_OUTPUT_BYTES, Math.max(LEAST_OUTPUT_BYTES, left)));
 }
 
 export function contextUse(state: State): ContextUse {

@@ -122,9 +122,9 @@ test('capped text fits its limit and splits no character', async () => {
     fc.integer({ min: 50, max: 300 }),
     (whole, limit) => {
       const { text } = capOutput(whole, limit, 'More.');
-      expect(text.length).toBeLessThanOrEqual(limit);
+      expect(Buffer.byteLength(text)).toBeLessThanOrEqual(limit);
       expect(text).toBe(text.toWellFormed().replaceAll('\ufffd', ''));
-      expect(text).toContain(whole.length > limit ? CUT_MARK : whole);
+      expect(text).toContain(Buffer.byteLength(whole) > limit ? CUT_MARK : whole);
     },
   );
   await fc.assert(property, { seed: 1 });
