@@ -73,7 +73,7 @@ export function startOf({ call, report, planning }: EventOf<'task.started'>): Po
   return { node: call ? 'finish' : 'brief', role: report ? 'reader' : planning ? 'planner' : 'executor', step: 0 };
 }
 
-/** Where a reply with no call leads. A planner's is the answer to a question. */
+/** Where a reply with no call leads, or one that finishes its step. A planner's is the answer to a question. */
 const AFTER_CLOSING: Record<Role, Node> = {
   planner: 'finish',
   executor: 'check-step',
@@ -97,7 +97,8 @@ const EDGES: Edges = {
     node: 'model',
     role: why === 'answer' ? 'finalizer' : why === 'report' ? 'reporter' : role,
   }),
-  'tool.finished': (_, { result }) => (result.report ? { node: 'check-task' } : {}),
+  'tool.finished': ({ role }, { result: { report, finish } }) =>
+    report ? { node: 'check-task' } : finish && !finish.blocked ? { node: AFTER_CLOSING[role] } : {},
   'step.started': (_, { index }) => ({ node: 'model', step: index }),
   'step.ended': (task, { failing }) =>
     task.steps.length > 0 && (task.request.approvals !== 'plan' || failing) ? { node: 'review-step' } : afterStep(task),

@@ -40,9 +40,12 @@ function mustCall({ task, messages, opening }: Working): boolean {
 function isAllowed(state: Working, { readOnly, traits }: ToolSpec): boolean {
   const { task } = state;
   if (traits?.needs === 'repository' && task.noGit) return false;
+  // A message ends a step as well, and nothing is gained by a second way.
+  if (traits?.kind === 'finish' || (traits?.kind === 'job' && !task.firstJob)) return false;
+  if (traits?.kind === 'question' && !hasMetTrouble(task)) return false;
   switch (task.role) {
     case 'planner':
-      return readOnly || traits?.kind === 'plan';
+      return readOnly || ['plan', 'command', 'job', 'question'].includes(traits?.kind ?? '');
     case 'executor':
       if (traits?.needs === 'look') return hasLooked(state);
       return traits?.kind !== 'plan' || (task.request.planning && hasMetTrouble(task));

@@ -30,6 +30,7 @@ export function applyReply(state: Working, { reply, kept, usage, timing }: Event
       calls,
       batch: calls.length,
       batchInvalid: false,
+      batchFailed: false,
       fault,
       failure: undefined,
       decided: undefined,
@@ -49,7 +50,7 @@ export function applyReply(state: Working, { reply, kept, usage, timing }: Event
 export function applyStart(state: Working, started: EventOf<'tool.started'>): Working {
   const { task } = state;
   const { snapshot, call, intent } = started;
-  const spent = intent.kind === 'command' && intent.command === state.released;
+  const spent = intent.kind === 'command' && intent.command === state.released?.command;
   const startsJob = snapshot && intent.kind === 'command' && call.args.background === true;
   const firstJob = task.firstJob ?? (startsJob ? { snapshot, journalled: task.changes.length } : undefined);
   return withTask(spent ? { ...state, released: undefined } : state, { running: started, journalled: false, firstJob });
@@ -62,14 +63,19 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
   const kind = traitsOf(state, call)?.kind;
   const key = effectKey(call, kind);
   // A write's second answer differs from its first ("already applied"), and is no news.
-  const findsOut = outcome !== 'cached' && (kind === undefined || kind === 'read' || kind === 'command');
+  const findsOut = outcome !== 'cached' && (kind === undefined || ['read', 'command', 'job'].includes(kind));
   const progress = noteCall(task.tally.progress, call, findsOut ? result : undefined);
+  const ranOnce = outcome === 'ran' && task.access.once?.command === String(call.args.command).trim();
+  const spent = ranOnce && !(result.failed && result.blocked);
   const failedChange = kind === 'change' && outcome === 'ran' && result.failed;
   return withTask(
     { ...addMessage(state, { role: 'tool', call, text: result.text }), seen, cut: state.cut || result.cut === true },
     {
       calls: task.calls.filter(({ id }) => id !== call.id),
       batchInvalid: task.batchInvalid || invalid,
+      batchFailed: task.batchFailed || result.failed === true,
+      closing: result.finish?.summary ?? task.closing,
+      access: spent ? { ...task.access, once: undefined } : task.access,
       running: undefined,
       journalled: false,
       decided: undefined,

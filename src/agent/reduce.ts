@@ -65,7 +65,9 @@ function apply(state: State, event: ChatEvent): State {
       return { ...state, model, limits, ...(!same && { density: 1, overflowedAt: undefined }) };
     }
     case 'command.released':
-      return { ...state, released: event.command };
+      return { ...state, released: { command: event.command, cwd: event.cwd } };
+    case 'access.decided':
+      return inTask(applyAccess, event);
     case 'guide.loaded':
       return { ...state, guides: [...state.guides, event.guide] };
     case 'message.queued':
@@ -142,9 +144,22 @@ function tokensOfTools({ setup }: EventOf<'chat.configured'>): number {
   return estimateTokens(JSON.stringify(setup.tools.map(({ traits: _, ...sent }) => sent)));
 }
 
-function applyBrief(state: Working, { text, noGit }: EventOf<'task.briefed'>): Working {
+function applyBrief(state: Working, { text, noGit, snapshot }: EventOf<'task.briefed'>): Working {
   const told = addUserWords(state, text);
-  return withTask({ ...told, opening: told.messages.length - 1 }, { brief: text, noGit });
+  const firstJob = snapshot ? { snapshot, journalled: state.task.changes.length } : undefined;
+  return withTask({ ...told, opening: told.messages.length - 1 }, { brief: text, noGit, firstJob });
+}
+
+function applyAccess(state: Working, { targets, scope, command }: EventOf<'access.decided'>): Working {
+  const { open, refused, once } = state.task.access;
+  // What one command needs may come to light over several runs.
+  const earlier = once && once.command === command ? once.targets : [];
+  const access = {
+    open: scope === 'task' ? [...open, ...targets] : open,
+    refused: scope === 'refused' ? [...refused, ...targets] : refused,
+    once: scope === 'once' && command ? { command, targets: [...earlier, ...targets] } : once,
+  };
+  return withTask(state, { access });
 }
 
 function startStep(state: Working): Working {
@@ -178,7 +193,9 @@ function applyDecision(before: Working, { decision }: EventOf<'approval.decided'
   const { waiting, corrections, steps, step } = before.task;
   if (!waiting) return before;
   const { approval } = waiting;
-  const said = wordsOfUser(decision);
+  const words = wordsOfUser(decision);
+  // An answer means little without its question.
+  const said = words && approval.kind === 'question' ? `${approval.question}\n${words}` : words;
   const state = withTask(
     before,
     {

@@ -1,4 +1,4 @@
-import type { Approval, Decision } from '../protocol/approvals.ts';
+import type { AccessQuestion, Approval, Decision } from '../protocol/approvals.ts';
 import type { CheckRun } from '../protocol/checks.ts';
 import type { EventOf, Pause, Setup } from '../protocol/events.ts';
 import type { Commit, FileChange, Grant, LineCounts } from '../protocol/files.ts';
@@ -77,11 +77,14 @@ export type Task = Position & {
   calls: Call[];
   batch: number;
   batchInvalid: boolean;
+  batchFailed: boolean;
   /** A call that started and has no result: after a crash, it needs recovery. */
   running?: EventOf<'tool.started'>;
   /** What it changed is in the journal already. */
   journalled: boolean;
-  /** When its first background job started: the folder, and the length of `changes`. */
+  /** What the user opened to this task's commands, what they refused, and what one command has for its next run. */
+  access: { open: string[]; refused: string[]; once?: AccessQuestion };
+  /** Since when a background job has been running in it: the folder, and the length of `changes`. */
   firstJob?: { snapshot: string; journalled: number };
   /** Calls whose outcome is unknown, by `effectKey`. */
   unknown: string[];
@@ -161,7 +164,7 @@ export type State = {
   /** Files were rewound, and the model has not been told. */
   rewound: boolean;
   /** A command that the user let out of the sandbox, for one run. */
-  released?: string;
+  released?: { command: string; cwd?: string };
 
   queued: string[];
   task?: Task;
@@ -209,6 +212,11 @@ export function isWorking(state: State): state is Working {
   return state.task !== undefined;
 }
 
+/** Until a plan is approved, and with `read` access, commands may run but change nothing. */
+export function onlyLooks({ task, grant }: Working): boolean {
+  return task.role !== 'executor' || grant?.access === 'read';
+}
+
 export function traitsOf({ setup }: State, { name }: Call): ToolTraits | undefined {
   return setup.tools.find((tool) => tool.name === name)?.traits;
 }
@@ -222,6 +230,8 @@ export function newTask(request: EventOf<'task.started'>, position: Position): T
     calls: request.call ? [request.call] : [],
     batch: 0,
     batchInvalid: false,
+    batchFailed: false,
+    access: { open: [], refused: [] },
     journalled: false,
     unknown: [],
     failedChanges: 0,

@@ -2,13 +2,13 @@
  * Gives an event the words that it adds to the conversation, just before it is stored. The reducer only appends them,
  * so a change here alters no chat that exists.
  */
-import { type Approval, type Decision, wordsOfUser } from '../protocol/approvals.ts';
+import { type Approval, accessWords, type Decision, findingLines, wordsOfUser } from '../protocol/approvals.ts';
 import type { EventBody, Told } from '../protocol/events.ts';
 import type { Reply } from '../protocol/model.ts';
 import type { Call } from '../protocol/tools.ts';
 import { NOTHING_SAID } from './messages.ts';
 import { fillPrompt, numbered, type PromptName } from './prompts.ts';
-import { isWorking, type State, type Working } from './state.ts';
+import { isWorking, type State, traitsOf, type Working } from './state.ts';
 
 export function withFinalWords(state: State, event: EventBody): EventBody {
   if (!isWorking(state)) return event;
@@ -43,7 +43,8 @@ function keptOf({ model }: Working, reply: Reply): { text?: string; reasoning?: 
   return { ...(text !== reply.text && { text }), ...(dropsReasoning && { reasoning: '' }) };
 }
 
-function toldOfDecision({ task, setup }: Working, approval: Approval, decision: Decision): Told[] {
+function toldOfDecision(state: Working, approval: Approval, decision: Decision): Told[] {
+  const { task, setup } = state;
   const said = wordsOfUser(decision);
   const fill = (name: PromptName, steps: string = ''): string =>
     fillPrompt(setup.prompts, name, { feedback: said, reason: said, steps });
@@ -54,11 +55,27 @@ function toldOfDecision({ task, setup }: Working, approval: Approval, decision: 
       const answer = ({ approve, revise: 'plan-revise', reject: 'plan-rejected' } as const)[decision.verdict];
       return task.calls.map((call, at) => result(call, fill(at === 0 ? answer : 'skipped', steps)));
     }
+    case 'question': {
+      // The calls after it were made without the answer. Further questions still stand.
+      const settled = task.calls.filter((call, at) => at === 0 || traitsOf(state, call)?.kind !== 'question');
+      return settled.map((call, at) => result(call, fill(at > 0 ? 'skipped' : said ? 'answered' : 'unanswered')));
+    }
+    case 'access': {
+      const allowed = decision.verdict === 'approve';
+      const access = accessWords(approval.targets);
+      const text = fillPrompt(setup.prompts, allowed ? 'access-allowed' : 'access-refused', { access });
+      // The calls after it counted on the command that failed.
+      const skipped = task.calls.map((call) => result(call, fill('skipped')));
+      return [{ as: 'note', text }, ...skipped, ...(said ? [{ as: 'user', text: said } as const] : [])];
+    }
     case 'step':
       if (decision.verdict === 'approve') return [];
       return [{ as: 'user', text: fill(decision.verdict === 'revise' ? 'step-rework' : 'step-undone') }];
-    case 'findings':
-      return decision.verdict === 'revise' ? [{ as: 'user', text: fill('findings') }] : [];
+    case 'findings': {
+      if (decision.verdict === 'revise') return [{ as: 'user', text: fill('findings') }];
+      const feedback = findingLines(approval.findings);
+      return [{ as: 'note', text: fillPrompt(setup.prompts, 'findings-dismissed', { feedback }) }];
+    }
     case 'sensors':
       return said ? [{ as: 'user', text: said }] : [];
     case 'call':

@@ -7,10 +7,10 @@ import { ModelFlags } from '../engine/chat-models.ts';
 import type { ModelSource } from '../engine/services.ts';
 import { CallStyle } from '../protocol/model.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
-import { Limits, Settings } from '../protocol/settings.ts';
+import { Limits, type Rule, Settings } from '../protocol/settings.ts';
 import { decodeText } from '../workspace/text.ts';
 
-export type SettingFlags = { limit?: Partial<Limits>; prompts?: Record<string, string> };
+export type SettingFlags = { limit?: Partial<Limits>; prompts?: Record<string, string>; allowHost?: string[] };
 
 export type TaskFlags = ModelFlags & SettingFlags & { yes?: boolean; json?: boolean };
 
@@ -38,6 +38,12 @@ function limit(text: string, earlier: Partial<Limits> = {}): Partial<Limits> {
   const parsed = Limits.shape[name as keyof Limits].safeParse(Number(value));
   if (!parsed.success) throw new InvalidArgumentError(objectionsOf(parsed.error));
   return { ...earlier, [name]: parsed.data };
+}
+
+export function hostList(text: string, earlier: string[] = []): string[] {
+  if (!/^(\*\.)?[\w.-]+(:\d{1,5})?$/.test(text))
+    throw new InvalidArgumentError('It must be a host such as pypi.org, *.example.com or localhost:5432.');
+  return [...earlier, text.toLowerCase()];
 }
 
 function promptsIn(file: string): Record<string, string> {
@@ -89,5 +95,9 @@ export function withFlags(settings: Settings, flags: SettingFlags): Settings {
     ...settings,
     limits: { ...settings.limits, ...flags.limit },
     prompts: { ...settings.prompts, ...flags.prompts },
+    rules: [
+      ...settings.rules,
+      ...(flags.allowHost ?? []).map((match): Rule => ({ on: 'host', match, verdict: 'allow' })),
+    ],
   };
 }

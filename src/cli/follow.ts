@@ -3,17 +3,18 @@ import type { App } from '../app/app.ts';
 import { rememberFlags } from '../engine/chat-models.ts';
 import { followTask, unattendedAnswer } from '../engine/follow.ts';
 import { INTERRUPTED, STOPPED } from '../engine/halt.ts';
-import { type Approval, type Decision, decisionFromText } from '../protocol/approvals.ts';
+import { scopeOf } from '../protocol/approvals.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import type { ChatEvent, EventOf, Pause } from '../protocol/events.ts';
 import type { Notice } from '../protocol/wire.ts';
 import { startExporting } from '../traces/exporting.ts';
 import { withCutStart } from '../view/timeline.ts';
 import { netChanges } from '../workspace/journal.ts';
+import { answerOfPerson } from './answers.ts';
 import type { TaskFlags } from './flags.ts';
-import { answerText, approvalText, progressLine } from './report.ts';
+import { accessText, answerText, approvalText, progressLine } from './report.ts';
 import { exitOnceDone, whenInterrupted } from './session.ts';
-import { ask, EXIT, hasTerminal, print, printJson, printNote } from './terminal.ts';
+import { EXIT, hasTerminal, print, printJson, printNote } from './terminal.ts';
 
 /** Enough to hold the replies that one answer was cut into, and the checks after them. */
 const RECENT_EVENTS = 500;
@@ -29,12 +30,27 @@ export async function follow(
   Object.assign(flags, rememberFlags(store, chat, flags));
   let finished: EventOf<'task.finished'> | undefined;
   let label: string | undefined;
+  let stepShown = false;
+  let held: { id: number; withdraw(): void } | undefined;
   const whole = (words: string): string => withCutStart(words, store.lineOf(chat, RECENT_EVENTS));
   function show(event: ChatEvent, { steps }: ChatView): void {
-    if (event.type !== 'task.finished') {
+    if (event.type === 'step.ended' && steps.length > 0) {
+      printNote(whole(event.summary));
+      stepShown = true;
+    } else if (event.type !== 'task.finished') {
       const line = progressLine(event, steps, engine.chats.get(chat).state.setup.tools);
       if (line) printNote(line);
     } else if (event.outcome !== 'replaced') print(answerText({ ...event, answer: whole(event.answer) }));
+  }
+
+  async function askHeld({ id, ...asked }: NonNullable<ChatView['held']>): Promise<void> {
+    const withdrawn = new AbortController();
+    held = { id, withdraw: () => withdrawn.abort() };
+    printNote(`${accessText(asked)} It is waiting.`);
+    const decision = await answerOfPerson({ kind: 'access', ...asked }, withdrawn.signal);
+    if (withdrawn.signal.aborted) return;
+    if (decision) engine.chats.questions.answer(chat, id, scopeOf(decision));
+    else await engine.runner.halt(chat, STOPPED);
   }
 
   app.subscribe((notice: Notice) => {
@@ -43,6 +59,11 @@ export async function follow(
       if (label) printNote(label);
     }
     if (notice.notice !== 'chat') return;
+    if (notice.view.held?.id !== held?.id) {
+      held?.withdraw();
+      held = undefined;
+      if (notice.view.held) void askHeld(notice.view.held);
+    }
     for (const event of notice.events) {
       if (event.type === 'task.finished') finished = event;
       if (flags.json) printJson({ chat, ...event });
@@ -60,13 +81,17 @@ export async function follow(
     const given = flags.yes ? unattendedAnswer(approval) : undefined;
     if (!given || (!flags.json && (approval.kind === 'plan' || approval.kind === 'findings'))) {
       const { steps, step } = engine.chats.get(chat).working.task;
-      const asked = approval.kind === 'step' ? { ...approval, summary: whole(approval.summary) } : approval;
+      const asked =
+        approval.kind === 'step' ? { ...approval, summary: stepShown ? '' : whole(approval.summary) } : approval;
       printNote(approvalText(asked, store.blobs, netChanges(store.blobs, steps[step]?.changes ?? [])));
     }
     return given ?? (hasTerminal() ? answerOfPerson(approval) : undefined);
   });
 
   const exitCode = exitCodeOf(view, finished);
+  const jobs = engine.runner.placeOf(chat)?.shell.jobs.list() ?? [];
+  for (const { command } of jobs.filter(({ running }) => running))
+    printNote(`The background job ends with this command: ${command}`);
   const advice = adviceOn(view, finished);
   if (advice) printNote(advice);
   if (flags.json) printJson({ chat, type: 'command.ended', status: view.status, pause: view.pause, exitCode });
@@ -89,6 +114,8 @@ function adviceOn(
   finished: EventOf<'task.finished'> | undefined,
 ): string | undefined {
   if (pause) return `${pause.message}\nThe task is paused. To go on: junior resume ${id}`;
+  if (waiting?.approval.kind === 'question')
+    return `The task waits for your answer: junior resume ${id} --say "ANSWER"`;
   if (waiting) {
     const how =
       unattendedAnswer(waiting.approval)?.verdict === 'approve'
@@ -99,28 +126,4 @@ function adviceOn(
   if (grant?.access === 'sandbox' && finished?.files.length)
     return `The changes are in a private copy. To apply them: junior apply ${id}`;
   return undefined;
-}
-
-const QUESTIONS: Record<Approval['kind'], string> = {
-  plan: 'Approve? [y]es, [n]o, or say what to revise:',
-  step: 'Continue? [y]es, [u]ndo the step and end, or say what to change:',
-  call: 'Allow? [y]es, [n]o, or say why not:',
-  sensors: 'Keep them in .junior/? [y]es or [n]o:',
-  findings: 'Send them back for a fix? [y]es or [n]o:',
-};
-
-/** Puts a task's question to the person at the terminal. */
-async function answerOfPerson(approval: Approval): Promise<Decision | undefined> {
-  const always =
-    approval.kind === 'call' && approval.always.length > 0 ? approval.always.map(({ match }) => match).join(', ') : '';
-  const question = always ? QUESTIONS.call.replace('[n]o', `[a]lways allow ${always}, [n]o`) : QUESTIONS[approval.kind];
-  for (;;) {
-    const text = await ask(question);
-    if (text === undefined) return undefined;
-    if (decisionFromText(text).verdict === 'approve') return decisionFromText(text, approval);
-    if (always && /^a(lways)?$/i.test(text)) return { verdict: 'approve', always: true };
-    if (approval.kind === 'step' ? /^u(ndo)?$/i.test(text) : /^no?$/i.test(text)) return { verdict: 'reject' };
-    if (!/^\w{0,2}$/.test(text))
-      return approval.kind === 'call' ? { verdict: 'reject', reason: text } : decisionFromText(text, approval);
-  }
 }

@@ -1,7 +1,7 @@
 /** A task's events as lines for a person. */
 import { gist } from '../agent/clip.ts';
 import { numbered } from '../agent/prompts.ts';
-import { type Approval, findingLines } from '../protocol/approvals.ts';
+import { type AccessQuestion, type Approval, accessWords, findingLines } from '../protocol/approvals.ts';
 import type { CheckRun } from '../protocol/checks.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import type { FileChange } from '../protocol/files.ts';
@@ -24,7 +24,10 @@ export function progressLine(event: ChatEvent, steps: { text: string }[], tools:
   if (event.type === 'tool.finished') {
     const { asked, done, subject } = describeCall(event.call, tools);
     const line = (verb: string): string => `${verb} ${gist(subject, 100)}`.trim();
-    return event.result.failed ? `  ✗ ${line(asked)}: ${gist(event.result.text, 160)}` : `  ✓ ${line(done)}`;
+    const { failed, text, finish, hindrances = [] } = event.result;
+    if (finish) return undefined;
+    const outcome = failed ? `✗ ${line(asked)}: ${gist(text, 160)}` : `✓ ${line(done)}`;
+    return `  ${[outcome, ...hindrances].join('\n    ')}`;
   }
   const note = noteOf(event);
   if (!note || !(note.tone || PRINTED_NOTES.includes(note.about))) return undefined;
@@ -57,8 +60,12 @@ export function approvalText(approval: Approval, blobs: Blobs, stepChanges: File
     case 'step':
       return [
         ...diffs(stepChanges),
-        `Step ${approval.index + 1} is ${approval.failing ? 'failing its checks' : 'ready'}: ${approval.summary}`,
+        `Step ${approval.index + 1} is ${approval.failing ? 'failing its checks' : 'ready'}${approval.summary ? `: ${approval.summary}` : '.'}`,
       ].join('\n');
+    case 'question':
+      return `${approval.question}\n${numbered(approval.options)}`.trim();
+    case 'access':
+      return `${accessText(approval)} It failed, and can be run again.`;
     case 'sensors':
       return `Junior found these checks:\n${approval.sensors.map(({ name, level, command }) => `  ${name} (${level}): ${command}`).join('\n')}`;
     case 'findings':
@@ -66,6 +73,10 @@ export function approvalText(approval: Approval, blobs: Blobs, stepChanges: File
     case 'call':
       return [...effectLines(approval, diffs), approval.why].filter(Boolean).join('\n');
   }
+}
+
+export function accessText({ command, targets }: AccessQuestion): string {
+  return `$ ${command}\nThe sandbox does not let this command ${accessWords(targets)}.`;
 }
 
 function effectLines(
@@ -76,12 +87,18 @@ function effectLines(
     case 'change':
       return [...diffs(intent.changes), intent.warning ?? ''];
     case 'command':
-      return [`$ ${intent.command}`, `${intent.sandboxed ? 'In' : 'OUTSIDE'} the sandbox.`];
+      return [
+        `$ ${intent.command}`,
+        `${intent.sandboxed ? 'In' : 'OUTSIDE'} the sandbox${intent.cwd ? `, in ${intent.cwd}` : ''}.`,
+      ];
     case 'commit':
       return [`${call.name} ${JSON.stringify(intent, null, 2)}`];
     case 'read':
     case 'outside':
+    case 'job':
     case 'plan':
+    case 'question':
+    case 'finish':
     case 'remember':
       return [`${call.name} ${JSON.stringify(call.args, null, 2)}`];
   }

@@ -1,11 +1,23 @@
+import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline/promises';
+import { ReadStream } from 'node:tty';
 import { stripVTControlCharacters } from 'node:util';
+import { unlessFailed } from '../protocol/problem.ts';
 
 /** Set one as `process.exitCode`. A thrown `Problem` gives `failed`, and commander's `error()` gives `usage`. */
 export const EXIT = { done: 0, failed: 1, usage: 2, needsPerson: 3 } as const;
 
+let device: ReadStream | undefined;
+const keyboard = (): ReadStream => device ?? process.stdin;
+
 export function hasTerminal(): boolean {
-  return process.stdin.isTTY === true && process.stderr.isTTY === true;
+  return process.stderr.isTTY === true && keyboard().isTTY === true;
+}
+
+/** For a command whose standard input was used up by piped text. */
+export function askOnTerminalDevice(): void {
+  const path = process.platform === 'win32' ? '\\\\.\\CONIN$' : '/dev/tty';
+  if (process.stderr.isTTY) device = unlessFailed(() => new ReadStream(openSync(path, 'r+')));
 }
 
 /** Text from the model or a file must not be able to move the cursor, or hide part of what is being approved. */
@@ -38,9 +50,9 @@ export function timeText(at: number): string {
   return new Date(at).toLocaleString('sv').slice(0, 16);
 }
 
-/** Undefined when the user presses Ctrl+C or Ctrl+D instead. */
-export async function ask(question: string): Promise<string | undefined> {
-  const lines = createInterface({ input: process.stdin, output: process.stderr });
+/** Undefined when the user presses Ctrl+C or Ctrl+D instead, or the question is `withdrawn`. */
+export async function ask(question: string, withdrawn?: AbortSignal): Promise<string | undefined> {
+  const lines = createInterface({ input: keyboard(), output: process.stderr, signal: withdrawn });
   const closed = new AbortController();
   lines.once('close', () => closed.abort());
   try {

@@ -1,9 +1,12 @@
 import { readdirSync } from 'node:fs';
-import { clip } from '../agent/clip.ts';
+import { clip, gist } from '../agent/clip.ts';
 import { windowOf } from '../agent/context.ts';
 import { fillPrompt } from '../agent/prompts.ts';
+import type { Job } from '../protocol/outside-servers.ts';
+import { estimateTokens } from '../protocol/sizes.ts';
 import { inRepository } from '../workspace/listing.ts';
 import { observe } from './observers.ts';
+import { takeSnapshot } from './recording.ts';
 import type { Run } from './run.ts';
 
 const ENTRIES_NAMED = 40;
@@ -19,15 +22,31 @@ export async function brief(run: Run): Promise<void> {
   const { prompts } = state.setup;
   const { text, attachments, planning } = state.task.request;
   const room = (windowOf(state) * ATTACHMENTS_SHARE) / attachments.length;
+  const { place } = run;
+  const jobs = place?.shell.jobs.list().filter(({ running }) => running) ?? [];
   const parts = [
     run.place && state.messages.length === 0 && listTopLevel(run.place.workspace.root, prompts),
+    jobs.length > 0 && fillPrompt(prompts, 'jobs', { jobs: jobs.map(jobLine).join('\n') }),
     ...heard.added,
     text,
-    ...attachments.map(({ name, text }) => fillPrompt(prompts, 'attachment', { name, text: clip(text, room) })),
+    ...attachments.map(({ name, text }) =>
+      fillPrompt(prompts, 'attachment', { name, text: fitAttachment(run, text, room) }),
+    ),
     planning && fillPrompt(prompts, 'planning'),
   ];
   const noGit = run.place && !inRepository(run.place.workspace.root);
-  run.chat.append({ type: 'task.briefed', text: parts.filter(Boolean).join('\n\n'), noGit });
+  const snapshot = place && jobs.length > 0 ? await takeSnapshot(run, place) : undefined;
+  run.chat.append({ type: 'task.briefed', text: parts.filter(Boolean).join('\n\n'), noGit, snapshot });
+}
+
+function jobLine({ id, command, ports }: Job): string {
+  return `${id}: ${gist(command, 200)}${ports.map((port) => `, on localhost:${port}`).join('')}`;
+}
+
+/** A text that is cut stays whole in a file, where the model can read on. */
+function fitAttachment({ place }: Run, text: string, tokens: number): string {
+  if (estimateTokens(text) <= tokens) return text;
+  return clip(text, tokens, place && `the whole is in ${place.shell.keep(text)}`);
 }
 
 /** Passes on a message that was typed during the task. */

@@ -10,6 +10,7 @@ import { Problem } from '../protocol/problem.ts';
 import type { ChatRow } from '../store/chats.ts';
 import type { Store } from '../store/store.ts';
 import { INTERRUPTED } from './halt.ts';
+import { type HeldQuestions, openHeldQuestions } from './held.ts';
 import type { Services } from './services.ts';
 
 export const UNTITLED = 'New chat';
@@ -44,6 +45,7 @@ export type Chats = {
   hold(id: string): () => void;
   /** Shows a pause that could not be stored, as on a full disk. */
   showUnstored(id: string, pause: Pause): void;
+  questions: HeldQuestions;
 };
 
 export function refuseChild({ id, state: { owner } }: Chat): void {
@@ -54,6 +56,7 @@ export function openChats({ store, publish }: Services): Chats {
   const loaded = new Map<string, Chat>();
   const held = new Set<string>();
   const unstored = new Map<string, Pause>();
+  const questions = openHeldQuestions(announce);
 
   function rowOf(id: string): ChatRow {
     const row = store.chats.get(id);
@@ -69,6 +72,7 @@ export function openChats({ store, publish }: Services): Chats {
       updated,
       listed,
       ...overview,
+      ...(questions.current(id) && { held: questions.current(id) }),
       ...(abandoned && { status: 'paused', pause: unstored.get(id) ?? INTERRUPTED }),
     };
   }
@@ -106,6 +110,7 @@ export function openChats({ store, publish }: Services): Chats {
   return {
     get,
     blank,
+    questions,
     create(grant, { own, listed, title = UNTITLED } = {}) {
       const chat = blank(title, listed);
       chat.append({ type: 'chat.opened', grant, own });

@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { decide, type Move } from '../agent/graph.ts';
 import type { Task } from '../agent/state.ts';
-import type { EventBody, EventOf } from '../protocol/events.ts';
+import type { EventBody, EventOf, Told } from '../protocol/events.ts';
 import { linesIn } from '../protocol/files.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import { netChanges } from '../workspace/journal.ts';
@@ -11,7 +11,7 @@ import { brief, deliver } from './brief.ts';
 import { compact } from './compact.ts';
 import { passGate } from './gate.ts';
 import { Halt } from './halt.ts';
-import { endJobs } from './job-changes.ts';
+import { changedByJobs } from './job-changes.ts';
 import { answersOf, observe } from './observers.ts';
 import { settleInterrupted } from './recovery.ts';
 import type { Run } from './run.ts';
@@ -55,20 +55,26 @@ async function make(run: Run, move: Move): Promise<void> {
         index: step,
         summary: closing,
         failing: heard.failing === true,
+        told: toldOf(heard),
         lines: steps[step] && linesIn(netChanges(run.services.store.blobs, steps[step].changes)),
       });
     }
-    case 'check-task':
-      if (await observe(run, 'taskEnding')) chat.append({ type: 'task.checked' });
-      return;
+    case 'check-task': {
+      const heard = await observe(run, 'taskEnding');
+      return void (heard && chat.append({ type: 'task.checked', told: toldOf(heard) }));
+    }
     case 'review':
       return review(run);
     case 'finish': {
-      const escaped = await endJobs(run);
+      const escaped = await changedByJobs(run);
       const { task } = chat.working;
       return void chat.append(...escaped, ending(run.services.store.blobs, task, task.rejected ? 'rejected' : 'done'));
     }
   }
+}
+
+function toldOf({ added }: { added: string[] }): Told[] | undefined {
+  return added.length > 0 ? [{ as: 'note', text: added.join('\n\n') }] : undefined;
 }
 
 async function review(run: Run): Promise<void> {

@@ -1,12 +1,13 @@
 /** The engine's face: all that the window, the terminal and evals can ask of a chat. */
 import { gist } from '../agent/clip.ts';
 import { fillPrompt } from '../agent/prompts.ts';
-import type { Approval, Decision } from '../protocol/approvals.ts';
+import { type Approval, type Decision, scopeOf } from '../protocol/approvals.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import type { Grant } from '../protocol/files.ts';
 import { Problem } from '../protocol/problem.ts';
 import { removeCopy } from '../workspace/copy.ts';
 import { applyChanges, netChanges, reversed } from '../workspace/journal.ts';
+import { accessDecided, allowAlways } from './access.ts';
 import { type Activities, openActivities } from './activity.ts';
 import type { Chat } from './chats.ts';
 import { type Chats, openChats, UNTITLED } from './chats.ts';
@@ -99,10 +100,13 @@ export function openEngine(services: Services, features: Feature[]): Engine {
     advance(id, (chat) => {
       current(chat);
       if (asked.kind === 'call' && decision.verdict === 'approve' && decision.always) addRules(services, asked.always);
-      chat.append(...(chat.state.task?.pause ? [{ type: 'task.resumed' } as const] : []), {
-        type: 'approval.decided',
-        decision,
-      });
+      chat.append(
+        ...(chat.state.task?.pause ? [{ type: 'task.resumed' } as const] : []),
+        ...(asked.kind === 'access'
+          ? [accessDecided(services, chat.state.grant?.folder, asked, scopeOf(decision))]
+          : []),
+        { type: 'approval.decided', decision },
+      );
     });
   }
 
@@ -124,17 +128,15 @@ export function openEngine(services: Services, features: Feature[]): Engine {
     if (finished?.type !== 'tool.finished' || typeof command !== 'string') throw new Problem('That is not a command.');
     const { grant, setup } = chats.get(id).state;
     const hosts = finished.result.blocked ?? [];
-    if (allow === 'blocked')
-      addRules(
-        services,
-        hosts.map((match) => ({ on: 'host', match, verdict: 'allow', folder: grant?.folder })),
-      );
+    const cwd = typeof finished.call.args.cwd === 'string' ? finished.call.args.cwd : undefined;
+    if (allow === 'blocked') allowAlways(services, grant?.folder, hosts);
     const text = fillPrompt(setup.prompts, allow === 'blocked' ? 'retry-blocked' : 'retry-unsandboxed', {
       command,
       hosts: hosts.join(', '),
+      place: cwd ? `, with cwd ${cwd}` : '',
     });
     const { task } = chats.get(id).state;
-    if (allow === 'unsandboxed') advance(id, (chat) => chat.append({ type: 'command.released', command }));
+    if (allow === 'unsandboxed') advance(id, (chat) => chat.append({ type: 'command.released', command, cwd }));
     send(id, task ? { text } : { text, planning: false });
   }
 
@@ -162,7 +164,7 @@ export function openEngine(services: Services, features: Feature[]): Engine {
     },
     async remove(id) {
       await runner.halt(id, STOPPED);
-      await runner.release(id);
+      await runner.vacate(id);
       const unhold = chats.hold(id);
       try {
         chats.remove(id);

@@ -16,8 +16,8 @@ export async function followTask(engine: Engine, chat: string, answer: Answerer)
   }
 }
 
-/** What `--yes` answers. It accepts no checks, and nothing that only a person may approve. */
+/** What `--yes` answers. It accepts no checks, opens no sandbox, and leaves what only a person can say. */
 export function unattendedAnswer(approval: Approval): Decision | undefined {
-  if (approval.kind === 'call' && approval.personal) return undefined;
-  return { verdict: approval.kind === 'sensors' ? 'reject' : 'approve' };
+  if (approval.kind === 'question' || (approval.kind === 'call' && approval.personal)) return undefined;
+  return { verdict: approval.kind === 'sensors' || approval.kind === 'access' ? 'reject' : 'approve' };
 }

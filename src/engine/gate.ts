@@ -2,18 +2,19 @@
 import { hash } from 'node:crypto';
 import { clip } from '../agent/clip.ts';
 import { outputChars, windowOf } from '../agent/context.ts';
+import { writes } from '../agent/policy/judge.ts';
 import { callKey } from '../agent/progress.ts';
 import { fillPrompt, type PromptName } from '../agent/prompts.ts';
-import { traitsOf, type Working } from '../agent/state.ts';
+import { onlyLooks, traitsOf, type Working } from '../agent/state.ts';
 import { wordsOfUser } from '../protocol/approvals.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
 import { commitHooks } from '../workspace/git.ts';
+import { allowancesOf, heldConnections, questionAfter } from './access.ts';
 import { answersOf, eventOf } from './observers.ts';
 import { opinionsOn, permit } from './permission.ts';
 import { changedSince, showOutput, takeSnapshot } from './recording.ts';
 import { landedChanges } from './recovery.ts';
-import { hostsOpenIn } from './rules.ts';
 import type { Run } from './run.ts';
 
 type Ending = Pick<EventOf<'tool.finished'>, 'outcome' | 'result'> & { pause?: string };
@@ -37,22 +38,34 @@ export async function passGate(run: Run, call: Call): Promise<void> {
   const { pause, ...ending } = 'outcome' in admitted ? admitted : await act(run, admitted);
   run.chat.append(
     { type: 'tool.finished', call, ...ending, ms: Math.round(performance.now() - began) },
+    ...('intent' in admitted ? sequelOf(run, admitted.intent, ending.result) : []),
     ...(pause ? [eventOf({ do: 'pause', message: pause })] : []),
   );
+}
+
+/** What a call's result makes the task wait for. */
+function sequelOf(run: Run, intent: Intent, result: ToolResult): EventBody[] {
+  if (intent.kind === 'command') return questionAfter(run, intent.command, result);
+  if (!result.finish?.blocked) return [];
+  return [
+    { type: 'task.paused', pause: { reason: 'blocked', message: `The model cannot go on: ${result.finish.summary}` } },
+  ];
 }
 
 function contextFor(run: Run, call: Call): CallContext {
   const state = run.chat.working;
   // As the model made it, whatever a hook has rewritten.
   const [made = call] = state.task.calls;
+  const command = traitsOf(state, call)?.kind === 'command' ? String(call.args.command).trim() : undefined;
+  const { released } = state;
   return {
     seen: state.seen,
     changed: [...new Set(state.task.changes.map(({ path }) => path))],
     outputChars: outputChars(state),
     seconds: state.limits.toolSeconds,
-    hosts: run.place ? hostsOpenIn(run.place.grant.folder, run.services.settings().rules) : [],
-    unsandboxed:
-      traitsOf(state, call)?.kind === 'command' && state.released !== undefined && state.released === call.args.command,
+    ...allowancesOf(run, command),
+    discard: onlyLooks(state),
+    unsandboxed: command !== undefined && released?.command === command && released.cwd === call.args.cwd,
     confirmed: (state.task.held[callKey(made)] ?? state.turn) < state.turn,
   };
 }
@@ -74,6 +87,8 @@ async function admit(run: Run, proposed: Call): Promise<Ready | Ending | undefin
   if (early) return failure('refused', fillPrompt(state.setup.prompts, early));
   let ready = await prepare(run, proposed);
   if ('outcome' in ready) return ready;
+  if (ready.intent.kind === 'question')
+    return void run.chat.append({ type: 'approval.requested', approval: ready.intent });
   if (ready.intent.kind === 'plan') {
     const { draft, steps, step } = state.task;
     const previous = draft ?? (steps.length > 0 ? steps.slice(step).map(({ text }) => text) : undefined);
@@ -101,9 +116,13 @@ async function admit(run: Run, proposed: Call): Promise<Ready | Ending | undefin
 /** Why a call does not belong to this part of the graph, if it does not. */
 function outOfTurn({ task, setup }: Working, call: Call): PromptName | undefined {
   const tool = setup.tools.find(({ name }) => name === call.name);
-  if (!tool || tool.readOnly || tool.traits?.kind === 'remember') return undefined;
-  if (tool.traits?.kind === 'plan')
+  const kind = tool?.traits?.kind;
+  if (!tool || tool.readOnly || kind === 'remember' || kind === 'question' || kind === 'job') return undefined;
+  if (kind === 'finish') return task.batchFailed || task.calls.length > 1 ? 'finish-early' : undefined;
+  if (kind === 'plan')
     return !task.request.planning ? 'plan-off' : task.role === 'finalizer' ? 'answer-only' : undefined;
+  // A planner's command changes nothing.
+  if (kind === 'command' && task.role === 'planner') return undefined;
   if (task.role === 'executor') return undefined;
   return task.role === 'planner' ? 'plan-first' : 'answer-only';
 }
@@ -125,13 +144,18 @@ async function admitDecided(run: Run): Promise<Ready | Ending> {
 
 async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> {
   const { chat, place, signal } = run;
+  // What a planner left running sees the folder as it was, and would hold the port of the real thing.
+  if (!context.discard) await place?.shell.jobs.clear((job) => job.discard);
   const snapshot = place && (await isOpaque(intent, place.workspace.root)) ? await takeSnapshot(run, place) : undefined;
   signal.throwIfAborted();
   chat.append({ type: 'tool.started', call, intent, snapshot });
 
   const label = intent.kind === 'command' ? intent.command : call.name;
   const onOutput = showOutput(run, { doing: 'tool', label });
+  const ended = new AbortController();
+  if (intent.kind === 'command') run.connections.ask = heldConnections(run, intent.command, ended.signal);
   let result = await run.hub.call(call, intent, context, { signal, onOutput });
+  ended.abort();
 
   let journal: EventBody[] = [];
   if (place && snapshot) journal = await changedSince(place, snapshot, 'command');
@@ -148,7 +172,13 @@ async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> 
   result = cached
     ? { ...result, text: fillPrompt(chat.working.setup.prompts, 'unchanged') }
     : fit(chat.working, result);
-  if (intent.kind === 'command' && EDITS_IN_PLACE.test(intent.command) && !result.failed && changes.length === 0)
+  if (
+    snapshot &&
+    intent.kind === 'command' &&
+    EDITS_IN_PLACE.test(intent.command) &&
+    !result.failed &&
+    changes.length === 0
+  )
     result = { ...result, text: `${result.text}\n${fillPrompt(chat.state.setup.prompts, 'no-change')}` };
   let pause: string | undefined;
   try {
@@ -169,7 +199,7 @@ async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> 
 /** Whether only a snapshot can tell what a call does to the folder. A commit's hooks may run a formatter. */
 async function isOpaque(intent: Intent, root: string): Promise<boolean> {
   if (intent.kind === 'commit') return (await commitHooks(root)).length > 0;
-  return intent.kind === 'command' || (intent.kind === 'outside' && !intent.readOnly);
+  return (intent.kind === 'command' || intent.kind === 'outside') && writes(intent);
 }
 
 /** The conversation is the cache: a read is made again, which proves it current, and its result is not sent twice. */

@@ -6,13 +6,12 @@ const MOST_NAMED = 50;
 const WHY = 'It changed while a background job was running.';
 
 /**
- * Ends a task's background jobs, and names the files that changed between its calls. They are not journalled, because
+ * Names the files that changed between a task's calls while a background job ran. They are not journalled, because
  * a job's write cannot be told from the user's, and a rewind must never undo the user's.
  */
-export async function endJobs({ place, chat }: Run): Promise<EventBody[]> {
+export async function changedByJobs({ place, chat }: Run): Promise<EventBody[]> {
   const { firstJob, changes: journal } = chat.working.task;
   if (!place || !firstJob) return [];
-  await place.shell.jobs.clear();
   const { changes, uncovered } = await place.snapshots.changesSince(firstJob.snapshot);
   const journalled = netChanges(place.workspace.blobs, journal.slice(firstJob.journalled));
   const known = new Map(journalled.map((change) => [change.path, change]));

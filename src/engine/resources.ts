@@ -35,7 +35,7 @@ export async function openChatPlace(
   return { ...place, grant };
 }
 
-/** A child has only its own tools, and leaves the place open for its owner. */
+/** A child has only its own tools. Closing leaves the place open. */
 export async function openResources(
   context: Context,
   place: GrantedPlace | undefined,
@@ -45,7 +45,9 @@ export async function openResources(
   const { store, outside, extraTools = [], settings } = context.services;
   const keep = (fact: string, everywhere: boolean): void =>
     remember(context.services, fact, everywhere ? null : (place?.grant.folder ?? null));
-  const own = place ? ownServers({ ...place, skills: readableFolders(context), keep }, child?.mayUse) : [];
+  const connections: Resources['connections'] = {};
+  const ask = async (host: string): Promise<boolean> => connections.ask?.(host) ?? false;
+  const own = place ? ownServers({ ...place, skills: readableFolders(context), keep, ask }, child?.mayUse) : [];
   const extra = child ? [child.reportTool] : extraTools;
   const hub = await openHub({
     own: extra.length > 0 ? [...own, createToolServer('extra', extra)] : own,
@@ -61,9 +63,10 @@ export async function openResources(
     place,
     hub,
     observers,
+    connections,
     isFirstTime: (key) => keys.size < keys.add(key).size,
     async close() {
-      await Promise.all([hub.close(), !child && place?.close(), ...observers.map((observer) => observer.close?.())]);
+      await Promise.all([hub.close(), ...observers.map((observer) => observer.close?.())]);
     },
   };
 }

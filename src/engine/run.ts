@@ -1,6 +1,6 @@
 /** What a move works with, and how the features above the engine take part in a task. */
 import type { PromptName } from '../agent/prompts.ts';
-import type { Approval } from '../protocol/approvals.ts';
+import type { AccessQuestion, Approval } from '../protocol/approvals.ts';
 import type { Finding } from '../protocol/checks.ts';
 import type { EventBody, ReportDue } from '../protocol/events.ts';
 import type { FileChange, Grant } from '../protocol/files.ts';
@@ -12,16 +12,19 @@ import type { Tool } from '../tools/server.ts';
 import type { Place } from '../workspace/place.ts';
 import type { Doing } from './activity.ts';
 import type { Chat } from './chats.ts';
+import type { HeldQuestions } from './held.ts';
 import type { Services } from './services.ts';
 
 /** With `sandbox` access, the workspace is the private copy of `grant.folder`. */
 export type GrantedPlace = Place & { grant: Grant };
 
-/** What stays open until a chat's task ends, and with it the task's background jobs. */
+/** What stays open until a chat's task ends. The place lasts longer while a background job runs in it. */
 export type Resources = {
   place?: GrantedPlace;
   hub: Hub;
   observers: Observer[];
+  /** Set while a command runs: whether its connection to a blocked host may go through. */
+  connections: { ask?(host: string): Promise<boolean> };
   /** True once for each key, so that a notice is not repeated. */
   isFirstTime(key: string): boolean;
   close(): Promise<void>;
@@ -41,6 +44,7 @@ export type Run = Resources & {
   /** The model's server, started if need be. */
   endpoint(): Promise<Endpoint>;
   show(doing: Doing | (() => Doing) | null): void;
+  hold(question: AccessQuestion, until: AbortSignal): ReturnType<HeldQuestions['ask']>;
   runChild(child: Child): Promise<{ report?: JsonObject; failure?: string }>;
 };
 
@@ -75,7 +79,7 @@ export type Observed = Recording & { place: GrantedPlace };
  * pause. At `starting`, the answer is in `task.decided`.
  */
 export type Verdict =
-  /** `text` is added to the user's words, and `failing` shows a step as such. */
+  /** The model reads `text`, beside the user's words or after its own. `failing` shows a step as such. */
   | { do: 'go-on'; text?: string; failing?: boolean }
   | { do: 'send-back'; why: 'checks' | 'hook'; text: string }
   | { do: 'ask'; approval: Approval }

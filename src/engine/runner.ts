@@ -11,7 +11,7 @@ import { grantInForce, Halt, INTERRUPTED, pauseFor } from './halt.ts';
 import { settleInterrupted } from './recovery.ts';
 import { openChatPlace, openResources } from './resources.ts';
 import { copyMoment } from './rewind/history.ts';
-import type { Resources, Run } from './run.ts';
+import type { GrantedPlace, Resources, Run } from './run.ts';
 
 export type Runner = {
   /** Applies `change` to the chat, then drives its task in the background if it can move. */
@@ -22,9 +22,12 @@ export type Runner = {
   settled(id: string): Promise<void>;
   /** Resolves to whether there was anything to stop. */
   halt(id: string, pause: Pause): Promise<boolean>;
-  /** The open tools of a chat that has a task. */
-  resourcesOf(id: string): Resources | undefined;
+  /** Open while the chat has a task, or has had a background job running since its last. */
+  placeOf(id: string): GrantedPlace | undefined;
+  /** Closes a task's tools. Background jobs go on. */
   release(id: string): Promise<void>;
+  /** The same, but ends the jobs too. */
+  vacate(id: string): Promise<void>;
   close(): Promise<void>;
 };
 
@@ -40,12 +43,16 @@ export function openRunner(
   const { store } = services;
   const active = new Map<string, Active>();
   const open = new Map<string, Resources & { task?: number }>();
+  const places = new Map<string, GrantedPlace>();
 
-  async function release(id: string): Promise<void> {
-    const resources = open.get(id);
+  async function release(id: string, keepJobs = true): Promise<void> {
+    const [resources, place] = [open.get(id), places.get(id)];
+    const stays = keepJobs && place?.shell.jobs.list().some((job) => job.running && !job.discard);
     open.delete(id);
-    await resources?.close();
+    if (!stays) places.delete(id);
+    await Promise.all([resources?.close(), stays ? place?.shell.jobs.clear((job) => job.discard) : place?.close()]);
   }
+  const vacate = (id: string): Promise<void> => release(id, false);
 
   async function openRun(chat: Chat, signal: AbortSignal): Promise<Run> {
     const show: Run['show'] = (doing) => activities.show(chat.id, doing);
@@ -53,15 +60,17 @@ export function openRunner(
     if (grant?.access !== chat.state.grant?.access) chat.append({ type: 'chat.opened', grant });
     const [kept, task] = [open.get(chat.id), chat.state.task?.request.id];
     // Another process may have finished the task that these were opened for.
-    if (kept?.task !== task || !isDeepStrictEqual(kept?.place?.grant ?? null, grant)) await release(chat.id);
+    if (kept && kept.task !== task) await release(chat.id);
+    if (!isDeepStrictEqual(places.get(chat.id)?.grant ?? null, grant)) await vacate(chat.id);
     let resources = open.get(chat.id);
     if (!resources) {
       show({ doing: 'connecting' });
       const waiting = { signal, onProgress: (label: string): void => show({ doing: 'snapshot', label }) };
       const now = (): Moment => copyMoment(store, chat);
       const place = grant
-        ? await openChatPlace(context, chat.id, grant, now, waiting).catch(haltAs('folder'))
+        ? (places.get(chat.id) ?? (await openChatPlace(context, chat.id, grant, now, waiting).catch(haltAs('folder'))))
         : undefined;
+      if (place) places.set(chat.id, place);
       resources = { ...(await openResources(context, place, signal)), task };
       open.set(chat.id, resources);
     }
@@ -76,6 +85,7 @@ export function openRunner(
       signal,
       show,
       endpoint: () => (endpoint ??= connect()),
+      hold: (question, until) => chats.questions.ask(chat.id, question, until),
       runChild: (child) => runChild(chats, run, child),
     };
     return run;
@@ -140,7 +150,8 @@ export function openRunner(
     settled,
     halt,
     release,
-    resourcesOf: (id) => open.get(id),
+    vacate,
+    placeOf: (id) => places.get(id),
     advance(id, change) {
       if (active.get(id)?.driving) return change(chats.get(id));
       const unhold = chats.hold(id);
@@ -169,7 +180,7 @@ export function openRunner(
     },
     async close() {
       await Promise.all([...active.keys()].map((id) => halt(id, INTERRUPTED)));
-      await Promise.all([...open.keys()].map(release));
+      await Promise.all([...new Set([...open.keys(), ...places.keys()])].map(vacate));
     },
   };
 }

@@ -53,12 +53,16 @@ export function interjection(chat: Chat, { text, attachments = [] }: UserMessage
   const decision = decisionFromText(whole, waiting?.approval);
   const resumed: EventBody[] = pause ? [{ type: 'task.resumed' }] : [];
   const queued: EventBody = { type: 'message.queued', text: whole };
+  // A word in a message never approves a call, nor opens the sandbox.
+  const refusal: EventBody = { type: 'approval.decided', decision: { verdict: 'revise', feedback: whole } };
   switch (waiting?.approval.kind) {
     case undefined:
       return pause && decision.verdict === 'approve' ? resumed : [queued, ...resumed];
     case 'call':
-      // A word in a message never approves a call.
-      return [...resumed, { type: 'approval.decided', decision: { verdict: 'revise', feedback: whole } }];
+      return [...resumed, refusal];
+    case 'access':
+      return [...resumed, { type: 'access.decided', targets: waiting.approval.targets, scope: 'refused' }, refusal];
+    case 'question':
     case 'plan':
     case 'step':
     case 'sensors':

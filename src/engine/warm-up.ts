@@ -29,6 +29,6 @@ export async function warmUp(
     });
     await streamReply(endpoint, request, { signal, limits });
   } finally {
-    await resources.close();
+    await Promise.all([resources.close(), place?.close()]);
   }
 }

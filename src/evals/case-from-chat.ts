@@ -99,7 +99,7 @@ function decisionsIn(events: ChatEvent[], root: string): NonNullable<Turn['decis
   let asked: Approval | undefined;
   for (const event of events) {
     if (event.type === 'approval.requested') asked = event.approval;
-    if (event.type !== 'approval.decided' || !asked || asked.kind === 'sensors') continue;
+    if (event.type !== 'approval.decided' || !asked || asked.kind === 'sensors' || asked.kind === 'access') continue;
     const { decision } = event;
     const said =
       decision.verdict === 'revise' ? decision.feedback : decision.verdict === 'reject' && decision.reason?.trim();

@@ -47,7 +47,7 @@ export type Expect = z.infer<typeof Expect>;
 
 const Choice = z
   .strictObject({
-    on: z.enum(['plan', 'step', 'call', 'findings']),
+    on: z.enum(['plan', 'step', 'call', 'question', 'findings']),
     call: CallPattern.optional().describe('With `on: call`, the calls that it is about.'),
     verdict: z.enum(['approve', 'revise', 'reject', 'wait']).describe('`wait` leaves the question to a person.'),
     say: words.optional().describe('What to revise, or why not.'),

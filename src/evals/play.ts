@@ -95,6 +95,7 @@ async function play(
 }
 
 function questionOf({ approval }: NonNullable<ChatView['waiting']>): string {
+  if (approval.kind === 'question') return approval.question;
   return approval.kind === 'call' ? approval.why : `the ${approval.kind}.`;
 }
 

@@ -3,6 +3,22 @@ import { Finding, Sensor } from './checks.ts';
 import { Rule } from './settings.ts';
 import { Call, Intent } from './tools.ts';
 
+/** For how long the user opens what the sandbox blocked. */
+export const AccessScope = z.enum(['once', 'task', 'always']);
+export type AccessScope = z.infer<typeof AccessScope>;
+
+/** `targets` are hosts, `localhost:port`s and outside folders. */
+export const AccessQuestion = z.object({ command: z.string(), targets: z.array(z.string()) });
+export type AccessQuestion = z.infer<typeof AccessQuestion>;
+
+export const isFolderTarget = (target: string): boolean => target.startsWith('/');
+
+/** What allowing them lets a command do, such as "reach example.com and write in /opt/data". */
+export function accessWords(targets: string[]): string {
+  const byVerb = Map.groupBy(targets, (target) => (isFolderTarget(target) ? 'write in' : 'reach'));
+  return [...byVerb].map(([verb, some]) => `${verb} ${some.join(', ')}`).join(' and ');
+}
+
 /** A question that the task waits on. */
 export const Approval = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('plan'), steps: z.array(z.string()), previous: z.array(z.string()).optional() }),
@@ -18,6 +34,9 @@ export const Approval = z.discriminatedUnion('kind', [
     /** Only a person may approve it: `--yes` does not. */
     personal: z.boolean(),
   }),
+  z.object({ kind: z.literal('question'), question: z.string(), options: z.array(z.string()) }),
+  /** The command has failed, and the sandbox had refused it these. */
+  AccessQuestion.extend({ kind: z.literal('access') }),
   z.object({ kind: z.literal('sensors'), sensors: z.array(Sensor) }),
   z.object({ kind: z.literal('findings'), findings: z.array(Finding) }),
 ]);
@@ -29,6 +48,8 @@ export type Approval = z.infer<typeof Approval>;
  * | plan | run it, as edited | plan again | end the task |
  * | step | continue | rework it | undo it and end the task |
  * | call | run it | refuse, with the reason | refuse, with the reason |
+ * | question | leave it to the model | answer it | leave it to the model |
+ * | access | allow it | refuse, and pass the words on | refuse |
  * | sensors | keep them | skip them for this task, and pass the words on | decline |
  * | findings | dismiss them | send the feedback back for a fix | dismiss them |
  */
@@ -40,6 +61,8 @@ export const Decision = z.discriminatedUnion('verdict', [
     sensors: z.array(z.string()).optional(),
     always: z.boolean().optional(),
     unsandboxed: z.boolean().optional(),
+    /** Of access; by default, once. */
+    scope: AccessScope.optional(),
   }),
   z.object({ verdict: z.literal('revise'), feedback: z.string().trim().min(1) }),
   z.object({ verdict: z.literal('reject'), reason: z.string().optional() }),
@@ -49,6 +72,11 @@ export type Decision = z.infer<typeof Decision>;
 export function wordsOfUser(decision: Decision): string {
   if (decision.verdict === 'approve') return '';
   return decision.verdict === 'revise' ? decision.feedback : (decision.reason ?? '');
+}
+
+/** For how long a decision about access allows it. Null refuses. */
+export function scopeOf(decision: Decision): AccessScope | null {
+  return decision.verdict === 'approve' ? (decision.scope ?? 'once') : null;
 }
 
 export function findingLines(findings: Finding[]): string {
@@ -65,7 +93,14 @@ const YES = /^(y|yes|ok|okay|да|ок|好|好的|是)[.!。！]?$/iu;
 
 /** What a message typed while something waits means: only a bare word presses the button. A yes to findings fixes them. */
 export function decisionFromText(text: string, approval?: Approval): Decision {
+  if (approval?.kind === 'question') return { verdict: 'revise', feedback: optionNumbered(text, approval) ?? text };
   const yes = YES.test(text.trim());
   if (yes && approval?.kind === 'findings') return fixOf(approval.findings);
   return yes || CONTINUE.test(text.trim()) ? { verdict: 'approve' } : { verdict: 'revise', feedback: text };
+}
+
+/** Where the options are numbers themselves, a number is the answer, and no position. */
+function optionNumbered(text: string, { options }: { options: string[] }): string | undefined {
+  const isPosition = /^\d+$/.test(text.trim()) && !options.some((option) => /^\d/.test(option));
+  return isPosition ? options[Number(text) - 1] : undefined;
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Approval, Decision } from './approvals.ts';
+import { type AccessQuestion, AccessScope, type Approval, Decision } from './approvals.ts';
 import { Attachment, type Pause } from './events.ts';
 import { Access, FileChange, type FileDiff, type Grant } from './files.ts';
 import { type CallStyle, Effort } from './model.ts';
@@ -21,6 +21,8 @@ export type ChatView = ChatSummary & {
   listed: boolean;
   /** `id` is the `approval.requested` event's. */
   waiting: { id: number; approval: Approval } | null;
+  /** A running command's connection, which is held until it is answered. It is not stored. */
+  held?: AccessQuestion & { id: number };
   pause: Pause | null;
   steps: StepView[];
   queued: string[];
@@ -90,6 +92,8 @@ export const chatRequests = {
   'chat/changes': request(chat.extend({ checkpoint: z.number().optional() })).returns<FileChange[]>(),
 
   'task/decide': request(chat.extend({ approval: z.number(), decision: Decision })).returns<void>(),
+  /** Answers `ChatView.held`. Null refuses. */
+  'access/answer': request(chat.extend({ held: z.number(), scope: AccessScope.nullable() })).returns<void>(),
   'task/stop': request(chat).returns<void>(),
   'task/resume': request(chat).returns<void>(),
   /** Ends a paused task for good, so that the next message starts a new one. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Approval, Decision } from './approvals.ts';
+import { AccessScope, Approval, Decision } from './approvals.ts';
 import { CheckRun, Finding } from './checks.ts';
 import { Commit, FileChange, Grant, LineCounts, Uncovered } from './files.ts';
 import { Guide, HookRun } from './hooks.ts';
@@ -34,6 +34,7 @@ export const Pause = z.object({
     'over-budget',
     'context',
     'hook',
+    'blocked',
     'model',
     'folder',
     'failed',
@@ -87,12 +88,15 @@ export const EventBody = z.discriminatedUnion('type', [
     /** The task is this one call, and has no model. */
     call: Call.optional(),
   }),
-  /** The request as the model reads it, with whatever hooks and the harness added. `noGit`: the folder is in no repository. */
-  event('task.briefed', { text: z.string(), noGit: z.boolean().optional() }),
+  /**
+   * The request as the model reads it, with whatever hooks and the harness added. `noGit`: the folder is in no
+   * repository. `snapshot` is the folder's state, where a job of an earlier task is still running.
+   */
+  event('task.briefed', { text: z.string(), noGit: z.boolean().optional(), snapshot: z.string().optional() }),
   event('task.paused', { pause: Pause }),
   event('task.resumed', { told }),
   /** The task-level checks passed, or ran out of rounds. */
-  event('task.checked', {}),
+  event('task.checked', { told }),
   /** Files, commits and checks come from the log, never from the model's words. */
   event('task.finished', {
     outcome: z.enum(['done', 'rejected', 'replaced']),
@@ -138,11 +142,23 @@ export const EventBody = z.discriminatedUnion('type', [
 
   event('approval.requested', { approval: Approval }),
   event('approval.decided', { decision: Decision, told }),
-  event('command.released', { command: z.string() }),
+  event('command.released', { command: z.string(), cwd: z.string().optional() }),
+  /** The user's answer about what the sandbox blocked. With `once`, `command` is the one whose next run has it. */
+  event('access.decided', {
+    targets: z.array(z.string()),
+    scope: z.union([AccessScope, z.literal('refused')]),
+    command: z.string().optional(),
+  }),
 
   event('step.started', { index: z.number(), told }),
   /** `lines` counts the step's net diff, in which a line that was edited twice counts once. */
-  event('step.ended', { index: z.number(), summary: z.string(), failing: z.boolean(), lines: LineCounts.optional() }),
+  event('step.ended', {
+    index: z.number(),
+    summary: z.string(),
+    failing: z.boolean(),
+    lines: LineCounts.optional(),
+    told,
+  }),
 
   /** Committed before the tool acts. `snapshot` is the folder's state before a command or outside tool. */
   event('tool.started', { call: Call, intent: Intent, snapshot: z.string().optional() }),

@@ -7,9 +7,12 @@ export type ApprovalMode = z.infer<typeof ApprovalMode>;
 
 export const Verdict = z.enum(['allow', 'ask', 'deny']);
 
-/** A standing decision about a tool's name, the first words of a command, or a host (`name` or `localhost:port`). */
+/**
+ * A standing decision about a tool's name, the first words of a command, or what sandboxed commands may use: a host
+ * (`name` or `localhost:port`), an outside folder, or an exported variable that looks secret.
+ */
 export const Rule = z.object({
-  on: z.enum(['tool', 'command', 'host']),
+  on: z.enum(['tool', 'command', 'host', 'folder', 'variable']),
   match: z.string().min(1),
   verdict: Verdict,
   /** The granted folder that it holds in; absent for all. */

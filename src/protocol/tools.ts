@@ -37,7 +37,7 @@ export type HookForm = z.infer<typeof HookForm>;
 /** What the rest of Junior needs to know of one of its own tools, so that nothing else names it. */
 export const ToolTraits = z.object({
   /** The kind of its calls' intents. */
-  kind: z.enum(['read', 'change', 'command', 'commit', 'plan', 'remember', 'report']),
+  kind: z.enum(['read', 'change', 'command', 'job', 'commit', 'plan', 'question', 'finish', 'remember', 'report']),
   /** How a call is described to the user: as asked for, and as done. */
   verbs: z.tuple([z.string(), z.string()]),
   /** The arguments that follow the verb. */
@@ -84,7 +84,16 @@ export type Call = z.infer<typeof Call>;
 export const Intent = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('read'), paths: z.array(z.string()) }),
   z.object({ kind: z.literal('change'), changes: z.array(FileChange), warning: z.string().optional() }),
-  z.object({ kind: z.literal('command'), command: z.string(), sandboxed: z.boolean() }),
+  z.object({
+    kind: z.literal('command'),
+    command: z.string(),
+    sandboxed: z.boolean(),
+    /** Where it starts, if not at the top of the project. */
+    cwd: z.string().optional(),
+    /** It was made while nothing may change. In the sandbox, what it writes is thrown away. */
+    discard: z.boolean().optional(),
+  }),
+  z.object({ kind: z.literal('job'), job: z.string(), stop: z.boolean() }),
   z.object({
     kind: z.literal('commit'),
     message: z.string(),
@@ -93,6 +102,8 @@ export const Intent = z.discriminatedUnion('kind', [
   }),
   z.object({ kind: z.literal('outside'), server: z.string(), readOnly: z.boolean() }),
   z.object({ kind: z.literal('plan'), steps: z.array(z.string()) }),
+  z.object({ kind: z.literal('question'), question: z.string(), options: z.array(z.string()) }),
+  z.object({ kind: z.literal('finish') }),
   z.object({ kind: z.literal('remember'), fact: z.string() }),
 ]);
 export type Intent = z.infer<typeof Intent>;
@@ -109,19 +120,26 @@ export const ToolResult = z.object({
   held: z.boolean().optional(),
   /** What a child hands to its owner. It ends the child's task. */
   report: JsonObject.optional(),
+  /** It ends the step, or with `blocked` pauses the task. */
+  finish: z.object({ summary: z.string(), blocked: z.boolean() }).optional(),
   /** Files whose content the model now knows, with the hash of their bytes. */
   seen: z.record(z.string(), z.string()).optional(),
   commit: Commit.optional(),
   exitCode: z.number().optional(),
-  /** What the sandbox refused: `host` or `localhost:port`. */
+  /** What the sandbox refused: a host, `localhost:port`, or an outside folder. */
   blocked: z.array(z.string()).optional(),
+  /** How the sandbox made the command fail. They are part of `text` too. */
+  hindrances: z.array(z.string()).optional(),
   /** The id of the background job that the command became. */
   job: z.string().optional(),
 });
 export type ToolResult = z.infer<typeof ToolResult>;
 
+/** What the user opened to sandboxed commands: hosts and local ports, outside folders, and variables that look secret. */
+export type Allowances = { hosts: string[]; folders?: string[]; variables?: string[] };
+
 /** What a built-in tool needs to know of the task. It travels in the MCP request's `_meta`. */
-export type CallContext = {
+export type CallContext = Allowances & {
   /** The hash of each file as the model last saw it. A file that differs now is not overwritten. */
   seen: Record<string, string>;
   /** The files that the task has changed: what `git_commit` takes by default. */
@@ -130,8 +148,8 @@ export type CallContext = {
   outputChars: number;
   /** The tool's time limit. */
   seconds: number;
-  /** Hosts and local ports that the user opened to commands. */
-  hosts: string[];
+  /** A command may change nothing, because no plan is approved yet or the folder is open for reading only. */
+  discard?: boolean;
   /** The user let this one command out of the sandbox. */
   unsandboxed: boolean;
   /** This very call was `held` before. */

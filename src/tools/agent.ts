@@ -3,6 +3,7 @@ import { Problem } from '../protocol/problem.ts';
 import { defineTool } from './server.ts';
 
 const MOST_STEPS = 50;
+const MOST_OPTIONS = 12;
 const MOST_FACT_CHARS = 1_000;
 
 export const plan = defineTool({
@@ -17,6 +18,33 @@ export const plan = defineTool({
       throw new Problem(`A plan needs from 1 to ${MOST_STEPS} steps, none empty.`);
     // A plan takes effect through its approval.
     return { intent: { kind: 'plan', steps }, apply: () => ({ text: 'Proposed.' }) };
+  },
+});
+
+export const finishStep = defineTool({
+  name: 'finish_step',
+  description: 'End the step in hand. Set blocked if you cannot go on.',
+  traits: { kind: 'finish', verbs: ['Finish the step', 'Finished the step'], subject: [] },
+  args: z.object({ summary: z.string().trim().min(1), blocked: z.boolean().optional() }),
+  prepare: ({ summary, blocked = false }) => ({
+    intent: { kind: 'finish' },
+    apply: () => ({
+      text: blocked ? 'The user was told.' : 'Noted.',
+      finish: { summary, blocked },
+    }),
+  }),
+});
+
+export const askUser = defineTool({
+  name: 'ask_user',
+  description: 'Ask what only the user can decide.',
+  traits: { kind: 'question', verbs: ['Ask', 'Asked'], subject: ['question'] },
+  args: z.object({ question: z.string().trim().min(1), options: z.array(z.string()).optional() }),
+  prepare({ question, options: given = [] }) {
+    const options = [...new Set(given.map((option) => option.trim()).filter(Boolean))];
+    if (options.length > MOST_OPTIONS) throw new Problem(`A question can have ${MOST_OPTIONS} options at most.`);
+    // A question takes effect through its answer.
+    return { intent: { kind: 'question', question, options }, apply: () => ({ text: 'Asked.' }) };
   },
 });
 

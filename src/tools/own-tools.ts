@@ -4,9 +4,8 @@ import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import type { Grant } from '../protocol/files.ts';
 import { pathArguments, type ToolTraits } from '../protocol/tools.ts';
 import { isInside } from '../system/files.ts';
-import type { Shell } from '../system/processes/shell.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { type KeepFact, plan, remember } from './agent.ts';
+import { askUser, finishStep, type KeepFact, plan, remember } from './agent.ts';
 import { editFile, writeFile } from './files/edit.ts';
 import { listFiles, search } from './files/find.ts';
 import { deleteFile, moveFile } from './files/move.ts';
@@ -14,12 +13,12 @@ import { readFile } from './files/read.ts';
 import { gitCommit } from './git/commit.ts';
 import { gitInspect } from './git/inspect.ts';
 import { bindTools, createToolServer, type Tool } from './server.ts';
-import { runCommand } from './shell.ts';
+import { job, runCommand, type ShellSite } from './shell.ts';
 
 export const FILE_TOOLS = [readFile, listFiles, search, editFile, writeFile, moveFile, deleteFile];
 export const GIT_TOOLS = [gitInspect, gitCommit];
-const SHELL_TOOLS = [runCommand];
-const AGENT_TOOLS: Tool<KeepFact>[] = [plan, remember];
+const SHELL_TOOLS = [runCommand, job];
+const AGENT_TOOLS: Tool<KeepFact>[] = [plan, finishStep, askUser, remember];
 export const OWN_TOOLS = [...FILE_TOOLS, ...SHELL_TOOLS, ...GIT_TOOLS, ...AGENT_TOOLS];
 
 export function traitsOf({ name }: { name: string }): ToolTraits | undefined {
@@ -27,18 +26,18 @@ export function traitsOf({ name }: { name: string }): ToolTraits | undefined {
 }
 
 /** With `sandbox` access, `workspace` is the private copy. `skills` are the folders of the user's own skills. */
-type Sites = { grant: Grant; workspace: Workspace; shell: Shell; skills: string[]; keep: KeepFact };
+type Sites = ShellSite & { grant: Grant; skills: string[]; keep: KeepFact };
 
 export function ownServers(
-  { grant, workspace, shell, skills, keep }: Sites,
+  { grant, workspace, shell, ask, skills, keep }: Sites,
   only: (tool: Tool) => boolean = () => true,
 ): Server[] {
-  const placed = (tools: Tool<Workspace>[]): Tool<Workspace>[] =>
+  const placed = <Site>(tools: Tool<Site>[]): Tool<Site>[] =>
     grant.access === 'sandbox' ? tools.map((tool) => inCopyOf(grant.folder, tool)) : tools;
   const files = placed(FILE_TOOLS).map((tool) => (tool.readOnly ? reachingSkills(skills, tool) : tool));
   const servers = {
     files: bindTools(files, workspace),
-    shell: bindTools(SHELL_TOOLS, { shell, blobs: workspace.blobs }),
+    shell: bindTools(placed(SHELL_TOOLS), { shell, workspace, ask }),
     git: bindTools(placed(GIT_TOOLS), workspace),
     agent: bindTools(AGENT_TOOLS, keep),
   };
@@ -48,7 +47,7 @@ export function ownServers(
 }
 
 /** On a private copy, an absolute path in the granted folder means the same place in the copy. */
-function inCopyOf(folder: string, tool: Tool<Workspace>): Tool<Workspace> {
+function inCopyOf<Site>(folder: string, tool: Tool<Site>): Tool<Site> {
   function inCopy(value: unknown): unknown {
     if (Array.isArray(value)) return value.map(inCopy);
     const granted = typeof value === 'string' && isAbsolute(value) && isInside(folder, value);
@@ -56,9 +55,9 @@ function inCopyOf(folder: string, tool: Tool<Workspace>): Tool<Workspace> {
   }
   return {
     ...tool,
-    prepare(args, context, workspace) {
+    prepare(args, context, site) {
       const mapped = (tool.traits?.paths ?? []).map((name) => [name, inCopy(args[name])]);
-      return tool.prepare({ ...args, ...Object.fromEntries(mapped) }, context, workspace);
+      return tool.prepare({ ...args, ...Object.fromEntries(mapped) }, context, site);
     },
   };
 }

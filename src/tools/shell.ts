@@ -1,17 +1,26 @@
 import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
+import type { Job } from '../protocol/outside-servers.ts';
 import { Problem } from '../protocol/problem.ts';
-import type { Blobs } from '../protocol/storage.ts';
 import type { ToolResult } from '../protocol/tools.ts';
 import type { Shell, ShellRan } from '../system/processes/shell.ts';
+import { entryAt, resolveInside } from '../workspace/paths.ts';
+import type { Workspace } from '../workspace/workspace.ts';
 import { capOutput, defineTool } from './server.ts';
 
 const LONGEST_COMMAND_BYTES = 100_000;
 const LONGEST_SECONDS = 3_600;
+const STOPPED_CHARS = 600;
 
-type ShellSite = { shell: Shell; blobs: Blobs };
+/** `ask` says whether the running command may reach a blocked host after all. */
+export type ShellSite = { shell: Shell; workspace: Workspace; ask(host: string): Promise<boolean> };
 
-function present({ shell, blobs }: ShellSite, output: string, notes: string[], limit: number): ToolResult {
+function present(
+  { shell, workspace: { blobs } }: ShellSite,
+  output: string,
+  notes: string[],
+  limit: number,
+): ToolResult {
   const text = readable(output);
   const room = Math.max(0, limit - notes.join('\n').length - 1);
   const rest = text.length > room ? `Search the whole output with run_command, in ${shell.keep(text)}` : '';
@@ -25,30 +34,45 @@ function finished(site: ShellSite, command: string, ran: ShellRan, seconds: numb
     ...(ran.exitCode !== 0 && { failed: true }),
     ...(ran.exitCode !== null && { exitCode: ran.exitCode }),
     ...(ran.blocked.length > 0 && { blocked: ran.blocked }),
+    ...(ran.hindrances.length > 0 && { hindrances: ran.hindrances }),
   };
 }
 
 export const runCommand = defineTool({
   name: 'run_command',
   description: `Run a ${process.platform === 'win32' ? 'cmd.exe' : 'bash'} command in the project folder. timeout is in seconds; background keeps a server up.`,
-  traits: { kind: 'command', verbs: ['Run', 'Ran'], subject: ['command'] },
+  traits: { kind: 'command', verbs: ['Run', 'Ran'], subject: ['command'], paths: ['cwd'] },
   args: z.object({
     command: z.string().trim().min(1),
+    cwd: z.string().optional(),
     timeout: z.number().positive().optional(),
     background: z.boolean().optional(),
   }),
-  async prepare({ command, timeout, background }, context, site: ShellSite) {
-    const { shell } = site;
+  async prepare({ command, cwd = '.', timeout, background }, context, site: ShellSite) {
+    const { shell, workspace } = site;
+    const { hosts, folders, variables, discard } = context;
     if (command.includes('\0')) throw new Problem('A command cannot hold a NUL character.');
     if (Buffer.byteLength(command) > LONGEST_COMMAND_BYTES) {
       throw new Problem(`A command can be ${LONGEST_COMMAND_BYTES} bytes at most. Write a script and run that.`);
     }
+    const start = resolveInside(workspace.root, cwd);
+    if (!entryAt(start.absolute)?.isDirectory()) throw new Problem(`Not run: cwd ${cwd} is not a folder.`);
     const sandboxed = !context.unsandboxed && (await shell.sandbox()).available;
     const seconds = timeout ? Math.min(timeout, Math.max(LONGEST_SECONDS, context.seconds)) : context.seconds;
     return {
-      intent: { kind: 'command', command, sandboxed },
+      intent: {
+        kind: 'command',
+        command,
+        sandboxed,
+        ...(start.relative !== '.' && { cwd: start.relative }),
+        ...(discard && { discard }),
+      },
       async apply({ signal, report }) {
-        const options = { signal, onOutput: report, hosts: context.hosts, unsandboxed: !sandboxed, merged: true };
+        let running = true;
+        // A job's later connections belong to no call.
+        const ask = async (host: string): Promise<boolean> => running && site.ask(host);
+        const terms = { hosts, folders, variables, ask, discard: discard && sandboxed, unsandboxed: !sandboxed };
+        const options = { ...terms, cwd: start.absolute, signal, onOutput: report, merged: true };
         // The command has a limit of its own. The pulse keeps the client from taking its silence for a hang.
         const pulse = setInterval(() => report(''), Math.min(context.seconds * 250, 5_000));
         try {
@@ -58,9 +82,10 @@ export const runCommand = defineTool({
           if ('ended' in started) return finished(site, command, started.ended, seconds, context.outputChars);
           const { job, output, logFile } = started;
           const ports = job.ports.map((port) => ` It listens on localhost:${port}.`).join('');
-          const note = `[Running in the background until the task ends.${ports} Its log is ${logFile}]`;
+          const note = `[Running as job ${job.id}${job.discard ? ', until the planning or the task ends' : ''}.${ports} Its log is ${logFile}]`;
           return { ...present(site, output, [note], context.outputChars), job: job.id };
         } finally {
+          running = false;
           clearInterval(pulse);
         }
       },
@@ -68,10 +93,37 @@ export const runCommand = defineTool({
   },
 });
 
+export const job = defineTool({
+  name: 'job',
+  description: "Show a background job's output, or stop it.",
+  traits: { kind: 'job', verbs: ['Look at job', 'Looked at job'], subject: ['id'] },
+  args: z.object({ id: z.string().trim(), stop: z.boolean().optional() }),
+  prepare({ id, stop = false }, context, site: ShellSite) {
+    const { jobs } = site.shell;
+    const find = (): Job | undefined => jobs.list().find((other) => other.id === id);
+    const found = find();
+    if (!found) {
+      const others = jobs.list().map((other) => `\n${other.id}: ${other.command}`);
+      throw new Problem(
+        `There is no job ${id}. ${others.length > 0 ? `The jobs are:${others.join('')}` : 'None is running.'}`,
+      );
+    }
+    if (stop && context.discard && !found.discard) throw new Problem('Not stopped: nothing may change yet.');
+    return {
+      intent: { kind: 'job', job: id, stop },
+      async apply() {
+        if (stop && find()?.running) await jobs.stop(id);
+        const { running, ports = [] } = find() ?? {};
+        const state = running ? [`[Still running${ports.map((port) => `, on localhost:${port}`).join('')}]`] : [];
+        return present(site, jobs.log(id), state, stop ? STOPPED_CHARS : context.outputChars);
+      },
+    };
+  },
+});
+
 const WANTED_PERSON =
   /problem with the editor|terminal prompts disabled|not a (tty|terminal)|terminal is required|\/dev\/tty|EOF when reading/i;
-const REFUSED_WRITE = /read-only file system|operation not permitted|resource busy/i;
-const HOSTS_NAMED = 5;
+const NOT_KEPT = { discarded: 'Any changes to files were discarded.', refused: 'It ran with the project read-only.' };
 
 /** Output as a terminal would leave it: no colour codes, and only the last state of each progress bar. */
 function readable(output: string): string {
@@ -85,18 +137,14 @@ function readable(output: string): string {
 
 function notesOn(command: string, ran: ShellRan, seconds: number): string[] {
   const failed = ran.exitCode !== 0;
-  const refused = ran.sandboxed && failed && REFUSED_WRITE.test(ran.output);
   const notes = [
     ran.timedOut && `Timed out after ${seconds} s and was stopped. Give a longer timeout, or background for a server.`,
     failed && !ran.timedOut && `Exit code ${ran.exitCode}`,
     failed &&
       WANTED_PERSON.test(ran.output) &&
       'There is no terminal or editor. Pass what it asks for as arguments, such as -m or --yes.',
-    refused &&
-      'The sandbox lets commands write only in the project and $TMPDIR, and not to .git, secrets or tool settings. ' +
-        'Commit with git_commit. For anything else, ask the user to run this command outside the sandbox.',
-    ran.blocked.length > 0 &&
-      `The sandbox blocked ${ran.blocked.slice(0, HOSTS_NAMED).join(', ')}. Only the user can allow it.`,
+    ...ran.hindrances,
+    ran.writes && NOT_KEPT[ran.writes],
     /(?<!&)&$/.test(command) && 'What a command starts with & ends with it. Set background to keep it running.',
   ];
   return notes.filter(Boolean).map((note) => `[${note}]`);

@@ -120,6 +120,7 @@ function spansOf(store: Store, { started, line }: TaskEvents): Span[] {
       case 'model.nudged':
       case 'context.compacted':
       case 'command.released':
+      case 'access.decided':
       case 'step.ended':
       case 'tool.started':
       case 'files.changed':

@@ -1,4 +1,4 @@
-import { findingLines } from '../protocol/approvals.ts';
+import { accessWords, findingLines } from '../protocol/approvals.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import type { Note } from '../protocol/timeline.ts';
 import { formatCount, plural } from './format.ts';
@@ -19,6 +19,8 @@ const CHANGERS: Partial<Record<EventOf<'files.changed'>['by'], string>> = {
   hook: 'A hook changed',
   applied: 'Applied to your folder:',
 };
+
+const SCOPES = { once: 'once', task: 'for this task', always: 'always' };
 
 const HOOK_TONES = { passed: undefined, blocked: 'warn', failed: 'bad' } as const;
 
@@ -53,6 +55,11 @@ export function noteOf(event: ChatEvent): Note | null {
       return note('context', `Compacted ${formatCount(event.before)} tokens of context to make room`, event.text);
     case 'command.released':
       return note('notice', 'You let one command out of the sandbox', event.command, 'warn');
+    case 'access.decided': {
+      const { scope, targets } = event;
+      if (scope === 'refused') return note('notice', `You did not let commands ${accessWords(targets)}`);
+      return note('notice', `You let commands ${accessWords(targets)}, ${SCOPES[scope]}`);
+    }
     case 'files.changed': {
       const { by, changes, uncovered = [] } = event;
       const reasons = uncovered.map(({ path, why }) => `${path}: ${why}`).join('\n');

@@ -128,7 +128,9 @@ function foldEvent(fold: Fold, event: ChatEvent): RowBody | null {
       const { call, intent } = event;
       fold.tool = { call, words: describeCall(call, fold.tools), intent, changes: [], checks: [] };
       if (intent.kind === 'read') return addLook(fold, event, fold.tool);
-      return intent.kind === 'plan' ? null : { kind: 'tool', tool: fold.tool };
+      if (intent.kind === 'job' && intent.stop)
+        fold.tool.words = { ...fold.tool.words, asked: 'Stop job', done: 'Stopped job' };
+      return intent.kind === 'plan' || intent.kind === 'finish' ? null : { kind: 'tool', tool: fold.tool };
     }
     case 'tool.finished':
       return finishTool(fold, event);
@@ -160,6 +162,7 @@ function foldEvent(fold: Fold, event: ChatEvent): RowBody | null {
     case 'model.consulted':
     case 'context.compacted':
     case 'command.released':
+    case 'access.decided':
     case 'child.started':
     case 'child.finished':
     case 'guide.loaded':
@@ -190,6 +193,7 @@ function decide(fold: Fold, event: EventOf<'approval.decided'>): RowBody | null 
     if (decision.verdict === 'approve') fold.plan = [...fold.plan.slice(0, fold.position), ...steps];
     else add(fold, event, { kind: 'plan', steps });
   }
+  if (fold.asked?.kind === 'question') add(fold, event, { kind: 'text', text: fold.asked.question });
   if (decision.verdict !== 'revise' || fold.asked?.kind === 'call') return null;
   if (fold.asked?.kind === 'step' && fold.step) fold.step.status = 'running';
   return { kind: 'feedback', text: decision.feedback };
@@ -198,6 +202,9 @@ function decide(fold: Fold, event: EventOf<'approval.decided'>): RowBody | null 
 function finishTool(fold: Fold, end: EventOf<'tool.finished'>): RowBody | null {
   if (fold.tool?.call.id === end.call.id && !fold.tool.end) {
     fold.tool.end = end;
+    // With no step, the summary is the task's answer.
+    const { finish } = end.result;
+    if (finish) return fold.step && !finish.blocked ? { kind: 'text', text: finish.summary } : null;
     const last = fold.rows.at(-1);
     if (!end.result.failed || last?.kind !== 'looks' || last.items.at(-1) !== fold.tool) return null;
     // A failure stays open, so a failed read leaves its fold.

@@ -28,7 +28,8 @@ export function judge(call: Call, intent: Intent, permissions: Permissions): Jud
 
   const personal = needsPerson(intent);
   if (personal) return { verdict: 'ask', why: personal, always: [], personal: true };
-  const secret = readShellLine(line).commands.flatMap(allWords).find(isSecret);
+  const cwd = intent.kind === 'command' && intent.cwd ? [`${intent.cwd}/`] : [];
+  const secret = [...cwd, ...readShellLine(line).commands.flatMap(allWords)].find(isSecret);
   if (secret)
     return { verdict: 'ask', why: `It names ${secret}, which may hold secrets.`, always: [], personal: false };
 
@@ -53,20 +54,25 @@ export function judge(call: Call, intent: Intent, permissions: Permissions): Jud
 export function writes(intent: Intent): boolean {
   switch (intent.kind) {
     case 'read':
+    case 'job':
     case 'plan':
+    case 'question':
+    case 'finish':
     case 'remember':
       return false;
+    case 'command':
+      return !(intent.discard && intent.sandboxed);
     case 'outside':
       return !intent.readOnly;
     case 'change':
-    case 'command':
     case 'commit':
       return true;
   }
 }
 
 function beyondGrant(intent: Intent, grant: Grant | null): string | undefined {
-  if (!writes(intent)) return undefined;
+  // Where nothing can keep a command from writing, a person decides.
+  if (!writes(intent) || (intent.kind === 'command' && intent.discard)) return undefined;
   if (grant?.access === 'read') {
     return 'This folder is open for reading only. Describe the change instead, or ask the user for write access.';
   }
@@ -85,7 +91,10 @@ function needsPerson(intent: Intent): string | undefined {
     case 'command':
       return intent.sandboxed ? undefined : 'It runs outside the sandbox, with all your rights.';
     case 'outside':
+    case 'job':
     case 'plan':
+    case 'question':
+    case 'finish':
     case 'remember':
       return undefined;
   }

@@ -10,8 +10,9 @@ import { Effort } from '../../protocol/model.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { ApprovalMode } from '../../protocol/settings.ts';
 import { realFolder } from '../../workspace/workspace.ts';
-import { addModelFlags, addSettingFlags, modelSource, type TaskFlags, withFlags } from '../flags.ts';
+import { addModelFlags, addSettingFlags, hostList, modelSource, type TaskFlags, withFlags } from '../flags.ts';
 import { follow } from '../follow.ts';
+import { pipedAttachments } from '../piped.ts';
 import { chatId, withApp } from '../session.ts';
 import { hasTerminal, printNote } from '../terminal.ts';
 
@@ -28,7 +29,7 @@ export function register(program: Command): void {
   const run = program
     .command('run')
     .description('do a task in a folder')
-    .argument('<task>', 'what to ask for')
+    .argument('<task>', 'what to ask for; text that is piped in is attached')
     .option('--dir <folder>', 'the folder to work in (default: the current one)')
     .option('--chat <id>', 'follow up in this chat')
     .addOption(
@@ -43,13 +44,20 @@ export function register(program: Command): void {
     .addOption(new Option('--effort <level>', 'how hard the model thinks').choices(Effort.options));
   addTaskFlags(run).action(async (text: string, flags: RunFlags) => {
     if (text.trim() === '') run.error('The task is empty. Say what you want done.');
-    checkSize({ text });
+    const attachments = await pipedAttachments();
+    checkSize({ text, attachments });
     await withApp(async (app) => {
       const { id } = flags.chat ? earlierChat(app, flags.chat, flags, run) : newChat(app, flags);
       await follow(app, id, flags, async () => {
         if (app.engine.chats.view(id).status !== 'idle') await app.engine.drop(id);
         await regrant(app, id, flags);
-        app.engine.send(id, { text, planning: flags.plan, approvals: flags.approvals, effort: flags.effort });
+        app.engine.send(id, {
+          text,
+          attachments,
+          planning: flags.plan,
+          approvals: flags.approvals,
+          effort: flags.effort,
+        });
       });
     }, servicesFor(flags));
   });
@@ -58,7 +66,10 @@ export function register(program: Command): void {
     .command('resume')
     .description('go on with a waiting or interrupted task')
     .argument('<id>', 'the chat')
-    .option('--say <text>', 'revise the waiting plan or step, refuse the waiting call, or correct a paused task')
+    .option(
+      '--say <text>',
+      'answer a question, revise the waiting plan or step, refuse the waiting call, or correct a paused task',
+    )
     .addOption(new Option('--reject', 'reject what is waiting').conflicts('say'));
   addTaskFlags(resume).action((given: string, flags: ResumeFlags) =>
     withApp(async (app) => {
@@ -104,6 +115,7 @@ type ResumeFlags = TaskFlags & { say?: string; reject?: boolean };
 function addTaskFlags(command: Command): Command {
   command
     .option('-y, --yes', 'approve plans, steps, edits, deletions and sandboxed commands')
+    .option('--allow-host <host>', 'let commands reach this host or localhost:port (repeatable)', hostList)
     .option('--json', 'print one JSON object per line');
   return addSettingFlags(addModelFlags(command));
 }

@@ -28,7 +28,15 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
 
   return {
     'chat/list': ({ query }) =>
-      chats.list(query).map(({ id, title, grant, status, updated }) => ({ id, title, grant, status, updated })),
+      chats
+        .list(query)
+        .map(({ id, title, grant, status, held, updated }) => ({
+          id,
+          title,
+          grant,
+          status: held ? 'waiting' : status,
+          updated,
+        })),
     'chat/create': ({ folder }) => chats.view(chats.create(folder === null ? null : grantOf(app, folder)).id),
     'chat/earlier': ({ chat, before }) => {
       const events = pageTo(log, before);
@@ -52,6 +60,7 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
     },
 
     'task/decide': ({ chat, approval, decision }) => engine.decide(chat, approval, decision),
+    'access/answer': ({ chat, held, scope }) => chats.questions.answer(chat, held, scope),
     'task/stop': ({ chat }) => engine.stop(chat),
     'task/resume': ({ chat }) => engine.resume(chat),
     'task/drop': ({ chat }) => engine.drop(chat),

@@ -34,10 +34,10 @@ export function folderRoutes(app: App): Handlers<typeof folderRequests> {
     'grant/revoke': async ({ folder }) => {
       store.grants.delete(folder);
       app.changed('grants');
-      for (const { id, grant, status } of engine.chats.list()) {
-        if (grant?.folder !== folder || status === 'idle' || engine.chats.get(id).state.ownGrant) continue;
+      for (const { id, grant } of engine.chats.list()) {
+        if (grant?.folder !== folder || engine.chats.get(id).state.ownGrant) continue;
         await engine.runner.halt(id, revoked(folder));
-        await engine.runner.release(id);
+        await engine.runner.vacate(id);
       }
     },
     'folder/browse': ({ path = app.userHome }) => {

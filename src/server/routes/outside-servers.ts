@@ -7,7 +7,7 @@ import { grantOf } from './folders.ts';
 
 export function outsideServerRoutes(app: App): Handlers<typeof outsideServerRequests> {
   const { outside, store, engine } = app;
-  const shellOf = (chat: string): Shell | undefined => engine.runner.resourcesOf(chat)?.place?.shell;
+  const shellOf = (chat: string): Shell | undefined => engine.runner.placeOf(chat)?.shell;
   const granted = ({ name, folder }: ServerId): ServerId => ({
     name,
     folder: folder === null ? null : grantOf(app, folder).folder,

@@ -20,13 +20,14 @@ export type Jobs = {
   start<Result extends { exitCode: number | null }>(
     command: string,
     run: JobRun<Result>,
-    o: { folder: string; signal?: AbortSignal; onOutput?(text: string): void },
+    o: { folder: string; cwd?: string; discard?: boolean; signal?: AbortSignal; onOutput?(text: string): void },
   ): Promise<Started<Result>>;
   list(): Job[];
   log(id: string): string;
+  /** A job that has ended already is forgotten. */
   stop(id: string): Promise<void>;
-  /** For the end of a task. */
-  clear(): Promise<void>;
+  /** Stops and forgets the jobs that fit, by default all. */
+  clear(fits?: (job: Job) => boolean): Promise<void>;
 };
 
 const MOST_RUNNING = 8;
@@ -36,7 +37,7 @@ const LOG_CHARS = 100_000;
 const LOG_FILE_BYTES = 20_000_000;
 
 export function openJobs(changed: () => void): Jobs {
-  const entries = new Map<string, { job: Job; log(): string; stop(): Promise<void> }>();
+  const entries = new Map<string, { job: Job; cwd?: string; log(): string; stop(): Promise<void> }>();
   const list = (): Job[] => [...entries.values()].map(({ job }) => ({ ...job }));
   const remove = async (id: string): Promise<void> => {
     await entries.get(id)?.stop();
@@ -45,12 +46,15 @@ export function openJobs(changed: () => void): Jobs {
   };
 
   return {
-    async start(command, run, { folder, signal, onOutput }) {
-      for (const earlier of list()) if (earlier.command === command) await remove(earlier.id);
+    async start(command, run, { folder, cwd, discard = false, signal, onOutput }) {
+      const same = [...entries.values()].find((entry) => entry.job.command === command && entry.cwd === cwd);
+      if (same?.job.running && discard && !same.job.discard)
+        throw new Problem(`That command is running already, as job ${same.job.id}.`);
+      if (same) await remove(same.job.id);
       if (list().filter((job) => job.running).length >= MOST_RUNNING) {
-        throw new Problem(`${MOST_RUNNING} background jobs are running already. Ask the user to stop one.`);
+        throw new Problem(`${MOST_RUNNING} background jobs are running already. Stop one first.`);
       }
-      const job: Job = { id: randomUUID().slice(0, 8), command, running: true, ports: [] };
+      const job: Job = { id: randomUUID().slice(0, 8), command, running: true, ports: [], discard };
       const logFile = join(folder, `job-${job.id}.log`);
       // A log that cannot be written must not end the job.
       const file = createWriteStream(logFile, { flags: 'wx' }).on('error', () => {});
@@ -86,7 +90,7 @@ export function openJobs(changed: () => void): Jobs {
         abort();
         return over;
       };
-      entries.set(job.id, { job, log, stop });
+      entries.set(job.id, { job, cwd, log, stop });
       changed();
 
       const timer = setTimeout(settled.resolve, SETTLE_MS);
@@ -105,7 +109,13 @@ export function openJobs(changed: () => void): Jobs {
     },
     list,
     log: (id) => entries.get(id)?.log() ?? '',
-    stop: async (id) => entries.get(id)?.stop(),
-    clear: async () => void (await Promise.all([...entries.keys()].map(remove))),
+    stop: async (id) => (entries.get(id)?.job.running ? entries.get(id)?.stop() : remove(id)),
+    async clear(fits = () => true) {
+      await Promise.all(
+        list()
+          .filter(fits)
+          .map(({ id }) => remove(id)),
+      );
+    },
   };
 }

@@ -11,11 +11,7 @@ import { Question } from './question.tsx';
 type CallApproval = Extract<Approval, { kind: 'call' }>;
 
 function coverOf({ on, match, folder }: Rule): string {
-  const what = {
-    tool: `every use of ${match}`,
-    command: `commands that start with “${match}”`,
-    host: `connections to ${match}`,
-  }[on];
+  const what = on === 'command' ? `commands that start with “${match}”` : `every use of ${match}`;
   return `${what} in ${folder ? baseName(folder) : 'any folder'}`;
 }
 
@@ -96,7 +92,16 @@ function Effect({ approval: { call, intent } }: { approval: CallApproval }): Rea
         </>
       );
     case 'command':
-      return <Log label="Command" text={intent.command} />;
+      return (
+        <>
+          {intent.cwd && (
+            <p>
+              In <code>{intent.cwd}</code>:
+            </p>
+          )}
+          <Log label="Command" text={intent.command} />
+        </>
+      );
     case 'commit': {
       const branch = intent.branch ? [`On branch ${intent.branch}`] : [];
       return <Log label="Commit" text={[intent.message, '', ...branch, ...intent.paths].join('\n')} />;
@@ -105,8 +110,11 @@ function Effect({ approval: { call, intent } }: { approval: CallApproval }): Rea
       return <Log label="Files" text={intent.paths.join('\n')} />;
     case 'outside':
       return <Log label="Arguments" text={`${intent.server}: ${call.name} ${JSON.stringify(call.args, null, 2)}`} />;
+    case 'job':
     case 'plan':
-      return <Log label="Steps" text={intent.steps.join('\n')} />;
+    case 'question':
+    case 'finish':
+      return <Log label="Arguments" text={JSON.stringify(call.args, null, 2)} />;
     case 'remember':
       return <Log label="Fact" text={intent.fact} />;
   }

@@ -14,6 +14,8 @@ import { useOpenChat } from '../../state/open-chat.ts';
 import { askForGrant } from '../grants/grant-dialog.tsx';
 import { FileLink } from '../markdown/file-link.tsx';
 import { useServing } from '../models/model-state.tsx';
+import { AccessCard } from './access-card.tsx';
+import { AskedCard } from './asked-card.tsx';
 import { CallCard } from './call-card.tsx';
 import { PlanCard } from './plan-card.tsx';
 import { Question } from './question.tsx';
@@ -21,6 +23,7 @@ import { Question } from './question.tsx';
 /** Whatever the task waits for, above the composer. */
 export function Dock({ chat }: { chat: ChatView }): ReactNode {
   const start = useOpenChat(({ rows }) => rows.findLast(({ kind }) => kind === 'step')?.id);
+  if (chat.held) return <AccessCard key={`held-${chat.held.id}`} chat={chat} asked={chat.held} held={chat.held.id} />;
   if (!chat.waiting) return chat.pause && <PauseCard chat={chat} pause={chat.pause} />;
   const { id, approval } = chat.waiting;
   switch (approval.kind) {
@@ -28,6 +31,10 @@ export function Dock({ chat }: { chat: ChatView }): ReactNode {
       return <PlanCard key={id} chat={chat} id={id} plan={approval} />;
     case 'call':
       return <CallCard key={id} chat={chat} approval={approval} />;
+    case 'question':
+      return <AskedCard key={id} chat={chat} asked={approval} />;
+    case 'access':
+      return <AccessCard key={id} chat={chat} asked={approval} />;
     case 'step': {
       const step = chat.steps[approval.index];
       return (
@@ -116,6 +123,7 @@ function likelyFix({ reason, failure }: Pause, chat: ChatView): Fix | undefined 
     case 'over-budget':
       return limits;
     case 'loop':
+    case 'blocked':
     case 'stalled':
       return { label: 'Give a hint', run: focusComposer };
     case 'context':

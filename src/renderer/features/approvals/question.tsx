@@ -19,25 +19,14 @@ type QuestionProps = {
   revisable?: boolean;
   reject?: { label: string; title?: string };
   actions?(answer: Answer): ReactNode;
+  /** Where the answer goes, if not to the waiting approval. */
+  send?(decision: Decision): Promise<void>;
   children?: ReactNode;
 };
 
-/** The frame of every approval. */
-export function Question({
-  chat,
-  title,
-  aside,
-  primary,
-  revisable,
-  reject,
-  actions,
-  children,
-}: QuestionProps): ReactNode {
-  const { run, busy, error } = useAction();
-  const [feedback, setFeedback] = useState<string>();
-  const comments = useComments(chat.id).length;
-  const answer: Answer = (decision) => void (busy || run(() => decide(chat, decision)));
-  const sendable = feedback !== undefined && (feedback.trim() !== '' || comments > 0);
+type FrameProps = Pick<QuestionProps, 'title' | 'aside' | 'children'> & { foot: ReactNode };
+
+export function DockFrame({ title, aside, children, foot }: FrameProps): ReactNode {
   return (
     <section className="dock" aria-label={title}>
       <div className="dock-head row">
@@ -50,51 +39,78 @@ export function Question({
           {children}
         </div>
       )}
-      <div className="dock-foot stack">
-        <ErrorNote error={error} />
-        {feedback === undefined ? (
-          <div className="row wrap">
-            <Button
-              variant="primary"
-              data-dock-primary={primary.label}
-              disabled={primary.disabled}
-              onClick={() => answer(primary.decision ?? { verdict: 'approve' })}
-            >
-              {primary.label} <kbd aria-hidden>{MODIFIER} ↵</kbd>
-            </Button>
-            {revisable && (
-              <Button onClick={() => setFeedback('')}>Ask for changes{comments > 0 && ` (${comments})`}</Button>
-            )}
-            {reject && (
-              <Button variant="ghost" title={reject.title} onClick={() => answer({ verdict: 'reject' })}>
-                {reject.label}
-              </Button>
-            )}
-            {actions?.(answer)}
-          </div>
-        ) : (
-          <Form className="stack" onSubmit={() => sendable && answer({ verdict: 'revise', feedback })}>
-            <TextArea
-              autoFocus
-              aria-label="What should change"
-              placeholder="What should change?"
-              value={feedback}
-              onChange={setFeedback}
-              onKeyDown={submitOnEnter}
-            />
-            <div className="row wrap">
-              <Button type="submit" variant="primary" disabled={!sendable}>
-                Send changes
-              </Button>
-              <Button variant="ghost" onClick={() => setFeedback(undefined)}>
-                Cancel
-              </Button>
-              {comments > 0 && <span className="small muted">With {plural(comments, 'line comment')}</span>}
-            </div>
-          </Form>
-        )}
-      </div>
+      <div className="dock-foot stack">{foot}</div>
     </section>
+  );
+}
+
+/** An approval, with its buttons. */
+export function Question({
+  chat,
+  title,
+  aside,
+  primary,
+  revisable,
+  reject,
+  actions,
+  send = (decision) => decide(chat, decision),
+  children,
+}: QuestionProps): ReactNode {
+  const { run, busy, error } = useAction();
+  const [feedback, setFeedback] = useState<string>();
+  const comments = useComments(chat.id).length;
+  const answer: Answer = (decision) => void (busy || run(() => send(decision)));
+  const sendable = feedback !== undefined && (feedback.trim() !== '' || comments > 0);
+  const foot = (
+    <>
+      <ErrorNote error={error} />
+      {feedback === undefined ? (
+        <div className="row wrap">
+          <Button
+            variant="primary"
+            data-dock-primary={primary.label}
+            disabled={primary.disabled}
+            onClick={() => answer(primary.decision ?? { verdict: 'approve' })}
+          >
+            {primary.label} <kbd aria-hidden>{MODIFIER} ↵</kbd>
+          </Button>
+          {revisable && (
+            <Button onClick={() => setFeedback('')}>Ask for changes{comments > 0 && ` (${comments})`}</Button>
+          )}
+          {reject && (
+            <Button variant="ghost" title={reject.title} onClick={() => answer({ verdict: 'reject' })}>
+              {reject.label}
+            </Button>
+          )}
+          {actions?.(answer)}
+        </div>
+      ) : (
+        <Form className="stack" onSubmit={() => sendable && answer({ verdict: 'revise', feedback })}>
+          <TextArea
+            autoFocus
+            aria-label="What should change"
+            placeholder="What should change?"
+            value={feedback}
+            onChange={setFeedback}
+            onKeyDown={submitOnEnter}
+          />
+          <div className="row wrap">
+            <Button type="submit" variant="primary" disabled={!sendable}>
+              Send changes
+            </Button>
+            <Button variant="ghost" onClick={() => setFeedback(undefined)}>
+              Cancel
+            </Button>
+            {comments > 0 && <span className="small muted">With {plural(comments, 'line comment')}</span>}
+          </div>
+        </Form>
+      )}
+    </>
+  );
+  return (
+    <DockFrame title={title} aside={aside} foot={foot}>
+      {children}
+    </DockFrame>
   );
 }
 

@@ -4,7 +4,7 @@ import { desktop, useRequest } from '../../connection/index.ts';
 import { openChat } from '../../state/navigation.ts';
 
 const NEWS: Partial<Record<ChatStatus, string>> = {
-  waiting: 'Junior is waiting for your approval.',
+  waiting: 'Junior is waiting for your answer.',
   paused: 'The task has paused, and needs you.',
   idle: 'The task is finished.',
 };

@@ -18,6 +18,7 @@ const EFFORTS = Effort.options.map((value) => ({ value, label: `Thinking: ${valu
 function placeholderOf(chat: ChatView | null, folder: string | null): string {
   const waiting = chat?.waiting?.approval.kind;
   if (waiting === 'plan' || waiting === 'step') return 'Say what to change, or type “Continue”';
+  if (waiting === 'question') return 'Type your answer';
   if (waiting) return 'Answer above, or say what to do instead';
   if (chat?.status === 'running') return 'Add a message; Junior reads it at the next safe point';
   if (chat?.status === 'paused') return 'Send a correction, and the task goes on';

@@ -1,5 +1,5 @@
 import './servers.css';
-import { ScrollText, Square } from 'lucide-react';
+import { ScrollText, Square, X } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { Job } from '../../../protocol/outside-servers.ts';
@@ -38,11 +38,9 @@ function JobRow({ chat, job }: { chat: string; job: Job }): ReactNode {
         <Button small variant="ghost" icon={ScrollText} aria-expanded={open} onClick={() => setOpen(!open)}>
           Log
         </Button>
-        {job.running && (
-          <Button small variant="ghost" icon={Square} onClick={() => attempt(call('job/stop', id))}>
-            Stop job
-          </Button>
-        )}
+        <Button small variant="ghost" icon={job.running ? Square : X} onClick={() => attempt(call('job/stop', id))}>
+          {job.running ? 'Stop job' : 'Dismiss'}
+        </Button>
       </div>
       {open && <LiveLog label={`Log of ${job.command}`} request="job/log" params={id} />}
     </li>

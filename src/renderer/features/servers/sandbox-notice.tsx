@@ -6,7 +6,7 @@ import { Button, Callout, Disclosure } from '../../kit/index.ts';
 
 /** At the top of a chat that has a folder. */
 export function SandboxNotice({ chat }: { chat: ChatView }): ReactNode {
-  const { data, reload } = useRequest('sandbox/status', chat.grant?.access === 'read' ? null : {});
+  const { data, reload } = useRequest('sandbox/status', chat.grant && {});
   if (!data || data.available) return null;
   return (
     <Callout tone="warn" icon={ShieldOff}>

@@ -14,8 +14,16 @@ const SUBJECTS = [
   { value: 'command', label: 'Command' },
   { value: 'tool', label: 'Tool' },
   { value: 'host', label: 'Host' },
+  { value: 'folder', label: 'Outside folder' },
+  { value: 'variable', label: 'Variable' },
 ] as const;
-const EXAMPLES = { command: 'npm test', tool: 'github_create_issue', host: 'localhost:5432' };
+const EXAMPLES = {
+  command: 'npm test',
+  tool: 'github_create_issue',
+  host: 'localhost:5432',
+  folder: '~/datasets',
+  variable: 'NPM_TOKEN',
+};
 const TONES = { allow: 'good', ask: 'warn', deny: 'bad' } as const;
 
 function without(rules: Rule[], { on, match, folder }: Rule): Rule[] {
@@ -53,7 +61,7 @@ export function RulesSection(): ReactNode {
   return (
     <Section
       title="Rules"
-      description="Standing answers for a tool, a host, or the first words of a command. Allowing a command does not allow what is chained after it."
+      description="Standing answers for a tool, the first words of a command, or a host, folder or variable that sandboxed commands may use. Allowing a command does not allow what is chained after it."
     >
       <Form className="settings-add row" onSubmit={add}>
         <Select

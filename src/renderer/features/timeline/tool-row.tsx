@@ -60,6 +60,8 @@ function CallLine({ tool: { call: asked, words, intent, end } }: { tool: ToolUse
       <span className="rigid">{verb}</span>
       <code className="plain-text truncate">{subject}</code>
       {intent?.kind === 'command' && !intent.sandboxed && <Badge tone="warn">not sandboxed</Badge>}
+      {intent?.kind === 'command' && intent.cwd && <span className="small truncate">in {intent.cwd}</span>}
+      {intent?.kind === 'command' && intent.sandboxed && intent.discard && <Badge>changes nothing</Badge>}
       {end && <OutcomeBadge end={end} />}
       {end && end.ms >= 1_000 && <span className="rigid small">{formatDuration(end.ms)}</span>}
     </>
@@ -125,21 +127,29 @@ function SandboxRetry({ chat, command, end }: SandboxRetryProps): ReactNode {
       Run outside the sandbox
     </Button>
   );
-  const { blocked = [], failed } = end.result;
-  if (blocked.length === 0) return failed && <div>{outside}</div>;
+  const { blocked = [], hindrances = [], failed } = end.result;
+  if (blocked.length === 0 && hindrances.length === 0) return failed && <div>{outside}</div>;
   return (
     <Callout
       tone="warn"
       actions={
         <>
-          <Button small onClick={() => retry('blocked')}>
-            Allow and retry
-          </Button>
+          {blocked.length > 0 && (
+            <Button small onClick={() => retry('blocked')}>
+              Allow and retry
+            </Button>
+          )}
           {outside}
         </>
       }
     >
-      The sandbox blocked <strong>{blocked.join(', ')}</strong>.
+      {blocked.length > 0 ? (
+        <>
+          The sandbox blocked <strong>{blocked.join(', ')}</strong>.
+        </>
+      ) : (
+        hindrances.join(' ')
+      )}
     </Callout>
   );
 }

@@ -1,0 +1,58 @@
+/** Text that is piped into a command. A pipe that stays open and silent, as many launchers leave it, is not waited for. */
+import { fstatSync } from 'node:fs';
+import { MESSAGE_LIMIT } from '../protocol/chats.ts';
+import type { Attachment } from '../protocol/events.ts';
+import { Problem, unlessFailed } from '../protocol/problem.ts';
+import { countOf } from '../protocol/sizes.ts';
+import { decodeText } from '../workspace/text.ts';
+import { askOnTerminalDevice, printNote } from './terminal.ts';
+
+/** A shell's pipe has a program behind it, which may be slow to start. Node gives every child a socket, used or not. */
+const FIRST_BYTE_MS = { pipe: 5_000, socket: 100 };
+const SILENCE_MS = 20_000;
+/** No encoding takes more than four bytes for a character. */
+const MOST_BYTES = MESSAGE_LIMIT * 4;
+
+export async function pipedAttachments(): Promise<Attachment[]> {
+  const input = unlessFailed(() => fstatSync(0));
+  if (!input || !(input.isFIFO() || input.isFile() || input.isSocket())) return [];
+  const { bytes, ended } = await readInput(FIRST_BYTE_MS[input.isSocket() ? 'socket' : 'pipe']);
+  if (bytes.length > MOST_BYTES)
+    throw new Problem(
+      `The piped text is over the limit of ${countOf(MESSAGE_LIMIT)} characters. Pipe in only the part that matters.`,
+    );
+  const text = decodeText(bytes)?.text;
+  if (text === undefined) throw new Problem('What was piped in is not text.');
+  if (!ended && (bytes.length > 0 || input.isFIFO()))
+    printNote(
+      `The piped input fell silent and is still open. Going on ${bytes.length > 0 ? 'with what came' : 'without it'}.`,
+    );
+  if (text.trim() === '') return [];
+  askOnTerminalDevice();
+  return [{ name: ended ? 'piped input' : 'piped input (unfinished)', text }];
+}
+
+function readInput(firstMs: number): Promise<{ bytes: Buffer; ended: boolean }> {
+  const { stdin } = process;
+  const pieces: Buffer[] = [];
+  let size = 0;
+  return new Promise((resolve, reject) => {
+    // On a busy machine the timer can fire with input still unread: one more turn of the loop reads it.
+    const giveUpIn = (ms: number, known = size): NodeJS.Timeout =>
+      setTimeout(() => setImmediate(() => size === known && finish(false)), ms);
+    let timer = giveUpIn(firstMs);
+    function finish(ended: boolean): void {
+      clearTimeout(timer);
+      stdin.destroy();
+      resolve({ bytes: Buffer.concat(pieces), ended });
+    }
+    stdin.on('error', reject).on('end', () => finish(true));
+    stdin.on('data', (piece: Buffer) => {
+      pieces.push(piece);
+      size += piece.length;
+      clearTimeout(timer);
+      if (size > MOST_BYTES) finish(false);
+      else timer = giveUpIn(SILENCE_MS);
+    });
+  });
+}

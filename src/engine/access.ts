@@ -1,0 +1,78 @@
+/** Asks the user about a host, a port or a folder that the sandbox keeps from a command, and keeps the answer. */
+import pLimit from 'p-limit';
+import { type AccessQuestion, type AccessScope, isFolderTarget } from '../protocol/approvals.ts';
+import type { EventBody } from '../protocol/events.ts';
+import type { Rule } from '../protocol/settings.ts';
+import type { Allowances, ToolResult } from '../protocol/tools.ts';
+import { addRules, allowancesIn, isForbidden } from './rules.ts';
+import type { Recording, Run } from './run.ts';
+import type { Services } from './services.ts';
+
+/** Few programs wait longer for a connection. The question is then put after the command, where it can wait. */
+const HOLD_MS = 60_000;
+
+/** All that is open to this task's commands, and to `command` for its next run. */
+export function allowancesOf({ services, chat, place }: Recording, command?: string): Required<Allowances> {
+  if (!place) return { hosts: [], folders: [], variables: [] };
+  const { hosts, folders, variables } = allowancesIn(services, place.grant.folder);
+  const { open = [], once } = chat.state.task?.access ?? {};
+  const targets = [...open, ...(once && once.command === command ? once.targets : [])];
+  return {
+    hosts: [...hosts, ...targets.filter((target) => !isFolderTarget(target))],
+    folders: [...folders, ...targets.filter(isFolderTarget)],
+    variables,
+  };
+}
+
+export function allowAlways(services: Services, folder: string | undefined, targets: string[]): void {
+  const rule = (match: string): Rule => ({
+    on: isFolderTarget(match) ? 'folder' : 'host',
+    match,
+    verdict: 'allow',
+    folder,
+  });
+  addRules(services, targets.map(rule));
+}
+
+/** Acts on the user's answer, where null refuses, and gives its record. */
+export function accessDecided(
+  services: Services,
+  folder: string | undefined,
+  { targets, command }: Pick<AccessQuestion, 'targets'> & { command?: string },
+  scope: AccessScope | null,
+): EventBody {
+  if (scope === 'always') allowAlways(services, folder, targets);
+  return { type: 'access.decided', targets, scope: scope ?? 'refused', ...(scope === 'once' && { command }) };
+}
+
+function isWorthAsking({ services, chat, place }: Run, target: string): boolean {
+  if (!place || services.unattended || chat.state.owner) return false;
+  return !chat.working.task.access.refused.includes(target) && !isForbidden(services, place.grant.folder, target);
+}
+
+/** For one command: holds each blocked connection while the user is asked, once for each host and one at a time. */
+export function heldConnections(run: Run, command: string, ended: AbortSignal): (host: string) => Promise<boolean> {
+  const answers = new Map<string, Promise<boolean>>();
+  const inTurn = pLimit(1);
+  let away = false;
+  async function ask(host: string): Promise<boolean> {
+    if (away || ended.aborted || !isWorthAsking(run, host)) return false;
+    const scope = await run.hold({ command, targets: [host] }, AbortSignal.any([ended, AbortSignal.timeout(HOLD_MS)]));
+    away = scope === undefined;
+    if (scope !== undefined)
+      run.chat.append(accessDecided(run.services, run.place?.grant.folder, { targets: [host] }, scope));
+    return Boolean(scope);
+  }
+  return (host) => {
+    const answer = answers.get(host) ?? inTurn(ask, host);
+    answers.set(host, answer);
+    return answer;
+  };
+}
+
+/** The question after a command that failed, about what nobody could be asked while it ran. */
+export function questionAfter(run: Run, command: string, { failed, blocked = [] }: ToolResult): EventBody[] {
+  const targets = blocked.filter((target) => isWorthAsking(run, target));
+  if (!failed || targets.length === 0 || run.signal.aborted) return [];
+  return [{ type: 'approval.requested', approval: { kind: 'access', command, targets } }];
+}

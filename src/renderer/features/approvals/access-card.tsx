@@ -1,0 +1,47 @@
+import type { ReactNode } from 'react';
+import {
+  type AccessQuestion,
+  accessWords,
+  type Decision,
+  isFolderTarget,
+  scopeOf,
+} from '../../../protocol/approvals.ts';
+import type { ChatView } from '../../../protocol/chats.ts';
+import { call } from '../../connection/index.ts';
+import { Button, baseName, Log } from '../../kit/index.ts';
+import { Question } from './question.tsx';
+
+/** With `held`, the command is still running, and its connection waits for the answer. */
+export function AccessCard({ chat, asked, held }: { chat: ChatView; asked: AccessQuestion; held?: number }): ReactNode {
+  const answerHeld =
+    (id: number) =>
+    (decision: Decision): Promise<void> =>
+      call('access/answer', { chat: chat.id, held: id, scope: scopeOf(decision) });
+  return (
+    <Question
+      chat={chat}
+      title={`Let this command ${accessWords(asked.targets)}?`}
+      send={held === undefined ? undefined : answerHeld(held)}
+      primary={{ label: 'Allow once' }}
+      actions={(answer) => (
+        <>
+          <Button onClick={() => answer({ verdict: 'approve', scope: 'task' })}>For this task</Button>
+          <Button onClick={() => answer({ verdict: 'approve', scope: 'always' })}>
+            Always in {baseName(chat.grant?.folder ?? '')}
+          </Button>
+          <Button variant="danger" onClick={() => answer({ verdict: 'reject' })}>
+            Refuse
+          </Button>
+        </>
+      )}
+    >
+      <p className="muted">
+        {held === undefined
+          ? 'The sandbox blocked it, and the command failed. If you allow it, the model is asked to run it again.'
+          : 'The command is waiting for your answer.'}
+        {asked.targets.some(isFolderTarget) && ' Rewind cannot undo what is written outside the project.'}
+      </p>
+      <Log label="Command" text={asked.command} />
+    </Question>
+  );
+}
