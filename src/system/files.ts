@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, realpathSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { isAbsolute, join, relative, sep } from 'node:path';
+import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import type { z } from 'zod';
 import { tryJson } from '../protocol/tools.ts';
 import { onDeath } from './processes/watchdog.ts';
@@ -24,6 +24,21 @@ export function readJsonFile<Value>(file: string, schema: z.ZodType<Value>): Val
 export function isInside(root: string, absolute: string): boolean {
   const path = relative(root, absolute);
   return path !== '..' && !path.startsWith(`..${sep}`) && !isAbsolute(path);
+}
+
+/** The folder and those above it, nearest first, up to its repository's top. Only the folder where it is in none. */
+export function foldersToTop(folder: string): string[] {
+  const folders = [folder];
+  for (let at = folder; !isRepositoryTop(at); folders.push(at)) {
+    if (dirname(at) === at) return [folder];
+    at = dirname(at);
+  }
+  return folders;
+}
+
+/** An empty `.git` is only a placeholder. In a worktree or a submodule, `.git` is a file. */
+export function isRepositoryTop(folder: string): boolean {
+  return existsSync(join(folder, '.git', 'HEAD')) || textIn(join(folder, '.git')).startsWith('gitdir:');
 }
 
 export type TemporaryFolder = { path: string; remove(): Promise<void> };

@@ -18,7 +18,7 @@ export type Sending = {
 };
 
 /** `body` is the answer's JSON, or its text when it is not JSON. */
-type Answer = { status: number; location?: string; body: unknown };
+type Answer = { status: number; location?: string; retryAfter?: string; body: unknown };
 
 const CONNECT_MS = 10_000;
 const DRAIN_MS = 1_000;
@@ -93,10 +93,10 @@ export function asResponse(answer: IncomingMessage): Response {
     },
     { highWaterMark: 0 },
   );
-  const { 'content-type': type = '', location = '' } = answer.headers;
+  const { 'content-type': type = '', location = '', 'retry-after': retryAfter = '' } = answer.headers;
   return new Response([204, 205, 304].includes(status) ? null : body, {
     status,
-    headers: { 'content-type': type, location },
+    headers: { 'content-type': type, location, 'retry-after': retryAfter },
   });
 }
 
@@ -105,7 +105,8 @@ export async function exchange(url: string, seconds: number, sending: Sending = 
   const late = AbortSignal.timeout(seconds * 1_000);
   try {
     const answer = await send(url, { ...sending, signal: AbortSignal.any([late, sending.signal ?? late]) });
-    return { status: answer.statusCode ?? 500, location: answer.headers.location, body: await readBody(answer) };
+    const { location, 'retry-after': retryAfter } = answer.headers;
+    return { status: answer.statusCode ?? 500, location, retryAfter, body: await readBody(answer) };
   } catch (error) {
     throw late.aborted ? new Error(`no answer in ${seconds} seconds`) : error;
   }

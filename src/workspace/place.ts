@@ -10,6 +10,8 @@ export type Place = {
   workspace: Workspace;
   /** The folders that it is a copy of, nearest first. Its installed packages are links into them. */
   origins: string[];
+  /** Whether commands here are sure to load this place's code, and not that of the folder it is a copy of. */
+  faithful(): Promise<boolean>;
   shell: Shell;
   snapshots: Snapshots;
   close(): Promise<void>;
@@ -32,7 +34,14 @@ type CopyOptions = PlaceOptions & Copying & { temporary?: boolean };
 export function openPlace(workspace: Workspace, options: PlaceOptions, origins: string[] = []): Place {
   const { home, dataFolder = home, readable = [], onJobs } = options;
   const shell = openShell({ root: workspace.root, home: dataFolder, alsoReadable: [...readable, ...origins], onJobs });
-  return { workspace, origins, shell, snapshots: openSnapshots(workspace, home), close: shell.close };
+  return {
+    workspace,
+    origins,
+    faithful: async () => origins.length === 0,
+    shell,
+    snapshots: openSnapshots(workspace, home),
+    close: shell.close,
+  };
 }
 
 /**

@@ -19,6 +19,8 @@ export type ShellRan = Confined & { sandboxed: boolean };
 
 export type Shell = {
   sandbox(): Promise<SandboxStatus>;
+  /** Whether a `discard` command can write to the project. Otherwise it finds the project read-only. */
+  overlays(): Promise<boolean>;
   /** Where there is no sandbox, it throws unless `unsandboxed` is set. */
   run(command: string, options: ShellRun): Promise<ShellRan>;
   /** Leaves the command running. Starting the same command again replaces it. */
@@ -26,6 +28,8 @@ export type Shell = {
   jobs: Omit<Jobs, 'start'>;
   /** Puts text in the scratch folder, where commands can read it, and gives the path. */
   keep(text: string): string;
+  /** The real path of the folder that holds kept text and jobs' logs, once there is one. */
+  scratch(): string | undefined;
   /** Ends all that runs and removes the scratch folder. The shell can be used again. */
   close(): Promise<void>;
 };
@@ -84,6 +88,7 @@ export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: 
       const sandbox = await obtain();
       return 'why' in sandbox ? { available: false, why: sandbox.why } : { available: true };
     },
+    overlays: async () => false,
     run,
     startJob: (command, { signal, onOutput, ...rest }) =>
       jobs.start(command, (job) => run(command, { ...rest, ...job, seconds: Infinity }), {
@@ -92,6 +97,7 @@ export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: 
         onOutput,
       }),
     jobs,
+    scratch: () => scratch?.path,
     keep(text) {
       const path = join(scratchFolder(), `output-${hash('sha256', text).slice(0, 8)}.txt`);
       // Commands can write here, so whatever has this name now could be a link to anywhere.

@@ -21,6 +21,8 @@ export type Confining = Pick<RunOptions, 'seconds' | 'signal' | 'onOutput' | 'en
   access?: { writable: string[]; frozen: string[] };
   /** Nothing that the command writes reaches the project, an opened folder, or anything that later commands run. */
   discard?: boolean;
+  /** With `discard`: only writes to the project are thrown away, and not those in these folders of it. */
+  spare?: string[];
   /** Holds a connection to a blocked host or local port until it is answered. The time limit waits too. */
   ask?(host: string): Promise<boolean>;
   /** Opens the ports that the command listens on to this machine, and is told of each. */
