@@ -67,17 +67,22 @@ export async function chooseModel(run: Run, effort: Effort): Promise<void> {
   if (!same) run.chat.append({ type: 'model.chosen', model, limits });
 }
 
-/** A chat keeps its setup, and so the server's cache, unless a task begins with other tools than the last one had. */
+/** A chat keeps its wording. It keeps its tools too, and so the server's cache, until a task begins with others. */
 export async function configure(run: Run): Promise<void> {
   const { setup, task, model } = run.chat.state;
   const fresh = task?.node === 'brief';
   const notices = fresh ? [...run.hub.notices] : [];
   const events: EventBody[] = [];
   const asSent = (tools: Setup['tools']): unknown => tools.map(({ traits: _, ...sent }) => sent);
-  if (setup === INITIAL.setup || (fresh && !isStoredAlike(asSent(setup.tools), asSent(run.hub.tools())))) {
+  const gotFolder = run.place && setup.tools.every(({ server }) => server !== undefined);
+  if (setup === INITIAL.setup || (fresh && gotFolder)) {
     const composed = await composeSetup(run, model);
     events.push({ type: 'chat.configured', setup: composed.setup });
     notices.push(...composed.notices);
+  } else if (fresh && !isStoredAlike(asSent(setup.tools), asSent(run.hub.tools()))) {
+    const { tools, prompts } = setupOf(setup.system, run.hub, run.services.settings().prompts);
+    const { constrained = '' } = prompts;
+    events.push({ type: 'chat.configured', setup: { ...setup, tools, prompts: { ...setup.prompts, constrained } } });
   } else {
     // Traits are no part of a request, so a chat can take today's without losing its cache.
     const traits = new Map(run.hub.tools().map(({ name, traits }) => [name, traits]));

@@ -106,7 +106,10 @@ test.each<ChatName>([
   const calls = junior.engine.chats.view(chat.id).model?.calls;
   await openJunior(model, { home: junior.home, endpoint: { calls } }).reopen(chat.id).work('And now?');
   expect(model.requests[0].rejected).toBeUndefined();
-  expect(model.requests[0].body.messages.slice(0, last?.messages.length)).toEqual(last?.messages);
+  // A constrained chat's system prompt ends in a list of the tools, and it gets today's.
+  const toolless = (messages) => messages.with(0, messages[0].content.split('\n\nTools:\n')[0]);
+  expect(toolless(model.requests[0].body.messages.slice(0, last?.messages.length))).toEqual(toolless(last?.messages));
+  expect(JSON.stringify(model.requests[0].body)).toContain('ask_user');
 });
 
 test('a chat is rewound, and a private copy applied', async () => {

@@ -28,15 +28,13 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
 
   return {
     'chat/list': ({ query }) =>
-      chats
-        .list(query)
-        .map(({ id, title, grant, status, held, updated }) => ({
-          id,
-          title,
-          grant,
-          status: held ? 'waiting' : status,
-          updated,
-        })),
+      chats.list(query).map(({ id, title, grant, status, held, updated }) => ({
+        id,
+        title,
+        grant,
+        status: held ? 'waiting' : status,
+        updated,
+      })),
     'chat/create': ({ folder }) => chats.view(chats.create(folder === null ? null : grantOf(app, folder)).id),
     'chat/earlier': ({ chat, before }) => {
       const events = pageTo(log, before);
