@@ -9,12 +9,14 @@ import type { Working } from './state.ts';
 const CORRECTIONS = 2;
 const MOST_COMPACTIONS = 2;
 
-/** How often a failed request is sent again. A silent server has had its time already. */
+/** How often a failed request is sent again. A silent, loading or busy server has had its time already. */
 const RETRIES: Record<FailureKind, number> = {
   dropped: 4,
   unreachable: 2,
-  loading: 8,
-  overflow: 3,
+  loading: 0,
+  busy: 0,
+  unsupported: 6,
+  overflow: 5,
   silent: 0,
   unauthorized: 0,
   'wrong-model': 0,

@@ -40,7 +40,9 @@ export function styleOf(model: ModelSetup, tools: ToolSpec[]): CallStyle {
 }
 
 export function renderConversation(conversation: Conversation): WireRequest {
-  const { model, tools, prompts, offer = { tools, message: true } } = conversation;
+  const { model, prompts } = conversation;
+  const tools = conversation.tools.filter(({ name }) => !model.refused?.tools?.includes(name));
+  const { offer = { tools, message: true } } = conversation;
   const constrained = styleOf(model, tools) === 'constrained';
   const system = constrained ? `${conversation.system}\n\n${prompts.constrained}` : conversation.system;
   const schema = conversation.schema ?? (constrained ? replySchema(offer.tools, offer) : undefined);

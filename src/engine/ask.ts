@@ -1,18 +1,19 @@
 /** The model's turn: the request, its record, and the reply. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { estimateOf, isUndercounted } from '../agent/context.ts';
+import { estimateOf, isUndercounted, sizeOf } from '../agent/context.ts';
 import { renderRequest, styleOf } from '../agent/render.ts';
 import { liveText } from '../agent/reply/live.ts';
 import { readReply } from '../agent/reply/read.ts';
 import type { Working } from '../agent/state.ts';
 import { streamReply } from '../model/client.ts';
+import { diagnose } from '../model/diagnose.ts';
 import { ModelFailure } from '../model/failure.ts';
-import type { CallStyle, RawReply, Reply } from '../protocol/model.ts';
+import type { CallStyle, RawReply, Reply, WireRequest } from '../protocol/model.ts';
 import { differenceOf, hashRequest } from '../store/requests.ts';
 import type { Doing } from './activity.ts';
+import { chooseModel, whenServerIsReady } from './model-choice.ts';
 import { notice } from './recording.ts';
 import type { Run } from './run.ts';
-import { chooseModel } from './setup.ts';
 
 /** Below this, a low count says more about the guess than about the server. */
 const LEAST_TRIMMED = 2_500;
@@ -30,18 +31,21 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
   const difference = differenceOf(run.sent ?? run.services.store.log.requestAt(chat.head), request);
   chat.append({ type: 'model.requested', hash: hashRequest(request), estimate, difference });
   run.sent = request;
-  run.show({ doing: 'reading' });
   let raw: RawReply;
+  let attempts = 0;
   try {
-    raw = await streamReply(await run.endpoint(), request, {
-      signal,
-      limits: state.limits,
-      onProgress: (soFar) => run.show(() => activityOf(soFar, style)),
+    raw = await whenServerIsReady(run, async () => {
+      attempts++;
+      run.show({ doing: 'reading' });
+      return streamReply(await run.endpoint(), request, {
+        signal,
+        limits: state.limits,
+        onProgress: (soFar) => run.show(() => activityOf(soFar, style)),
+      });
     });
   } catch (error) {
     if (!(error instanceof ModelFailure) || signal.aborted) throw error;
-    chat.append({ type: 'model.failed', failure: error.failure });
-    return;
+    return await recordFailure(run, request, error);
   } finally {
     run.show(null);
   }
@@ -60,10 +64,25 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
     const text = `The server counted ${usage.prompt} prompt tokens in a request of about ${estimate}, so it probably dropped part of the conversation. Give the server a larger context, or tell Junior its real size.`;
     notice(run, text);
     await chooseModel(run, state.task.request.effort);
-  } else if (state.turn === 0 && state.model.server === 'ollama') {
-    // Ollama tells its real context only once the model is loaded.
+  } else if (attempts > 1 || (state.turn === 0 && ['ollama', 'lm-studio'].includes(state.model.server))) {
+    // A server tells its real context only once the model is loaded.
     await chooseModel(run, state.task.request.effort);
   }
+}
+
+/** A refusal that names no known cause is looked into, and so is a server that fails a second time. */
+async function recordFailure(run: Run, request: WireRequest, error: ModelFailure): Promise<void> {
+  const state = run.chat.working;
+  const { kind } = error.failure;
+  if (kind !== 'refused' && (kind !== 'dropped' || state.task.tally.failures === 0))
+    return void run.chat.append({ type: 'model.failed', failure: error.failure });
+
+  run.show({ doing: 'connecting', label: 'Finding out what the server refuses' });
+  const outsideTools = state.setup.tools.filter(({ server }) => server).map(({ name }) => name);
+  const failed = { request, error, tokens: sizeOf(state), outsideTools };
+  const { failure, refused } = await diagnose(await run.endpoint(), failed, run.signal);
+  run.chat.append({ type: 'model.failed', failure });
+  if (refused) await chooseModel(run, state.task.request.effort, refused);
 }
 
 function read({ setup, model, turn }: Working, raw: RawReply, maxTokens: number): Reply {

@@ -101,7 +101,8 @@ export async function streamReply(endpoint: Endpoint, request: WireRequest, stre
 function failureOf(url: string, error: unknown): ModelFailure {
   if (error instanceof APIConnectionError) return unreachableFailure(url, error.cause ?? error);
   if (error instanceof APIError) {
-    return refusalFailure({ url, status: error.status, body: error.error, location: error.headers?.get('location') });
+    const [location, retryAfter] = [error.headers?.get('location'), error.headers?.get('retry-after')];
+    return refusalFailure({ url, status: error.status, body: error.error, location, retryAfter });
   }
   return new ModelFailure({
     kind: 'dropped',

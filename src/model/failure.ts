@@ -4,19 +4,35 @@ import { codeOf, messageOf, Problem } from '../protocol/problem.ts';
 
 export class ModelFailure extends Problem {
   readonly failure: Failure;
+  /** The server's own answer, where there was one. */
+  readonly refusal?: Refusal;
 
-  constructor(failure: Failure) {
+  constructor(failure: Failure, refusal?: Refusal) {
     super(failure.message, failure.detail);
     this.failure = failure;
+    this.refusal = refusal;
   }
 }
 
 /** An error that a server sent. One that arrived inside a stream has no `status`. */
-export type Refusal = { url: string; status?: number; body: unknown; location?: string | null };
+export type Refusal = {
+  url: string;
+  status?: number;
+  body: unknown;
+  location?: string | null;
+  retryAfter?: string | null;
+};
 
+/** A validation error goes on to quote the request, whose words say nothing of the cause. */
+const QUOTED_INPUT = /['"]input\\*['"]:|input_value=/;
+
+/** An overflow in other words is found by `diagnose`, which costs requests. */
 const WORDINGS: [FailureKind, RegExp][] = [
   ['overflow', /maximum context length|context length is only|than max_model_len|maximum model length/i],
-  ['overflow', /your request has \d+ input tokens|(prompt|input) is too long|context[ _](length|window)[ _]exceeded/i],
+  [
+    'overflow',
+    /your request has \d+ input tokens|(prompt|input) (is )?too long|context[ _](length|window)[ _]exceeded/i,
+  ],
   ['overflow', /exceeds? the (available )?context|exceed_context_size|context size has been exceeded/i],
   ['overflow', /(greater|longer) than the (model's )?context length|trying to keep the first/i],
   ['no-tools', /--enable-auto-tool-choice|--tool-call-parser|requires --jinja|does not support tools/i],
@@ -40,19 +56,23 @@ const NETWORK_CAUSES: Record<string, string> = {
   EPROTO: 'it does not speak HTTPS; try http://',
 };
 
+export const OVERFLOW = "The conversation does not fit in the model's context window.";
+
 export function refusalFailure(refusal: Refusal): ModelFailure {
   const detail = (typeof refusal.body === 'string' ? refusal.body : JSON.stringify(refusal.body ?? '')).slice(0, 4_000);
-  const kind = kindOf(refusal, detail);
+  const kind = kindOf(refusal, detail.split(QUOTED_INPUT)[0] ?? '');
   const context = kind === 'overflow' ? Number(WINDOW.exec(detail)?.[1]?.replaceAll(',', '')) : 0;
-  return new ModelFailure({ kind, message: explain(kind, refusal), detail, ...(context > 0 && { context }) });
+  return new ModelFailure({ kind, message: explain(kind, refusal), detail, ...(context > 0 && { context }) }, refusal);
 }
 
-function kindOf({ status }: Refusal, detail: string): FailureKind {
+function kindOf({ status, retryAfter }: Refusal, detail: string): FailureKind {
   if (status === 401 || status === 403) return 'unauthorized';
+  // A rate limit may speak of tokens and lengths too.
+  if (status === 429) return 'busy';
   const worded = WORDINGS.find(([, wording]) => wording.test(detail));
   if (worded) return worded[0];
   if (status === 413) return 'overflow';
-  if (status === 503 || status === 429) return 'loading';
+  if (status === 503 || (retryAfter && status !== undefined && status >= 500)) return 'busy';
   // llama-server answers 500 to a request that its template or parser rejects, and would do so again.
   if (status === 500 && /failed to parse|jinja|template|system message/i.test(detail)) return 'refused';
   return status === undefined || status === 408 || status >= 500 ? 'dropped' : 'refused';
@@ -64,8 +84,9 @@ function explain(kind: FailureKind, { url, status, body, location }: Refusal): s
   const said = `${status ? ` (HTTP ${status})` : ''}${words ? `: ${words}` : '.'}`;
   if (kind === 'unauthorized')
     return `${server} wants a valid API key. Give it when you connect, or in JUNIOR_API_KEY.`;
-  if (kind === 'overflow') return "The conversation does not fit in the model's context window.";
-  if (kind === 'loading') return `${server} is busy or still loading its model${said}`;
+  if (kind === 'overflow') return OVERFLOW;
+  if (kind === 'loading') return `${server} is still loading its model${said}`;
+  if (kind === 'busy') return `${server} is busy or unavailable${said}`;
   if (kind === 'wrong-model') return `${server} does not serve this model${said}`;
   if (kind === 'dropped') return `${server} failed${said}`;
   if (kind === 'no-tools') {
@@ -84,6 +105,15 @@ function wordsOf(body: unknown): string {
   if (typeof body !== 'object' || body === null) return '';
   const { error, message, detail } = body as Record<string, unknown>;
   return wordsOf(error ?? message ?? detail ?? JSON.stringify(body));
+}
+
+/** Whether two requests failed in the same way, but for the sizes and ids that the server named. */
+export function isSameFailure(a: ModelFailure, b: ModelFailure | undefined): boolean {
+  const markOf = ({ failure, refusal }: ModelFailure): string => {
+    const [words = ''] = wordsOf(refusal?.body ?? failure.detail).split(QUOTED_INPUT);
+    return `${failure.kind} ${refusal?.status} ${words.replace(/[\w-]*\d[\w,.-]*/g, '0').slice(0, 80)}`;
+  };
+  return b !== undefined && markOf(a) === markOf(b);
 }
 
 export function unreachableFailure(url: string, error: unknown): ModelFailure {

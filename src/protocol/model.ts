@@ -22,6 +22,12 @@ export type Endpoint = {
   options?: JsonObject;
 };
 
+/** What a server was found to refuse: earlier reasoning, these outside tools, room for a longer reply than this. */
+export const Refused = z
+  .object({ reasoning: z.literal(true), tools: z.array(z.string()), outputOver: z.number() })
+  .partial();
+export type Refused = z.infer<typeof Refused>;
+
 /** All that a request needs to know of the model. It is stored with the chat, so it holds no key. */
 export const ModelSetup = z.object({
   baseUrl: z.string(),
@@ -37,6 +43,7 @@ export const ModelSetup = z.object({
   strictTurns: z.boolean(),
   /** Added to every request as they are: sampling, effort, template arguments. */
   options: JsonObject,
+  refused: Refused.optional(),
 });
 export type ModelSetup = z.infer<typeof ModelSetup>;
 
@@ -99,12 +106,15 @@ export type Reply = z.infer<typeof Reply>;
 export const FailureKind = z.enum([
   'unreachable',
   'loading',
+  'busy',
   'dropped',
   'silent',
   'overflow',
   'unauthorized',
   'wrong-model',
   'no-tools',
+  /** A part of the request was refused, and the next request goes without it. */
+  'unsupported',
   'refused',
 ]);
 export type FailureKind = z.infer<typeof FailureKind>;

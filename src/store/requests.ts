@@ -1,5 +1,6 @@
 /** Requests are stored as differences. Rebuilding one joins stored pieces, and runs nothing that could change. */
 import { hash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import type { RequestDifference, WireMessage, WireRequest } from '../protocol/model.ts';
 
 export function hashRequest(request: WireRequest): string {
@@ -29,6 +30,11 @@ export function applyDifference(
   const { keep, add, fields } = difference;
   const messages = (previous?.messages.slice(0, keep) ?? []).concat(add as WireMessage[]);
   return { ...(keep > 0 && previous), ...fields, messages } as WireRequest;
+}
+
+/** Compares two values as the log would hold them. */
+export function isStoredAlike(a: unknown, b: unknown): boolean {
+  return isDeepStrictEqual(JSON.parse(JSON.stringify(a)), JSON.parse(JSON.stringify(b)));
 }
 
 /** How many messages two requests start with alike. */
