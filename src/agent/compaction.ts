@@ -1,10 +1,12 @@
 /**
  * Folds old messages into one record. The goal, the user's corrections and the plan come word for word from the
- * state, never from a summary. Finished steps are already recorded; only work in mid-step needs notes.
+ * state, never from a summary. The model's notes stand for the rest, and it is shown all of that first.
  */
+import { headOf } from '../protocol/bytes.ts';
 import type { EventBody } from '../protocol/events.ts';
+import { estimateTokens } from '../protocol/sizes.ts';
 import { clip, gist } from './clip.ts';
-import { grown, sizeOf, windowOf } from './context.ts';
+import { BYTES_PER_TOKEN, grown, sizeOf, windowOf } from './context.ts';
 import type { Message } from './messages.ts';
 import { fillPrompt, numbered, type PromptName } from './prompts.ts';
 import type { Step, Working } from './state.ts';
@@ -13,7 +15,7 @@ import { stepPrompt } from './wording.ts';
 /** The shares of the window that the kept messages, the notes and a summary's input may take. */
 const KEPT_SHARE = 0.3;
 const NOTES_SHARE = 0.08;
-const DIGEST_SHARE = 0.4;
+const DIGEST_SHARE = 0.7;
 /** These grow with the window. */
 const NOTES_WORDS = 150;
 const TASKS_RECALLED = 5;
@@ -21,6 +23,8 @@ const FILES_NAMED = 40;
 
 export type Fold = {
   kept: number;
+  /** The folded messages that the record will not hold word for word. */
+  folded: Message[];
   /** The folded messages that no step's or task's record covers. */
   loose: Message[];
 };
@@ -37,21 +41,38 @@ export function planFold(state: Working): Fold {
     if (size > room && (start < messages.length || state.compactions > 0)) break;
     if (messages[at]?.role === 'assistant') start = at;
   }
-  return { kept: messages.length - start, loose: messages.slice(opening + 1, start) };
+  // Until the first reply, the record holds the whole brief.
+  const folded = messages.slice(0, state.task.brief === undefined ? start : opening);
+  return { kept: messages.length - start, folded, loose: messages.slice(opening + 1, start) };
 }
 
 export function summaryPrompt(state: Working): string {
   return fillPrompt(state.setup.prompts, 'summarise', { words: grown(NOTES_WORDS, windowOf(state)) });
 }
 
-/** What the model is given to summarise. It is small enough to fit whatever the window holds now. */
-export function digestOf(state: Working, loose: Message[]): string {
-  const tokens = windowOf(state) * DIGEST_SHARE;
-  const each = Math.max(30, tokens / loose.length);
-  const lines = loose.map((message) =>
-    message.role === 'tool' ? `${lineOf(message)}\n${clip(message.text, each)}` : gist(message.text, 300),
+/** All that was said, called and read, uncut. */
+export function transcriptOf(messages: Message[]): string {
+  const entries = messages.map((message) =>
+    message.role === 'tool'
+      ? `- ${message.call.name} ${JSON.stringify(message.call.args)}\n${message.text}`
+      : message.text && `${message.role}: ${message.text}`,
   );
-  return clip([gist(state.task.request.text, 600), state.task.notes, ...lines].filter(Boolean).join('\n'), tokens);
+  return entries.filter(Boolean).join('\n');
+}
+
+/** One request for notes: those made so far, and as much of the transcript as fits in `share` of the usual room. */
+export function digestOf(
+  state: Working,
+  notes: string,
+  transcript: string,
+  share: number,
+): { digest: string; rest: string } {
+  const tokens = (windowOf(state) * DIGEST_SHARE * share) / Math.max(1, state.density);
+  const opening = [gist(state.task.request.text, 600), clip(notes, tokens / 3)].filter(Boolean).join('\n');
+  const fitting = headOf(transcript, Math.max(tokens - estimateTokens(opening), tokens / 2) * BYTES_PER_TOKEN);
+  const lines = fitting.lastIndexOf('\n') + 1;
+  const part = fitting.length < transcript.length && lines > fitting.length / 2 ? fitting.slice(0, lines) : fitting;
+  return { digest: `${opening}\n${part}`, rest: transcript.slice(part.length) };
 }
 
 /** Notes that need no model: the calls that were made, newest last. */

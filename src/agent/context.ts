@@ -12,7 +12,7 @@ export const LEAST_REPLY = 256;
 const MOST_OUTPUT_BYTES = 30_000;
 const LEAST_OUTPUT_BYTES = 600;
 const CHANGE_RESULT_BYTES = 100;
-const BYTES_PER_TOKEN = 3;
+export const BYTES_PER_TOKEN = 3;
 const MOST_DENSITY = 3;
 const SMALL_WINDOW = 16_384;
 

@@ -1,4 +1,4 @@
-import { compacted, digestOf, plainNotes, planFold, summaryPrompt } from '../agent/compaction.ts';
+import { compacted, digestOf, plainNotes, planFold, summaryPrompt, transcriptOf } from '../agent/compaction.ts';
 import { windowOf } from '../agent/context.ts';
 import { type Message, message } from '../agent/messages.ts';
 import { renderConversation } from '../agent/render.ts';
@@ -8,15 +8,15 @@ import { ModelFailure } from '../model/failure.ts';
 import { observe } from './observers.ts';
 import type { Run } from './run.ts';
 
-/** Fewer messages than this are told as well by the list of their calls. */
-const WORTH_SUMMARISING = 4;
+/** How far a request for notes shrinks, by halves, while the server finds it too long. */
+const LEAST_SHARE = 1 / 8;
 const CALLS_AFTER_SUMMARY = 8;
 
 export async function compact(run: Run): Promise<void> {
   if (!(await observe(run, 'compacting'))) return;
   const state = run.chat.working;
-  const { kept, loose } = planFold(state);
-  const summary = loose.length >= WORTH_SUMMARISING && state.compactions === 0 ? await summarise(run, loose) : '';
+  const { kept, folded, loose } = planFold(state);
+  const summary = folded.some(({ role }) => role === 'assistant') ? await summarise(run, folded) : '';
   // A small model's summary may miss where the work has got to, so the latest calls follow it.
   const notes = summary
     ? plainNotes(summary, loose.slice(-2 * CALLS_AFTER_SUMMARY))
@@ -24,8 +24,24 @@ export async function compact(run: Run): Promise<void> {
   run.chat.append(compacted(state, kept, notes));
 }
 
-/** Empty when the model cannot give one. */
-async function summarise(run: Run, loose: Message[]): Promise<string> {
+/** A transcript that is too long for one request goes in parts, each with the notes so far. Empty when the model gives none. */
+async function summarise(run: Run, folded: Message[]): Promise<string> {
+  let [notes, unseen, share] = ['', transcriptOf(folded), 1];
+  while (unseen) {
+    const { digest, rest } = digestOf(run.chat.working, notes, unseen, share);
+    try {
+      notes = (await askForNotes(run, digest)) || notes;
+      unseen = rest;
+    } catch (error) {
+      if (!(error instanceof ModelFailure)) throw error;
+      share /= 2;
+      if (error.failure.kind !== 'overflow' || share < LEAST_SHARE) break;
+    }
+  }
+  return notes;
+}
+
+async function askForNotes(run: Run, digest: string): Promise<string> {
   const state = run.chat.working;
   const { model, setup } = state;
   run.show({ doing: 'thinking', label: 'Making room in the context' });
@@ -34,17 +50,12 @@ async function summarise(run: Run, loose: Message[]): Promise<string> {
     system: summaryPrompt(state),
     prompts: setup.prompts,
     tools: [],
-    messages: [message({ role: 'user', text: digestOf(state, loose) })],
+    messages: [message({ role: 'user', text: digest })],
     maxTokens: Math.floor(Math.min(state.limits.outputTokens, windowOf(state) / 8)),
   });
-  try {
-    const raw = await streamReply(await run.endpoint(), request, { signal: run.signal, limits: state.limits });
-    const { blobs } = run.services.store;
-    const stored = { request: blobs.put(JSON.stringify(request)), raw: blobs.put(JSON.stringify(raw)) };
-    run.chat.append({ type: 'model.consulted', purpose: 'summary', ...stored, usage: raw.usage, timing: raw.timing });
-    return raw.finish === 'stop' ? liveText(raw.content, 'native').text.trim() : '';
-  } catch (error) {
-    if (error instanceof ModelFailure) return '';
-    throw error;
-  }
+  const raw = await streamReply(await run.endpoint(), request, { signal: run.signal, limits: state.limits });
+  const { blobs } = run.services.store;
+  const stored = { request: blobs.put(JSON.stringify(request)), raw: blobs.put(JSON.stringify(raw)) };
+  run.chat.append({ type: 'model.consulted', purpose: 'summary', ...stored, usage: raw.usage, timing: raw.timing });
+  return raw.finish === 'stop' ? liveText(raw.content, 'native').text.trim() : '';
 }
