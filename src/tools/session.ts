@@ -2,10 +2,10 @@
 import { isInGitFolder } from '../protocol/files.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { JsonObject, ToolResult } from '../protocol/tools.ts';
-import { Held, PLAIN_CONTEXT, type Running, type Tool } from './server.ts';
+import { capOutput, Held, type Keep, PLAIN_CONTEXT, type Running, type Tool } from './server.ts';
 
 /** Calls run one at a time, in order, and all that the client changes counts as one task. */
-export function asSession(tools: Tool[]): Tool[] {
+export function asSession(tools: Tool[], keep: Keep | string = 'Ask for less.'): Tool[] {
   const seen: Record<string, string> = {};
   const changed = new Set<string>();
   /** The calls that were held, and that no repeat has confirmed yet. */
@@ -24,7 +24,7 @@ export function asSession(tools: Tool[]): Tool[] {
       delete seen[path];
     }
     Object.assign(seen, result.seen);
-    return result;
+    return { ...result, ...capOutput(result.text, PLAIN_CONTEXT.outputChars, keep) };
   }
 
   return tools.map((tool) => ({

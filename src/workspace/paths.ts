@@ -45,10 +45,14 @@ function place(root: string, path: string, locate: (absolute: string) => string)
   return { absolute, relative: inside || '.' };
 }
 
-/** Models write backslashes and composed accents, whatever the disk holds. */
+/** Models write backslashes, composed accents and escapes for invisible characters, whatever the disk holds. */
 function spelledOnDisk(root: string, path: string): string {
   const slashed = path.replaceAll('\\', '/');
-  const spellings = new Set([path, slashed, slashed.normalize('NFC'), slashed.normalize('NFD')]);
+  const unescaped = path.replace(/\\u([\da-f]{4})/gi, (written, code) => {
+    const character = String.fromCharCode(Number.parseInt(code, 16));
+    return /\p{Cc}/u.test(character) ? written : character;
+  });
+  const spellings = new Set([path, slashed, slashed.normalize('NFC'), slashed.normalize('NFD'), unescaped]);
   if (spellings.size === 1) return path;
   return [...spellings].find((spelling) => existsSync(resolve(root, spelling))) ?? slashed;
 }

@@ -19,6 +19,11 @@ export function spliceBytes(file: TextFile, splices: Splice[]): Buffer {
   return Buffer.concat([...pieces, file.bytes.subarray(copied)]);
 }
 
+export function spliced(whole: string, splices: Splice[]): string {
+  const pieces = splices.map(({ start, text }, at) => whole.slice(splices[at - 1]?.end ?? 0, start) + text);
+  return pieces.join('') + whole.slice(splices.at(-1)?.end ?? 0);
+}
+
 /** Leaves out what a splice only repeats, so that those lines keep their own bytes and endings. */
 function narrow(whole: string, splice: Splice): Splice[] {
   const parts = diffArrays(linesOf(whole.slice(splice.start, splice.end)), linesOf(splice.text), {

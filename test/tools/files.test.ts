@@ -40,9 +40,15 @@ describe('paths', () => {
   ])('no tool gets out by way %#', async (path) => {
     const { top, call } = await garden();
     const before = contents(top);
-    const args = { path, content: 'x', old_string: 'outside', new_string: 'x', pattern: 'outside' };
-    for (const tool of ['read_file', 'write_file', 'edit_file', 'list_files', 'search']) {
-      expect(await call(tool, args), tool).toMatchObject({ failed: true });
+    const others = {
+      read_file: {},
+      write_file: { content: 'x' },
+      edit_file: { old_string: 'outside', new_string: 'x' },
+      list_files: {},
+      search: { pattern: 'outside' },
+    };
+    for (const [tool, args] of Object.entries(others)) {
+      expect(await call(tool, { path, ...args }), tool).toMatchObject({ failed: true });
     }
     expect(await call('move_file', { path: 'config.py', to: path })).toMatchObject({ failed: true });
     expect(contents(top)).toEqual(before);
@@ -61,7 +67,9 @@ describe('paths', () => {
       false,
       'outside',
     ]);
-    expect((await call('search', { pattern: 'outside' })).text).toBe('No matches.');
+    expect((await call('search', { pattern: 'outside' })).text).toBe(
+      'No matches. Skipped, unless given as path: dangling, file-link, inner, loop (links).',
+    );
   });
 
   test.each([
@@ -131,14 +139,15 @@ describe('list_files and search', () => {
     '.env': 'needle=1',
     'keys/server.pem': 'needle',
     'dist/out.py': 'needle',
-    'node_modules/x/index.js': 'needle',
     'src/a.py': 'x = 1\r\nneedle(2)\r\n',
     'src/a.gen.py': 'needle',
     'src/deep/b.ps1': Buffer.from('\ufeffneedle ü\r\n', 'utf16le'),
   };
 
   test.each([scratch, repository])('honour ignore files and keep secrets in a %o', async (make) => {
-    const { call } = await toolsIn(make(project));
+    const folder = make(project);
+    put(folder, { 'node_modules/x/index.js': 'needle' });
+    const { call } = await toolsIn(folder);
     const text = async (name: string, args: Record<string, unknown>) => (await call(name, args)).text;
     expect(await text('list_files', {})).toBe('.env\n.gitignore\nkeys/server.pem\nsrc/a.py\nsrc/deep/b.ps1');
     expect(await text('list_files', { glob: '*.py' })).toBe('src/a.py');
@@ -147,8 +156,10 @@ describe('list_files and search', () => {
     expect(await text('search', { pattern: 'needle' })).toBe('src/a.py\n2: needle(2)\nsrc/deep/b.ps1\n1: needle ü');
     expect(await text('search', { pattern: 'needle(', path: 'src' })).toBe('src/a.py\n2: needle(2)');
     expect(await text('search', { pattern: '= 1$' })).toBe('src/a.py\n1: x = 1');
-    expect(await text('search', { pattern: '.', glob: '{.env,*.pem}' })).toBe('No matches.');
-    expect(await text('search', { pattern: '--files' })).toBe('No matches.');
+    expect(await text('search', { pattern: '.', glob: '{.env,*.pem}' })).toBe(
+      'No matches. Skipped, unless given as path: .env, keys/server.pem (secrets); node_modules/ (packages).',
+    );
+    expect(await text('search', { pattern: '--files', path: 'src' })).toBe('No matches.');
   });
 
   test('a search beyond ASCII finds its words in legacy encodings too', async () => {
@@ -164,7 +175,7 @@ describe('list_files and search', () => {
     );
     const line = '# привет, это проверка поиска';
     expect((await call('search', { pattern: 'привет' })).text).toBe(
-      `d.md\n1: Привет\na.py\n2: ${line}\nc.py\n3: ${line}`,
+      `a.py\n2: ${line}\nc.py\n3: ${line}\nd.md\n1: Привет`,
     );
     expect((await call('search', { pattern: 'ü.e$', path: 'b.txt' })).text).toBe('b.txt\n1: Grüße');
   });

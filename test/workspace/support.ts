@@ -2,7 +2,9 @@ import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
+import { onTestFinished } from 'vitest';
 import type { CallContext, Intent, ToolResult } from '../../src/protocol/tools.ts';
+import { openOutputs } from '../../src/tools/files/site.ts';
 import { FILE_TOOLS, GIT_TOOLS } from '../../src/tools/own-tools.ts';
 import { bindTools, createToolServer, META, PLAIN_CONTEXT } from '../../src/tools/server.ts';
 import { openWorkspace } from '../../src/workspace/workspace.ts';
@@ -18,7 +20,9 @@ export async function toolsIn(folder: string, start: Partial<CallContext> = {}) 
   const { ws } = workspace(folder);
   const [near, far] = InMemoryTransport.createLinkedPair();
   const client = new Client({ name: 'test', version: '1' });
-  await createToolServer('own', bindTools([...FILE_TOOLS, ...GIT_TOOLS], ws)).connect(far);
+  const outputs = openOutputs();
+  onTestFinished(outputs.close);
+  await createToolServer('own', bindTools([...FILE_TOOLS, ...GIT_TOOLS], { ...ws, outputs })).connect(far);
   await client.connect(near);
   const context = { ...PLAIN_CONTEXT, seen: {}, ...start };
   const send = async (name: string, args: Record<string, unknown>, meta: object) => {
@@ -27,6 +31,7 @@ export async function toolsIn(folder: string, start: Partial<CallContext> = {}) 
   };
   return {
     ws,
+    outputs,
     context,
     prepare: async (name: string, args: Record<string, unknown>) => (await send(name, args, { prepare: true })).intent,
     async call(name: string, args: Record<string, unknown> = {}, approved?: Intent) {

@@ -87,7 +87,8 @@ function resolveCall(call: WrittenCall, id: string, tools: ToolSpec[], repairs: 
   const tool = toolNamed(call.name, tools);
   const name = tool?.name ?? call.name;
   if (name !== call.name) repairs.push({ kind: 'tool-name', note: `Read the tool "${call.name}" as ${name}.` });
-  if ('problem' in call) return { id, name, args: {}, problem: call.problem };
+  // Told to mend its arguments, a model would call a tool that is not there again. `apply_patch` takes no JSON at all.
+  if ('problem' in call) return { id, name, args: {}, ...(tool && { problem: call.problem }) };
   if (call.mended || call.unclosed)
     repairs.push({ kind: 'json', note: `Mended the JSON in the arguments of ${name}.` });
   const fitted = fitArguments(call.args, tool ?? { name, description: '', parameters: {}, readOnly: false });

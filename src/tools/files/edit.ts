@@ -6,13 +6,23 @@ import { applyChanges, obstacleTo } from '../../workspace/apply.ts';
 import { changeOf } from '../../workspace/journal.ts';
 import { closestLines, type Edit, findSplices, lineAt, MOST_MATCHES } from '../../workspace/match.ts';
 import { entryAt, type ResolvedPath, resolveInside } from '../../workspace/paths.ts';
-import { type Splice, spliceBytes } from '../../workspace/splice.ts';
+import { type Splice, spliceBytes, spliced } from '../../workspace/splice.ts';
 import { decodeText, readBytes, type TextFile } from '../../workspace/text.ts';
 import { hashOf, NEW_FILE_MODE } from '../../workspace/versions.ts';
 import { diskProblem, FILE_LIMIT, megabytes, type Workspace } from '../../workspace/workspace.ts';
 import { defineTool, type Prepared } from '../server.ts';
+import { noSuchFile, spelledOut, twinsOf } from './look-alikes.ts';
+import {
+  isNotebookName,
+  notebookIn,
+  placesOfLines,
+  readCells,
+  shownText,
+  startsWithCell,
+  textOfCells,
+} from './notebook.ts';
+import { cellSplice, keepNotebookValid, newNotebook } from './notebook-json.ts';
 import { checkOmissions } from './omissions.ts';
-import { noSuchFile } from './read.ts';
 
 const SHOWN_CHARS = 2_000;
 
@@ -47,20 +57,27 @@ export const editFile = defineTool({
   async prepare(args, context, ws: Workspace) {
     const place = resolveInside(ws.root, args.path);
     const file = openText(place);
-    if (args.old_string === '' && file?.text !== '') {
+    const notebook = file && notebookIn(place.relative, file.text);
+    const shown = notebook ? textOfCells(notebook) : file?.text;
+    if (args.old_string === '' && shown !== '') {
       throw new Problem('old_string is empty. Quote the text to replace, or use write_file for a whole file.');
     }
-    if (!file) throw await noSuchFile(ws, place);
+    if (!file || shown === undefined) throw await noSuchFile(ws.root, place.relative);
     const edit = { old: toLf(args.old_string), replacement: toLf(args.new_string), all: args.replace_all === true };
-    const splices = edit.old === '' ? [{ start: 0, end: 0, text: edit.replacement }] : locate(place, file.text, edit);
-    if (context.changed.includes(place.relative) && splices.every(({ start }) => isInserted(file.text, start, edit))) {
+    // What only a notebook's JSON holds, such as its kernel's name, is edited there.
+    const inJson = notebook && edit.old && findSplices(shown, edit).length === 0 && file.text.includes(edit.old);
+    const [before, cells] = inJson ? [file.text] : [shown, notebook];
+    const matches = edit.old === '' ? [{ start: 0, end: 0, text: edit.replacement }] : findSplices(before, edit);
+    const splices = unambiguous(place, before, edit, cells ? outsideOutputs(before, matches) : matches);
+    if (context.changed.includes(place.relative) && splices.every(({ start }) => isInserted(before, start, edit))) {
       throw new Problem('No change: this is already applied. To add it once more, put the first copy in old_string.');
     }
     const done = splices.length > 1 ? `Replaced ${splices.length} matches.` : 'Edited.';
     // An edit keeps what others wrote meanwhile, but the model has still not seen that.
     const stale = isStale(context, place.relative, hashOf(file.bytes));
     const text = stale ? `${done} The file has other changes since you read it.` : done;
-    return saving(ws, context, place, file, spliceBytes(file, splices), { text, known: !stale });
+    const changed = cells ? [cellSplice(file.text, cells, readCells(spliced(before, splices)), true)] : splices;
+    return saving(ws, context, place, file, spliceBytes(file, changed), { text, known: !stale });
   },
 });
 
@@ -85,10 +102,21 @@ export const writeFile = defineTool({
     if (entryAt(place.absolute)?.isDirectory())
       throw new Problem(`${place.relative} is a folder. Call again with the file's name in path.`);
     const file = openText(place);
-    if (!file) return saving(ws, context, place, file, Buffer.from(content), { text: 'Created.', known: true });
+    const cells =
+      isNotebookName(place.relative) && startsWithCell(toLf(content)) ? readCells(toLf(content)) : undefined;
+    if (!file) {
+      const [twin] = twinsOf(ws.root, place.relative);
+      const text = twin ? `Created. ${spelledOut(twin)} is another file, with a name much like it.` : 'Created.';
+      return saving(ws, context, place, file, Buffer.from(cells ? newNotebook(cells) : content), { text, known: true });
+    }
     const unmarked = file.bom > 0 ? content.replace(/^\ufeff/, '') : content;
     const text = file.raw.includes('\r') ? toLf(unmarked) : unmarked;
-    const bytes = spliceBytes(file, [{ start: 0, end: file.text.length, text }]);
+    const notebook = cells && notebookIn(place.relative, file.text);
+    const bytes = spliceBytes(file, [
+      notebook
+        ? cellSplice(file.text, notebook, cells, false)
+        : { start: 0, end: file.text.length, text: cells ? newNotebook(cells) : text },
+    ]);
     if (!bytes.equals(file.bytes)) refuseStale(context, place.relative, hashOf(file.bytes));
     return saving(ws, context, place, file, bytes, { text: 'Written.', known: true });
   },
@@ -116,8 +144,14 @@ function openText({ absolute, relative }: ResolvedPath): TextFile | undefined {
   return file;
 }
 
-function locate({ relative }: ResolvedPath, text: string, edit: Edit): Splice[] {
-  const splices = findSplices(text, edit);
+/** An output often repeats its cell's code, and that must not make the code ambiguous. */
+function outsideOutputs(text: string, matches: Splice[]): Splice[] {
+  const places = placesOfLines(text);
+  const inCells = matches.filter(({ start }) => !places[lineAt(text, start) - 1]?.output);
+  return inCells.length > 0 && matches.length <= MOST_MATCHES ? inCells : matches;
+}
+
+function unambiguous({ relative }: ResolvedPath, text: string, edit: Edit, splices: Splice[]): Splice[] {
   if (splices.length > MOST_MATCHES)
     throw new Problem(`old_string matches over ${MOST_MATCHES} places. Use a command.`);
   if (splices.length === 1 || (splices.length > 1 && edit.all)) return splices;
@@ -168,7 +202,9 @@ function saving(
   if (obstacle) throw new Problem(`Cannot write ${relative}: ${obstacle}.`);
   const mode = (entryAt(absolute)?.mode ?? NEW_FILE_MODE) & 0o7777;
   if ((mode & 0o222) === 0) throw new Problem(`${relative} is read-only. Ask the user whether it may be changed.`);
-  const warning = checkOmissions(relative, file?.text ?? '', decodeText(bytes)?.text ?? '', confirmed);
+  const [before, after] = [file?.text ?? '', decodeText(bytes)?.text ?? ''];
+  keepNotebookValid(relative, before, after);
+  const warning = checkOmissions(relative, shownText(relative, before), shownText(relative, after), confirmed);
 
   const store = (content: Buffer): FileVersion => {
     try {

@@ -8,7 +8,7 @@ import { entryAt, otherSpelling, type ResolvedPath, resolveEntry, resolveInside 
 import type { Workspace } from '../../workspace/workspace.ts';
 import { defineTool } from '../server.ts';
 import { refuseStale } from './edit.ts';
-import { noSuchFile } from './read.ts';
+import { noSuchFile } from './look-alikes.ts';
 
 const MOST_FILES = 500;
 
@@ -60,9 +60,12 @@ export const deleteFile = defineTool({
     paths: ['path'],
     hooks: { claude: { command: ['rm', '{path}'] }, codex: { patch: ['*** Delete File: {path}'] } },
   },
-  args: z.object({ path: z.string() }),
-  async prepare({ path }, context, ws: Workspace) {
+  args: z.object({ path: z.string(), recursive: z.boolean().optional() }),
+  unlisted: ['recursive'],
+  async prepare({ path, recursive }, context, ws: Workspace) {
     const place = resolveEntry(ws.root, path);
+    if (recursive === false && entryAt(place.absolute)?.isDirectory())
+      throw new Problem(`${place.relative} is a folder, and recursive is false. Nothing was deleted.`);
     const files = await filesAt(ws, place);
     for (const file of files) refuseStale(context, file.path, file.version.hash);
     const changes = files.map((file) => changeOf(ws, file.path, file.version, null));
@@ -80,7 +83,7 @@ export const deleteFile = defineTool({
 async function filesAt(ws: Workspace, place: ResolvedPath): Promise<{ path: string; version: FileVersion }[]> {
   if (place.relative === '.') throw new Problem('That is the project folder itself. Name a file in it.');
   const entry = entryAt(place.absolute);
-  if (!entry) throw await noSuchFile(ws, place);
+  if (!entry) throw await noSuchFile(ws.root, place.relative);
   const paths = entry.isDirectory() ? [...filesUnder(ws.root, place.relative).take(MOST_FILES + 1)] : [place.relative];
   if (paths.length > MOST_FILES) throw new Problem(`${place.relative} has over ${MOST_FILES} files. Use a command.`);
   return paths.sort().flatMap((path) => {

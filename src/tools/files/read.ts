@@ -1,16 +1,31 @@
-import { basename } from 'node:path';
 import { z } from 'zod';
+import { headOf } from '../../protocol/bytes.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { CUT_MARK, type ToolResult } from '../../protocol/tools.ts';
-import { allFiles, nearestTop } from '../../workspace/listing.ts';
-import { entryAt, type ResolvedPath, resolveInside } from '../../workspace/paths.ts';
+import { entryAt } from '../../workspace/paths.ts';
 import { decodeText, linesOf, readBytes } from '../../workspace/text.ts';
 import { hashOf } from '../../workspace/versions.ts';
-import type { Workspace } from '../../workspace/workspace.ts';
 import { defineTool } from '../server.ts';
+import { noSuchFile } from './look-alikes.ts';
+import { shownText } from './notebook.ts';
+import { type FileSite, resolveReadable } from './site.ts';
 
 /** Room for the note that says how to read on. */
-const NOTE_CHARS = 120;
+const NOTE_BYTES = 140;
+/** A generous guess at a line, for the room that a part of a file needs. */
+const LINE_BYTES = 100;
+
+const Args = z.object({
+  path: z.string(),
+  offset: z.int().optional(),
+  limit: z.int().min(0).optional(),
+  column: z.int().min(0).optional(),
+  end_line: z.int().min(-1).optional(),
+  view_range: z.tuple([z.int().min(0), z.int().min(-1)]).optional(),
+});
+
+/** A negative `first` counts from the end of the file. */
+type Range = { first: number; count: number; column: number };
 
 export const readFile = defineTool({
   name: 'read_file',
@@ -20,60 +35,61 @@ export const readFile = defineTool({
     verbs: ['Read', 'Read'],
     subject: ['path'],
     paths: ['path'],
-    aliases: ['read', 'view_file', 'open_file'],
+    aliases: ['read', 'view', 'view_file', 'open_file', 'read_text_file'],
     showsText: true,
     hooks: { claude: { name: 'Read', renamed: { path: 'file_path' } } },
   },
-  args: z.object({ path: z.string(), offset: z.int().min(0).optional(), limit: z.int().min(0).optional() }),
-  prepare({ path, offset, limit }, { outputChars }, ws: Workspace) {
-    const place = resolveInside(ws.root, path);
+  args: Args,
+  unlisted: ['end_line', 'view_range'],
+  prepare(args, { outputChars }, site: FileSite) {
+    const { root, absolute, relative, name } = resolveReadable(site, args.path);
+    const range = rangeOf(args);
     return {
-      intent: { kind: 'read', paths: [place.relative] },
+      intent: { kind: 'read', paths: [name] },
+      size: Math.min(entryAt(absolute)?.size ?? 0, range.count * LINE_BYTES) + NOTE_BYTES,
       async apply() {
-        if (entryAt(place.absolute)?.isDirectory()) throw new Problem(`${place.relative} is a folder. Use list_files.`);
-        const bytes = readBytes(place.absolute, place.relative);
-        if (!bytes) throw await noSuchFile(ws, place);
+        if (entryAt(absolute)?.isDirectory()) throw new Problem(`${name} is a folder. Use list_files.`);
+        const bytes = readBytes(absolute, name);
+        if (!bytes)
+          throw root === site.root ? await noSuchFile(root, relative) : new Problem(`There is no file ${name}.`);
         const file = decodeText(bytes);
-        if (!file) throw new Problem(`${place.relative} is a binary file of ${bytes.length} bytes, not text.`);
-        const part = page(file.text, offset || 1, limit || Infinity, outputChars);
-        return { ...part, seen: { [place.relative]: hashOf(bytes) } };
+        if (!file) throw new Problem(`${name} is a binary file of ${bytes.length} bytes, not text.`);
+        const part = page(shownText(relative, file.text), range, outputChars);
+        return { ...part, seen: root === site.root ? { [relative]: hashOf(bytes) } : {} };
       },
     };
   },
 });
 
-export async function noSuchFile(ws: Workspace, { relative }: ResolvedPath): Promise<Problem> {
-  const stem = (path: string): string =>
-    basename(path)
-      .toLowerCase()
-      .replace(/(?<=.)\.\w+$/, '');
-  const alike = (await allFiles(ws.root, {})).filter((path) => stem(path) === stem(relative));
-  const hint =
-    alike.length > 0 ? ` Did you mean ${nearestTop(alike, 3).join(' or ')}?` : ' To create it, use write_file.';
-  return new Problem(`There is no file ${relative}.${hint}`);
+function rangeOf({ offset, limit, column, end_line, view_range }: z.infer<typeof Args>): Range {
+  if (view_range && (offset ?? end_line) !== undefined) throw new Problem('Give view_range or offset, not both.');
+  const [first, last = -1] = view_range ? [view_range[0] || 1, view_range[1]] : [offset || 1, end_line];
+  if (last >= 0 && (first < 0 || last < first))
+    throw new Problem(`Lines ${first} to ${last} are no range. Give offset, and limit for the number of lines.`);
+  return { first, count: Math.min(limit || Infinity, last < 0 ? Infinity : last - first + 1), column: column || 1 };
 }
 
-function page(text: string, first: number, limit: number, chars: number): ToolResult {
+function page(text: string, range: Range, bytes: number): ToolResult {
   if (text === '') return { text: '(empty file)' };
   const lines = linesOf(text);
-  if (first > lines.length) throw new Problem(`The file has only ${lines.length} lines.`);
-  const wanted = lines.slice(first - 1, first - 1 + limit);
-  const fits = wanted.reduce((sum, line) => sum + line.length, 0) <= chars && first + limit > lines.length;
-  if (fits) return { text: wanted.join('') };
+  const first = range.first < 0 ? Math.max(1, lines.length + range.first + 1) : range.first;
+  const [whole, ...others] = lines.slice(first - 1, first - 1 + range.count);
+  if (whole === undefined) throw new Problem(`The file has only ${lines.length} lines.`);
+  if (range.column > whole.length) throw new Problem(`Line ${first} has only ${whole.length} characters.`);
+  const opening = whole.slice(range.column - 1).toWellFormed();
+  const wanted = [opening, ...others].join('');
+  if (first + range.count > lines.length && headOf(wanted, bytes) === wanted) return { text: wanted };
 
-  const room = Math.max(chars - NOTE_CHARS, 1);
-  let shown = '';
-  let next = first;
-  for (const line of wanted) {
-    if (shown.length + line.length > room) break;
-    shown += line;
-    next++;
+  const part = headOf(wanted, Math.max(bytes - NOTE_BYTES, 4));
+  if (part.length < opening.length) {
+    const next = `offset=${first} column=${range.column + part.length}`;
+    const where = `inside the long line ${first} of ${lines.length}, which has ${whole.length} characters`;
+    return { text: `${part}\n${CUT_MARK} ${where}; read on with ${next}]`, cut: true };
   }
-  if (next > first) {
-    const text = `${shown}${CUT_MARK} after line ${next - 1} of ${lines.length}; read on with offset=${next}]`;
-    return { text, cut: true };
-  }
-  const rest = first < lines.length ? `; the next line is offset=${first + 1}` : '';
-  const note = `${CUT_MARK} inside the long line ${first}; use search to see more of it${rest}]`;
-  return { text: `${wanted[0]?.slice(0, room).toWellFormed()}\n${note}`, cut: true };
+  const shown = part.slice(0, part.lastIndexOf('\n') + 1);
+  const next = first + linesOf(shown).length;
+  return {
+    text: `${shown}${CUT_MARK} after line ${next - 1} of ${lines.length}; read on with offset=${next}]`,
+    cut: true,
+  };
 }

@@ -1,0 +1,165 @@
+import { z } from 'zod';
+import { bytesOf, headOf } from '../../protocol/bytes.ts';
+import { Problem } from '../../protocol/problem.ts';
+import { CUT_MARK, type ToolResult } from '../../protocol/tools.ts';
+import { BadPattern } from '../../workspace/listing.ts';
+import { defineTool, type Keep } from '../server.ts';
+import { type Match, matchesIn, matchingFiles, type Query } from './matches.ts';
+import { isNotebookName } from './notebook.ts';
+import { type FileSite, outputsOf, resolveReadable } from './site.ts';
+import { amongIgnored, globNote, isSearched, type Survey, skippedNote, someOf, survey } from './skipped.ts';
+
+const MOST_SHOWN = 100;
+/** Past these, matches are only counted, and then not even that. */
+const MOST_KEPT = 20_000;
+const MOST_COUNTED = 500_000;
+const LINE_CHARS = 240;
+const MARK_BYTES = 220;
+const AS_TEXT = '[No match as a regex. As plain text:]\n';
+
+const Args = z.object({
+  pattern: z.string().min(1).max(2_000),
+  path: z.string().optional(),
+  glob: z.string().optional(),
+  ignore_case: z.boolean().optional(),
+  case_sensitive: z.boolean().optional(),
+  literal: z.boolean().optional(),
+  limit: z.int().min(1).optional(),
+  output_mode: z.enum(['content', 'files_with_matches', 'count']).optional(),
+  line_numbers: z.literal(true).optional(),
+});
+type Args = z.infer<typeof Args>;
+
+/** `lines` may be fewer than `count`. */
+type FileMatches = { name: string; count: number; lines: string[] };
+type Findings = { files: FileMatches[]; total: number };
+
+export const search = defineTool({
+  name: 'search',
+  description: 'Find the lines in files that match a regex.',
+  traits: {
+    kind: 'read',
+    verbs: ['Search for', 'Searched for'],
+    subject: ['pattern'],
+    paths: ['path'],
+    aliases: ['grep', 'search_files', 'grep_search', 'search_file_content'],
+    verbatim: ['pattern'],
+    showsText: true,
+    hooks: { claude: { name: 'Grep' } },
+  },
+  args: Args,
+  unlisted: ['ignore_case', 'case_sensitive', 'literal', 'limit', 'output_mode', 'line_numbers'],
+  prepare(args, { outputChars }, site: FileSite) {
+    const place = resolveReadable(site, args.path ?? '.');
+    if (args.pattern.includes('\0')) throw new Problem('A pattern cannot hold a NUL character.');
+    return {
+      intent: { kind: 'read', paths: [place.name] },
+      async apply({ signal }) {
+        const found = await survey(place, args.glob, signal);
+        const tried: Query[] = [];
+        let fault = '';
+        for (const query of readingsOf(args)) {
+          try {
+            const findings = await collect(found, query);
+            // Where the pattern is a regex too, the model must learn that it matched only as text.
+            const heading = query.flags.includes('--fixed-strings') && tried.length > 0 ? AS_TEXT : '';
+            if (findings.total > 0) return present(heading, findings, args, outputChars, outputsOf(site).keep);
+            tried.push(query);
+          } catch (error) {
+            if (!(error instanceof BadPattern)) throw error;
+            fault = /error: (.*)/.exec(error.message)?.[1] ?? 'it cannot be read';
+          }
+        }
+        const asText =
+          fault && tried.length === 1 ? `The pattern is no regex (${fault}), so it was taken as text.` : '';
+        return { text: await whyEmpty(found, tried, asText) };
+      },
+    };
+  },
+});
+
+/** The ways to read a pattern, each tried if those before find nothing. Models often search for code, such as `total(`. */
+function readingsOf({ pattern, literal, ignore_case, case_sensitive }: Args): Query[] {
+  const ignoring = ignore_case ?? (case_sensitive === undefined ? undefined : !case_sensitive);
+  const casing = ignoring === undefined ? '--smart-case' : ignoring ? '--ignore-case' : '--case-sensitive';
+  const spanning = pattern.includes('\n') ? ['--multiline'] : [];
+  const asText = { pattern, flags: [casing, '--fixed-strings', ...spanning] };
+  if (literal) return [asText];
+  const flags = [casing, '--engine=auto'];
+  const overLines = pattern.replace(/(?<![\\^])\\n|\n/g, String.raw`(?:\r?\n)`);
+  return [
+    ...(spanning.length > 0 ? [] : [{ pattern, flags }]),
+    ...(overLines === pattern ? [] : [{ pattern: overLines, flags: [...flags, '--multiline'] }]),
+    ...(literal === undefined && /[\\^$*+?()[\]{}]/.test(pattern) ? [asText] : []),
+  ];
+}
+
+async function collect(found: Survey, query: Query): Promise<Findings> {
+  const files = new Map<string, FileMatches>();
+  let total = 0;
+  for await (const match of matchesIn(found, query)) {
+    const file = files.get(match.path) ?? { name: found.place.nameOf(match.path), count: 0, lines: [] };
+    files.set(match.path, file);
+    file.count++;
+    if (++total <= MOST_KEPT)
+      file.lines.push(`${match.line}${match.cell ? ` (cell ${match.cell})` : ''}: ${excerpt(match)}`);
+    if (total >= MOST_COUNTED) break;
+  }
+  return { files: [...files.values()].sort((a, b) => (a.name < b.name ? -1 : 1)), total };
+}
+
+function excerpt({ text, column }: Match): string {
+  if (text.length <= LINE_CHARS) return text;
+  const start = Math.max(0, column - LINE_CHARS / 3);
+  const end = start + LINE_CHARS < text.length ? '…' : '';
+  return `${start > 0 ? '…' : ''}${text.slice(start, start + LINE_CHARS).toWellFormed()}${end}`;
+}
+
+/** Grouped by file, so that each path is paid for once. Where not all fits, the files' names come before any line. */
+function present(heading: string, { files, total }: Findings, args: Args, room: number, keep: Keep): ToolResult {
+  const counted = ({ name, count }: FileMatches): string => `${name} (${count})`;
+  const counts = files.map(counted).join('\n');
+  const most = (args.output_mode ?? 'content') === 'content' ? (args.limit ?? MOST_SHOWN) : 0;
+  const plain = heading + (most ? files.flatMap(({ name, lines }) => [name, ...lines]).join('\n') : counts);
+  const few = most ? total <= Math.min(most, MOST_KEPT) : files.length <= (args.limit ?? Infinity);
+  if (few && total < MOST_COUNTED && bytesOf(plain) <= room) return { text: plain };
+
+  const lines = files.flatMap((file) => (file.lines.length > 0 ? [counted(file), ...file.lines] : []));
+  const sum = `${total < MOST_COUNTED ? '' : 'over '}${total} matches in ${files.length} ${files.length > 1 ? 'files' : 'file'}`;
+  const stored = total > MOST_KEPT ? `${MOST_KEPT} of them` : 'All';
+  const mark = (whole: string[]): string => `${CUT_MARK} from ${sum}. ${stored} are in ${keep(whole.join('\n'))}]`;
+  const named = most ? counts : files.slice(0, args.limit).map(counted).join('\n');
+  let spare = room - bytesOf(heading + named) - MARK_BYTES;
+  if (spare < 0 || !most) {
+    const end = mark([counts, '', ...lines]);
+    const fitting = headOf(`${named}\n`, room - bytesOf(heading + end));
+    return { text: heading + fitting.slice(0, fitting.lastIndexOf('\n') + 1) + end, cut: true };
+  }
+  // A line of each file in turn, so that one busy file does not stand for them all.
+  const shown = files.map((file) => ({ file, lines: [] as string[] }));
+  const turns = shown.flatMap((entry) => entry.file.lines.slice(0, most).map((line, turn) => ({ entry, line, turn })));
+  for (const { entry, line } of turns.sort((a, b) => a.turn - b.turn).slice(0, most)) {
+    spare -= bytesOf(line) + 1;
+    if (spare >= 0) entry.lines.push(line);
+  }
+  const text = [...shown.flatMap((entry) => [counted(entry.file), ...entry.lines]), mark(lines)].join('\n');
+  return { text: heading + text, cut: true };
+}
+
+async function whyEmpty(found: Survey, queries: Query[], note: string): Promise<string> {
+  const { root } = found.place;
+  const everywhere = await amongIgnored(found, async (scope) =>
+    (await Promise.all(queries.map((query) => matchingFiles(root, scope, query)))).flat(),
+  );
+  const listed = new Set(found.files);
+  const groups = Map.groupBy(
+    new Set(everywhere?.filter((file) => found.fits(file) && isSearched(found, file))),
+    (file) => (!listed.has(file) ? 'ignored files' : isNotebookName(file) ? "notebooks' JSON" : 'binary files'),
+  );
+  const places = [...groups].map(([kind, files]) => `${kind}: ${someOf(found, files)}`).sort();
+  const opening =
+    places.length > 0 ? `No matches but in ${places.join('; and in ')}.` : (globNote(found) ?? 'No matches.');
+  return [opening, note, skippedNote(found, { looked: everywhere !== undefined, secrets: true })]
+    .filter(Boolean)
+    .join(' ');
+}
