@@ -3,7 +3,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import {
-  type CallToolResult,
   ErrorCode,
   LoggingMessageNotificationSchema,
   McpError,
@@ -12,11 +11,13 @@ import {
 import pLimit from 'p-limit';
 import { type Launch, secretsOf } from '../../protocol/outside-servers.ts';
 import { messageOf, Problem, unlessStopped } from '../../protocol/problem.ts';
-import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
+import type { JsonObject } from '../../protocol/tools.ts';
+import type { Answer } from './answer.ts';
 import { transportFor } from './launch.ts';
-import { type Calling, CLIENT, callTool, listTools } from './request.ts';
+import { type Calling, CLIENT, callTool } from './request.ts';
+import { listTools, type ToolList } from './tool-list.ts';
 
-export type ConnectionState = { status: 'starting' | 'ready' | 'failed'; failure?: string; tools: ToolSpec[] };
+export type ConnectionState = ToolList & { status: 'starting' | 'ready' | 'failed'; failure?: string };
 
 export type Connection = {
   /** `tools` are the last that the server listed, and `failure` stays until it is ready again. */
@@ -26,7 +27,7 @@ export type Connection = {
   settled(): Promise<void>;
   /** Starts a failed server again, unless it failed too recently. */
   revive(): void;
-  call(tool: string, args: JsonObject, calling: Calling, concurrency: number): Promise<CallToolResult>;
+  call(tool: string, args: JsonObject, calling: Calling, concurrency: number): Promise<Answer>;
   close(): Promise<void>;
 };
 
@@ -42,15 +43,20 @@ export function openConnection({ name, launch, startSeconds, changed }: Connecti
   const log = openServerLog();
   const closing = new AbortController();
   const limit = pLimit(1);
-  let state: ConnectionState = { status: 'starting', tools: [] };
+  let state: ConnectionState = { status: 'starting', tools: [], problems: [] };
   let client: Client | undefined;
   let failures = 0;
   let retryAt = 0;
   let starting = start(0);
 
-  function update(next: Omit<ConnectionState, 'tools'> & { tools?: ToolSpec[] }): void {
-    state = { tools: state.tools, ...next };
+  function update(next: Pick<ConnectionState, 'status' | 'failure'> & Partial<ToolList>): void {
+    state = { tools: state.tools, problems: state.problems, ...next };
     if (!closing.signal.aborted) changed();
+  }
+
+  function ready({ tools, problems }: ToolList): void {
+    for (const problem of problems) log.add(`${problem}\n`);
+    update({ status: 'ready', tools, problems: problems.map(log.redact) });
   }
 
   function fail(why: string): void {
@@ -73,10 +79,10 @@ export function openConnection({ name, launch, startSeconds, changed }: Connecti
       const settings = await unlessStopped(launch(), signal);
       log.hide(Object.values(secretsOf(settings)));
       await unlessStopped(fresh.connect(await transportFor(settings, log.add)), signal);
-      const tools = await unlessStopped(listTools(fresh), signal);
+      const listed = await unlessStopped(listTools(fresh), signal);
       watch(fresh);
       client = fresh;
-      update({ status: 'ready', tools });
+      ready(listed);
     } catch (error) {
       const late = deadline.aborted;
       await fresh.close();
@@ -107,8 +113,8 @@ export function openConnection({ name, launch, startSeconds, changed }: Connecti
       log.add(`${level}: ${typeof data === 'string' ? data : JSON.stringify(data)}\n`),
     );
     watched.setNotificationHandler(ToolListChangedNotificationSchema, async () => {
-      const tools = await listTools(watched);
-      if (client === watched) update({ status: 'ready', tools });
+      const listed = await listTools(watched);
+      if (client === watched) ready(listed);
     });
   }
 
@@ -116,7 +122,7 @@ export function openConnection({ name, launch, startSeconds, changed }: Connecti
     if (state.status === 'failed' && Date.now() >= retryAt && !closing.signal.aborted) restart();
   }
 
-  async function call(tool: string, args: JsonObject, calling: Calling): Promise<CallToolResult> {
+  async function call(tool: string, args: JsonObject, calling: Calling): Promise<Answer> {
     revive();
     await unlessStopped(starting, calling.signal);
     const used = client;

@@ -10,13 +10,15 @@ import type { Call, CallContext, Intent, ToolResult, ToolSpec } from '../../prot
 import { capture } from '../../system/processes/run.ts';
 import { GRACE_MS } from '../../system/processes/tree.ts';
 import { capOutput, META, type RequestMeta, type ResultMeta } from '../server.ts';
+import { textOf } from './answer.ts';
 import { argumentFault, unknownTool } from './arguments.ts';
 import type { OutsideServers } from './outside.ts';
-import { type Calling, CLIENT, callTool, listTools, textOf } from './request.ts';
+import { type Calling, CLIENT, callTool } from './request.ts';
+import { listTools } from './tool-list.ts';
 
 export type Hub = {
   tools(): ToolSpec[];
-  /** What the user should know of outside servers that did not start. */
+  /** What the user should know of outside servers that did not start, and of tools that were left out. */
   notices: string[];
   /** The exact fix for an unknown tool or bad arguments. */
   check(call: Call): string | undefined;
@@ -111,7 +113,7 @@ async function connect(server: Server, concurrency: number): Promise<Route[]> {
   const limit = pLimit(concurrency);
   const send: Route['send'] = async ({ name, args }, meta, calling) => {
     const answer = await limit(() => callTool(client, { name, arguments: args, _meta: { [META]: meta } }, calling));
-    return answer._meta?.[META] as ResultMeta;
+    return answer._meta[META] as ResultMeta;
   };
-  return (await listTools(client, true)).map((spec) => ({ spec, send }));
+  return (await listTools(client, true)).tools.map((spec) => ({ spec, send }));
 }

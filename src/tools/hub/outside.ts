@@ -1,21 +1,21 @@
 /** The outside MCP servers of one engine. A server starts when a task first needs it, and serves every chat. */
 import { isDeepStrictEqual } from 'node:util';
-import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import type { Launch, ServerId, ServerListing, ServerView } from '../../protocol/outside-servers.ts';
 import { messageOf, Problem, unlessStopped } from '../../protocol/problem.ts';
 import type { RecordTables, Secrets } from '../../protocol/storage.ts';
 import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
+import type { Answer } from './answer.ts';
 import { type Connection, openConnection } from './connection.ts';
 import { expand } from './launch.ts';
 import type { Calling } from './request.ts';
 import { openSavedServers } from './saved-servers.ts';
 import { type Listed, readProjectServers, readServerList } from './server-list.ts';
-import { type Entry, qualifiedName, viewOf } from './server-view.ts';
+import { type Entry, namesOf, viewOf } from './server-view.ts';
 
 type OutsideTool = {
   spec: ToolSpec & { server: string };
-  call(args: JsonObject, calling: Calling, concurrency: number): Promise<CallToolResult>;
+  call(args: JsonObject, calling: Calling, concurrency: number): Promise<Answer>;
 };
 
 export type OutsideServers = {
@@ -129,9 +129,10 @@ export function openOutsideServers({ records, secrets, changed, startSeconds = 2
         const connection = connect(entry);
         // A server that failed is tried again behind the task, so that it delays only the first.
         if (!connection.state().failure) await connection.settled();
-        const { failure } = connection.state();
+        const { failure, problems } = connection.state();
         connection.revive();
-        return failure ? [`The MCP server ${entry.name} is not running. ${failure}`] : [];
+        if (failure) return [`The MCP server ${entry.name} is not running. ${failure}`];
+        return problems.length > 0 ? [`MCP server ${entry.name}: ${problems.join(' ')}`] : [];
       });
       const waiting = folder === null ? [] : entriesOf(folder).filter((entry) => entry.enabled && !entry.trusted);
       const names = waiting.map((entry) => entry.name).join(', ');
@@ -149,7 +150,7 @@ export function openOutsideServers({ records, secrets, changed, startSeconds = 2
         const { toolsOff } = switchesOf(entry);
         const offered = connection.state().tools.filter((tool) => !toolsOff.includes(tool.name));
         return offered.map((tool) => ({
-          spec: { ...tool, name: qualifiedName(entry.name, tool.name), server: entry.name },
+          spec: { ...tool, ...namesOf(entry.name, tool.name), server: entry.name },
           call: (args, calling, concurrency) => connection.call(tool.name, args, calling, concurrency),
         }));
       });

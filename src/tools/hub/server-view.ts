@@ -14,7 +14,7 @@ export function viewOf(entry: Entry, state: ConnectionState | undefined, toolsOf
     description,
     readOnly,
     on: !toolsOff.includes(tool),
-    tokens: estimateTokens(JSON.stringify({ name: qualifiedName(name, tool), description, parameters })),
+    tokens: estimateTokens(JSON.stringify({ name: namesOf(name, tool).name, description, parameters })),
   }));
   const tokens = tools.reduce((sum, tool) => sum + (tool.on ? tool.tokens : 0), 0);
   const resting = entry.trusted ? 'idle' : 'untrusted';
@@ -25,12 +25,13 @@ export function viewOf(entry: Entry, state: ConnectionState | undefined, toolsOf
 const LONGEST_NAME = 64;
 
 /**
- * An outside tool's name as the model, rules and hooks know it. Model servers take only short ASCII names; one that
+ * An outside tool's name as the model and rules know it. Model servers take only short ASCII names; one that
  * had to be altered ends in a hash, so that it stays distinct.
  */
-export function qualifiedName(server: string, tool: string): string {
+export function namesOf(server: string, tool: string): { name: string; realName?: string } {
   const whole = `mcp__${server}__${tool}`;
   const plain = whole.replace(/[^\w-]/g, '_');
-  if (plain === whole && whole.length <= LONGEST_NAME && !server.includes('__')) return whole;
-  return `${plain.slice(0, LONGEST_NAME - 7)}_${hash('sha256', JSON.stringify([server, tool])).slice(0, 6)}`;
+  if (plain === whole && whole.length <= LONGEST_NAME && !server.includes('__')) return { name: whole };
+  const mark = hash('sha256', JSON.stringify([server, tool])).slice(0, 6);
+  return { name: `${plain.slice(0, LONGEST_NAME - 7)}_${mark}`, realName: whole };
 }
