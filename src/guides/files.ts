@@ -5,15 +5,17 @@ import { join, posix } from 'node:path';
 import { z } from 'zod';
 import type { Guide } from '../protocol/hooks.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
+import { foldersToTop, isInside } from '../system/files.ts';
 import { listFiles } from '../workspace/listing.ts';
+import { slashedPath } from '../workspace/paths.ts';
 import { namesIn, readProjectFile } from '../workspace/project-file.ts';
+import { type GuideFile, type GuideFiles, readGuide, withImports } from './imports.ts';
 
-/** `root` is the project, `home` Junior's data folder and `userHome` the user's home folder. */
-export type GuideFolders = { root: string | null; home: string; userHome: string };
-
-/** `path` is relative to the project, or absolute for the user's own guide. */
-export type GuideFile = { path: string; text: string };
-type GuideFiles = { files: GuideFile[]; notices: string[] };
+/**
+ * `root` is the project, and `granted` the user's folder where `root` is a copy of it. `home` is Junior's data folder
+ * and `userHome` the user's home folder.
+ */
+export type GuideFolders = { root: string | null; granted?: string; home: string; userHome: string };
 
 /** A folder has at most one guide: the first of these that is not empty. */
 const GUIDE_NAMES = ['AGENTS.override.md', 'AGENTS.md', 'CLAUDE.md'];
@@ -22,7 +24,7 @@ const ROOT_NAMES = [...GUIDE_NAMES, '.claude/CLAUDE.md'];
 function firstOf(base: string, paths: string[], follow = false): GuideFiles {
   const notices: string[] = [];
   for (const path of paths) {
-    const found = readProjectFile(base, path, { follow });
+    const found = readGuide(base, path, follow);
     if (!found) continue;
     if ('refused' in found) notices.push(`The guide ${path} was not read: ${found.refused}.`);
     else if (found.text.trim()) return { files: [{ path, text: found.text.trimEnd() }], notices };
@@ -34,16 +36,35 @@ function joined(parts: GuideFiles[]): GuideFiles {
   return { files: parts.flatMap((part) => part.files), notices: parts.flatMap((part) => part.notices) };
 }
 
-/** The guide at the top of the project. */
+/** The guide at the top of the project, with the text of its imports after its own. */
 export function rootGuide(root: string): GuideFile | undefined {
-  return firstOf(root, ROOT_NAMES).files[0];
+  const { files } = withImports(root, firstOf(root, ROOT_NAMES));
+  return files[0] && { path: files[0].path, text: files.map(({ text }) => text).join('\n\n') };
 }
 
-/** The guides that hold everywhere: the user's own, then the project's. */
-export function topGuides({ root, home }: GuideFolders): GuideFiles {
-  const own = firstOf(home, GUIDE_NAMES, true);
+/** The guides that hold everywhere: the user's own, those above the project, then the project's. */
+export function topGuides({ root, granted, home, userHome }: GuideFolders): GuideFiles {
+  const own = withImports(home, firstOf(home, GUIDE_NAMES, true));
   const files = own.files.map((file) => ({ ...file, path: join(home, file.path) }));
-  return joined([{ ...own, files }, ...(root ? [firstOf(root, ROOT_NAMES)] : [])]);
+  if (!root) return { ...own, files };
+  const project = joined([guidesAbove(granted ?? root, userHome), firstOf(root, ROOT_NAMES)]);
+  return joined([{ ...own, files }, withImports(root, project, granted)]);
+}
+
+/** From the repository's top down. A home folder that is kept in git is no project. */
+function guidesAbove(folder: string, userHome: string): GuideFiles {
+  const above = foldersToTop(folder).slice(1).reverse();
+  const [top] = above;
+  if (!top || isInside(top, userHome)) return joined([]);
+  const { files, notices } = joined(
+    above.map((at) =>
+      firstOf(
+        top,
+        ROOT_NAMES.map((name) => slashedPath(top, join(at, name))),
+      ),
+    ),
+  );
+  return { files: files.map((file) => ({ ...file, path: slashedPath(folder, join(top, file.path)) })), notices };
 }
 
 /** The guides of the folders on the way to each path, outermost first. Paths are relative, with forward slashes. */
@@ -59,7 +80,7 @@ export function nestedGuides(root: string, paths: string[]): GuideFiles {
     }
   }
   const pathsIn = (folder: string): string[] => GUIDE_NAMES.map((name) => `${folder}/${name}`);
-  return joined([...folders].map((folder) => firstOf(root, pathsIn(folder))));
+  return withImports(root, joined([...folders].map((folder) => firstOf(root, pathsIn(folder)))));
 }
 
 /** `path` leads to its SKILL.md: relative for the project's skills, absolute for the user's. */
@@ -136,7 +157,8 @@ type ListedGuide = Guide & { name: string; description?: string };
 /** Every guide and skill that could steer a task in the folder, nested ones included. It searches the whole tree. */
 export async function listGuides(places: GuideFolders & { root: string }): Promise<ListedGuide[]> {
   const paths = await listFiles(places.root, { glob: `**/{${GUIDE_NAMES.join(',')}}`, limit: 200 });
-  const files = [...topGuides(places).files, ...nestedGuides(places.root, paths.map(posix.dirname)).files];
+  const all = [...topGuides(places).files, ...nestedGuides(places.root, paths.map(posix.dirname)).files];
+  const files = [...new Map(all.map((file) => [file.path, file])).values()];
   const { skills } = await findSkills(places);
   return [
     ...files.map(({ path, text }): ListedGuide => ({ kind: 'guide', name: path, path, tokens: estimateTokens(text) })),

@@ -7,7 +7,8 @@ import { noticeOnce } from '../engine/recording.ts';
 import type { Fact, Feature, Observer } from '../engine/run.ts';
 import type { Guidance, Guide } from '../protocol/hooks.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
-import { type GuideFile, nestedGuides, userSkillFolders } from './files.ts';
+import { nestedGuides, userSkillFolders } from './files.ts';
+import type { GuideFile } from './imports.ts';
 import { fitGuides, guideBudget, guideTag, startingGuides } from './prompt.ts';
 
 const observer: Observer = {
@@ -56,8 +57,8 @@ export const guidesFeature: Feature = {
   readable: userSkillFolders,
 };
 
-function isLoaded({ guides }: Working, { path }: { path: string }): boolean {
-  return guides.some((guide) => guide.path === path);
+function isLoaded({ guides, setup }: Working, { path }: { path: string }): boolean {
+  return [...setup.guides, ...guides].some((guide) => guide.path === path);
 }
 
 /** The first message that carries the guide, or -1. A refusal may lose to another, so only the messages can tell. */

@@ -4,7 +4,8 @@ import { PROMPTS } from '../agent/prompts.ts';
 import type { Guidance, Guide } from '../protocol/hooks.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import { CUT_MARK } from '../protocol/tools.ts';
-import { findSkills, type GuideFile, type GuideFolders, type Skill, topGuides } from './files.ts';
+import { findSkills, type GuideFolders, type Skill, topGuides } from './files.ts';
+import type { GuideFile } from './imports.ts';
 
 const SHORT_DESCRIPTION = 100;
 
