@@ -9,7 +9,7 @@ import type { Blobs } from '../../protocol/storage.ts';
 import type { Call, CallContext, Intent, ToolResult, ToolSpec } from '../../protocol/tools.ts';
 import { capture } from '../../system/processes/run.ts';
 import { GRACE_MS } from '../../system/processes/tree.ts';
-import { capOutput, META, type RequestMeta, type ResultMeta } from '../server.ts';
+import { capOutput, type Keep, META, type RequestMeta, type ResultMeta } from '../server.ts';
 import { textOf } from './answer.ts';
 import { argumentFault, unknownTool } from './arguments.ts';
 import type { OutsideServers } from './outside.ts';
@@ -36,6 +36,8 @@ type HubOptions = {
   callsPerServer: number;
   /** Keeps the whole of a capped output for the window. */
   blobs?: Blobs;
+  /** Keeps it for the model. */
+  keep?: Keep;
   /** Ends the wait for outside servers. */
   signal?: AbortSignal;
 };
@@ -45,7 +47,7 @@ type Route = { spec: ToolSpec; send(call: Call, meta: RequestMeta, calling: Call
 /** Junior's own tools cap their output themselves, and may add a note to it. */
 const NOTE_CHARS = 1_000;
 
-export async function openHub({ own, outside, folder, callsPerServer, blobs, signal }: HubOptions): Promise<Hub> {
+export async function openHub({ own, outside, folder, callsPerServer, blobs, keep, signal }: HubOptions): Promise<Hub> {
   const ownRoutes = (await Promise.all(own.map((server) => connect(server, callsPerServer)))).flat();
   const notices = (await outside?.start(folder, signal)) ?? [];
   const routes = (): Route[] => [
@@ -85,7 +87,7 @@ export async function openHub({ own, outside, folder, callsPerServer, blobs, sig
     });
     if ('intent' in answer) return answer;
     const room = outputChars + (route.spec.server ? 0 : NOTE_CHARS);
-    const capped = capOutput(answer.result.text, room, 'To see the rest, call again and ask for less.', blobs);
+    const capped = capOutput(answer.result.text, room, keep ?? 'To see the rest, call again and ask for less.', blobs);
     return { result: { ...answer.result, ...capped } };
   }
 
