@@ -1,7 +1,13 @@
 /** A task's events as lines for a person. */
 import { gist } from '../agent/clip.ts';
 import { numbered } from '../agent/prompts.ts';
-import { type AccessQuestion, type Approval, accessWords, findingLines } from '../protocol/approvals.ts';
+import {
+  type AccessQuestion,
+  type Approval,
+  accessWords,
+  findingLines,
+  isFolderTarget,
+} from '../protocol/approvals.ts';
 import type { CheckRun } from '../protocol/checks.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import type { FileChange } from '../protocol/files.ts';
@@ -24,10 +30,12 @@ export function progressLine(event: ChatEvent, steps: { text: string }[], tools:
   if (event.type === 'tool.finished') {
     const { asked, done, subject } = describeCall(event.call, tools);
     const line = (verb: string): string => `${verb} ${gist(subject, 100)}`.trim();
-    const { failed, text, finish, hindrances = [] } = event.result;
+    const { failed, text, finish, blocked = [], hindrances = [] } = event.result;
     if (finish) return undefined;
     const outcome = failed ? `✗ ${line(asked)}: ${gist(text, 160)}` : `✓ ${line(done)}`;
-    return `  ${[outcome, ...hindrances].join('\n    ')}`;
+    const flags = blocked.filter((target) => !isFolderTarget(target)).map((host) => `--allow-host ${host}`);
+    const advice = flags.length > 0 ? [`To allow it from the start: ${flags.join(' ')}`] : [];
+    return `  ${[outcome, ...hindrances, ...advice].join('\n    ')}`;
   }
   const note = noteOf(event);
   if (!note || !(note.tone || PRINTED_NOTES.includes(note.about))) return undefined;

@@ -1,7 +1,6 @@
 /** The one way from a call to its effect: schema check, preparation, permission, the intent on record, the act. */
 import { hash } from 'node:crypto';
-import { clip } from '../agent/clip.ts';
-import { outputChars, windowOf } from '../agent/context.ts';
+import { outputChars } from '../agent/context.ts';
 import { writes } from '../agent/policy/judge.ts';
 import { callKey } from '../agent/progress.ts';
 import { fillPrompt, type PromptName } from '../agent/prompts.ts';
@@ -15,6 +14,7 @@ import { answersOf, eventOf } from './observers.ts';
 import { opinionsOn, permit } from './permission.ts';
 import { changedSince, showOutput, takeSnapshot } from './recording.ts';
 import { landedChanges } from './recovery.ts';
+import { withRoom } from './room.ts';
 import type { Run } from './run.ts';
 
 type Ending = Pick<EventOf<'tool.finished'>, 'outcome' | 'result'> & { pause?: string };
@@ -142,8 +142,9 @@ async function admitDecided(run: Run): Promise<Ready | Ending> {
   return decision.unsandboxed ? prepare(run, ready.call, { ...ready.context, unsandboxed: true }) : ready;
 }
 
-async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> {
+async function act(run: Run, { call, intent, ...ready }: Ready): Promise<Ending> {
   const { chat, place, signal } = run;
+  const context = await withRoom(run, ready.context);
   // What a planner left running sees the folder as it was, and would hold the port of the real thing.
   if (!context.discard) await place?.shell.jobs.clear((job) => job.discard);
   const snapshot = place && (await isOpaque(intent, place.workspace.root)) ? await takeSnapshot(run, place) : undefined;
@@ -169,9 +170,7 @@ async function act(run: Run, { call, intent, context }: Ready): Promise<Ending> 
   const cached =
     (intent.kind === 'read' || (intent.kind === 'outside' && intent.readOnly)) &&
     isInContext(chat.working, call, result);
-  result = cached
-    ? { ...result, text: fillPrompt(chat.working.setup.prompts, 'unchanged') }
-    : fit(chat.working, result);
+  if (cached) result = { ...result, text: fillPrompt(chat.working.setup.prompts, 'unchanged') };
   if (
     snapshot &&
     intent.kind === 'command' &&
@@ -214,10 +213,4 @@ function isInContext({ messages }: Working, call: Call, { text, failed }: ToolRe
       JSON.stringify(message.call.args) === args,
   );
   return earlier?.text === text;
-}
-
-/** Tools cap their output in characters. This catches text that is unusually dense in tokens, such as Chinese. */
-function fit(state: Working, result: ToolResult): ToolResult {
-  const text = clip(result.text, windowOf(state) / 3 / Math.max(1, state.density), 'ask for less at a time');
-  return text === result.text ? result : { ...result, text, cut: true };
 }

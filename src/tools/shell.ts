@@ -23,8 +23,7 @@ function present(
 ): ToolResult {
   const text = readable(output);
   const room = Math.max(0, limit - notes.join('\n').length - 1);
-  const rest = text.length > room ? `Search the whole output with run_command, in ${shell.keep(text)}` : '';
-  const capped = capOutput(text, room, rest, blobs);
+  const capped = capOutput(text, room, shell.keep, blobs);
   return { ...capped, text: [capped.text, ...notes].filter(Boolean).join('\n') || '(no output)' };
 }
 
@@ -46,9 +45,15 @@ export const runCommand = defineTool({
     command: z.string().trim().min(1),
     cwd: z.string().optional(),
     timeout: z.number().positive().optional(),
+    timeout_ms: z.number().positive().optional(),
     background: z.boolean().optional(),
   }),
-  async prepare({ command, cwd = '.', timeout, background }, context, site: ShellSite) {
+  unlisted: ['timeout_ms'],
+  async prepare(
+    { command, cwd = '.', timeout_ms, timeout = timeout_ms && timeout_ms / 1000, background },
+    context,
+    site: ShellSite,
+  ) {
     const { shell, workspace } = site;
     const { hosts, folders, variables, discard } = context;
     if (command.includes('\0')) throw new Problem('A command cannot hold a NUL character.');
@@ -123,6 +128,7 @@ export const job = defineTool({
 
 const WANTED_PERSON =
   /problem with the editor|terminal prompts disabled|not a (tty|terminal)|terminal is required|\/dev\/tty|EOF when reading/i;
+const NO_APPLY_PATCH = /apply_?patch: (command )?not found/;
 const NOT_KEPT = { discarded: 'Any changes to files were discarded.', refused: 'It ran with the project read-only.' };
 
 /** Output as a terminal would leave it: no colour codes, and only the last state of each progress bar. */
@@ -143,6 +149,8 @@ function notesOn(command: string, ran: ShellRan, seconds: number): string[] {
     failed &&
       WANTED_PERSON.test(ran.output) &&
       'There is no terminal or editor. Pass what it asks for as arguments, such as -m or --yes.',
+    NO_APPLY_PATCH.test(ran.output) &&
+      'There is no apply_patch here. Use edit_file for each change, and write_file for a new file.',
     ...ran.hindrances,
     ran.writes && NOT_KEPT[ran.writes],
     /(?<!&)&$/.test(command) && 'What a command starts with & ends with it. Set background to keep it running.',

@@ -38,7 +38,7 @@ test('a planner that repeats a call may still read or answer, and a step may pla
   const script = [read, read, call('plan', { steps: ['Look'] }), search, search, search, say('Seen.'), say('Done.')];
   const offers = await offersOf(script, {}, true);
   expect(offers[1]).toHaveProperty('read_file');
-  expect(Object.keys(offers[2])).toEqual(['read_file', 'list_files', 'search', 'plan', 'message']);
+  expect(Object.keys(offers[2])).toEqual(['read_file', 'list_files', 'search', 'run_command', 'plan', 'message']);
   expect(offers.slice(3, 7).map((offer) => 'plan' in offer)).toEqual([false, false, false, true]);
 });
 
@@ -52,7 +52,7 @@ test('a model whose profile does not ask for narrowing is offered everything, al
   const script = [call('plan', { steps: ['Write a'] }), write, write, say('Made.'), say('Done.')];
   const offers = await offersOf(script, {}, true, 'a-capable-model');
   expect(offers).toEqual(Array(5).fill(offers[0]));
-  expect([Object.keys(offers[0]).length, offers[0].read_file]).toEqual([13, ['path', 'offset', 'limit']]);
+  expect([Object.keys(offers[0]).length, offers[0].read_file]).toEqual([16, ['path', 'offset', 'limit']]);
 });
 
 test('a step opens with a call until the task has changed something', async () => {

@@ -22,10 +22,12 @@ describe('a command in a task', () => {
       call('git_commit', { message: 'Add b' }),
       say('Done.'),
     ]);
-    const chat = openJunior(model).chat(folder);
+    const junior = openJunior(model);
+    const chat = junior.chat(folder);
     expect((await chat.work('Make b')).status).toBe('idle');
     expect(chat.events('task.finished')[0]?.files.map(({ path }) => path)).toEqual(['b']);
     expect(git(folder, 'show', '--name-only', '--format=')).toBe('b');
+    await junior.close();
     expect(readdirSync(folder).sort()).toEqual(['.git', 'a', 'b']);
     await expect.poll(() => marked(seconds)).toEqual([]);
   });
@@ -66,6 +68,7 @@ describe('a command in a task', () => {
     const fetching = run(`curl -sS localhost:${port}`);
     const junior = openJunior(await scriptedModel([fetching, say('It is blocked.'), fetching, say('Done.')]), {
       settings: { approvals: 'plan' },
+      unattended: true,
     });
     const chat = junior.chat(scratch());
     await chat.work('Fetch it');

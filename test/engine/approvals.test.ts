@@ -1,7 +1,7 @@
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { put, read, scratch } from '../support/folders.ts';
+import { put, read, repository, scratch } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
 import { call, hang, say, scriptedModel, together } from '../support/model.ts';
 import { expectOnlyGrowth, lastTold } from '../support/requests.ts';
@@ -155,8 +155,13 @@ test('an approval does not land on a file that changed while it waited, nor on t
 });
 
 test('read access refuses every write', async () => {
-  const folder = scratch();
-  const model = await scriptedModel([write('a.txt'), call('run_command', { command: 'touch b' }), say('I cannot.')]);
+  const folder = repository({ a: '' });
+  writeFileSync(join(folder, 'b'), '');
+  const model = await scriptedModel([
+    write('a.txt'),
+    call('git_commit', { message: 'Add', paths: ['b'] }),
+    say('I cannot.'),
+  ]);
   const chat = openJunior(model).chat(folder, 'read');
   await chat.send('Write');
   expect(chat.events('tool.finished').map(({ outcome }) => outcome)).toEqual(['refused', 'refused']);

@@ -194,7 +194,7 @@ test('the warm-up sends the first request’s start, and the real request cancel
 test('the parts of the context add up to what the server counted', async () => {
   const model = await scriptedModel([look('a'), say('Done.')]);
   const junior = openJunior(model);
-  const chat = junior.chat(scratch({ a: lines('a', 200) }));
+  const chat = junior.chat(scratch({ a: lines('a', 400) }));
   await chat.work('Go');
   const { parts } = contextUse(junior.engine.chats.get(chat.id).state);
   const total = parts.reduce((sum, { tokens }) => sum + tokens, 0);

@@ -133,7 +133,7 @@ test('a chat needs no folder, and a follow-up extends it', async () => {
   expectOnlyGrowth(model);
 });
 
-test('a question needs no plan, and all twelve tools are offered', async () => {
+test('a question needs no plan, and all the tools are offered', async () => {
   const model = await scriptedModel([say('It fires pots.')]);
   const chat = openJunior(model).chat(scratch({ 'kiln.py': '' }));
   expect((await chat.send('What does this do?')).status).toBe('idle');
@@ -143,7 +143,7 @@ test('a question needs no plan, and all twelve tools are offered', async () => {
       .sort()
       .join(' '),
   ).toBe(
-    'delete_file edit_file git_commit git_inspect list_files move_file plan read_file remember run_command search write_file',
+    'ask_user delete_file edit_file finish_step git_commit git_inspect job list_files move_file plan read_file remember run_command search write_file',
   );
 });
 

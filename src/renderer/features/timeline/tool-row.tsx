@@ -96,7 +96,7 @@ export function ToolRow({ chat, tool }: { chat: ChatView; tool: ToolUse }): Reac
         <p className="muted">And {plural(changes.length - SHOWN_FILES, 'more file')}, in the Changes tab.</p>
       )}
       <CheckRuns runs={checks} />
-      {end && intent?.kind === 'command' && intent.sandboxed && (
+      {end && intent?.kind === 'command' && intent.sandboxed && chat.waiting?.approval.kind !== 'access' && (
         <SandboxRetry chat={chat.id} command={intent.command} end={end} />
       )}
     </div>

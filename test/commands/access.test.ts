@@ -1,0 +1,141 @@
+import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
+import { beforeEach, describe, expect, test } from 'vitest';
+import type { AccessScope } from '../../src/protocol/approvals.ts';
+import { commandLine } from '../support/cli.ts';
+import { scratch } from '../support/folders.ts';
+import { openJunior } from '../support/junior.ts';
+import { scriptedModel } from '../support/model.ts';
+import { lastTold } from '../support/requests.ts';
+import { call, say, together } from '../support/script.ts';
+import { localServer, needSandbox } from './processes.ts';
+
+const run = (command: string) => call('run_command', { command });
+/** It takes the proxy, as a connection to any remote host does. */
+const fetching = (port: number, flags = '') => run(`curl -fsS ${flags} --noproxy '' http://localhost:${port}/`);
+
+beforeEach(needSandbox);
+
+describe('a connection to a blocked host', () => {
+  async function asking(scope: AccessScope | null) {
+    const { port, visits } = await localServer('hello');
+    const turn = [fetching(port), fetching(port, '-4'), say('Done.')];
+    const model = await scriptedModel([...turn, ...turn]);
+    const junior = openJunior(model);
+    const chat = junior.chat(scratch());
+    const asked: string[][] = [];
+    junior.subscribe((notice) => {
+      const held = notice.notice === 'chat' && notice.events.length === 0 && notice.view.held;
+      if (!held) return;
+      asked.push(held.targets);
+      setImmediate(() => junior.engine.chats.questions.answer(chat.id, held.id, scope));
+    });
+    for (const text of ['Fetch it', 'And again']) expect((await chat.work(text)).status).toBe('idle');
+    expect(asked[0]).toEqual([`localhost:${port}`]);
+    return { asked, visits, rules: junior.store.settings.get().rules };
+  }
+
+  test.each([
+    ['once', 4, 4, 0],
+    ['task', 2, 4, 0],
+    ['always', 1, 4, 1],
+    [null, 2, 0, 0],
+  ] as const)(
+    'answered %s, over two tasks of two commands, asks %i times and connects %i',
+    async (scope, ...counts) => {
+      const { asked, visits, rules } = await asking(scope);
+      expect([asked.length, visits.length, rules.length]).toEqual(counts);
+    },
+  );
+
+  test('that the program gives up on is asked about after the command', async () => {
+    const { port } = await localServer('hello');
+    const impatient = fetching(port, '--max-time 2');
+    const model = await scriptedModel([impatient, impatient, say('Done.')]);
+    const chat = openJunior(model).chat(scratch());
+    const view = await chat.work('Fetch it');
+    expect([view.held, view.waiting?.approval]).toEqual([
+      undefined,
+      expect.objectContaining({ kind: 'access', targets: [`localhost:${port}`] }),
+    ]);
+    await chat.approve();
+    expect([lastTold(model, 1), lastTold(model, 2)]).toEqual([expect.stringContaining('Run it again'), 'hello']);
+  });
+
+  test('is withdrawn by Stop', async () => {
+    const { port, visits } = await localServer('hello');
+    const junior = openJunior(await scriptedModel([fetching(port)]));
+    const chat = junior.chat(scratch());
+    void chat.work('Fetch it');
+    await expect.poll(() => junior.engine.chats.view(chat.id).held).toBeDefined();
+    const { held } = junior.engine.chats.view(chat.id);
+    await junior.engine.stop(chat.id);
+    expect(() => junior.engine.chats.questions.answer(chat.id, held?.id ?? 0, 'always')).toThrow('no longer waits');
+    expect([junior.engine.chats.view(chat.id).status, visits]).toEqual(['paused', []]);
+  });
+
+  test('that a rule forbids is not asked about', async () => {
+    const { port, visits } = await localServer('hello');
+    const rules = [{ on: 'host', match: `localhost:${port}`, verdict: 'deny' }];
+    const chat = openJunior(await scriptedModel([fetching(port), say('No.')]), { settings: { rules } }).chat(scratch());
+    expect([(await chat.work('Fetch it')).status, visits]).toEqual(['idle', []]);
+  });
+});
+
+describe('an outside folder', () => {
+  test('allowed once is open to that command, for one run, across a restart', async () => {
+    const shed = scratch();
+    const adding = run(`mktemp ${shed}/XXXXXX`);
+    const model = await scriptedModel([together(adding, run('touch too-early')), adding, adding, say('Done.')]);
+    const [folder, first] = [scratch(), openJunior(model)];
+    const { id, work } = first.chat(folder);
+    expect((await work('Add one')).waiting?.approval).toMatchObject({ kind: 'access', targets: [shed] });
+    await first.close();
+    const chat = openJunior(model, { home: first.home }).reopen(id);
+    expect((await chat.approve()).waiting?.approval.kind).toBe('access');
+    expect([readdirSync(shed).length, readdirSync(folder)]).toEqual([1, []]);
+    expect((await chat.send('yes')).status).toBe('idle');
+    expect([readdirSync(shed).length, lastTold(model)]).toEqual([1, expect.stringContaining('does not let')]);
+  });
+
+  test('and a variable are opened by rules', async () => {
+    const userHome = scratch({ 'data/old': '' });
+    const model = await scriptedModel([run(`echo $POND_TOKEN $FISH_TOKEN > ~/data/new; cat ~/data/new`), say('Done.')]);
+    const junior = commandLine({ userHome, env: { POND_TOKEN: 'carp', FISH_TOKEN: 'pike' } });
+    const rules = [
+      { on: 'folder', match: '~/data', verdict: 'allow' },
+      { on: 'variable', match: 'POND_TOKEN', verdict: 'allow' },
+    ];
+    await junior.run(['config', 'rules', JSON.stringify(rules)]);
+    await junior.run(['run', 'Go', '--no-plan', '--yes', '--base-url', model.baseUrl], scratch());
+    expect(lastTold(model)).toBe('carp');
+  });
+});
+
+describe('in the terminal', () => {
+  test('--yes opens nothing and says why the command failed, and --allow-host opens it for one command', async () => {
+    const { port, visits } = await localServer('hello');
+    const turn = [fetching(port), say('Done.')];
+    const model = await scriptedModel([...turn, ...turn]);
+    const junior = commandLine();
+    const go = (...flags: string[]) =>
+      junior.run(['run', 'Go', '--no-plan', '--yes', '--base-url', model.baseUrl, ...flags], scratch());
+    expect([(await go('--allow-host', `localhost:${port}`)).code, visits.length]).toEqual([0, 1]);
+    const blocked = await go();
+    expect([blocked.code, visits.length]).toEqual([0, 1]);
+    expect(blocked.stderr).toContain(`--allow-host localhost:${port}`);
+    expect((await go('--allow-host', 'https://example.com/x')).code).toBe(2);
+  });
+
+  test('a person is asked while the command waits', async ({ skip }) => {
+    skip(process.platform !== 'linux', 'needs the `script` of util-linux to make a terminal');
+    const { port } = await localServer('hello');
+    const model = await scriptedModel([fetching(port), fetching(port, '-4'), say('Done.')]);
+    const args = ['run', 'Go', '--no-plan', '--approvals', 'plan', '--base-url', model.baseUrl];
+    const { child, screen } = commandLine().startInTerminal(args, scratch());
+    await expect.poll(screen).toContain('for this [t]ask');
+    child.stdin.write('t\r');
+    expect(await once(child, 'exit')).toEqual([0, null]);
+    expect([lastTold(model, 1), lastTold(model, 2)]).toEqual(['hello', 'hello']);
+  });
+});
