@@ -27,6 +27,39 @@ export type Uncovered = z.infer<typeof Uncovered>;
 export const Commit = z.object({ id: z.string(), subject: z.string(), branch: z.string() });
 export type Commit = z.infer<typeof Commit>;
 
+/**
+ * A ref of the repository in the folder `repository` went from one value to another: an object's id, `ref: NAME` for
+ * a HEAD that is on a branch, or null where there is no such ref. Each stash is a ref of its own, `stash/ID`.
+ */
+export const RefMove = z.object({
+  repository: z.string(),
+  ref: z.string(),
+  before: z.string().nullable(),
+  after: z.string().nullable(),
+});
+export type RefMove = z.infer<typeof RefMove>;
+
+/** `commits` are the new ones, oldest first. `replaced` are the ids that no ref leads to any more, as after an amend. */
+export const RefsMoved = z.object({ moves: z.array(RefMove), commits: z.array(Commit), replaced: z.array(z.string()) });
+export type RefsMoved = z.infer<typeof RefsMoved>;
+
+export function commitsAfter(earlier: Commit[], { commits, replaced }: Omit<RefsMoved, 'moves'>): Commit[] {
+  const gone = new Set([...replaced, ...commits.map(({ id }) => id)]);
+  return [...earlier.filter(({ id }) => !gone.has(id)), ...commits];
+}
+
+export function refMoveText({ repository, ref, before, after }: RefMove): string {
+  const short = (value: string): string => /^ref: (?:refs\/heads\/)?(.*)/.exec(value)?.[1] ?? value.slice(0, 7);
+  const name = ref
+    .replace(/^refs\/heads\//, 'branch ')
+    .replace(/^refs\/tags\//, 'tag ')
+    .replace(/^stash\/.*/, 'stash');
+  const place = repository === '.' ? '' : ` in ${repository}`;
+  if (before && after)
+    return `${ref === 'HEAD' ? 'switch' : `move ${name}`} from ${short(before)} to ${short(after)}${place}`;
+  return `${after ? 'create' : 'delete'} ${name} (${short(after ?? before ?? '')})${place}`;
+}
+
 /** A change as readable text, for the window. `note` replaces the texts of a binary or huge file. */
 export type FileDiff = {
   path: string;

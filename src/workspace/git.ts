@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
+import { devNull } from 'node:os';
 import { join, resolve } from 'node:path';
 import { codeOf, Problem } from '../protocol/problem.ts';
 import { findProgram } from '../system/processes/program.ts';
@@ -14,6 +15,8 @@ const SETTINGS = ['core.fsmonitor=false', 'core.quotePath=false', 'core.longpath
   '-c',
   pair,
 ]);
+/** For Junior's own changes to refs and the index, which run outside the sandbox. */
+export const NO_HOOKS = ['-c', `core.hooksPath=${devNull}`];
 
 /** These say who the user is and how they set git up. Any other inherited `GIT_` variable could redirect a command. */
 const PERSONAL = /^GIT_(AUTHOR_|COMMITTER_|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_|VALUE_)|EXEC_PATH|CEILING_)/;
@@ -56,7 +59,47 @@ export async function askGit(args: string[], options: GitOptions): Promise<strin
 
 export const withoutLastBreak = (output: Buffer): string => output.toString().replace(/\r?\n$/, '');
 export const splitNul = (output: string): string[] => output.split('\0').filter((record) => record !== '');
+export const splitLines = (output: string = ''): string[] => output.split('\n').filter((line) => line !== '');
 export const joinNul = (records: string[]): string => records.map((record) => `${record}\0`).join('');
+
+/** Real paths. `own` holds HEAD and the index, and `common` the rest; they differ in a linked worktree. */
+export type GitFolders = { top: string; own: string; common: string };
+
+/** Undefined where the folder is in no repository's working tree. */
+export async function gitFoldersOf(cwd: string): Promise<GitFolders | undefined> {
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) return undefined;
+  const found = await askGit(['rev-parse', '--show-toplevel', '--git-dir', '--git-common-dir'], { cwd }).catch(
+    allowNoGit,
+  );
+  const [top, own, common] = splitLines(found ?? '').map((path) => realFolder(resolve(realFolder(cwd), path)));
+  return top && own && common ? { top, own, common } : undefined;
+}
+
+/** By the file that marks each. A rebase comes first, since it picks and merges on its way. */
+const OPERATIONS = {
+  'rebase-apply/applying': 'am',
+  'rebase-apply': 'rebase',
+  'rebase-merge': 'rebase',
+  MERGE_HEAD: 'merge',
+  CHERRY_PICK_HEAD: 'cherry-pick',
+  REVERT_HEAD: 'revert',
+} as const;
+export type Operation = (typeof OPERATIONS)[keyof typeof OPERATIONS];
+
+/** What git has begun and waits to go on with, by the name of its subcommand. */
+export async function operationIn(folders: GitFolders): Promise<Operation | undefined> {
+  const inTable = existsSync(join(folders.common, 'reftable'));
+  for (const [mark, operation] of Object.entries(OPERATIONS)) {
+    if (existsSync(join(folders.own, mark))) return operation;
+    if (
+      inTable &&
+      mark.endsWith('_HEAD') &&
+      (await askGit(['rev-parse', '-q', '--verify', mark], { cwd: folders.top }))
+    )
+      return operation;
+  }
+  return undefined;
+}
 
 /** The names of the git hooks that a commit runs. */
 export async function commitHooks(root: string): Promise<string[]> {

@@ -1,25 +1,28 @@
+import { existsSync } from 'node:fs';
+import { join, posix } from 'node:path';
 import { z } from 'zod';
 import { Problem } from '../../protocol/problem.ts';
 import type { CallContext, ToolResult } from '../../protocol/tools.ts';
-import { askGit, git, joinNul, tryGit } from '../../workspace/git.ts';
+import { textIn } from '../../system/files.ts';
+import { askGit, commitHooks, git, type Operation, operationIn, splitNul, tryGit } from '../../workspace/git.ts';
 import { entryAt, resolveEntry } from '../../workspace/paths.ts';
-import type { Workspace } from '../../workspace/workspace.ts';
 import { capOutput, defineTool, type Running } from '../server.ts';
 import {
   commitNamed,
   currentBranch,
   dirtyFiles,
-  failureOf,
+  type GitSite,
   lastCommit,
   openRepository,
-  pathspecInput,
   type Repository,
   requireIdentity,
 } from './repository.ts';
+import { isSettingOn, outsideBecause, SIGNING } from './route.ts';
+import { runSteps, type Step } from './steps.ts';
 
 export const gitCommit = defineTool({
   name: 'git_commit',
-  description: 'Commit the files that you changed, or only paths.',
+  description: 'Commit the files that you changed, or only paths, or what is staged. branch creates a new branch.',
   traits: {
     kind: 'commit',
     verbs: ['Commit', 'Committed'],
@@ -30,73 +33,129 @@ export const gitCommit = defineTool({
   args: z.object({
     message: z.string().trim().min(1).max(20_000),
     paths: z.array(z.string()).optional(),
+    staged: z.boolean().optional(),
     branch: z.string().trim().max(200).optional(),
   }),
-  async prepare({ message, paths: named = [], branch: asked }, context, ws: Workspace) {
+  async prepare({ message, paths: named = [], staged = false, branch: asked }, context, site: GitSite) {
     if (message.includes('\0')) throw new Problem('A commit message cannot hold a NUL character.');
-    const repo = await openRepository(ws.root);
-    const dirty = await dirtyFiles(repo);
-    const paths = choose(ws.root, named, context.changed, [...dirty.keys()]);
-    const untracked = paths.filter((path) => dirty.get(path) === '??');
+    if (staged && named.length > 0) throw new Problem('Give paths or staged, not both.');
+    const places = named.map((path) => resolveEntry(site.root, path).relative);
+    const { folder, others } = await repositoryFor(site.root, places.length > 0 ? places : context.changed);
+    const within = (paths: string[]): string[] =>
+      paths.map((path) => posix.relative(folder, path)).filter((path) => !path.startsWith('../'));
+    const repo = await openRepository(join(site.root, folder));
+    const wanted = { named: within(places).map((path) => path || '.'), own: within(context.changed), staged };
+    const choice = await choose(repo, wanted);
     await requireIdentity(repo);
     const branch = asked && asked !== (await currentBranch(repo)) ? await checkBranch(repo, asked) : undefined;
+    if (branch && choice.finishes) throw new Problem(`A ${choice.finishes} ends on its own branch. Leave branch out.`);
+    const outside = await whyOutside(repo, site);
+    const paths = choice.paths.map((path) => posix.join(folder, path));
+    const order = { ...choice, message, branch, others, confined: !outside };
     return {
-      intent: { kind: 'commit', message, paths, ...(branch && { branch }) },
-      apply: (running) => commit(repo, { message, paths, branch, untracked }, context, running),
+      intent: { kind: 'commit', message, paths, ...(branch && { branch }), ...(outside && { outside }) },
+      apply: (running) => commit(repo, order, site, context, running),
     };
   },
 });
 
-type Order = { message: string; paths: string[]; untracked: string[]; branch: string | undefined };
-
-/** A commit that fails or is stopped leaves the index and the branches as they were. */
-async function commit(
-  repo: Repository,
-  order: Order,
-  context: CallContext,
-  { signal, report }: Running,
-): Promise<ToolResult> {
-  const before = await commitNamed(repo, 'HEAD');
-  const landed = async (): Promise<boolean> => before !== (await commitNamed(repo, 'HEAD'));
-  const undo: (() => Promise<unknown>)[] = [];
-  try {
-    if (order.branch) undo.push(await moveTo(repo, order.branch));
-    if (order.untracked.length > 0) undo.push(await intendToAdd(repo, order.untracked));
-    const { flags, stdin } = pathspecInput(order.paths);
-    // `--only` builds the commit in an index of its own, so that what the user staged stays staged.
-    const args = ['commit', '--quiet', '--only', '--cleanup=whitespace', `--message=${order.message}`, ...flags];
-    const failure = await failureOf({ ...repo, signal, stdin }, args, { seconds: context.seconds, onOutput: report });
-    if (failure && !(await landed())) {
-      const text = `Git or one of its hooks refused the commit:\n${failure}`;
-      return { ...capOutput(text, context.outputChars, 'Fix what is shown first.'), failed: true };
-    }
-    const made = await lastCommit(repo);
-    return { text: `Committed ${made.id.slice(0, 7)} on ${made.branch}.`, commit: made };
-  } finally {
-    if (!(await landed())) for (const step of undo.reverse()) await step();
-  }
+async function whyOutside({ cwd }: Repository, { shell }: GitSite): Promise<string | undefined> {
+  if (await isSettingOn(cwd, 'commit.gpgsign')) return outsideBecause('git commit', SIGNING);
+  if ((await commitHooks(cwd)).length === 0 || (await shell?.sandbox())?.available) return undefined;
+  return "There is no sandbox here, so git's hooks run with all your rights.";
 }
 
-/** A file that is named is taken. A folder, like the default, stands only for the task's own files in it. */
-function choose(root: string, named: string[], changed: string[], dirty: string[]): string[] {
-  const own = new Set(changed);
-  const places = (named.length > 0 ? named : ['.']).map((path) => resolveEntry(root, path));
-  const takes = (relative: string, file: string): boolean =>
-    relative === file || (own.has(file) && (relative === '.' || file.startsWith(`${relative}/`)));
-  for (const { absolute, relative } of places) {
-    if (!entryAt(absolute) && !dirty.some((file) => takes(relative, file)))
-      throw new Problem(`There is no file ${relative}.`);
+/** A commit is in one repository: the folder's own, unless all that is left to commit is in a nested one. */
+async function repositoryFor(root: string, paths: string[]): Promise<{ folder: string; others: string[] }> {
+  const nearest = (path: string): string => {
+    const folder = posix.dirname(path);
+    return folder === '.' || existsSync(join(root, folder, '.git')) ? folder : nearest(folder);
+  };
+  const groups = Map.groupBy(paths, nearest);
+  if ([...groups.keys()].every((folder) => folder === '.')) return { folder: '.', others: [] };
+  const pending: string[] = [];
+  for (const [folder, files] of groups) {
+    const dirty = await openRepository(join(root, folder)).then(dirtyFiles, () => new Map<string, string>());
+    if (files.some((file) => dirty.has(posix.relative(folder, file)))) pending.push(folder);
   }
-  const paths = dirty.filter((file) => places.some(({ relative }) => takes(relative, file))).sort();
-  if (paths.length > 0) return paths;
-  const others =
-    dirty.length > 0
-      ? ` The user's own changes are taken only when named in paths: ${dirty.slice(0, 10).join(', ')}`
-      : '';
+  const [folder = '.', ...others] = pending.sort((a, b) => Number(b === '.') - Number(a === '.'));
+  return { folder, others };
+}
+
+type Wanted = { named: string[]; own: string[]; staged: boolean };
+/** `paths` are all that the commit is of, and `adding` those that git must first be told of. */
+type Choice = { paths: string[]; adding: string[]; whole: boolean; finishes?: Operation };
+
+async function choose(repo: Repository, wanted: Wanted): Promise<Choice> {
+  const dirty = await dirtyFiles(repo);
+  const operation = await operationIn(repo.folders);
+  if (operation) return finishing(repo, operation, wanted, dirty);
+  if (wanted.staged) {
+    const paths = [...dirty].flatMap(([path, code]) => (/^[^ ?]/.test(code) ? path : []));
+    const all = splitNul(await git(['diff', '--cached', '--no-relative', '--no-renames', '--name-only', '-z'], repo));
+    const beyond = all.find((path) => !path.startsWith(repo.prefix));
+    if (beyond) throw new Problem(`Not committed: ${beyond}, outside this folder, is staged too.`);
+    if (paths.length === 0) throw new Problem('Nothing is staged.');
+    return { paths, adding: [], whole: true };
+  }
+  const paths = filesMeant(repo, wanted, dirty);
+  if (paths.length > 0) return { paths, adding: paths.filter((path) => dirty.get(path) === '??'), whole: false };
+  const anyStaged = [...dirty.values()].some((code) => /^[^ ?]/.test(code)) ? ', or with staged' : '';
+  const listed = [...dirty.keys()].slice(0, 10).join(', ');
+  const others = listed && ` Other changes are taken only when named in paths${anyStaged}: ${listed}`;
   throw new Problem(`Nothing to commit: the files are already committed, unchanged or ignored.${others}`);
 }
 
-/** Switching to a branch that is elsewhere would rewrite files behind the journal's back. */
+/** A file that is named is taken. A folder, like the default, stands only for the task's own files in it. */
+function filesMeant({ cwd }: Repository, { named, own }: Wanted, dirty: Map<string, string>): string[] {
+  const [files, changed] = [[...dirty.keys()], new Set(own)];
+  const places = named.length > 0 ? named : ['.'];
+  const takes = (place: string, file: string): boolean =>
+    place === file || (changed.has(file) && (place === '.' || file.startsWith(`${place}/`)));
+  const missing = places.find((place) => !entryAt(join(cwd, place)) && !files.some((file) => takes(place, file)));
+  if (missing) throw new Problem(`There is no file ${missing}.`);
+  return files.filter((file) => places.some((place) => takes(place, file))).sort();
+}
+
+const MARKER = /^(<{7}|>{7})( |\r?$)/m;
+
+/**
+ * Any commit ends the operation that is in progress, which may be the user's. So one is made only where the task has
+ * worked on the conflict, or names its files.
+ */
+async function finishing(
+  repo: Repository,
+  operation: Operation,
+  wanted: Wanted,
+  dirty: Map<string, string>,
+): Promise<Choice> {
+  const listed = async (which: string): Promise<string[]> => [
+    ...new Set(
+      splitNul(await git(['ls-files', which, '-z'], repo)).map((entry) => entry.slice(entry.indexOf('\t') + 1)),
+    ),
+  ];
+  const unmerged = await listed('--unmerged');
+  const conflicted = [...unmerged, ...(await listed('--resolve-undo'))];
+  const worked = new Set([...wanted.own, ...wanted.named]);
+  if (operation === 'am' || !conflicted.some((path) => worked.has(path))) {
+    throw new Problem(
+      `Not committed: a ${operation} is in progress, and this commit is not the resolving of its conflict. Tell the user, or if you were asked to end it, run git ${operation} --continue.`,
+    );
+  }
+  const adding = wanted.staged ? [] : filesMeant(repo, wanted, dirty);
+  const open = conflicted.filter((path) =>
+    adding.includes(path) || !unmerged.includes(path) ? MARKER.test(textIn(join(repo.cwd, path))) : true,
+  );
+  if (open.length > 0) {
+    throw new Problem(
+      `Not committed: the ${operation} still has conflicts in ${open.slice(0, 10).join(', ')}. Resolve each, then git add it or name it in paths.`,
+    );
+  }
+  const paths = [...new Set([...adding, ...conflicted])].sort();
+  return { paths, adding: adding.filter((path) => dirty.get(path) !== 'D '), whole: true, finishes: operation };
+}
+
+/** Switching to a branch that is elsewhere would rewrite files that nobody was shown. */
 async function checkBranch(repo: Repository, branch: string): Promise<string> {
   const valid =
     !/^[-@]|^HEAD$|\p{Cc}/u.test(branch) && (await tryGit(['check-ref-format', `refs/heads/${branch}`], repo)).ok;
@@ -108,21 +167,53 @@ async function checkBranch(repo: Repository, branch: string): Promise<string> {
   return branch;
 }
 
-/** Returns the way back. */
-async function moveTo(repo: Repository, branch: string): Promise<() => Promise<void>> {
-  const previous = await askGit(['symbolic-ref', '--quiet', 'HEAD'], repo);
-  const head = await commitNamed(repo, 'HEAD');
-  const existed = await commitNamed(repo, `refs/heads/${branch}`);
-  await git(['switch', '--quiet', existed ? branch : `--create=${branch}`], repo);
-  return async () => {
-    await git(previous ? ['symbolic-ref', 'HEAD', previous] : ['update-ref', '--no-deref', 'HEAD', `${head}`], repo);
-    if (!existed) await git(['update-ref', '-d', `refs/heads/${branch}`], repo);
-  };
+type Order = Choice & { message: string; branch: string | undefined; others: string[]; confined: boolean };
+
+async function commit(
+  repo: Repository,
+  order: Order,
+  site: GitSite,
+  context: CallContext,
+  running: Running,
+): Promise<ToolResult> {
+  const { paths, adding, whole, finishes, message, branch } = order;
+  const from = await currentBranch(repo);
+  const isNew = branch && !(await commitNamed(repo, `refs/heads/${branch}`));
+  const args = [
+    'commit',
+    '--quiet',
+    '--cleanup=whitespace',
+    `--message=${message}`,
+    ...(await authorOf(repo, finishes)),
+  ];
+  const steps: Step[] = [
+    ...(branch ? [{ args: ['switch', '--quiet', isNew ? `--create=${branch}` : branch] }] : []),
+    // `--only` builds the commit in an index of its own, so that what the user staged stays staged.
+    ...(adding.length > 0 ? [{ args: ['add', whole ? '--all' : '--intent-to-add'], paths: adding }] : []),
+    whole ? { args } : { args: [...args, '--only'], paths },
+  ];
+  const shell = order.confined && (await site.shell?.sandbox())?.available ? site.shell : undefined;
+  const failure = await runSteps(repo, steps, shell, context, running);
+  if (failure) {
+    const text = `Git or one of its hooks refused the commit:\n${failure.output}`;
+    const shown = capOutput(text, context.outputChars, site.shell?.keep ?? 'Fix what is shown first.', site.blobs);
+    return { ...shown, ...failure.sandbox, failed: true };
+  }
+  const made = await lastCommit(repo);
+  const goesOn = finishes && (finishes === 'rebase' || existsSync(join(repo.folders.own, 'sequencer')));
+  const sentences = [
+    `Committed ${made.id.slice(0, 7)} on ${made.branch}${isNew && from ? `, a new branch from ${from}` : ''}.`,
+    repo.cwd !== site.root && `That is in the repository ${posix.relative(site.root, repo.cwd)}.`,
+    finishes && (goesOn ? `Go on with git ${finishes} --continue.` : `That ends the ${finishes}.`),
+    order.others.length > 0 &&
+      `Files in the repository ${order.others.join(' and ')} are left: commit again for those.`,
+  ];
+  return { text: sentences.filter(Boolean).join(' '), commit: made };
 }
 
-/** `commit --only` takes just the files that the index knows of. Returns the way back. */
-async function intendToAdd(repo: Repository, paths: string[]): Promise<() => Promise<unknown>> {
-  const { flags, stdin } = pathspecInput(paths);
-  await git(['add', '--intent-to-add', ...flags], { ...repo, stdin });
-  return () => git(['update-index', '--force-remove', '-z', '--stdin'], { ...repo, stdin: joinNul(paths) });
+/** A commit that is being rebased stays its author's. Git sees to that itself in a cherry-pick. */
+async function authorOf(repo: Repository, finishes: Operation | undefined): Promise<string[]> {
+  if (finishes !== 'rebase') return [];
+  const format = '--format=--author=%an <%ae>%n--date=%aI';
+  return (await askGit(['log', '-1', '--no-show-signature', format, 'REBASE_HEAD', '--'], repo))?.split('\n') ?? [];
 }

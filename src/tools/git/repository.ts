@@ -1,30 +1,41 @@
 import type { Commit } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
-import { runProcess } from '../../system/processes/run.ts';
+import { type Ran, runProcess } from '../../system/processes/run.ts';
+import type { Shell } from '../../system/processes/shell.ts';
 import {
   askGit,
+  type GitFolders,
   type GitOptions,
   git,
+  gitFoldersOf,
   joinNul,
   splitNul,
   tryGit,
   userGitEnv,
   withoutLastBreak,
 } from '../../workspace/git.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
 
 /** `prefix` leads from the top of the repository to the grant, and is empty when they are the same. */
-export type Repository = GitOptions & { prefix: string };
+export type Repository = GitOptions & { prefix: string; folders: GitFolders };
+
+/** With no `shell` there is no sandbox for hooks, and nowhere to keep a long result. */
+export type GitSite = Workspace & { shell?: Shell };
 
 export async function openRepository(root: string, signal?: AbortSignal): Promise<Repository> {
   const { ok, stdout, stderr } = await tryGit(['rev-parse', '--show-prefix'], { cwd: root, signal });
-  if (ok) return { cwd: root, signal, prefix: withoutLastBreak(stdout) };
+  const folders = ok && (await gitFoldersOf(root));
+  if (folders) return { cwd: root, signal, prefix: withoutLastBreak(stdout), folders };
   if (!/not a git repository/i.test(stderr)) throw new Problem(`Git cannot open this repository: ${stderr}`);
-  throw new Problem('This folder is not a git repository. Tell the user, who can make it one with `git init`.');
+  throw new Problem('This folder is not a git repository. `git init` makes it one, if the user wants that.');
 }
 
 /** Every file of the grant that differs from HEAD, with git's two-letter code. */
-export async function dirtyFiles(repo: Repository): Promise<Map<string, string>> {
-  const output = await git(['status', '--porcelain', '-z', '--untracked-files=all', '--no-renames', '--', '.'], repo);
+export async function dirtyFiles(repo: Repository, pathspec: string = '.'): Promise<Map<string, string>> {
+  const output = await git(
+    ['status', '--porcelain', '-z', '--untracked-files=all', '--no-renames', '--', pathspec],
+    repo,
+  );
   return new Map(splitNul(output).map((entry) => [entry.slice(3 + repo.prefix.length), entry.slice(0, 2)]));
 }
 
@@ -69,6 +80,10 @@ export async function failureOf(
   const { cwd, signal, stdin } = repo;
   const env = { ...cleared, ...(repo.env ?? userGitEnv()), GIT_EDITOR: 'false' };
   const ran = await runProcess({ command: ['git', ...args], cwd, env, signal, stdin: stdin?.toString(), ...options });
-  if (ran.timedOut) return `It was stopped after ${options.seconds} seconds.\n${ran.output}`.trim();
-  return ran.exitCode === 0 ? undefined : ran.output.trim() || `Git exited with status ${ran.exitCode}.`;
+  return ran.exitCode === 0 ? undefined : failureText(ran, options.seconds);
+}
+
+export function failureText({ timedOut, output, exitCode }: Ran, seconds: number): string {
+  if (timedOut) return `It was stopped after ${seconds} seconds.\n${output}`.trim();
+  return output.trim() || `Git exited with status ${exitCode}.`;
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Commit } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { temporaryFolder } from '../../system/files.ts';
-import { askGit, git, splitNul, tryGit, userGitEnv } from '../../workspace/git.ts';
+import { askGit, git, operationIn, splitNul, tryGit, userGitEnv } from '../../workspace/git.ts';
 import {
   failureOf,
   lastCommit,
@@ -33,11 +33,8 @@ export async function revertCommit(root: string, { id, subject }: Commit, second
   const clash = paths.find((path) => staged.includes(path));
   if (clash) throw new Problem(`${clash} has staged changes. Commit or unstage them, then revert.`);
   await requireIdentity(repo);
-  for (const head of ['MERGE_HEAD', 'CHERRY_PICK_HEAD']) {
-    if (await askGit(['rev-parse', '--verify', '--quiet', head], repo)) {
-      throw new Problem('A merge or cherry-pick is in progress. Finish it, then revert.');
-    }
-  }
+  const operation = await operationIn(repo.folders);
+  if (operation) throw new Problem(`A ${operation} is in progress. Finish it, then revert.`);
 
   const scratch = temporaryFolder('revert');
   try {
