@@ -27,6 +27,10 @@ export function message(content: Content): Message {
   return { ...content, tokens: FRAME_TOKENS + estimateTokens(content.text + reasoning) + callTokens };
 }
 
+export function withoutReasoning(old: Message): Message {
+  return old.role === 'assistant' && old.reasoning ? message({ ...old, reasoning: '' }) : old;
+}
+
 export function addMessage<M extends Memory>(memory: M, content: Content): M {
   return { ...memory, messages: [...memory.messages, message(content)] };
 }

@@ -4,7 +4,7 @@ import type { ChatEvent, EventOf, Told } from '../protocol/events.ts';
 import type { Usage } from '../protocol/model.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import { edgeAfter, startOf } from './graph.ts';
-import { addMessage, addNote, addUserWords, message } from './messages.ts';
+import { addMessage, addNote, addUserWords, message, withoutReasoning } from './messages.ts';
 import { noteChanges } from './progress.ts';
 import { applyCompaction, applyFailure, applyNudge, applyReply, applyResult, applyStart } from './reduce-turn.ts';
 import {
@@ -62,7 +62,8 @@ function apply(state: State, event: ChatEvent): State {
     case 'model.chosen': {
       const { model, limits } = event;
       const same = model.name === state.model.name && model.context === state.model.context;
-      return { ...state, model, limits, ...(!same && { density: 1, overflowedAt: undefined }) };
+      const messages = model.replayReasoning ? state.messages : state.messages.map(withoutReasoning);
+      return { ...state, model, limits, messages, ...(!same && { density: 1, overflowedAt: undefined }) };
     }
     case 'command.released':
       return { ...state, released: { command: event.command, cwd: event.cwd } };

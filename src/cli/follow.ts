@@ -54,8 +54,9 @@ export async function follow(
   }
 
   app.subscribe((notice: Notice) => {
-    if (notice.notice === 'activity' && notice.activity?.doing === 'loading' && notice.activity.label !== label) {
-      label = notice.activity.label;
+    const waits = notice.notice === 'activity' && ['loading', 'retrying'].includes(notice.activity?.doing ?? '');
+    if (waits && notice.activity?.label !== label) {
+      label = notice.activity?.label;
       if (label) printNote(label);
     }
     if (notice.notice !== 'chat') return;

@@ -9,7 +9,7 @@ import type { Child, Run } from './run.ts';
 import { setupOf } from './setup.ts';
 
 /** The owner could not go on either, so it pauses, and the child resumes with it. */
-const SERVER_AWAY: (FailureKind | undefined)[] = ['unreachable', 'loading'];
+const SERVER_AWAY: (FailureKind | undefined)[] = ['unreachable', 'loading', 'busy'];
 
 export async function runChild(chats: Chats, owner: Run, child: Child): ReturnType<Run['runChild']> {
   const { store } = owner.services;

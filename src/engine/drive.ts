@@ -12,10 +12,11 @@ import { compact } from './compact.ts';
 import { passGate } from './gate.ts';
 import { Halt } from './halt.ts';
 import { changedByJobs } from './job-changes.ts';
+import { chooseModel } from './model-choice.ts';
 import { answersOf, observe } from './observers.ts';
 import { settleInterrupted } from './recovery.ts';
 import type { Run } from './run.ts';
-import { chooseModel, configure } from './setup.ts';
+import { configure } from './setup.ts';
 
 export async function drive(run: Run, task: Task): Promise<void> {
   if (!task.request.call) await chooseModel(run, task.request.effort);

@@ -1,7 +1,8 @@
 /** Opens what a task keeps until it ends: its place, its tools and its observers. */
 import type { Grant } from '../protocol/files.ts';
+import { openOutputs } from '../tools/files/site.ts';
 import { openHub } from '../tools/hub/hub.ts';
-import { ownServers } from '../tools/own-tools.ts';
+import { outputServer, ownServers } from '../tools/own-tools.ts';
 import { createToolServer } from '../tools/server.ts';
 import type { Copying } from '../workspace/copy.ts';
 import { copyPlace, type Moment, openPlace } from '../workspace/place.ts';
@@ -48,6 +49,9 @@ export async function openResources(
   const connections: Resources['connections'] = {};
   const ask = async (host: string): Promise<boolean> => connections.ask?.(host) ?? false;
   const own = place ? ownServers({ ...place, skills: readableFolders(context), keep, ask }, child?.mayUse) : [];
+  const outputs = openOutputs();
+  const hasServers = !place && !child && outside?.list([]).servers.some(({ status }) => status !== 'off');
+  if (hasServers) own.push(outputServer(outputs, store.blobs));
   const extra = child ? [child.reportTool] : extraTools;
   const hub = await openHub({
     own: extra.length > 0 ? [...own, createToolServer('extra', extra)] : own,
@@ -55,6 +59,7 @@ export async function openResources(
     folder: place?.grant.folder ?? null,
     callsPerServer: settings().limits.callsPerServer,
     blobs: store.blobs,
+    keep: (place?.shell ?? outputs).keep,
     signal,
   });
   const observers = context.features.map((feature) => feature.observer());
@@ -66,7 +71,7 @@ export async function openResources(
     connections,
     isFirstTime: (key) => keys.size < keys.add(key).size,
     async close() {
-      await Promise.all([hub.close(), ...observers.map((observer) => observer.close?.())]);
+      await Promise.all([hub.close(), outputs.close(), ...observers.map((observer) => observer.close?.())]);
     },
   };
 }

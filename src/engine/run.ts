@@ -130,7 +130,7 @@ export type Feature = {
   observer(): Observer;
   /** Its part of a new chat's system prompt. */
   guidance?(
-    chat: UserFolders & { root: string | null; context: number; prompts: Record<string, string> },
+    chat: UserFolders & { root: string | null; granted?: string; context: number; prompts: Record<string, string> },
   ): Promise<Guidance>;
   /** Folders outside the grant that tools and commands may read. */
   readable?(folders: UserFolders): string[];

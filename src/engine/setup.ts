@@ -1,21 +1,16 @@
-/** Settles what a chat's requests start with: the model, the system prompt and the tools. */
-import { isDeepStrictEqual } from 'node:util';
+/** Settles what a chat's requests start with: the system prompt and the tools. */
+
 import { fillPrompt, PROMPTS } from '../agent/prompts.ts';
 import { listTools } from '../agent/reply/constrained.ts';
 import { INITIAL } from '../agent/state.ts';
-import { setUpModel } from '../model/setup.ts';
 import type { EventBody, Setup } from '../protocol/events.ts';
-import type { Effort, ModelSetup } from '../protocol/model.ts';
+import type { ModelSetup } from '../protocol/model.ts';
+import { isStoredAlike } from '../store/requests.ts';
 import type { Hub } from '../tools/hub/hub.ts';
 import { recall } from './memory.ts';
 import type { Run } from './run.ts';
 
 const MEMORY_SHARE = 0.05;
-
-/** Compares two values as the log would hold them. */
-function isStoredAlike(a: unknown, b: unknown): boolean {
-  return isDeepStrictEqual(JSON.parse(JSON.stringify(a)), JSON.parse(JSON.stringify(b)));
-}
 
 export function setupOf(system: string, hub: Hub, reworded: Record<string, string>): Setup {
   const tools = hub.tools();
@@ -35,7 +30,12 @@ export async function composeSetup(
 ): Promise<{ setup: Setup; notices: string[] }> {
   const { prompts } = services.settings();
   const facts = recall(services, place?.grant.folder ?? null, context * MEMORY_SHARE);
-  const chat = { root: place?.workspace.root ?? null, home: services.store.home, userHome: services.userHome };
+  const chat = {
+    root: place?.workspace.root ?? null,
+    granted: place?.grant.folder,
+    home: services.store.home,
+    userHome: services.userHome,
+  };
   const parts = await Promise.all(
     features.flatMap((feature) => feature.guidance?.({ ...chat, context, prompts }) ?? []),
   );
@@ -53,20 +53,6 @@ export async function composeSetup(
   };
 }
 
-/** Records the model and the limits if they are new. The way to call stays as it was for as long as the model does. */
-export async function chooseModel(run: Run, effort: Effort): Promise<void> {
-  const endpoint = await run.endpoint();
-  const found = await setUpModel(endpoint, effort, run.signal);
-  const before = run.chat.state;
-  const model = {
-    ...found,
-    calls: endpoint.calls ?? (before.model.name === found.name ? before.model.calls : found.calls),
-  };
-  const { limits } = run.services.settings();
-  const same = isStoredAlike([model, limits], [before.model, before.limits]);
-  if (!same) run.chat.append({ type: 'model.chosen', model, limits });
-}
-
 /** A chat keeps its wording. It keeps its tools too, and so the server's cache, until a task begins with others. */
 export async function configure(run: Run): Promise<void> {
   const { setup, task, model } = run.chat.state;
@@ -74,7 +60,7 @@ export async function configure(run: Run): Promise<void> {
   const notices = fresh ? [...run.hub.notices] : [];
   const events: EventBody[] = [];
   const asSent = (tools: Setup['tools']): unknown => tools.map(({ traits: _, ...sent }) => sent);
-  const gotFolder = run.place && setup.tools.every(({ server }) => server !== undefined);
+  const gotFolder = run.place && !setup.tools.some(({ traits }) => traits?.kind === 'change');
   if (setup === INITIAL.setup || (fresh && gotFolder)) {
     const composed = await composeSetup(run, model);
     events.push({ type: 'chat.configured', setup: composed.setup });
@@ -91,3 +77,5 @@ export async function configure(run: Run): Promise<void> {
   }
   run.chat.append(...events, ...notices.map((text) => ({ type: 'notice.raised' as const, text })));
 }
+
+export { chooseModel } from './model-choice.ts';

@@ -72,6 +72,8 @@ export const ToolSpec = z.object({
   readOnly: z.boolean(),
   /** The outside MCP server that it comes from; absent for Junior's own tools. */
   server: z.string().optional(),
+  /** `mcp__SERVER__TOOL` as the server spells it, where `name` had to differ. */
+  realName: z.string().optional(),
   traits: ToolTraits.optional(),
 });
 export type ToolSpec = z.infer<typeof ToolSpec>;

@@ -1,21 +1,24 @@
 /** Junior's own tools, in the order in which the model is told of them, and the servers that put them to work. */
-import { isAbsolute, join, relative, resolve } from 'node:path';
+import { isAbsolute, relative } from 'node:path';
 import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import type { Grant } from '../protocol/files.ts';
-import { pathArguments, type ToolTraits } from '../protocol/tools.ts';
+import type { Blobs } from '../protocol/storage.ts';
+import type { ToolTraits } from '../protocol/tools.ts';
 import { isInside } from '../system/files.ts';
-import type { Workspace } from '../workspace/workspace.ts';
+import { openWorkspace } from '../workspace/workspace.ts';
 import { askUser, finishStep, type KeepFact, plan, remember } from './agent.ts';
 import { editFile, writeFile } from './files/edit.ts';
-import { listFiles, search } from './files/find.ts';
+import { listFiles } from './files/list.ts';
 import { deleteFile, moveFile } from './files/move.ts';
 import { readFile } from './files/read.ts';
+import { search } from './files/search.ts';
+import type { FileSite, OwnOutputs } from './files/site.ts';
 import { gitCommit } from './git/commit.ts';
 import { gitInspect } from './git/inspect.ts';
 import { bindTools, createToolServer, type Tool } from './server.ts';
 import { job, runCommand, type ShellSite } from './shell.ts';
 
-export const FILE_TOOLS = [readFile, listFiles, search, editFile, writeFile, moveFile, deleteFile];
+export const FILE_TOOLS: Tool<FileSite>[] = [readFile, listFiles, search, editFile, writeFile, moveFile, deleteFile];
 export const GIT_TOOLS = [gitInspect, gitCommit];
 const SHELL_TOOLS = [runCommand, job];
 const AGENT_TOOLS: Tool<KeepFact>[] = [plan, finishStep, askUser, remember];
@@ -34,9 +37,8 @@ export function ownServers(
 ): Server[] {
   const placed = <Site>(tools: Tool<Site>[]): Tool<Site>[] =>
     grant.access === 'sandbox' ? tools.map((tool) => inCopyOf(grant.folder, tool)) : tools;
-  const files = placed(FILE_TOOLS).map((tool) => (tool.readOnly ? reachingSkills(skills, tool) : tool));
   const servers = {
-    files: bindTools(files, workspace),
+    files: bindTools(placed(FILE_TOOLS), { ...workspace, outputs: shell, skills }),
     shell: bindTools(placed(SHELL_TOOLS), { shell, workspace, ask }),
     git: bindTools(placed(GIT_TOOLS), workspace),
     agent: bindTools(AGENT_TOOLS, keep),
@@ -62,21 +64,8 @@ function inCopyOf<Site>(folder: string, tool: Tool<Site>): Tool<Site> {
   };
 }
 
-/** Each skill's folder confines the tool as a grant does. */
-function reachingSkills(folders: string[], tool: Tool<Workspace>): Tool<Workspace> {
-  return {
-    ...tool,
-    async prepare(args, context, workspace) {
-      const [path] = pathArguments(tool.traits).map((name) => args[name]);
-      const outside = folders.filter((folder) => !isInside(workspace.root, folder));
-      const root = typeof path === 'string' && isAbsolute(path) && outside.find((it) => isInside(it, resolve(path)));
-      if (!root) return tool.prepare(args, context, workspace);
-      const { intent, apply } = await tool.prepare(args, context, { ...workspace, root });
-      return {
-        intent: intent.kind === 'read' ? { ...intent, paths: intent.paths.map((it) => join(root, it)) } : intent,
-        // `seen` is by the project's paths.
-        apply: async (running) => ({ ...(await apply(running)), seen: {} }),
-      };
-    },
-  };
+/** For a chat with no folder, where an outside server's result may be cut: the tools that read it on, and nothing else. */
+export function outputServer(outputs: OwnOutputs, blobs: Blobs): Server {
+  const site = { ...openWorkspace(outputs.folder(), blobs), outputs };
+  return createToolServer('files', bindTools([readFile, search], site));
 }

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { Command } from 'commander';
 import type { Blobs } from '../../protocol/storage.ts';
+import { openOutputs } from '../../tools/files/site.ts';
 import { FILE_TOOLS, GIT_TOOLS } from '../../tools/own-tools.ts';
 import { bindTools, createToolServer } from '../../tools/server.ts';
 import { asSession } from '../../tools/session.ts';
@@ -14,7 +15,8 @@ export function register(program: Command): void {
     .argument('<folder>', 'the only folder that the tools may touch')
     .action(async (folder: string) => {
       const workspace = openWorkspace(folder, recentBlobs());
-      const tools = asSession(bindTools([...FILE_TOOLS, ...GIT_TOOLS], workspace));
+      const outputs = openOutputs();
+      const tools = asSession(bindTools([...FILE_TOOLS, ...GIT_TOOLS], { ...workspace, outputs }), outputs.keep);
       await createToolServer('junior', tools).connect(new StdioServerTransport());
     });
 }
