@@ -62,9 +62,7 @@ function asItIs({ name, args, tool }: HookedCall, dialect: Dialect): ToolView {
       restore: ({ command }) => ({ ...args, command: command ?? args.command }),
     };
   }
-  const server = tool?.server;
-  const bare = server && name.startsWith(`${server}_`) ? name.slice(server.length).replace(/^_+/, '') : name;
-  return { name: server ? `mcp__${server}__${bare}` : name, aliases: [], input: args, restore: (input) => input };
+  return { name: tool?.realName ?? name, aliases: [], input: args, restore: (input) => input };
 }
 
 export function viewCall(call: HookedCall, dialect: Dialect, root: string): ToolView {

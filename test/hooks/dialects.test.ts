@@ -92,7 +92,7 @@ test.each([
   [CLAUDE, 'Write', edit, false],
   [CLAUDE, 'Write, Edit', edit, true],
   [CLAUDE, 'edit_file', edit, true],
-  [CLAUDE, 'mcp__notes__.*', call('notes__save', {}, 'notes'), true],
+  [CLAUDE, 'mcp__notes__.*', call('mcp__notes__save', {}, 'notes'), true],
   [CLAUDE, '*', edit, true],
 ])('in %s the matcher %s on %j is %s', async (source, matcher, call, matches) => {
   const { payload } = await prepare(source, 'PreToolUse', { matcher, command: 'true' }, { call });
