@@ -21,7 +21,7 @@ const LEAST_TRIMMED = 2_500;
 export async function askModel(run: Run, afterMs: number): Promise<void> {
   const { chat, signal } = run;
   if (afterMs > 0) {
-    run.show({ doing: 'retrying', label: chat.working.task.failure?.message });
+    run.show({ doing: 'retrying' });
     await sleep(afterMs, undefined, { signal });
   }
   const state = chat.working;

@@ -49,7 +49,10 @@ export async function diagnose(endpoint: Endpoint, failed: Failed, signal: Abort
     const own = all.filter((tool) => !outside.includes(tool));
     const suspected = failure.kind === 'refused' && outside.length > 0 && isSameFailure(error, unchanged);
     if (!suspected || (await tryWith({ tools: own.length > 0 ? own : undefined }))) return { failure };
-    const tools = await culprits(outside, (some) => failsWith({ tools: some, messages: exchange('Go on.') }));
+    // Each schema is refused in words of its own.
+    const isRefused = async (tools: Tools): Promise<boolean> =>
+      (await tryWith({ tools, messages: exchange('Go on.') }))?.failure.kind === 'refused';
+    const tools = await culprits(outside, isRefused);
     const what = `the schema of ${tools.join(', ')}, so this chat goes on without ${tools.length > 1 ? 'them' : 'it'}`;
     return tools.length > 0 ? leaveOut({ tools }, what) : { failure };
   }

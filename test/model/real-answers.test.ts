@@ -151,16 +151,21 @@ describe('a refused part of a request', () => {
 
   test('an outside tool whose schema the server cannot compile is named, and the others stay', async () => {
     const { junior, chat, model } = await behind(
-      (request) => JSON.stringify(request?.tools ?? '').includes('65536') && [400, error('failed to parse grammar')],
+      (request) => {
+        const odd = /maxLength|anyOf/.exec(
+          JSON.stringify(request?.tools?.filter((tool) => tool.function.name.startsWith('mcp__')) ?? ''),
+        );
+        return odd !== null && [400, error(`No grammar for ${odd[0]}`)];
+      },
       [call('mcp__shed__rakes'), say('Done.')],
     );
     await junior.outside.import(listOf({ shed: entry([ODD]) }));
     expect((await chat.work('Count the rakes')).status).toBe('idle');
     expect(chat.events('model.failed').map(({ failure }) => failure.message)).toEqual([
-      expect.stringContaining('schema of mcp__shed__bounded, so'),
+      expect.stringContaining('schema of mcp__shed__either, mcp__shed__bounded, so'),
     ]);
     const offered = model.requests.at(-1)?.body.tools?.map((tool) => tool.function.name);
-    expect(offered).toEqual(expect.arrayContaining(['read_file', 'mcp__shed__rakes', 'mcp__shed__either']));
+    expect(offered).toEqual(expect.arrayContaining(['read_file', 'mcp__shed__rakes', 'mcp__shed__bare']));
     expect(replay(chat.all()).firstDifference).toBeUndefined();
   });
 });
