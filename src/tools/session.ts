@@ -5,7 +5,7 @@ import type { JsonObject, ToolResult } from '../protocol/tools.ts';
 import { capOutput, Held, type Keep, PLAIN_CONTEXT, type Running, type Tool } from './server.ts';
 
 /** Calls run one at a time, in order, and all that the client changes counts as one task. */
-export function asSession(tools: Tool[], keep: Keep | string = 'Ask for less.'): Tool[] {
+export function asSession(tools: Tool[], keep: Keep): Tool[] {
   const seen: Record<string, string> = {};
   const changed = new Set<string>();
   /** The calls that were held, and that no repeat has confirmed yet. */

@@ -103,7 +103,9 @@ function readingsOf(glob: string): string[] {
     glob.replace(marks, '\\$&'),
     glob.slice(0, last).replace(marks, '\\$&') + glob.slice(last),
   ]);
-  return [...new Set([glob, ...readings])];
+  // Some tools take several globs with commas between them.
+  const list = /^[^{]*,[^{]*$/.test(glob) ? glob.split(/\s*,\s*/).filter(Boolean) : [];
+  return [...new Set([glob, ...readings, ...list])];
 }
 
 export class BadPattern extends Problem {}

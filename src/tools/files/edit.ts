@@ -14,14 +14,14 @@ import { defineTool, type Prepared } from '../server.ts';
 import { noSuchFile, spelledOut, twinsOf } from './look-alikes.ts';
 import {
   isNotebookName,
+  matchesInCells,
   notebookIn,
-  placesOfLines,
   readCells,
   shownText,
   startsWithCell,
   textOfCells,
 } from './notebook.ts';
-import { cellSplice, keepNotebookValid, newNotebook } from './notebook-json.ts';
+import { cellSplice, keepNotebookValid, newNotebook, noteOnEdit } from './notebook-json.ts';
 import { checkOmissions } from './omissions.ts';
 
 const SHOWN_CHARS = 2_000;
@@ -68,15 +68,17 @@ export const editFile = defineTool({
     const inJson = notebook && edit.old && findSplices(shown, edit).length === 0 && file.text.includes(edit.old);
     const [before, cells] = inJson ? [file.text] : [shown, notebook];
     const matches = edit.old === '' ? [{ start: 0, end: 0, text: edit.replacement }] : findSplices(before, edit);
-    const splices = unambiguous(place, before, edit, cells ? outsideOutputs(before, matches) : matches);
+    const splices = unambiguous(place, before, edit, cells ? matchesInCells(before, matches, edit.all) : matches);
     if (context.changed.includes(place.relative) && splices.every(({ start }) => isInserted(before, start, edit))) {
       throw new Problem('No change: this is already applied. To add it once more, put the first copy in old_string.');
     }
     const done = splices.length > 1 ? `Replaced ${splices.length} matches.` : 'Edited.';
     // An edit keeps what others wrote meanwhile, but the model has still not seen that.
     const stale = isStale(context, place.relative, hashOf(file.bytes));
-    const text = stale ? `${done} The file has other changes since you read it.` : done;
-    const changed = cells ? [cellSplice(file.text, cells, readCells(spliced(before, splices)), true)] : splices;
+    const edited = cells && readCells(spliced(before, splices));
+    const changed = edited ? [cellSplice(file.text, cells, edited, true)] : splices;
+    const notes = [stale && 'The file has other changes since you read it.', edited && noteOnEdit(cells, edited)];
+    const text = [done, ...notes].filter(Boolean).join(' ');
     return saving(ws, context, place, file, spliceBytes(file, changed), { text, known: !stale });
   },
 });
@@ -142,13 +144,6 @@ function openText({ absolute, relative }: ResolvedPath): TextFile | undefined {
   const file = bytes && decodeText(bytes);
   if (bytes && !file) throw new Problem(`${relative} is a binary file, and cannot be edited as text.`);
   return file;
-}
-
-/** An output often repeats its cell's code, and that must not make the code ambiguous. */
-function outsideOutputs(text: string, matches: Splice[]): Splice[] {
-  const places = placesOfLines(text);
-  const inCells = matches.filter(({ start }) => !places[lineAt(text, start) - 1]?.output);
-  return inCells.length > 0 && matches.length <= MOST_MATCHES ? inCells : matches;
 }
 
 function unambiguous({ relative }: ResolvedPath, text: string, edit: Edit, splices: Splice[]): Splice[] {

@@ -3,7 +3,7 @@ import { bytesOf } from '../../protocol/bytes.ts';
 import { CUT_MARK } from '../../protocol/tools.ts';
 import { allFiles, nearestTop } from '../../workspace/listing.ts';
 import { defineTool } from '../server.ts';
-import { type FileSite, outputsOf, resolveReadable } from './site.ts';
+import { type FileSite, resolveReadable } from './site.ts';
 import { amongIgnored, globNote, type Survey, skippedNote, someOf, survey } from './skipped.ts';
 
 const MOST_FILES = 300;
@@ -45,7 +45,7 @@ export const listFiles = defineTool({
         const files = [...new Set(found.files.map(upToDepth))].map(place.nameOf).sort();
         const whole = files.join('\n');
         if (files.length <= limit && bytesOf(whole) <= outputChars) return { text: whole };
-        const kept = outputsOf(site).keep(whole);
+        const kept = site.outputs.keep(whole);
         for (let count = limit; ; count = Math.floor(count * 0.9)) {
           const shown = nearestTop(files, count);
           const text = [...shown, `${CUT_MARK} ${whereTheRestIs(files, shown)}. All are in ${kept}]`].join('\n');

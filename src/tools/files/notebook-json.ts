@@ -1,22 +1,36 @@
 /** Puts edited cells back into a notebook's JSON. Whatever did not change is copied, as the program that saved it wrote it. */
 import { hash } from 'node:crypto';
 import { findNodeAtLocation, type Node, parseTree } from 'jsonc-parser';
+import { z } from 'zod';
 import { Problem } from '../../protocol/problem.ts';
-import { tryJson } from '../../protocol/tools.ts';
+import { JsonObject, tryJson } from '../../protocol/tools.ts';
 import { type Splice, spliced } from '../../workspace/splice.ts';
 import { linesOf } from '../../workspace/text.ts';
-import {
-  type Cell,
-  type EditedCells,
-  HOW_TO_WRITE_CELLS,
-  isNotebookName,
-  type Notebook,
-  notebookIn,
-} from './notebook.ts';
+import { type Cell, type EditedCells, HOW_TO_WRITE_CELLS, isNotebookName, type Notebook } from './notebook.ts';
 
 const EMPTY_NOTEBOOK = '{\n "cells": [],\n "metadata": {},\n "nbformat": 4,\n "nbformat_minor": 5\n}\n';
 /** From this version of the format, every cell has an id. Before it, none may. */
 const MINOR_WITH_IDS = 5;
+
+const Source = z.union([z.string(), z.array(z.string())]);
+/** What the format demands. Reading is more lenient. */
+const Complete = z.object({
+  nbformat: z.literal(4),
+  nbformat_minor: z.int(),
+  metadata: JsonObject,
+  cells: z.array(
+    z.discriminatedUnion('cell_type', [
+      z.object({ cell_type: z.enum(['markdown', 'raw']), metadata: JsonObject, source: Source }),
+      z.object({
+        cell_type: z.literal('code'),
+        metadata: JsonObject,
+        source: Source,
+        outputs: z.array(JsonObject),
+        execution_count: z.int().nullable(),
+      }),
+    ]),
+  ),
+});
 
 type OldCell = Notebook['cells'][number] & { node: Node };
 
@@ -28,12 +42,22 @@ export function newNotebook({ cells }: EditedCells): string {
 /** A broken notebook, such as one with a merge's conflicts, may be mended in steps. One of an old format must stay JSON. */
 export function keepNotebookValid(path: string, before: string, after: string): void {
   if (!isNotebookName(path)) return;
-  const sound = before === '' || notebookIn(path, before);
-  const breaks = sound ? !notebookIn(path, after) : tryJson(before) !== undefined && tryJson(after) === undefined;
-  if (breaks && after !== before)
-    throw new Problem(
-      `Nothing was written: ${path} would be an invalid notebook. Write cells as text. ${HOW_TO_WRITE_CELLS}`,
-    );
+  const [was, is] = [before === '' ? JSON.parse(EMPTY_NOTEBOOK) : tryJson(before), tryJson(after)];
+  const fault = Complete.safeParse(was).success && Complete.safeParse(is).error?.issues[0];
+  const unreadable = was !== undefined && is === undefined;
+  if (after === before || !(fault || unreadable)) return;
+  const why = fault && !unreadable ? `${z.core.toDotPath(fault.path)}: ${fault.message}` : 'it is not JSON';
+  throw new Problem(
+    `Nothing was written: ${path} would be an invalid notebook (${why}). Write cells as text. ${HOW_TO_WRITE_CELLS}`,
+  );
+}
+
+/** What the model would otherwise go on believing. */
+export function noteOnEdit({ cells }: Notebook, edited: EditedCells): string {
+  if (edited.cells.length !== cells.length) return `It now has ${edited.cells.length} cells, numbered anew.`;
+  const isStale = ({ number = 0, source }: Cell): boolean =>
+    edited.outputs.has(number) && source !== cells[number - 1]?.source;
+  return edited.cells.some(isStale) ? 'The saved output is from before this edit.' : '';
 }
 
 /** With `clears`, an output that the edited text no longer shows is removed. */

@@ -6,6 +6,8 @@ import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { Problem } from '../../protocol/problem.ts';
 import { tryJson } from '../../protocol/tools.ts';
+import { lineAt, MOST_MATCHES } from '../../workspace/match.ts';
+import type { Splice } from '../../workspace/splice.ts';
 import { linesOf } from '../../workspace/text.ts';
 
 const Lines = z.union([z.string(), z.array(z.string())]).transform((lines) => [lines].flat().join(''));
@@ -95,6 +97,18 @@ export function placesOfLines(text: string): { cell: number; output: boolean }[]
     if (heading) place = { cell: Number(heading[1] ?? heading[3]), output: heading[3] !== undefined };
     return place;
   });
+}
+
+/** Outputs and headings repeat words of the code, and must neither make an edit ambiguous nor be changed along with it. */
+export function matchesInCells(text: string, matches: Splice[], all: boolean): Splice[] {
+  if (matches.length > MOST_MATCHES) return matches;
+  const [lines, places] = [text.split('\n'), placesOfLines(text)];
+  const inCells = matches.filter(({ start, end }) => {
+    const at = lineAt(text, start) - 1;
+    const line = lines[at] ?? '';
+    return !places[at]?.output && !(IS_HEADING.test(line) && !text.slice(start, end).startsWith(line));
+  });
+  return inCells.length > 0 || all ? inCells : matches;
 }
 
 export function readCells(text: string): EditedCells {

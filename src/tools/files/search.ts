@@ -6,7 +6,7 @@ import { BadPattern } from '../../workspace/listing.ts';
 import { defineTool, type Keep } from '../server.ts';
 import { type Match, matchesIn, matchingFiles, type Query } from './matches.ts';
 import { isNotebookName } from './notebook.ts';
-import { type FileSite, outputsOf, resolveReadable } from './site.ts';
+import { type FileSite, resolveReadable } from './site.ts';
 import { amongIgnored, globNote, isSearched, type Survey, skippedNote, someOf, survey } from './skipped.ts';
 
 const MOST_SHOWN = 100;
@@ -15,7 +15,6 @@ const MOST_KEPT = 20_000;
 const MOST_COUNTED = 500_000;
 const LINE_CHARS = 240;
 const MARK_BYTES = 220;
-const AS_TEXT = '[No match as a regex. As plain text:]\n';
 
 const Args = z.object({
   pattern: z.string().min(1).max(2_000),
@@ -30,6 +29,8 @@ const Args = z.object({
 });
 type Args = z.infer<typeof Args>;
 
+/** `as` tells the model how its pattern was read, where that is not what it asked for. */
+type Reading = Query & { as?: string };
 /** `lines` may be fewer than `count`. */
 type FileMatches = { name: string; count: number; lines: string[] };
 type Findings = { files: FileMatches[]; total: number };
@@ -61,13 +62,12 @@ export const search = defineTool({
         for (const query of readingsOf(args)) {
           try {
             const findings = await collect(found, query);
-            // Where the pattern is a regex too, the model must learn that it matched only as text.
-            const heading = query.flags.includes('--fixed-strings') && tried.length > 0 ? AS_TEXT : '';
-            if (findings.total > 0) return present(heading, findings, args, outputChars, outputsOf(site).keep);
+            const heading = query.as && tried.length > 0 ? `[No match as a regex. ${query.as}:]\n` : '';
+            if (findings.total > 0) return present(heading, findings, args, outputChars, site.outputs.keep);
             tried.push(query);
           } catch (error) {
             if (!(error instanceof BadPattern)) throw error;
-            fault = /error: (.*)/.exec(error.message)?.[1] ?? 'it cannot be read';
+            if (!query.as) fault = /error: (.*)/.exec(error.message)?.[1] ?? 'it cannot be read';
           }
         }
         const asText =
@@ -79,11 +79,11 @@ export const search = defineTool({
 });
 
 /** The ways to read a pattern, each tried if those before find nothing. Models often search for code, such as `total(`. */
-function readingsOf({ pattern, literal, ignore_case, case_sensitive }: Args): Query[] {
+function readingsOf({ pattern, literal, ignore_case, case_sensitive }: Args): Reading[] {
   const ignoring = ignore_case ?? (case_sensitive === undefined ? undefined : !case_sensitive);
   const casing = ignoring === undefined ? '--smart-case' : ignoring ? '--ignore-case' : '--case-sensitive';
   const spanning = pattern.includes('\n') ? ['--multiline'] : [];
-  const asText = { pattern, flags: [casing, '--fixed-strings', ...spanning] };
+  const asText = { pattern, flags: [casing, '--fixed-strings', ...spanning], as: 'As plain text' };
   if (literal) return [asText];
   const flags = [casing, '--engine=auto'];
   const overLines = pattern.replace(/(?<![\\^])\\n|\n/g, String.raw`(?:\r?\n)`);
@@ -91,6 +91,7 @@ function readingsOf({ pattern, literal, ignore_case, case_sensitive }: Args): Qu
     ...(spanning.length > 0 ? [] : [{ pattern, flags }]),
     ...(overLines === pattern ? [] : [{ pattern: overLines, flags: [...flags, '--multiline'] }]),
     ...(literal === undefined && /[\\^$*+?()[\]{}]/.test(pattern) ? [asText] : []),
+    ...(pattern.includes('\\|') ? [{ pattern: pattern.replaceAll('\\|', '|'), flags, as: 'With \\| as "or"' }] : []),
   ];
 }
 

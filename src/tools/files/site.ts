@@ -10,9 +10,7 @@ import type { Keep } from '../server.ts';
 
 /** Keeps cut outputs in `scratch`, which exists once something is kept. A shell is one. */
 export type Outputs = { keep: Keep; scratch(): string | undefined };
-export type FileSite = Workspace & { outputs?: Outputs; skills?: string[] };
-const spare = openOutputs();
-export const outputsOf = (site: FileSite): Outputs => site.outputs ?? spare;
+export type FileSite = Workspace & { outputs: Outputs; skills?: string[] };
 
 /** A path to read, in the folder that confines it. `nameOf` gives a path in that folder as the model must write it. */
 export type Readable = ResolvedPath & { root: string; name: string; nameOf(relative: string): string };
@@ -21,7 +19,7 @@ const SCRATCH_NAME = /[\\/]junior-scratch-[\da-f]+[\\/]/;
 
 /** Each folder beside the project confines a read as a grant does, so that no link in it leads elsewhere. */
 export function resolveReadable(site: FileSite, path: string): Readable {
-  const beside = [...(site.skills ?? []), outputsOf(site).scratch() ?? []].flat();
+  const beside = [...(site.skills ?? []), site.outputs.scratch() ?? []].flat();
   const holds = (folder: string): boolean => !isInside(site.root, folder) && isInside(folder, resolve(path));
   const outside = isAbsolute(path) ? beside.find(holds) : undefined;
   if (!outside && SCRATCH_NAME.test(path) && !existsSync(path))

@@ -1,5 +1,5 @@
 /** What a listing or a search passes over. An empty answer must not let the model believe that nothing is there. */
-import { type Dirent, readdirSync } from 'node:fs';
+import { type Dirent, readdirSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { guardOf } from '../../protocol/files.ts';
 import { DEPENDENCY_FOLDERS, filesAt, globFilter, type Scope } from '../../workspace/listing.ts';
@@ -69,16 +69,18 @@ type Skipped = { path: string; why: 'ignored' | 'packages' | 'links' | 'unreadab
 
 /** A sentence on what was not looked into, or nothing. `looked` says that `amongIgnored` has covered the ignored files. */
 export function skippedNote(found: Survey, { looked, secrets }: { looked: boolean; secrets: boolean }): string {
-  const hidden = found.files.filter((file) => secrets && !isSearched(found, file));
-  const skipped = [...unlisted(found), ...hidden.map((path): Skipped => ({ path, why: 'secrets' }))];
-  const groups = Map.groupBy(skipped, ({ why }) => why);
-  if (looked) groups.delete('ignored');
+  const listed = found.files.filter((file) => secrets && !isSearched(found, file));
+  const groups = new Map<Skipped['why'], Set<string>>(listed.length > 0 ? [['secrets', new Set(listed)]] : []);
+  for (const { path, why: cause } of unlisted(found)) {
+    const why = cause === 'ignored' && secrets && !isSearched(found, path) ? 'secrets' : cause;
+    if (why !== 'ignored' || !looked) groups.set(why, (groups.get(why) ?? new Set()).add(path));
+  }
+  // A workspace has one for each of its packages, and the name says it all.
+  const packages = [...(groups.get('packages') ?? [])].sort((a, b) => a.length - b.length);
+  const byName = [...Map.groupBy(packages, (path) => posix.basename(path))];
+  const named = byName.map(([name, [first = '', other]]) => (other ? `every ${name}/` : found.place.nameOf(first)));
   const parts = [...groups].map(
-    ([why, them]) =>
-      `${someOf(
-        found,
-        them.map(({ path }) => path),
-      )} (${why})`,
+    ([why, paths]) => `${why === 'packages' ? named.join(', ') : someOf(found, [...paths])} (${why})`,
   );
   return parts.length > 0 ? `Skipped, unless given as path: ${parts.sort().join('; ')}.` : '';
 }
@@ -110,7 +112,8 @@ function unlisted({ place, all, fits }: Survey): Skipped[] {
     return entries.flatMap((entry): Skipped[] => {
       const path = posix.join(folder, entry.name);
       if (listed.has(path) || NEVER_NAMED.includes(entry.name)) return [];
-      if (entry.isSymbolicLink()) return [{ path, why: 'links' }];
+      if (entry.isSymbolicLink())
+        return fits(path) || leadsToFolder(join(place.root, path)) ? [{ path, why: 'links' }] : [];
       if (!entry.isDirectory()) return depth === 0 && fits(path) ? [{ path, why: 'ignored' }] : [];
       if (DEPENDENCY_FOLDERS.includes(entry.name)) return [{ path: `${path}/`, why: 'packages' }];
       // A folder with no listed file may hold only links or packages, as a workspace's often does.
@@ -119,4 +122,12 @@ function unlisted({ place, all, fits }: Survey): Skipped[] {
     });
   }
   return folders.flatMap((folder) => within(folder, 0));
+}
+
+function leadsToFolder(link: string): boolean {
+  try {
+    return statSync(link).isDirectory();
+  } catch {
+    return false;
+  }
 }

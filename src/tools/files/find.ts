@@ -1,2 +1,0 @@
-export { listFiles } from './list.ts';
-export { search } from './search.ts';
