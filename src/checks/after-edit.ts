@@ -1,54 +1,64 @@
 /** The first level: what an edit's own reply says about it. */
 
-import { fillPrompt } from '../agent/prompts.ts';
-import { withSnapshot } from '../engine/recording.ts';
+import { traitsOf } from '../agent/state.ts';
 import type { CheckRun } from '../protocol/checks.ts';
 import type { FileChange } from '../protocol/files.ts';
-import { changeOf, unifiedDiff, versionOnDisk } from '../workspace/journal.ts';
-import { cut } from './output.ts';
-import { cheapestFirst, checkSyntax, type Probe, probesFor } from './probes.ts';
-import { takesFiles } from './run.ts';
+import { cheapestFirst, checkSyntax, probesFor } from './probes.ts';
 import { hasSyntax } from './syntax.ts';
-import { type Checking, runProbe, sensorsOf, settle, textAt } from './task-checks.ts';
+import { type Checking, failureText, lastRuns, outdated, runProbe, sensorsOf, textAt } from './task-checks.ts';
 
 /** What to add to the reply of a file tool. Nothing, when all is well. */
 export async function checkEdit(run: Checking, changes: FileChange[]): Promise<string[]> {
+  const { unlinted } = run.checks;
   const moved = new Set(changes.flatMap(({ before, after }) => (before && !after ? before.hash : [])));
-  const written = changes.filter(({ after }) => after && !after.link && !moved.has(after.hash));
   const notes: string[] = [];
-  const parsed: string[] = [];
-  for (const change of written) {
+  for (const change of changes) {
+    const { path, after } = change;
+    unlinted.delete(path);
+    if (!after || after.link || moved.has(after.hash)) continue;
     const syntax = await recordSyntax(run, change);
     if (syntax?.status === 'failed') notes.push(failureText(run, syntax));
-    else parsed.push(change.path);
+    else unlinted.add(path);
   }
-  const sensors = cheapestFirst(sensorsOf(run).filter(({ level }) => level === 'edit'));
-  for (const probe of await probesFor(run.place.workspace.root, sensors, parsed)) {
-    const { checked, rewrites } = await journalled(run, probe);
-    for (const change of rewrites) {
-      const hunks = unifiedDiff(run.place.workspace.blobs, change).split('\n').slice(2);
-      const diff = cut(hunks, run.chat.state.limits.checkLines);
-      notes.push(fillPrompt(run.chat.working.setup.prompts, 'check-formatted', { path: change.path, diff }));
-    }
-    if (checked.status !== 'failed') settle(run, probe);
-    else notes.push(failureText(run, checked));
+  const state = run.chat.working;
+  const later = state.task.calls.slice(1).map((call) => traitsOf(state, call)?.kind);
+  return later.find((kind) => kind !== 'read') === 'change' ? notes : [...notes, ...(await lintEdited(run))];
+}
+
+/** Formats and lints the files that wait for it. */
+export async function lintEdited(run: Checking): Promise<string[]> {
+  const paths = [...run.checks.unlinted];
+  const sensors = cheapestFirst(paths.length > 0 ? sensorsOf(run).filter(({ level }) => level === 'edit') : []);
+  // The files go on waiting, since checks may yet be accepted in this task.
+  if (sensors.length === 0) return [];
+  const notes: string[] = [];
+  for (const probe of await probesFor(run.place.workspace.root, sensors, paths)) {
+    const due = await outdated(run, probe);
+    if (due) notes.push(...(await runProbe(run, due)));
+    const found = lastRuns(run, probe).filter(({ status }) => status === 'failed' || status === 'unknown');
+    notes.push(...found.map((failure) => failureText(run, failure)));
   }
-  return notes;
+  run.checks.unlinted.clear();
+  return [...new Set(notes)];
 }
 
 /** Keeps a file's last failure from standing once the file is gone, or a command has rewritten it. */
 export async function revisit(run: Checking, changes: FileChange[], byCommand: boolean): Promise<void> {
+  for (const { path, after } of changes) if (!after) run.checks.unlinted.delete(path);
   for (const failure of run.chat.working.task.checks) {
     const change = failure.status === 'failed' ? changes.find(({ path }) => path === failure.path) : undefined;
     if (change?.after === null) {
-      const gone = { ...failure, status: 'skipped', summary: 'The file is gone.', full: undefined, ms: 0 } as const;
+      const gone = {
+        ...failure,
+        status: 'skipped',
+        summary: 'The file is gone.',
+        full: undefined,
+        inputs: undefined,
+        ms: 0,
+      } as const;
       run.chat.append({ type: 'check.ran', run: gone });
     } else if (change && byCommand && failure.command === undefined) await recordSyntax(run, change);
   }
-}
-
-export function failureText({ chat }: Checking, { sensor, summary }: CheckRun): string {
-  return fillPrompt(chat.working.setup.prompts, 'check-found', { sensor, summary });
 }
 
 /** Compared with the file as the task found it, so that an error stays reported until it is fixed. */
@@ -63,21 +73,4 @@ async function recordSyntax(
   const checked = await checkSyntax(path, text, original);
   if (checked) chat.append({ type: 'check.ran', run: checked });
   return checked;
-}
-
-/** A sensor that is given files is trusted to touch only those, which spares every edit a snapshot of the folder. */
-async function journalled(run: Checking, probe: Probe): Promise<{ checked: CheckRun; rewrites: FileChange[] }> {
-  const { workspace } = run.place;
-  const known = run.chat.working.task.changes.length;
-  const versions = probe.paths.map((path) => ({ path, before: versionOnDisk(workspace, path) }));
-  function record(): void {
-    const changes = versions
-      .map(({ path, before }) => changeOf(workspace, path, before, versionOnDisk(workspace, path)))
-      .filter(({ before, after }) => before?.hash !== after?.hash);
-    if (changes.length > 0) run.chat.append({ type: 'files.changed', by: 'check', changes });
-  }
-  const work = (): Promise<CheckRun> => runProbe(run, probe);
-  const checked = await (takesFiles(probe.sensor) ? work().finally(record) : withSnapshot(run, 'check', work));
-  const rewrites = run.chat.working.task.changes.slice(known).filter(({ path }) => probe.paths.includes(path));
-  return { checked, rewrites };
 }

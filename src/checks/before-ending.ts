@@ -1,40 +1,53 @@
 /** The second and fourth levels: the checks that can send the agent back. */
 
-import { fillPrompt } from '../agent/prompts.ts';
-import { withSnapshot } from '../engine/recording.ts';
+import { fillPrompt, type PromptName } from '../agent/prompts.ts';
 import type { Verdict } from '../engine/run.ts';
-import type { CheckRun, Sensor } from '../protocol/checks.ts';
+import type { CheckLevel, CheckRun, Sensor } from '../protocol/checks.ts';
 import { netChanges } from '../workspace/journal.ts';
-import { failureText } from './after-edit.ts';
+import { lintEdited } from './after-edit.ts';
 import { useOfSensors } from './history.ts';
-import { cheapestFirst, type Probe, probesFor } from './probes.ts';
-import { takesOneFile } from './run.ts';
-import { type Checking, isSettled, runProbe, sensorsOf, settle } from './task-checks.ts';
+import { type Judged, standIns, widestFirst } from './overlap.ts';
+import { cheapestFirst, isDocument, type Probe, probesFor, repeatedRun, skippedRun } from './probes.ts';
+import { judgesEachFile } from './run.ts';
+import { type Checking, failureText, lastRuns, outdated, runProbe, sensorsOf } from './task-checks.ts';
 
 /** A command can change thousands of files, and these sensors start a process for each. */
 const MOST_FILE_RUNS = 40;
 const FAILURES_TOLD = 3;
 
 export async function checkStep(run: Checking): Promise<Verdict | undefined> {
-  const sensors = sensorsOf(run);
-  const failing = run.chat.working.task.checks.filter(({ status }) => status === 'failed');
+  const notes = await lintEdited(run);
+  const { step, steps } = run.chat.working.task;
+  const woken = await wake(run, cheapestFirst(sensorsOf(run)));
+  const at = (...levels: CheckLevel[]): Probe[] => woken.filter(({ sensor }) => levels.includes(sensor.level));
   // A linter also owes a look at what commands wrote and at what the model left unfixed. A formatter only retries.
-  const isOwed = ({ sensor, paths }: Probe): boolean =>
-    sensor.role !== 'format' ||
-    failing.some((last) => last.sensor === sensor.name && (!last.path || last.path === paths[0]));
-  const edit = await due(run, cheapestFirst(sensors.filter(({ level }) => level === 'edit')));
-  const step = await due(run, cheapestFirst(sensors.filter(({ level }) => level === 'step')));
-  return enforce(run, [...edit.filter(isOwed), ...step], 'all');
+  const owed = at('edit').flatMap((probe) => {
+    if (probe.sensor.role !== 'format') return probe;
+    const failing = lastRuns(run, probe).filter(({ status }) => status === 'failed');
+    return failing.length > 0 ? { ...probe, paths: failing.flatMap(({ path }) => path ?? []) } : [];
+  });
+  // The task's checks come next after the last step, so one that includes a step's check runs now, in its stead.
+  const pool = step + 1 < steps.length ? at('step') : at('step', 'task');
+  const probes = [...owed, ...widestFirst(run.place.workspace.root, at('step'), pool)];
+  notes.push(...(await runAll(run, probes, woken, 'all')));
+  return verdictOn(run, probes, notes);
 }
 
 export async function checkTask(run: Checking): Promise<Verdict | undefined> {
-  const sensors = sensorsOf(run).filter(({ level }) => level === 'task');
-  const use = sensors.length > 1 ? useOfSensors(run.services.store, run.place.grant.folder) : [];
-  const ordered = cheapestFirst(sensors, (name) => use.find(({ sensor }) => sensor === name)?.meanMs);
-  return enforce(run, await due(run, ordered), 'until-failure');
+  const sensors = sensorsOf(run);
+  const own = sensors.filter(({ level }) => level === 'task');
+  if (own.length === 0) return undefined;
+  const use = own.length > 1 ? useOfSensors(run.services.store, run.place.grant.folder) : [];
+  const ordered = cheapestFirst(own, (name) => use.find(({ sensor }) => sensor === name)?.meanMs);
+  const woken = await wake(run, [...sensors.filter((sensor) => !own.includes(sensor)), ...ordered]);
+  const due = woken.filter(({ sensor }) => own.includes(sensor));
+  const probes = widestFirst(run.place.workspace.root, due, due);
+  return verdictOn(run, probes, await runAll(run, probes, woken, 'until-failure'));
 }
 
-async function due(run: Checking, sensors: Sensor[]): Promise<Probe[]> {
+/** The runs that the task's changes call for. */
+async function wake(run: Checking, all: Sensor[]): Promise<Probe[]> {
+  const sensors = all.filter(({ level }) => level !== 'health');
   if (sensors.length === 0) return [];
   const { root, blobs } = run.place.workspace;
   const { changes, checks } = run.chat.working.task;
@@ -44,46 +57,97 @@ async function due(run: Checking, sensors: Sensor[]): Promise<Probe[]> {
   const latest = [...new Map([...restored, ...net].map(({ path, after }) => [path, after]))];
   const present = latest.filter(([, after]) => after && !after.link).map(([path]) => path);
   const deleted = latest.filter(([, after]) => !after).map(([path]) => path);
-  return (await probesFor(root, sensors, present, deleted)).filter((probe) => !isSettled(run, probe));
+  return probesFor(root, sensors, present, deleted);
 }
 
-async function enforce(run: Checking, probes: Probe[], extent: 'all' | 'until-failure'): Promise<Verdict | undefined> {
-  if (probes.length === 0) return undefined;
-  const { chat } = run;
-  const failures: CheckRun[] = [];
-  const sound: Probe[] = [];
-  const skipped = new Set<Sensor>();
-  function skip(sensor: Sensor, summary: string): void {
-    const { name, level, command } = sensor;
-    if (!skipped.has(sensor))
-      chat.append({ type: 'check.ran', run: { sensor: name, level, command, status: 'skipped', summary, ms: 0 } });
-    skipped.add(sensor);
+/** Runs what has no verdict yet, unless others of `woken` have done its work. Gives the notes on what was rewritten. */
+async function runAll(
+  run: Checking,
+  probes: Probe[],
+  woken: Probe[],
+  extent: 'all' | 'until-failure',
+): Promise<string[]> {
+  const notes: string[] = [];
+  function skip(skipped: CheckRun): void {
+    const isKnown = ({ sensor, summary }: CheckRun): boolean =>
+      sensor === skipped.sensor && summary === skipped.summary;
+    if (!run.chat.working.task.checks.some(isKnown)) run.chat.append({ type: 'check.ran', run: skipped });
   }
 
-  await withSnapshot(run, 'check', async () => {
-    let fileRuns = 0;
-    for (const probe of probes) {
-      if (extent === 'until-failure' && failures[0])
-        skip(probe.sensor, `Not run, because ${failures[0].sensor} failed.`);
-      else if (takesOneFile(probe.sensor) && ++fileRuns > MOST_FILE_RUNS)
-        skip(probe.sensor, 'Too many files changed to run it on each. "junior check" covers them all.');
-      else {
-        const checked = await runProbe(run, probe);
-        if (checked.status === 'failed') failures.push(checked);
-        else sound.push(probe);
-      }
-    }
-  });
-  for (const probe of sound) settle(run, probe);
+  let failed: string | undefined;
+  let fileRuns = 0;
+  for (const probe of probes) {
+    const { sensor } = probe;
+    const due = await outdated(run, probe);
+    const sameAs = due && !judgesEachFile(sensor) ? await standInsFor(run, sensor, woken) : [];
+    if (sameAs.length > 0) skip(repeatedRun(sensor, sameAs));
+    else if (due && failed) skip(skippedRun(sensor, `It waits for ${failed} to pass.`));
+    else if (due && sensor.command.includes('{file}') && ++fileRuns > MOST_FILE_RUNS)
+      skip({
+        ...skippedRun(sensor, 'Too many files changed to run it on each. "junior check" covers them all.'),
+        unable: true,
+      });
+    else if (due) notes.push(...(await runProbe(run, due)));
+    if (extent === 'until-failure') failed ??= lastRuns(run, probe).find(({ status }) => status === 'failed')?.sensor;
+  }
   run.show(null);
-  if (failures.length === 0) return undefined;
+  return notes;
+}
 
-  const { task, limits, setup } = chat.working;
-  if (task.sentBack.checks >= limits.reworkRounds) return { do: 'go-on', failing: true };
-  const told = failures.slice(0, FAILURES_TOLD).map((failure) => failureText(run, failure));
-  return {
-    do: 'send-back',
-    why: 'checks',
-    text: fillPrompt(setup.prompts, 'checks-failed', { failures: told.join('\n\n') }),
-  };
+async function standInsFor(run: Checking, sensor: Sensor, woken: Probe[]): Promise<string[]> {
+  const { root, blobs } = run.place.workspace;
+  const changed = netChanges(blobs, run.chat.working.task.changes).filter(({ path }) => !isDocument(path));
+  const others = [...Map.groupBy(woken, (probe) => probe.sensor)].map(([other, probes]) => {
+    const probe = { sensor: other, paths: probes.flatMap(({ paths }) => paths) };
+    const statuses = lastRuns(run, probe).map(({ status }) => status);
+    const status: Judged['status'] = statuses.find((one) => one !== 'passed') ?? statuses[0] ?? 'skipped';
+    const onAllChanges = judgesEachFile(other) && changed.every(({ path }) => probe.paths.includes(path));
+    return { ...probe, status, onAllChanges };
+  });
+  // Whether a verdict still stands costs a look at the folder, so it is asked only of those that would serve.
+  for (let judged = others; ; ) {
+    const names = standIns(root, sensor, judged);
+    const named = judged.filter((other) => names.includes(other.sensor.name));
+    const stale = await Promise.all(named.map((other) => outdated(run, other)));
+    if (!stale.some(Boolean)) return names;
+    judged = judged.filter((other) => !stale[named.indexOf(other)]);
+  }
+}
+
+function verdictOn(run: Checking, probes: Probe[], notes: string[]): Verdict | undefined {
+  const { task, limits, setup } = run.chat.working;
+  const runs = [...new Set(probes.flatMap((probe) => lastRuns(run, probe)))];
+  const failures = runs.filter(({ status }) => status === 'failed');
+  if (failures.length > 0 && task.sentBack.checks < limits.reworkRounds) {
+    const told = [...new Set(failures.map((failure) => failureText(run, failure)))];
+    const rest = told.length > FAILURES_TOLD ? [namesIn(run, 'checks-failing', failures.slice(FAILURES_TOLD))] : [];
+    const all = [...new Set([...notes, ...told.slice(0, FAILURES_TOLD), ...rest])].join('\n\n');
+    return { do: 'send-back', why: 'checks', text: fillPrompt(setup.prompts, 'checks-failed', { failures: all }) };
+  }
+  const news = runs.filter(({ sensor, path, status, inputs, summary }) => {
+    const key = JSON.stringify([sensor, path, status, status === 'passed' ? inputs : summary]);
+    return !run.checks.told.has(key) && run.checks.told.add(key);
+  });
+  const text = [...new Set([...notes, ...newsOf(run, news)])].filter(Boolean).join('\n');
+  return text || failures.length > 0 ? { do: 'go-on', text, failing: failures.length > 0 } : undefined;
+}
+
+function newsOf(run: Checking, runs: CheckRun[]): string[] {
+  const having = (status: CheckRun['status']): CheckRun[] => runs.filter((one) => one.status === status);
+  const isClean = ({ sensor }: CheckRun): boolean =>
+    runs.every((one) => one.sensor !== sensor || one.status === 'passed');
+  return [
+    namesIn(run, 'checks-passed', having('passed').filter(isClean)),
+    namesIn(run, 'checks-inherited', having('inherited')),
+    namesIn(run, 'checks-failing', having('failed')),
+    ...having('unknown').map((one) => failureText(run, one)),
+    ...having('skipped').map(({ sensor, summary }) =>
+      fillPrompt(run.chat.working.setup.prompts, 'check-skipped', { sensor, why: summary }),
+    ),
+  ];
+}
+
+function namesIn({ chat }: Checking, prompt: PromptName, runs: CheckRun[]): string {
+  const sensors = [...new Set(runs.map(({ sensor }) => sensor))].join(', ');
+  return sensors && fillPrompt(chat.working.setup.prompts, prompt, { sensors });
 }

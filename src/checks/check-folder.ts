@@ -1,6 +1,7 @@
 /** Runs a folder's checks outside any task. With no task there is no baseline, so every failure counts. */
 
-import { hostsOpenIn } from '../engine/rules.ts';
+import { allowancesIn } from '../engine/rules.ts';
+import type { Services } from '../engine/services.ts';
 import { type CheckLevel, type CheckRun, GIT_HOOKS, SENSORS_PATH, type Sensor } from '../protocol/checks.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Store } from '../store/store.ts';
@@ -10,25 +11,28 @@ import { openPlace } from '../workspace/place.ts';
 import { openWorkspace } from '../workspace/workspace.ts';
 import { detectOrRefuse } from './detect/index.ts';
 import { linesOf } from './output.ts';
-import { everyProbe, judgesAt, runOf } from './probes.ts';
+import { type Judged, standIns, widestFirst } from './overlap.ts';
+import { everyProbe, judgesAt, repeatedRun, runOf } from './probes.ts';
 import { HOW_TO_ACCEPT } from './proposal.ts';
 import { acceptCommands, readSensorsFile, saveSensors } from './records.ts';
-import { type Reading, runSensor } from './run.ts';
+import { runGuarded } from './rewrites.ts';
+import type { Reading } from './run.ts';
 
 const HOOK = { name: GIT_HOOKS, level: 'commit', command: 'git hook run pre-commit' } as const;
 
 type Options = { levels: CheckLevel[]; signal: AbortSignal; onNotice(text: string): void };
 
 export async function* checkFolder(
-  store: Store,
+  services: Services,
   root: string,
   { levels, signal, onNotice }: Options,
 ): AsyncGenerator<CheckRun> {
+  const { store } = services;
   const file = readSensorsFile(root);
   const sensors = file?.sensors ?? (await detectOrRefuse(root, onNotice));
   if (!file && sensors.length > 0)
     onNotice(`There is no ${SENSORS_PATH}, so these checks were detected. ${HOW_TO_ACCEPT}`);
-  const { limits, rules } = store.settings.get();
+  const { limits } = store.settings.get();
   const options = { blobs: store.blobs, lines: limits.checkLines };
   if (levels.includes('commit') && (await commitHooks(root)).includes('pre-commit')) {
     // As in a commit, the hook runs outside the sandbox: it may need to write the index.
@@ -47,9 +51,20 @@ export async function* checkFolder(
     const sandbox = await place.shell.sandbox();
     if (!sandbox.available) onNotice(`The checks run with no sandbox. ${sandbox.why ?? ''}`);
     // Whoever types the command asks for the project's checks, as with `npm test`.
-    const site = { place, trusts: () => true, hosts: hostsOpenIn(root, rules), signal };
-    for (const probe of await everyProbe(root, chosen))
-      yield runOf(probe, await runSensor(site, probe.sensor, probe.paths), options);
+    const site = { place, trusts: () => true, allowances: allowancesIn(services, root), signal };
+    const all = chosen.map((sensor) => ({ sensor }));
+    const judged: Judged[] = [];
+    for (const { sensor } of widestFirst(root, all, all)) {
+      const sameAs = standIns(root, sensor, judged);
+      if (sameAs.length > 0) yield repeatedRun(sensor, sameAs);
+      for (const probe of sameAs.length > 0 ? [] : await everyProbe(root, [sensor])) {
+        const { reading, warning } = await runGuarded(site, probe, { own: new Map(), home: store.home });
+        if (warning) onNotice(warning);
+        const run = runOf(probe, reading, options);
+        judged.push({ sensor, status: run.status });
+        yield run;
+      }
+    }
   } finally {
     await place.close();
   }

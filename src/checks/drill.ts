@@ -5,10 +5,11 @@ import type { Drill, PlantedFault } from '../protocol/harness.ts';
 import { Problem } from '../protocol/problem.ts';
 import { listFiles } from '../workspace/listing.ts';
 import { projectText } from '../workspace/project-file.ts';
+import { blame, type Edited } from './blame.ts';
 import { canPlant, type Fault, faultsFor } from './faults.ts';
-import { introduced } from './output.ts';
 import { judgesAt, probesFor } from './probes.ts';
-import { type Reading, runSensor, type Site, shownCommand } from './run.ts';
+import { runInCopy } from './rewrites.ts';
+import { type Reading, type Site, shownCommand } from './run.ts';
 import { newSyntaxErrors } from './syntax.ts';
 import { isTestFile } from './weakening.ts';
 
@@ -32,13 +33,15 @@ export async function drill(
     for (const { sensor, paths } of await probesFor(root, watching, [path])) {
       progress(`${label}: ${sensor.name}`);
       writeFileSync(file, text);
-      const now = await runSensor(copy, sensor, paths).finally(() => writeFileSync(file, original));
+      const now = await runInCopy(copy, { sensor, paths }).finally(() => writeFileSync(file, original));
       if (now.verdict === 'unable') unable.add(sensor.name);
       if (now.verdict !== 'failed') continue;
       const key = shownCommand(sensor, paths);
-      const before = clean.get(key) ?? (await runSensor(copy, sensor, paths));
+      const before = clean.get(key) ?? (await runInCopy(copy, { sensor, paths }));
       clean.set(key, before);
-      if (before.verdict !== 'failed' || introduced(now.lines, before.lines).length) return sensor.name;
+      const edit = { path, from: path, before: projectText(root, path) ?? '', after: text };
+      const editOf = (printed: string): Edited | undefined => (`/${path}`.endsWith(`/${printed}`) ? edit : undefined);
+      if (blame(now, { reading: before, faithful: true }, editOf).status === 'failed') return sensor.name;
     }
     return null;
   }

@@ -26,7 +26,7 @@ export async function harnessView(
     })),
     file,
     problem,
-    detected: problem ? [] : found.sensors.filter((sensor) => !sensors.some((own) => isSame(own, sensor))),
+    detected: problem ? [] : found.sensors.filter((sensor) => !sensors.some((own) => isSame(folder, own, sensor))),
     undetected: found.problems,
     gitHooks: await commitHooks(folder),
     use: useOfSensors(store, folder),

@@ -2,7 +2,7 @@
 
 import { hash } from 'node:crypto';
 import type { Engine } from '../engine/engine.ts';
-import { hostsOpenIn } from '../engine/rules.ts';
+import { allowancesIn } from '../engine/rules.ts';
 import type { Sensor } from '../protocol/checks.ts';
 import type { Grant } from '../protocol/files.ts';
 import type { HarnessView, JobKind } from '../protocol/harness.ts';
@@ -14,7 +14,8 @@ import { drill } from './drill.ts';
 import { isProblem } from './output.ts';
 import { everyProbe, runOf } from './probes.ts';
 import { amend, readSensorsFile, recordOf, trySensorsFile } from './records.ts';
-import { type Reading, runSensor, type Site } from './run.ts';
+import { runGuarded } from './rewrites.ts';
+import type { Reading, Site } from './run.ts';
 
 const POINTS_KEPT = 30;
 const HOUR_MS = 3_600_000;
@@ -46,7 +47,7 @@ export function openHarnessJobs(app: Host): HarnessJobs {
   async function work({ folder, access }: Grant, { state, controller }: Job): Promise<void> {
     const sensors = readSensorsFile(folder)?.sensors ?? [];
     const { accepted } = recordOf(store, folder);
-    const { limits, rules } = store.settings.get();
+    const { limits } = store.settings.get();
     const trusts = (command: string): boolean => accepted.includes(command);
     const { signal } = controller;
     const workspace = openWorkspace(folder, store.blobs);
@@ -55,7 +56,7 @@ export function openHarnessJobs(app: Host): HarnessJobs {
       state.kind === 'health' && access === 'write'
         ? openPlace(workspace, store)
         : await copyPlace({ workspace, origins: [] }, name, () => ({}), { home: store.home, signal, temporary: true });
-    const site: Site = { place, trusts, hosts: hostsOpenIn(folder, rules), signal };
+    const site: Site = { place, trusts, allowances: allowancesIn(app.engine.services, folder), signal };
     const progress = (label: string): void => {
       state.label = label;
       changed();
@@ -67,10 +68,10 @@ export function openHarnessJobs(app: Host): HarnessJobs {
       }
       const chosen = sensors.filter(({ level }) => level === 'health');
       for (const probe of await everyProbe(place.workspace.root, chosen)) {
-        const { sensor, paths } = probe;
+        const { sensor } = probe;
         progress(sensor.name);
-        const reading = await runSensor(site, sensor, paths);
-        const run = await runOf(probe, reading, { blobs: store.blobs, lines: limits.checkLines });
+        const { reading } = await runGuarded(site, probe, { own: new Map(), home: store.home });
+        const run = runOf(probe, reading, { blobs: store.blobs, lines: limits.checkLines });
         const point = { at: Date.now(), value: figureOf(sensor, reading), run };
         amend(store, folder, ({ health }) => ({
           health: [...Map.groupBy([...health, point], ({ run }) => run.sensor).values()].flatMap((points) =>

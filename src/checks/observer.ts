@@ -1,6 +1,7 @@
 import type { Feature, Observed } from '../engine/run.ts';
 import { GIT_HOOKS } from '../protocol/checks.ts';
-import type { ToolResult } from '../protocol/tools.ts';
+import { Problem } from '../protocol/problem.ts';
+import type { Intent, ToolResult } from '../protocol/tools.ts';
 import { commitHooks } from '../workspace/git.ts';
 import { checkEdit, revisit } from './after-edit.ts';
 import { checkStep, checkTask } from './before-ending.ts';
@@ -11,10 +12,12 @@ import type { TaskChecks } from './task-checks.ts';
 
 export const checksFeature: Feature = {
   observer() {
-    const checks: TaskChecks = { settled: new Map(), baselineReadings: new Map() };
+    const checks: TaskChecks = { baselineReadings: new Map(), unlinted: new Set(), lastCommand: null, told: new Set() };
     return {
       async starting(run) {
         keepAccepted(run);
+        // The user may have installed or allowed what a check lacked.
+        if (run.chat.working.task.decided?.decision.verdict !== 'approve') checks.lastCommand = run.chat.head;
         return run.chat.working.task.node === 'next-step' ? propose(run) : undefined;
       },
 
@@ -22,6 +25,7 @@ export const checksFeature: Feature = {
 
       async afterCall(run, { intent, changes }, result) {
         if (intent.kind === 'commit') return { result: await recordCommit(run, result) };
+        if (mayChangeUnseen(intent)) checks.lastCommand = run.chat.head;
         if (changes.length === 0) return { result };
         await revisit({ ...run, checks }, changes, intent.kind !== 'change');
         const notes =
@@ -36,14 +40,18 @@ export const checksFeature: Feature = {
 
       async taskEnding(run) {
         const verdict = await checkTask({ ...run, checks });
-        if (!verdict) await mentionProposal(run);
+        if (verdict?.do !== 'send-back') await mentionProposal(run);
         return verdict;
       },
 
-      close: async () => checks.baseline?.close(),
+      close: async () => (checks.baseline instanceof Problem ? undefined : checks.baseline?.close()),
     };
   },
 };
+
+function mayChangeUnseen(intent: Intent): boolean {
+  return intent.kind === 'command' ? !intent.discard : intent.kind === 'outside' && !intent.readOnly;
+}
 
 /** The third level is git's own doing. It is recorded, so that the task's checks are complete. */
 async function recordCommit({ chat, place: { workspace } }: Observed, result: ToolResult): Promise<ToolResult> {

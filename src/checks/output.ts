@@ -6,18 +6,20 @@ const LINE_CHARS = 300;
 const PLACE = /\.[a-z]\w{0,6}(:\d|\(\d+,\d+\)|", line \d| on line \d)|^\s*\d+:\d+\s/i;
 const ALARM = /error\b|\b(fail(s|ed|ure|ing)?|panic(ked)?|fatal|not ok)\b|exception\b|^\s*([×✕✖✗●]|E {2,}|\d+\) )/i;
 const GOOD = /^\s*([✓✔√]|ok\b|PASS\b|--- PASS|=== RUN|# Subtest|No syntax errors)|\bPASSED\b|\.\.\. ok$/;
-const HEADING = /^[_=⎯]{3}/;
-const HEADING_REACH = 60;
 const CODE_FRAME = /^\s*(>\s*)?(\d+\s*)*[|│]/;
 const FOREIGN_FRAME =
   /^\s*(at |❯ |File ").*(node_modules|node:|site-packages|\/rustc\/)|^\s*at .*\(<anonymous>\)|^\s*\d+: (<|__rust|(core|std|alloc)::)/;
 /** Totals change wording as tests are added: "1 failed" becomes "1 failed | 2 passed". */
 const TOTAL = /\b\d+ (passed|failed|errors?|problems?|warnings?|tests?)\b|^\W*(fail|tests:) \d+/i;
 
-/** The output's lines as a terminal would leave them, with paths relative to `root`. */
-export function linesOf(output: string, root: string): string[] {
-  return stripVTControlCharacters(output)
-    .replace(mentionsOf(root), (_, slash) => (slash ? '' : '.'))
+/** The text with its paths made relative to `roots`: a copy's commands may see it under the original's path. */
+export function withoutRoots(text: string, roots: string[]): string {
+  return roots.reduce((rest, root) => rest.replace(mentionsOf(root), (_, slash) => (slash ? '' : '.')), text);
+}
+
+/** The output's lines as a terminal would leave them, with paths relative to `roots`. */
+export function linesOf(output: string, ...roots: string[]): string[] {
+  return withoutRoots(stripVTControlCharacters(output), roots)
     .split(/\r*\n/)
     .map((line) => line.slice(line.lastIndexOf('\r') + 1))
     .map((line) => (line.length > LINE_CHARS ? `${line.slice(0, LINE_CHARS)}…` : line))
@@ -51,25 +53,15 @@ export function fingerprint(line: string): string {
     .trim();
 }
 
-/**
- * What `now` reports and `before` did not, each problem with the lines that explain it. Both runs failed. Empty
- * means that nothing is new.
- */
-export function introduced(now: string[], before: string[]): string[] {
-  const telling = now.some(isProblem) ? isProblem : (line: string): boolean => !GOOD.test(line) && !TOTAL.test(line);
-  const surplus = new Map<string, number>();
-  const count = (lines: string[], by: number): void => {
-    for (const key of lines.filter(telling).map(fingerprint)) surplus.set(key, (surplus.get(key) ?? 0) + by);
-  };
-  count(now, 1);
-  count(before, -1);
-  let fresh = false;
-  return now.filter((line, index) => {
-    // A heading belongs with the problem below it, and any other line with the problem above.
-    const own = HEADING.test(line) ? now.slice(index, index + HEADING_REACH).find(telling) : line;
-    if (own !== undefined && telling(own)) fresh = (surplus.get(fingerprint(own)) ?? 0) > 0;
-    return fresh;
-  });
+export function isTotal(line: string): boolean {
+  return TOTAL.test(line) && !PLACE.test(line);
+}
+
+/** The lines that tell most of why a run failed. */
+export function tellingLines(lines: string[]): string[] {
+  return lines.some(isProblem)
+    ? lines.filter(isProblem)
+    : lines.filter((line) => !GOOD.test(line) && !TOTAL.test(line));
 }
 
 /** At most `limit` lines. The first problem and the closing totals are the last to go. */

@@ -1,15 +1,39 @@
 /** Which runs of the sensors are due, and the record of each. */
 
+import { posix } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { type CheckLevel, type CheckRun, type Sensor, SensorRole, SYNTAX } from '../protocol/checks.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import { allFiles, globFilter } from '../workspace/listing.ts';
-import { cut, introduced } from './output.ts';
-import { type Reading, shownCommand, takesFiles, takesOneFile } from './run.ts';
+import type { Blame } from './blame.ts';
+import { cut } from './output.ts';
+import { judgesEachFile, type Reading, shownCommand, takesFiles } from './run.ts';
 import { newSyntaxErrors } from './syntax.ts';
+import { isTestFile } from './weakening.ts';
 
 /** One run of a sensor that is due, with the files that it is given. */
 export type Probe = { sensor: Sensor; paths: string[] };
+
+const DOCUMENT = /\.(md|mdx|markdown|rst|adoc)$|(^|\/)(README|LICEN[CS]E|CHANGE(LOG|S)|NOTES?|AUTHORS)(\.txt)?$/i;
+const PROGRAM = /\.([cm]?[jt]sx?|vue|svelte|pyi?|go|rs|php|java|kt|[cf]s|rb|swift)$/;
+
+export function isDocument(path: string): boolean {
+  return DOCUMENT.test(path) && !isTestFile(path);
+}
+
+/** Whether a change to a file wakes the sensor. Tests that watch a language also watch the data that it may read. */
+export async function watchedBy(root: string, sensor: Sensor): Promise<(path: string) => boolean> {
+  const { files = [], role } = sensor;
+  const base = posix.join(sensor.dir ?? '.', '/').replace(/^\.\//, '');
+  const globs = await Promise.all(files.map(async (glob) => ({ glob, matches: await globFilter(root, { glob }) })));
+  const readsData = role === 'tests' && !takesFiles(sensor) && files.some((glob) => glob.startsWith('*.'));
+  return (path) => {
+    const inside = path.startsWith(base);
+    if (takesFiles(sensor) && !inside) return false;
+    if (inside && (files.length === 0 || (readsData && !PROGRAM.test(path) && !isDocument(path)))) return true;
+    return globs.some(({ glob, matches }) => (inside || glob.includes('/')) && matches(path));
+  };
+}
 
 /** The runs that a set of changed files calls for. A deleted file wakes a sensor but is never handed to it. */
 export async function probesFor(
@@ -20,11 +44,10 @@ export async function probesFor(
 ): Promise<Probe[]> {
   const probes: Probe[] = [];
   for (const sensor of sensors) {
-    const filters = await Promise.all((sensor.files ?? []).map((glob) => globFilter(root, { glob })));
-    const matches = (path: string): boolean => !filters.length || filters.some((filter) => filter(path));
-    const paths = present.filter(matches);
-    if (takesOneFile(sensor)) for (const path of paths) probes.push({ sensor, paths: [path] });
-    else if (paths.length || (!takesFiles(sensor) && deleted.some(matches))) probes.push({ sensor, paths });
+    const watches = await watchedBy(root, sensor);
+    const paths = present.filter(watches);
+    if (sensor.command.includes('{file}')) for (const path of paths) probes.push({ sensor, paths: [path] });
+    else if (paths.length || (!takesFiles(sensor) && deleted.some(watches))) probes.push({ sensor, paths });
   }
   return probes;
 }
@@ -49,41 +72,39 @@ export function judgesAt(levels: CheckLevel[], sensors: Sensor[]): Sensor[] {
 /** The runs that cover the whole folder, in as few processes as each command allows. */
 export async function everyProbe(root: string, sensors: Sensor[]): Promise<Probe[]> {
   const files = sensors.some(takesFiles) ? (await allFiles(root, {})).sort() : [];
-  const each = sensors.map(async (sensor): Promise<Probe[]> => {
-    if (!takesFiles(sensor)) return [{ sensor, paths: [] }];
-    const probes = await probesFor(root, [sensor], files);
-    const together = probes.length > 0 && !sensor.command.includes('{file}');
-    return together ? [{ sensor, paths: probes.flatMap(({ paths }) => paths) }] : probes;
-  });
+  const each = sensors.map((sensor) =>
+    takesFiles(sensor) ? probesFor(root, [sensor], files) : [{ sensor, paths: [] }],
+  );
   return (await Promise.all(each)).flat();
 }
 
-type CheckOptions = {
-  blobs: Blobs;
-  /** The most lines in a summary. */
-  lines: number;
-  /** The same run on the files as they were. It is asked for only after a failure. */
-  baseline?(): Promise<Reading | undefined>;
-};
+/** `lines` is the most that a summary may have. */
+type Room = { blobs: Blobs; lines: number };
 
-export async function runOf(probe: Probe, reading: Reading, options: CheckOptions): Promise<CheckRun> {
-  const { sensor, paths } = probe;
-  const run = (status: CheckRun['status'], lines: string[]): CheckRun => ({
+/** With no `blame`, any failure counts. */
+export function runOf({ sensor, paths }: Probe, reading: Reading, room: Room, blame?: Blame): CheckRun {
+  const { verdict, output, ms, hindrances = [] } = reading;
+  const lines = verdict === 'passed' ? [] : (blame?.lines ?? reading.lines);
+  const causes = verdict === 'failed' ? hindrances : [];
+  return {
     sensor: sensor.name,
     level: sensor.level,
     command: shownCommand(sensor, paths),
-    ...(takesOneFile(sensor) && paths.length === 1 && { path: paths[0] }),
-    status,
-    summary: cut(lines, options.lines),
-    ...(reading.output.trim() && { full: options.blobs.put(stripVTControlCharacters(reading.output)) }),
-    ms: reading.ms,
-  });
-  if (reading.verdict === 'passed') return run('passed', []);
-  if (reading.verdict === 'unable') return run('skipped', reading.lines);
-  const before = await options.baseline?.();
-  if (before?.verdict !== 'failed') return run('failed', reading.lines);
-  const fresh = introduced(reading.lines, before.lines);
-  return fresh.length ? run('failed', fresh) : run('inherited', reading.lines);
+    ...(judgesEachFile(sensor) && paths.length === 1 && { path: paths[0] }),
+    ...(verdict === 'unable' ? { status: 'skipped', unable: true } : { status: blame?.status ?? verdict }),
+    summary: [blame?.why, cut(lines, room.lines), ...causes].filter(Boolean).join('\n'),
+    ...(output.trim() && { full: room.blobs.put(stripVTControlCharacters(output)) }),
+    ms,
+  };
+}
+
+export function skippedRun(sensor: Sensor, summary: string): CheckRun {
+  const { name, level } = sensor;
+  return { sensor: name, level, command: shownCommand(sensor, []), status: 'skipped', summary, ms: 0 };
+}
+
+export function repeatedRun(sensor: Sensor, sameAs: string[]): CheckRun {
+  return { ...skippedRun(sensor, `It would repeat ${sameAs.join(' and ')}.`), sameAs };
 }
 
 /** Undefined where the file's language is unknown or the file is too long. */

@@ -1,29 +1,39 @@
 /** Runs a task's sensors and records what they say. What it keeps only saves work, and may be lost in a restart. */
 
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { noticeOnce, showOutput } from '../engine/recording.ts';
-import { hostsOpenIn } from '../engine/rules.ts';
+import { join, posix } from 'node:path';
+import { fillPrompt } from '../agent/prompts.ts';
+import { allowancesOf } from '../engine/access.ts';
+import { notice, noticeOnce, showOutput } from '../engine/recording.ts';
 import type { Observed } from '../engine/run.ts';
 import type { CheckRun, Sensor } from '../protocol/checks.ts';
-import type { FileVersion } from '../protocol/files.ts';
+import type { FileChange, FileVersion } from '../protocol/files.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Blobs } from '../protocol/storage.ts';
-import { netChanges } from '../workspace/journal.ts';
+import { netChanges, unifiedDiff } from '../workspace/journal.ts';
 import { copyPlace, type Place } from '../workspace/place.ts';
 import { decodeText } from '../workspace/text.ts';
+import { type Baseline, type Blame, blame, type Edited } from './blame.ts';
+import type { Failure } from './failures.ts';
+import { inputsOf, survey } from './inputs.ts';
+import { cut } from './output.ts';
 import { type Probe, runOf } from './probes.ts';
 import { recordOf, trySensorsFile } from './records.ts';
-import { type Reading, runSensor, type Site, takesFiles, takesOneFile } from './run.ts';
+import { runGuarded, runInCopy } from './rewrites.ts';
+import { judgesEachFile, type Reading, type Site, takesFiles } from './run.ts';
 
 const TEXT_LIMIT = 2 ** 21;
 
 export type TaskChecks = {
-  /** The state of the files in which each probe last found nothing new. */
-  settled: Map<string, string>;
   /** The project as it was before the task. One copy serves, since a file that changes later was copied before it did. */
-  baseline?: Place;
+  baseline?: Place | Problem;
   baselineReadings: Map<string, Reading>;
+  /** Edited files that wait for the last edit of their reply. */
+  unlinted: Set<string>;
+  /** The event of the last command that may have changed what a failing check finds. */
+  lastCommand: number | null;
+  /** What the model has heard of the checks at the end of a step, so that it does not hear it twice. */
+  told: Set<string>;
 };
 
 export type Checking = Observed & { checks: TaskChecks };
@@ -41,74 +51,151 @@ export function textAt(blobs: Blobs, version: FileVersion | null | undefined): s
   return (bytes && bytes.length <= TEXT_LIMIT ? decodeText(bytes)?.text : null) ?? null;
 }
 
-/** A probe's name, and the state of the files that it looks at. */
-function markOf({ chat }: Observed, { sensor, paths }: Probe): [string, string] {
-  const { changes } = chat.working.task;
-  const key = `${sensor.name}\0${sensor.command}`;
-  if (!takesOneFile(sensor)) return [key, String(changes.length)];
-  return [`${key}\0${paths[0]}`, changes.findLast(({ path }) => path === paths[0])?.after?.hash ?? ''];
+export function failureText({ chat }: Observed, { sensor, summary, status }: CheckRun): string {
+  const prompt = status === 'unknown' ? 'check-unknown' : 'check-found';
+  return fillPrompt(chat.working.setup.prompts, prompt, { sensor, summary, why: '' });
 }
 
-/** Whether the probe already found nothing new in the files as they are. */
-export function isSettled(run: Checking, probe: Probe): boolean {
-  const [key, state] = markOf(run, probe);
-  return run.checks.settled.get(key) === state;
+/** The task's latest verdicts on what the probe covers. */
+export function lastRuns({ chat }: Observed, { sensor, paths }: Probe): CheckRun[] {
+  const own = chat.working.task.checks.filter((run) => run.sensor === sensor.name && run.level === sensor.level);
+  return own.filter(({ path }) => (judgesEachFile(sensor) ? path && paths.includes(path) : !path));
 }
 
-export function settle(run: Checking, probe: Probe): void {
-  run.checks.settled.set(...markOf(run, probe));
+async function inputsNow(run: Checking, sensor: Sensor): ReturnType<typeof inputsOf> {
+  const marks = await survey(run, sensor.level !== 'edit');
+  return inputsOf(run.place.workspace.root, sensor, marks, run.checks.lastCommand);
 }
 
-export async function runProbe(run: Checking, probe: Probe): Promise<CheckRun> {
+/** The part of a probe that has no verdict on the files as they are; undefined if there is none. */
+export async function outdated(run: Checking, probe: Probe): Promise<Probe | undefined> {
+  const last = lastRuns(run, probe).filter(({ inputs }) => inputs);
+  if (last.length === 0) return probe;
+  const inputs = await inputsNow(run, probe.sensor);
+  const standing = last.filter((old) => old.inputs === inputs(old.status, old.path)).map(({ path }) => path);
+  if (!judgesEachFile(probe.sensor)) return standing.length > 0 ? undefined : probe;
+  const paths = probe.paths.filter((path) => !standing.includes(path));
+  return paths.length > 0 ? { ...probe, paths } : undefined;
+}
+
+/** Puts the verdicts on record. Gives what to tell the model of the files that the check rewrote. */
+export async function runProbe(run: Checking, probe: Probe): Promise<string[]> {
   const { chat, services, place, signal } = run;
-  const { folder } = place.grant;
-  const label = probe.sensor.name;
+  const { sensor, paths } = probe;
+  const { blobs } = place.workspace;
   const site: Site = {
     place,
-    trusts: (command) => !services.unattended && recordOf(services.store, folder).accepted.includes(command),
-    hosts: hostsOpenIn(folder, services.settings().rules),
+    trusts: (command) => recordOf(services.store, place.grant.folder).accepted.includes(command),
+    allowances: allowancesOf(run),
     signal,
   };
+  const edited = netChanges(blobs, chat.working.task.changes);
+  const own = new Map(
+    edited.flatMap(({ path, after }) =>
+      after && !after.link && (!judgesEachFile(sensor) || paths.includes(path)) ? [[path, after] as const] : [],
+    ),
+  );
 
-  async function baseline(): Promise<Reading | undefined> {
-    run.show({ doing: 'checking', label: `${label}, on the files as they were` });
-    try {
-      return await readBaseline(run, site, probe);
-    } catch (error) {
-      if (signal.aborted || !(error instanceof Problem)) throw error;
-      noticeOnce(run, `Old failures cannot be told from new ones, so all of them count. ${error.message}`);
-      return undefined;
-    }
-  }
+  // Taken first, so that a file which is saved during the run is checked again.
+  let inputs = await inputsNow(run, sensor);
+  const onOutput = showOutput(run, { doing: 'checking', label: sensor.name });
+  const terms = { own, home: services.store.home, dataFolder: services.dataFolder };
+  const { reading, changes, warning, ...rest } = await runGuarded({ ...site, onOutput }, probe, terms);
+  const uncovered = rest.uncovered.filter(({ path, why }) => run.isFirstTime(`uncovered ${path} ${why}`));
+  if (changes.length + uncovered.length > 0)
+    run.journal.append({ type: 'files.changed', by: 'check', changes, uncovered });
+  if (changes.length > 0) inputs = await inputsNow(run, sensor);
+  if (warning) notice(run, warning);
 
-  const onOutput = showOutput(run, { doing: 'checking', label });
-  const reading = await runSensor({ ...site, onOutput }, probe.sensor, probe.paths);
-  const checked = await runOf(probe, reading, {
-    blobs: place.workspace.blobs,
-    lines: chat.state.limits.checkLines,
-    baseline,
-  });
-  chat.append({ type: 'check.ran', run: checked });
-  return checked;
+  const room = { blobs, lines: chat.state.limits.checkLines };
+  const editOf = editsIn(blobs, netChanges(blobs, chat.working.task.changes), sensor);
+  const blamed = reading.verdict === 'failed' ? blame(reading, await baselineOf(run, site, probe), editOf) : undefined;
+  const runs = judgesEachFile(sensor)
+    ? paths.map((path) => {
+        const [part, share] = shareOf(path, paths, reading, blamed, editOf);
+        return runOf({ sensor, paths: [path] }, part, room, share);
+      })
+    : [runOf(probe, reading, room, blamed)];
+  chat.append(
+    ...runs.map((one) => ({ type: 'check.ran', run: { ...one, inputs: inputs(one.status, one.path) } }) as const),
+  );
+  return changes
+    .filter(({ path }) => own.has(path))
+    .map((change) => {
+      const diff = cut(unifiedDiff(blobs, change).split('\n').slice(2), room.lines);
+      return fillPrompt(chat.working.setup.prompts, 'check-formatted', { path: change.path, diff });
+    });
 }
 
-async function readBaseline(run: Checking, site: Site, { sensor, paths }: Probe): Promise<Reading | undefined> {
+/** One file's part in a run over many. What names none of them is held against each. */
+function shareOf(
+  path: string,
+  paths: string[],
+  reading: Reading,
+  blamed: Blame | undefined,
+  editOf: (path: string) => Edited | undefined,
+): [Reading, Blame | undefined] {
+  const part = { ...reading, ms: Math.round(reading.ms / paths.length) };
+  const fileOf = (one: Failure): string => (one.kind === 'diagnostic' && editOf(one.path)?.path) || '';
+  if (!blamed?.failures.length || !blamed.all.every((one) => paths.includes(fileOf(one)))) return [part, blamed];
+  const isOwn = (one: Failure): boolean => fileOf(one) === path;
+  const [counted, all] = [blamed.failures.filter(isOwn), blamed.all.filter(isOwn)];
+  if (all.length === 0) return [{ ...part, verdict: 'passed' }, undefined];
+  const share: Blame =
+    counted.length > 0 ? { ...blamed, failures: counted } : { ...blamed, status: 'inherited', failures: all };
+  return [part, { ...share, lines: share.failures.flatMap(({ lines }) => lines) }];
+}
+
+/** Finds a changed file by a path that a tool printed: from the top, from the sensor's folder or from a package's. */
+function editsIn(blobs: Blobs, changes: FileChange[], { dir = '.' }: Sensor): (path: string) => Edited | undefined {
+  const known = new Map<FileChange, Edited>();
+  const sourceOf = (change: FileChange): FileChange =>
+    (!change.before && changes.find(({ before, after }) => !after && before?.hash === change.after?.hash)) || change;
+  const present = changes.filter(({ after }) => after);
+  return (printed) => {
+    const isNamed = (exactly: boolean) => (change: FileChange) =>
+      [change.path, sourceOf(change).path].some((path) =>
+        exactly ? path === posix.join(dir, printed) || path === printed : path.endsWith(`/${printed}`),
+      );
+    const change = present.find(isNamed(true)) ?? present.find(isNamed(false));
+    if (!change) return undefined;
+    const { path: from, before } = sourceOf(change);
+    const edited = known.get(change) ?? {
+      path: change.path,
+      from,
+      before: before && (textAt(blobs, before) ?? ''),
+      after: textAt(blobs, change.after) ?? '',
+    };
+    known.set(change, edited);
+    return edited;
+  };
+}
+
+async function baselineOf(run: Checking, site: Site, { sensor, paths }: Probe): Promise<Baseline> {
   const { chat, checks, place, signal } = run;
   const { store, dataFolder } = run.services;
   const { changes, request } = chat.working.task;
   const undone = netChanges(store.blobs, changes);
-  const created = new Set(undone.filter(({ before }) => !before).map(({ path }) => path));
-  const old = takesFiles(sensor) ? paths.filter((path) => !created.has(path)) : [];
-  if (takesFiles(sensor) && !old.length) return undefined;
-  const key = JSON.stringify([sensor.command, old]);
-  const known = checks.baselineReadings.get(key);
-  if (known) return known;
+  const editOf = editsIn(store.blobs, undone, { ...sensor, dir: '.' });
+  const oldName = (path: string): string[] => (editOf(path)?.before === null ? [] : [editOf(path)?.from ?? path]);
+  const old = takesFiles(sensor) ? paths.flatMap(oldName) : [];
+  if (takesFiles(sensor) && !old.length)
+    return { reading: { verdict: 'passed', lines: [], output: '', ms: 0 }, faithful: true };
 
+  run.show({ doing: 'checking', label: `${sensor.name}, on the files as they were` });
   const options = { home: store.home, dataFolder, signal, temporary: true };
-  checks.baseline ??= await copyPlace(place, `before-${chat.id}-${request.id}`, () => ({ undone }), options);
-  const { root } = checks.baseline.workspace;
-  const present = old.filter((path) => existsSync(join(root, path)));
-  const reading = await runSensor({ ...site, place: checks.baseline }, sensor, present);
-  checks.baselineReadings.set(key, reading);
-  return reading;
+  checks.baseline ??= await copyPlace(place, `before-${chat.id}-${request.id}`, () => ({ undone }), options).catch(
+    (error: unknown) => {
+      if (signal.aborted || !(error instanceof Problem)) throw error;
+      return error;
+    },
+  );
+  const copy = checks.baseline;
+  if (copy instanceof Problem) return { missing: copy.message };
+  const key = JSON.stringify([sensor.command, sensor.dir, old]);
+  const present = old.filter((path) => existsSync(join(copy.workspace.root, path)));
+  const reading =
+    checks.baselineReadings.get(key) ?? (await runInCopy({ ...site, place: copy }, { sensor, paths: present }));
+  if (reading.verdict !== 'unable') checks.baselineReadings.set(key, reading);
+  return { reading, faithful: await copy.faithful() };
 }

@@ -4,13 +4,22 @@ import { z } from 'zod';
 export const CheckLevel = z.enum(['edit', 'step', 'commit', 'task', 'health']);
 export type CheckLevel = z.infer<typeof CheckLevel>;
 
-/** One run of one sensor. `inherited` means that it fails only as it did before the task. */
+/**
+ * One run of one sensor. `inherited` means that it fails only as it did before the task, and `unknown` that it fails
+ * and Junior cannot tell whether the task is the cause.
+ */
 export const CheckRun = z.object({
   sensor: z.string(),
   level: CheckLevel,
   command: z.string().optional(),
   path: z.string().optional(),
-  status: z.enum(['passed', 'failed', 'inherited', 'skipped']),
+  status: z.enum(['passed', 'failed', 'inherited', 'unknown', 'skipped']),
+  /** It was skipped because it could not run here. */
+  unable: z.literal(true).optional(),
+  /** It was skipped because these checks did its work. */
+  sameAs: z.array(z.string()).optional(),
+  /** A hash of what the verdict rests on. While that stays the same, the check is not run again. */
+  inputs: z.string().optional(),
   /** What matters of the output. */
   summary: z.string(),
   /** The blob that holds all of it. */
@@ -45,6 +54,12 @@ export const Sensor = z.strictObject({
     .min(1)
     .max(4_000)
     .regex(/^[^\0]*$/, 'A command cannot hold a NUL character'),
+  /** The folder of a package: the command runs there. */
+  dir: z
+    .string()
+    .max(500)
+    .regex(/^(?![/\\]|\w:|(.*[/\\])?\.\.([/\\]|$))[^\0]+$/, 'Give a folder inside the project, such as packages/api')
+    .optional(),
   role: SensorRole.optional(),
   /** Globs. The sensor runs only when a file that matches has changed, and is given only those. */
   files: z.array(z.string().min(1).max(500)).optional(),
@@ -56,11 +71,12 @@ export type Sensor = z.infer<typeof Sensor>;
 
 export const SENSORS_PATH = '.junior/sensors.json';
 export const REVIEW_RULES = 3;
+export const MOST_SENSORS = 100;
 
 export const SensorsFile = z.strictObject({
   sensors: z
     .array(Sensor)
-    .max(100)
+    .max(MOST_SENSORS)
     .superRefine((sensors, context) => {
       sensors.forEach(({ name, level }, index) => {
         const refuse = (field: string, message: string): void =>

@@ -8,8 +8,27 @@ export const CHECK_STATUSES: Record<CheckRun['status'], string> = {
   passed: 'passed',
   failed: 'failed',
   inherited: 'failed before the task',
+  unknown: 'fails, cause unknown',
   skipped: 'skipped',
 };
+
+export function statusOf({ status, unable }: Pick<CheckRun, 'status' | 'unable'>): string {
+  return unable ? 'could not run' : CHECK_STATUSES[status];
+}
+
+export function checkLine(run: CheckRun): string {
+  const { sensor, path, status, summary } = run;
+  if (status === 'skipped') return `${sensor}: ${statusOf(run)}. ${summary.replaceAll('\n', ' ')}`;
+  return `${sensor}${path ? ` on ${path}` : ''}: ${statusOf(run)}`;
+}
+
+/** A finished task's checks, for a terminal. Of those that follow each edit, only what went wrong is worth a line. */
+export function resultLines(checks: CheckRun[]): string[] {
+  const shown = checks.filter(
+    ({ level, status, unable }) => level !== 'edit' || unable || status === 'failed' || status === 'unknown',
+  );
+  return [...new Set(shown.map(checkLine))];
+}
 
 /** `events` must hold all of the latest task. */
 export function checksOf(events: ChatEvent[]): ChecksView {

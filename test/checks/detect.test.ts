@@ -32,7 +32,7 @@ test.each([
   ],
   [
     { 'pyproject.toml': '[dependency-groups]\ndev = ["ruff", "pytest", "mypy"]\n' },
-    ['edit ruff format', 'edit ruff check', 'step mypy', 'step pytest'],
+    ['edit ruff check', 'step mypy', 'step pytest'],
   ],
   [
     { 'go.mod': 'module a\n' },

@@ -1,32 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { cut, introduced, linesOf } from '../../src/checks/output.ts';
-
-test('a problem that moved, or took longer, is the same problem', () => {
-  const before = linesOf(
-    "/copy/a.ts(3,1): error TS2304: Cannot find name 'x'.\n × adds 12ms\nTests 1 failed (1)",
-    '/copy',
-  );
-  const now = linesOf(
-    "\x1b[31m/real/a.ts(40,9)\x1b[0m: error TS2304: Cannot find name 'x'.\r\n × adds 1.2s\r\n ✓ handles an error\r\nTests 1 failed | 1 passed (2)",
-    '/real',
-  );
-  expect(introduced(now, before)).toEqual([]);
-});
-
-test('only a new problem is kept, with the lines that explain it', () => {
-  const old = ['a.py:1:8: F401 `os` imported but unused', '  remove os'];
-  const fresh = ['a.py:2:8: F401 `sys` imported but unused', '  remove sys'];
-  expect(introduced([...fresh, ...old], old)).toEqual(fresh);
-});
-
-test('one more of the same problem is new', () => {
-  expect(introduced(['a.js:1:1 no-var', 'a.js:9:1 no-var'], ['a.js:1:1 no-var'])).not.toEqual([]);
-});
-
-test('output with no recognised problem is compared whole', () => {
-  expect(introduced(['TODO left in a', 'TODO left in b'], ['TODO left in a'])).toEqual(['TODO left in b']);
-});
+import { cut, linesOf } from '../../src/checks/output.ts';
 
 test('long output keeps the first problem and the totals', () => {
   const noise = Array.from({ length: 200 }, (_, index) => `step ${index}`);
@@ -34,12 +8,11 @@ test('long output keeps the first problem and the totals', () => {
   expect([lines.length, lines[0], lines.at(-1)]).toEqual([40, 'a.ts:1:1 error: first', '1 failed']);
 });
 
-test('any output is nothing new against itself, and is cut to the limit', async () => {
+test('any output is cut to the limit', async () => {
   const line = fc.oneof(fc.string(), fc.constantFrom('a.ts:1:2 error', '✓ ok', '3 failed'));
   await fc.assert(
     fc.property(fc.array(line, { maxLength: 80, size: 'max' }), fc.integer({ min: 1, max: 50 }), (printed, limit) => {
       const lines = linesOf(printed.join('\n'), '/root');
-      expect(introduced(lines, lines)).toEqual([]);
       expect(cut(lines, limit).split('\n').length).toBeLessThanOrEqual(limit);
     }),
     { seed: 7 },

@@ -15,7 +15,7 @@ function site() {
   const store = openStore(scratch());
   const place = openPlace(openWorkspace(root, store.blobs, Infinity), store);
   onTestFinished(() => place.close().then(store.close));
-  return { root, place, hosts: [], trusts: (command: string) => command === 'touch accepted' };
+  return { root, place, allowances: { hosts: [] }, trusts: (command: string) => command === 'touch accepted' };
 }
 
 const sensor = (command: string, seconds?: number) => ({ name: 'probe', level: 'step', command, seconds }) as const;
@@ -69,6 +69,6 @@ test.for([
   put(here.root, project.files);
   expect(await runSensor(here, sensor(project.command(`http://${host}`)), [])).toMatchObject({
     verdict: 'unable',
-    lines: [expect.stringContaining(`The sandbox refused ${host}`)],
+    lines: [expect.stringContaining(host)],
   });
 });

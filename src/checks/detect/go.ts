@@ -1,12 +1,13 @@
-import { type Detected, type Project, COMPILING_SECONDS as seconds } from './project.ts';
+import { type Detected, invocationsIn, type Project, COMPILING_SECONDS as seconds } from './project.ts';
 
 const files = ['*.go'];
 
 export function detectGo(project: Project): Detected {
   if (!project.has(/^go\.mod$/)) return { sensors: [] };
+  const formatter = /\b(gofumpt|goimports) -/.exec(invocationsIn(project))?.[1] ?? 'gofmt';
   return {
     sensors: [
-      { name: 'gofmt', level: 'edit', role: 'format', files, command: 'gofmt -w {file}' },
+      { name: formatter, level: 'edit', role: 'format', files, command: `${formatter} -w {file}` },
       { name: 'go vet', level: 'step', role: 'types', files, command: 'go vet ./...', seconds },
       { name: 'go test -short', level: 'step', role: 'tests', files, command: 'go test -short ./...', seconds },
       project.has(/^\.golangci\./) && {

@@ -1,15 +1,41 @@
-import type { Sensor } from '../../protocol/checks.ts';
+import { MOST_SENSORS, type Sensor } from '../../protocol/checks.ts';
 import type { AnalyserOffer } from '../../protocol/harness.ts';
 import { jsonFault, requireJson } from '../../workspace/json-fault.ts';
+import { includes } from '../overlap.ts';
+import { programsOf } from '../programs.ts';
+import { detectDotnet, detectJvm } from './compiled.ts';
 import { detectGo } from './go.ts';
 import { detectJavaScript } from './javascript.ts';
+import { foldersUnder, packagesIn } from './packages.ts';
 import { detectPhp } from './php.ts';
 import { detectPipelines } from './pipelines.ts';
-import { openProject } from './project.ts';
+import { type Detected, openProject, type Project } from './project.ts';
 import { detectPython } from './python.ts';
 import { detectRust } from './rust.ts';
+import { detectTargets } from './targets.ts';
 
-const MOST = 40;
+type Detector = {
+  detect(project: Project): Detected;
+  /** Whether a check of an outer folder also does a package's check of the same role. By default it does. */
+  reaches?(root: string, outer: Sensor, inner: Sensor): boolean;
+};
+
+const DETECTORS: Detector[] = [
+  { detect: detectJavaScript, reaches: reachesMember },
+  { detect: detectPython },
+  // `./...` ends at the edge of a module.
+  { detect: detectGo, reaches: (_, outer) => outer.level === 'edit' },
+  { detect: detectRust },
+  { detect: detectPhp, reaches: (_, outer) => outer.level === 'edit' },
+  { detect: detectJvm },
+  { detect: detectDotnet },
+];
+const EVERY_PACKAGE =
+  /^(turbo|nx|lerna) |^(npm|pnpm|yarn|bun) .*(--workspaces|-ws|(?<= )-r|--recursive|--filter|workspaces)\b/;
+/** The settings and the lock file at the top of a workspace. */
+const SHARED = ['./*.{json,yaml,lock}'];
+/** These search all folders below their own. */
+const SEARCHES = /^(vitest|jest|eslint|biome)$/;
 
 const JSON_MANIFESTS = ['package.json', 'composer.json'];
 
@@ -19,22 +45,82 @@ type Detection = { sensors: Sensor[]; offers: AnalyserOffer[]; problems: string[
 /** The checks that a project's own files say it uses. It only reads: nothing is run and nothing is written. */
 export async function detect(root: string): Promise<Detection> {
   const project = openProject(root);
-  const found = [detectJavaScript, detectPython, detectGo, detectRust, detectPhp].map((detector) => detector(project));
+  const packages = await packagesIn(project);
+  const found = DETECTORS.map((detector) => ({ detector, ...detector.detect(project) }));
+  const declared = found.flatMap(({ detector, sensors }) =>
+    withPackages(
+      root,
+      detector,
+      sensors.filter((sensor) => sensor !== false),
+      packages,
+    ),
+  );
   const pipelines = await detectPipelines(project);
-  const all = [...found.flatMap(({ sensors }) => sensors.filter((sensor) => sensor !== false)), ...pipelines.sensors];
-  const sensors = all.filter((sensor, index) => all.findIndex((other) => isSame(sensor, other)) === index);
-  const broken = JSON_MANIFESTS.flatMap((path) => {
-    const fault = jsonFault(project.text(path) || '{}');
-    return fault
-      ? `${path} is not valid JSON, so no checks were taken from it: ${fault.what} at line ${fault.line}.`
-      : [];
-  });
+  const all = [...declared, ...detectTargets(project, declared)];
+  // A pipeline's line that a check above already includes would add nothing.
+  for (const line of pipelines.sensors) {
+    // tox and nox would run pytest again, in environments that they must first download.
+    const wrapsPytest = /\b[tn]ox\b/.test(line.command) && all.some(({ name }) => name === 'pytest');
+    if (!wrapsPytest && !all.some((sensor) => sensor.level !== 'health' && includes(root, sensor, line))) all.push(line);
+  }
+  const sensors = all.filter((sensor, index) => all.findIndex(({ name }) => name === sensor.name) === index);
+
+  const broken = [project, ...packages].flatMap(({ dir, text }) =>
+    JSON_MANIFESTS.flatMap((name) => {
+      const fault = jsonFault(text(name) || '{}');
+      const path = dir === '.' ? name : `${dir}/${name}`;
+      return fault
+        ? `${path} is not valid JSON, so no checks were taken from it: ${fault.what} at line ${fault.line}.`
+        : [];
+    }),
+  );
+  const tooMany = `Only the first ${MOST_SENSORS} of ${sensors.length} checks fit. Add one that runs every package's.`;
   return {
-    sensors: sensors.slice(0, MOST),
+    sensors: sensors.slice(0, MOST_SENSORS),
     offers: found.flatMap(({ offer }) => offer || []),
-    problems: [...broken, ...pipelines.problems],
+    problems: [...broken, ...pipelines.problems, ...(sensors.length > MOST_SENSORS ? [tooMany] : [])],
   };
 }
+
+/** One ecosystem's checks at the top, and those of its packages that no outer check does already. */
+function withPackages(
+  root: string,
+  { detect, reaches = () => true }: Detector,
+  top: Sensor[],
+  packages: Project[],
+): Sensor[] {
+  const sensors = [...top];
+  for (const member of packages) {
+    const { dir } = member;
+    const outer = sensors.filter((sensor) => sensor.dir === undefined || dir.startsWith(`${sensor.dir}/`));
+    for (const own of detect(member).sensors) {
+      if (!own || own.level === 'health') continue;
+      const name = `${own.name} (${dir.slice(-(77 - own.name.length))})`;
+      const sensor: Sensor = { ...own, name, dir };
+      if (outer.some((other) => other.role === own.role && reaches(root, other, sensor))) continue;
+      const folders =
+        detect === detectJavaScript && !/\{files?\}/.test(own.command) ? foldersUnder(member, packages) : [];
+      sensors.push(
+        folders.length > 0
+          ? { ...sensor, files: [...folders.map((folder) => `${literal(folder)}/**`), ...SHARED] }
+          : sensor,
+      );
+    }
+  }
+  return sensors;
+}
+
+function reachesMember(root: string, outer: Sensor, inner: Sensor): boolean {
+  const [above = [], own = []] = [outer, inner].map((sensor) => programsOf(root, sensor));
+  if (above.some(({ name, args }) => EVERY_PACKAGE.test([name, ...args].join(' ')))) return true;
+  const buildsAll = above.some(({ name, args }) => name === 'tsc' && args.some((arg) => /^(-b|--build)$/.test(arg)));
+  const isDone = ({ name }: { name: string }): boolean =>
+    (name === 'tsc' && buildsAll) ||
+    ((SEARCHES.test(name) || outer.level === 'edit') && above.some((program) => program.name === name));
+  return own.every(isDone);
+}
+
+const literal = (folder: string): string => folder.replace(/[*?()[\]{}!]/g, '\\$&');
 
 /** For a command that was asked for the checks: a manifest that cannot be read must not pass as one that has none. */
 export async function detectOrRefuse(root: string, onNotice?: (text: string) => void): Promise<Sensor[]> {
@@ -45,7 +131,6 @@ export async function detectOrRefuse(root: string, onNotice?: (text: string) => 
   return sensors;
 }
 
-export function isSame(one: Sensor, other: Sensor): boolean {
-  const plain = ({ command }: Sensor): string => command.replace(/^(npm|pnpm|yarn) run /, '$1 ');
-  return one.name === other.name || plain(one) === plain(other);
+export function isSame(root: string, one: Sensor, other: Sensor): boolean {
+  return one.name === other.name || (includes(root, one, other) && includes(root, other, one));
 }

@@ -1,6 +1,7 @@
+import { parse } from 'jsonc-parser';
 import type { Sensor } from '../../protocol/checks.ts';
 import { fieldsOf } from '../../protocol/tools.ts';
-import { analyserOffer, type Detected, manifestOf, type Project } from './project.ts';
+import { analyserOffer, type Detected, invocationsIn, manifestOf, type Project } from './project.ts';
 
 const CODE = ['*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}'];
 const CODE_AND_DATA = [...CODE, '*.{json,jsonc,css}'];
@@ -11,7 +12,14 @@ export function detectJavaScript(project: Project): Detected {
   const packages = { ...fieldsOf(manifest.dependencies), ...fieldsOf(manifest.devDependencies) };
   const scripts = fieldsOf(manifest.scripts);
   const uses = (name: string): boolean => name in packages;
-  const runner = ['pnpm', 'yarn', 'bun'].find((name) => project.has(RegExp(`^${name}[.-]lock`))) ?? 'npm';
+  const runner =
+    ['pnpm', 'yarn', 'bun'].find((name) =>
+      [project, project.top].some(
+        (folder) =>
+          folder?.has(RegExp(`^${name}[.-](lock|workspace)`)) ||
+          (folder && String(manifestOf(folder, 'package.json').packageManager).startsWith(name)),
+      ),
+    ) ?? 'npm';
   const script = (...names: string[]): string | undefined => {
     const name = names.find((name) => typeof scripts[name] === 'string' && !/no test specified/.test(scripts[name]));
     return name && (name === 'test' && runner !== 'bun' ? `${runner} test` : `${runner} run ${name}`);
@@ -20,6 +28,20 @@ export function detectJavaScript(project: Project): Detected {
     command ? { ...base, command } : false;
 
   const biome = uses('@biomejs/biome') && '--no-errors-on-unmatched --colors=off';
+  const invoked = invocationsIn(project);
+  const hasSettings = project.has(/^\.prettierrc|^prettier\.config\./) || 'prettier' in manifest;
+  // Prettier is also a library, and Biome is also used only to lint.
+  const prettier = uses('prettier') && (hasSettings || /\bprettier (-|\S*[.*/])/.test(invoked));
+  const biomeSettings = project.text('biome.json') || project.text('biome.jsonc');
+  const biomeFormatter = fieldsOf(parse(biomeSettings)).formatter;
+  const onlyLints = biomeFormatter
+    ? fieldsOf(biomeFormatter).enabled === false
+    : /\bbiome lint\b/.test(invoked) && !/\bbiome (format|check|ci)\b/.test(invoked);
+  const dprint = project.has(/^\.?dprint\.jsonc?$/);
+  const formatter =
+    (prettier && 'prettier --write --ignore-unknown {file}') ||
+    (dprint && 'dprint fmt --allow-no-files {file}') ||
+    (biome && !onlyLints && `biome format --write ${biome} {file}`);
   const tsconfig = project.text('tsconfig.json');
   const checksJs = /"checkJs"\s*:\s*true/.test(project.text('jsconfig.json'));
   const compiler = uses('vue-tsc') ? 'vue-tsc' : uses('typescript') && 'tsc';
@@ -36,12 +58,12 @@ export function detectJavaScript(project: Project): Detected {
     sensors: [
       sensor(
         {
-          name: biome && !uses('prettier') ? 'biome format' : 'prettier',
+          name: prettier ? 'prettier' : dprint ? 'dprint' : 'biome format',
           level: 'edit',
           role: 'format',
           files: CODE_AND_DATA,
         },
-        uses('prettier') ? 'prettier --write --ignore-unknown {file}' : biome && `biome format --write ${biome} {file}`,
+        formatter,
       ),
       sensor(
         { name: 'biome lint', level: 'edit', role: 'lint', files: CODE_AND_DATA },

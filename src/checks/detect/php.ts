@@ -10,11 +10,14 @@ export function detectPhp(project: Project): Detected {
   const uses = (tool: string): boolean =>
     packages.some((name) => name.endsWith(`/${tool}`)) || project.has(RegExp(`^\\.?${tool}\\.`));
   const phpstan = uses('phpstan') || uses('larastan');
-  const formatter = uses('pint') ? 'pint' : uses('php-cs-fixer') && 'php-cs-fixer fix --quiet --using-cache=no';
+  const formatter = uses('pint')
+    ? 'pint'
+    : uses('php-cs-fixer') &&
+      `php-cs-fixer fix --quiet --using-cache=no${project.has(/^\.php-cs-fixer/) ? ' --path-mode=intersection' : ''}`;
   const tests = ['pest', 'phpunit'].find(uses);
   return {
     sensors: [
-      formatter && sensor('php format', 'edit', 'format', `${formatter} {file}`),
+      formatter !== false && sensor('php format', 'edit', 'format', `${formatter} {file}`),
       sensor('php -l', 'edit', 'lint', 'php -l {file}'),
       phpstan && sensor('phpstan', 'step', 'types', 'phpstan analyse --no-progress --error-format=raw {files}'),
       uses('psalm') && sensor('psalm', 'step', 'types', 'psalm --output-format=emacs {files}'),

@@ -5,9 +5,9 @@ import type { Project } from './project.ts';
 
 /** A pipeline also installs, uploads and deploys. Only lines that plainly check something are taken from it. */
 const RUNNER =
-  /^(npm|npx|pnpm|yarn|bun|node|deno|make|just|cargo|go|python3?|uv|poetry|composer|php|(ba)?sh|tox|nox|pytest|ruff|mypy|tsc|eslint|biome|vitest|jest|golangci-lint|phpunit|phpstan|(\.\/|vendor\/bin\/|scripts\/)\S+)( |$)/;
+  /^(npm|npx|pnpm|yarn|bun|node|deno|make|just|cargo|go|mvn|gradle|dotnet|python3?|uv|poetry|composer|php|(ba)?sh|tox|nox|pytest|ruff|mypy|tsc|eslint|biome|vitest|jest|golangci-lint|phpunit|phpstan|(\.\/|vendor\/bin\/|scripts\/)\S+)( |$)/;
 const NOT_A_CHECK =
-  /\b(install|add|sync|publish|deploy|release|upload|push|docker|curl|wget|sudo|watch)\b|^npm (ci|i)\b|--(fix|write)\b|--with |[$`<>]/;
+  /\b(install|add|require|update|sync|publish|deploy|release|upload|push|docker|curl|wget|sudo|watch)\b|^npm (ci|i)\b|--(fix|write)\b|--with |skipTests|test\.skip|[$`<>]/;
 const ROLES: [SensorRole, RegExp][] = [
   ['e2e', /e2e|playwright|cypress|integration/],
   ['tests', /test|jest|phpunit|\b[tn]ox\b/],
@@ -33,7 +33,10 @@ export async function detectPipelines(project: Project): Promise<{ sensors: Sens
     { text: prePushScript(project) },
   ];
   const problems = [...workflows, gitlab, lefthook].flatMap(({ problem }) => problem ?? []);
-  return { sensors: scripts.flatMap(checksIn), problems };
+  // CI installs some tools for itself.
+  const isHere = ({ command }: Sensor): boolean =>
+    !command.startsWith('vendor/bin/') || !project.exists('vendor') || project.exists(command.replace(/ .*/, ''));
+  return { sensors: scripts.flatMap(checksIn).filter(isHere), problems };
 }
 
 /** Only one that lies in the project is read. */
@@ -59,7 +62,7 @@ function workflowScripts(workflows: Record<string, unknown>[]): Script[] {
 }
 
 /** As lenient as GitLab, which takes a repeated key, and a header in a document of its own. */
-async function readYaml(project: Project, path: string): Promise<Yaml> {
+export async function readYaml(project: Project, path: string): Promise<Yaml> {
   const text = project.text(path);
   if (!text) return { fields: {} };
   const { parseAllDocuments } = await import('yaml');

@@ -7,6 +7,11 @@ import { namesIn, projectText } from '../../workspace/project-file.ts';
 
 /** A folder as detection sees it. What cannot be read counts as absent: detection only ever proposes. */
 export type Project = {
+  root: string;
+  /** The folder's path from `root`. All other paths start from the folder. */
+  dir: string;
+  /** The top of the whole, for a package below it. */
+  top?: Project;
   /** Whether a name at the top of the folder matches. */
   has(name: RegExp): boolean;
   exists(path: string): boolean;
@@ -23,14 +28,34 @@ export type Detected = { sensors: (Sensor | false)[]; offer?: AnalyserOffer | fa
  */
 export const COMPILING_SECONDS = 1_200;
 
-export function openProject(root: string): Project {
-  const top = namesIn(root);
+const TASK_FILES =
+  /^(GNUmakefile|[Mm]akefile|\.?[Jj]ustfile|tox\.ini|noxfile\.py|Taskfile\.ya?ml|pyproject\.toml|\.pre-commit-config\.yaml|lefthook\.ya?ml|\.gitlab-ci\.yml|\.?lint-?staged.*)$/;
+
+export function openProject(root: string, dir: string = '.', top?: Project): Project {
+  const folder = join(root, dir);
+  const names = namesIn(folder);
   return {
-    has: (name) => top.some((entry) => name.test(entry)),
-    exists: (path) => existsSync(join(root, path)),
-    list: (folder) => namesIn(join(root, folder)),
-    text: (path) => projectText(root, path) ?? '',
+    root,
+    dir,
+    top,
+    has: (name) => names.some((entry) => name.test(entry)),
+    exists: (path) => existsSync(join(folder, path)),
+    list: (path) => namesIn(join(folder, path)),
+    text: (path) => projectText(root, join(dir, path)) ?? '',
   };
+}
+
+/** The text of all that starts the project's tools: scripts, targets, hooks and CI. It shows which are really in use. */
+export function invocationsIn(project: Project): string {
+  const within = (folder: string): string[] => project.list(folder).map((name) => `${folder}/${name}`);
+  const files = [
+    ...project.list('.').filter((name) => TASK_FILES.test(name)),
+    ...['.github/workflows', '.husky'].flatMap(within),
+    ...within('scripts').filter((path) => /format|fmt|lint|check/.test(path)),
+  ];
+  const { scripts, 'lint-staged': staged } = manifestOf(project, 'package.json');
+  const texts = [...files.map(project.text), JSON.stringify([scripts, staged], null, 1)];
+  return [...texts, project.top ? invocationsIn(project.top) : ''].join('\n').replace(/(^|[ \t])#.*/gm, '');
 }
 
 export function manifestOf(project: Project, path: string): Record<string, unknown> {

@@ -31,15 +31,15 @@ async function accept({ store }: App, { dir, json }: Flags): Promise<void> {
   printNote(`Tasks in this folder run these checks. To change them, edit ${SENSORS_PATH}.`);
 }
 
-async function check({ store }: App, { level, dir, json }: Flags): Promise<void> {
+async function check({ engine }: App, { level, dir, json }: Flags): Promise<void> {
   const root = realFolder(dir);
   const signal = interruptSignal('The checks were stopped.');
   const levels: CheckLevel[] = level ? [level] : ['edit', 'step', 'task'];
   let ran = 0;
-  for await (const run of checkFolder(store, root, { levels, signal, onNotice: printNote })) {
+  for await (const run of checkFolder(engine.services, root, { levels, signal, onNotice: printNote })) {
     ran++;
     printAs({ json }, { ...run, full: undefined }, report(run));
-    if (run.status !== 'passed') process.exitCode = EXIT.failed;
+    if (run.status !== 'passed' && !run.sameAs) process.exitCode = EXIT.failed;
   }
   const where = level === 'commit' ? "This level runs git's pre-commit hook." : `Add some in ${SENSORS_PATH}.`;
   if (ran === 0) printNote(`There are no ${level ? `${level} ` : ''}checks in ${root}. ${where}`);

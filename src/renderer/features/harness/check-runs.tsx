@@ -1,24 +1,31 @@
-import { Check, type LucideIcon, Minus, X } from 'lucide-react';
+import { Check, CircleHelp, type LucideIcon, Minus, X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { CheckRun } from '../../../protocol/checks.ts';
-import { CHECK_STATUSES } from '../../../view/checks.ts';
+import { checkLine, statusOf } from '../../../view/checks.ts';
 import { Badge, BlobLog, Disclosure, formatDuration, Log, type Tone } from '../../kit/index.ts';
+
+type Status = Pick<CheckRun, 'status' | 'unable'>;
 
 const STATUSES: Record<CheckRun['status'], { tone: Tone; icon: LucideIcon }> = {
   passed: { tone: 'good', icon: Check },
   failed: { tone: 'bad', icon: X },
   inherited: { tone: 'warn', icon: Minus },
+  unknown: { tone: 'warn', icon: CircleHelp },
   skipped: { tone: 'neutral', icon: Minus },
 };
 
-export function StatusBadge({ status }: Pick<CheckRun, 'status'>): ReactNode {
-  return <Badge tone={STATUSES[status].tone}>{CHECK_STATUSES[status]}</Badge>;
+const lookOf = ({ status, unable }: Status): { tone: Tone; icon: LucideIcon } =>
+  STATUSES[unable ? 'inherited' : status];
+const fails = ({ status }: Status): boolean => status === 'failed' || status === 'unknown';
+
+export function StatusBadge(run: Status): ReactNode {
+  return <Badge tone={lookOf(run).tone}>{statusOf(run)}</Badge>;
 }
 
 export function RunOutput({ run }: { run: CheckRun }): ReactNode {
   return (
     <>
-      {run.status === 'failed' && <Log label={`What ${run.sensor} found`} text={run.summary} />}
+      {fails(run) && <Log label={`What ${run.sensor} found`} text={run.summary} />}
       {run.status === 'skipped' && <p className="small muted breakable">{run.summary}</p>}
       <FullOutput hash={run.full} command={run.command} />
     </>
@@ -33,17 +40,17 @@ export function RunRow({ run }: { run: CheckRun }): ReactNode {
           {run.sensor} <span className="mono muted">{run.path}</span>
         </span>
         {run.status !== 'skipped' && <span className="small muted unbroken">{formatDuration(run.ms)}</span>}
-        <StatusBadge status={run.status} />
+        <StatusBadge {...run} />
       </div>
       <RunOutput run={run} />
     </li>
   );
 }
 
-/** A badge for each check and outcome, and the output of the runs that failed. */
+/** A badge for each check and outcome, why any could not run, and the output of the runs that failed. */
 export function CheckRuns({ runs, open = true }: { runs: CheckRun[]; open?: boolean }): ReactNode {
   if (runs.length === 0) return null;
-  const badges = new Map(runs.map(({ sensor, status }) => [`${sensor} ${CHECK_STATUSES[status]}`, STATUSES[status]]));
+  const badges = new Map(runs.map((run) => [`${run.sensor} ${statusOf(run)}`, lookOf(run)]));
   return (
     <div className="stack tight">
       <div className="row wrap">
@@ -53,8 +60,13 @@ export function CheckRuns({ runs, open = true }: { runs: CheckRun[]; open?: bool
           </Badge>
         ))}
       </div>
+      {[...new Set(runs.filter(({ unable }) => unable).map(checkLine))].map((line) => (
+        <p key={line} className="small muted breakable">
+          {line}
+        </p>
+      ))}
       {[...runs.entries()]
-        .filter(([, run]) => run.status === 'failed')
+        .filter(([, run]) => fails(run))
         .map(([key, run]) => (
           <Disclosure key={key} defaultOpen={open} summary={`What ${run.sensor} found`}>
             <RunOutput run={run} />

@@ -196,6 +196,13 @@ function CheckDialog({ sensor, onSave, onClose }: Props): ReactNode {
         value={draft.command}
         onChange={(command) => set({ command })}
       />
+      <InputField
+        label="Folder"
+        hint="Where it runs, such as packages/api. Leave it empty for the top of the project."
+        className="mono"
+        value={draft.dir ?? ''}
+        onChange={(dir) => set({ dir: dir || undefined })}
+      />
       <Field label="When">
         <Select<CheckLevel> value={draft.level} options={LEVELS} onChange={(level) => set({ level })} />
       </Field>

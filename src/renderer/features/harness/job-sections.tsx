@@ -115,7 +115,7 @@ function HealthCard({ folder, check }: { folder: string; check: HarnessView['hea
         </div>
         <Suspense>{values.length > 1 && <Trend values={values} />}</Suspense>
         {last?.value !== undefined && <span className="unbroken">{values.slice(-2).join(' → ')}</span>}
-        {last && <StatusBadge status={last.run.status} />}
+        {last && <StatusBadge {...last.run} />}
         {task && (
           <Button small onClick={() => startTask(folder, task)}>
             Fix this

@@ -1,0 +1,166 @@
+/** Tells the failures that a task caused from those that were there before it. */
+import { diffArrays } from 'diff';
+import type { CheckRun } from '../protocol/checks.ts';
+import { type Diagnostic, type Failure, failuresIn } from './failures.ts';
+import { fingerprint, isProblem, tellingLines } from './output.ts';
+import type { Reading } from './run.ts';
+
+/** A file that the task changed. `from` is where it was before; a new file has no `before`. */
+export type Edited = { path: string; from: string; before: string | null; after: string };
+
+/** The same check on the files as they were. It is not `faithful` where it may have loaded today's code. */
+export type Baseline = { reading: Reading; faithful: boolean } | { missing: string };
+
+/** `failures` are those of `all` that the status is about, where they could be told apart. `why` explains `unknown`. */
+export type Blame = {
+  status: Extract<CheckRun['status'], 'failed' | 'inherited' | 'unknown'>;
+  lines: string[];
+  failures: Failure[];
+  all: Failure[];
+  why?: string;
+};
+
+/** The run ended before it had tried every test. */
+const STOPPED_EARLY =
+  /stopping after \d+ fail|Interrupted: \d+ error|\[(build|setup) failed\]|^panic: |could not compile|COMPILATION ERROR|\. SKIPPED$|did not finish in|RUN_FIRST_FAIL|^error: test failed, to rerun(?![\s\S]*^error: \d+ targets? failed)/m;
+const MAX_EDITS = 2_000;
+
+/** `editOf` takes a path as the tool printed it. */
+export function blame(now: Reading, baseline: Baseline, editOf: (path: string) => Edited | undefined): Blame {
+  const before = 'reading' in baseline ? baseline.reading : undefined;
+  // A report and a printed list spell the same test differently, so both sides are read in the same way.
+  const byReport = [now, before].every((side) => !side || side.report?.failures.length || !printsTests(side));
+  const present = failuresOf(now, byReport);
+  const verdict = (status: Blame['status'], failures: Failure[], why?: string): Blame => ({
+    status,
+    failures,
+    all: present,
+    lines: failures.length > 0 ? failures.flatMap(({ lines }) => lines) : now.lines,
+    why,
+  });
+  if (before?.verdict === 'passed') return verdict('failed', present);
+
+  if (before?.verdict !== 'failed') {
+    const inNewFiles = present.filter((one) => one.kind === 'diagnostic' && editOf(one.path)?.before === null);
+    const why = 'missing' in baseline ? baseline.missing : before?.lines.join(' ');
+    if (inNewFiles.length > 0) return verdict('failed', inNewFiles);
+    return verdict('unknown', present, `It could not be run on the files as they were. ${why}`);
+  }
+
+  const past = failuresOf(before, byReport);
+  const { fresh, fixed } = compare(present, past, editOf);
+  if (present.length > 0 && past.length > 0 && fresh.length > 0) {
+    // Mending what stopped the earlier run lets this one reach failures that may have been there all along.
+    const cutShort = fixed > 0 && STOPPED_EARLY.test(before.lines.join('\n'));
+    const wasReached = (one: Failure): boolean =>
+      one.kind === 'test'
+        ? before.report?.passed.includes(one.id) ||
+          (!cutShort && (fixed === 0 || past.some(({ kind }) => kind === 'test')))
+        : editOf(one.path) !== undefined || !cutShort;
+    const caused = fresh.filter(wasReached);
+    if (caused.length > 0) return verdict('failed', caused);
+    return verdict('unknown', fresh, 'Before the task, it stopped at another failure and did not get this far.');
+  }
+
+  const identified = present.length > 0 && past.length > 0;
+  const others = (side: Reading): string[] =>
+    identified ? failuresIn(side.lines).rest.filter(isProblem) : tellingLines(side.lines);
+  const added = identified && now.report ? [] : surplus(others(now), others(before));
+  if (added.length === 0 && now.exitCode === before.exitCode) {
+    if (
+      'faithful' in baseline &&
+      (baseline.faithful || (present.every(({ kind }) => kind === 'diagnostic') && identified))
+    )
+      return verdict('inherited', present);
+    return verdict(
+      'unknown',
+      present,
+      "It also fails in a copy of the files as they were, but that copy may load today's code.",
+    );
+  }
+  // Output that came again in full is steady, so what it gained is no accident.
+  if (!identified && added.length > 0 && surplus(others(before), others(now)).length === 0)
+    return present.length > 0 ? verdict('failed', present) : { ...verdict('failed', []), lines: added };
+  const written = identified ? [] : present.filter((one) => one.kind === 'diagnostic' && editOf(one.path));
+  if (written.length > 0 && STOPPED_EARLY.test(now.lines.join('\n'))) return verdict('failed', written);
+  return verdict('unknown', [], 'It failed before the task too, with other output.');
+}
+
+function printsTests({ lines }: Reading): boolean {
+  return failuresIn(lines).failures.some(({ kind }) => kind === 'test');
+}
+
+/** Warnings count only where they are all that a failing run has. */
+export function failuresOf({ report, lines }: Reading, byReport: boolean = true): Failure[] {
+  const all = byReport && report?.failures.length ? report.failures : failuresIn(lines).failures;
+  const errors = all.filter((one) => one.kind === 'test' || !one.warning);
+  return errors.length > 0 ? errors : all;
+}
+
+/** The lines of `some` that `others` lack, apart from numbers and times. */
+function surplus(some: string[], others: string[]): string[] {
+  const known = Map.groupBy(others, fingerprint);
+  return some.filter((line) => known.get(fingerprint(line))?.pop() === undefined);
+}
+
+/** Pairs each failure with at most one old one, the surest pairs first. */
+function compare(
+  present: Failure[],
+  past: Failure[],
+  editOf: (path: string) => Edited | undefined,
+): { fresh: Failure[]; fixed: number } {
+  const maps = new Map<Edited, LineMap>();
+  const mapOf = (edit: Edited): LineMap => maps.get(edit) ?? (maps.set(edit, mapLines(edit)).get(edit) as LineMap);
+  const said = ({ rule, message }: Diagnostic): string => `${rule} ${fingerprint(message)}`;
+
+  /** The ways to know a diagnostic again. Places are given in the old file's terms. */
+  function keysOf(one: Failure, side: 'before' | 'after'): (string | undefined)[] {
+    if (one.kind === 'test') return [`test ${one.id}`];
+    const edit = editOf(one.path);
+    const { line, kept, text } = edit && one.line > 0 ? mapOf(edit)(side, one.line) : { ...one, kept: true, text: '' };
+    const place = `${edit?.from ?? one.path}:${line}`;
+    return [
+      `${place} ${kept} ${said(one)} ${text}`,
+      // The line is the same, or was reworded.
+      `${place} ${kept} ${said(one)}`,
+      // A type's name in the message has changed.
+      kept && one.rule ? `${place} ${one.rule}` : undefined,
+      // The line was moved or indented, perhaps to another file.
+      text ? `${said(one)} ${text}` : undefined,
+    ];
+  }
+
+  let fresh = present;
+  const unpaired = new Set(past);
+  for (const way of [0, 1, 2, 3]) {
+    const old = Map.groupBy(unpaired, (one) => keysOf(one, 'before')[way]);
+    old.delete(undefined);
+    fresh = fresh.filter((one) => {
+      const twin = old.get(keysOf(one, 'after')[way])?.shift();
+      return !(twin && unpaired.delete(twin));
+    });
+  }
+  return { fresh, fixed: unpaired.size };
+}
+
+/** A line that was `kept` has its old number. All lines of a changed stretch have the number at which that began. */
+type LineMap = (side: 'before' | 'after', line: number) => { line: number; kept: boolean; text: string };
+
+function mapLines({ before, after }: Edited): LineMap {
+  const lines = { before: before?.split('\n') ?? [], after: after.split('\n') };
+  const places: Record<keyof typeof lines, { line: number; kept: boolean }[]> = { before: [], after: [] };
+  let stretch = 1;
+  for (const { added, removed, count } of diffArrays(lines.before, lines.after, { maxEditLength: MAX_EDITS }) ?? []) {
+    const kept = !added && !removed;
+    for (let index = 0; index < count; index++) {
+      const place = { line: kept ? places.before.length + 1 : stretch, kept };
+      if (!added) places.before.push(place);
+      if (!removed) places.after.push(place);
+    }
+    if (kept) stretch = places.before.length + 1;
+  }
+  return (side, line) => ({
+    ...(places[side][line - 1] ?? { line: 0, kept: false }),
+    text: lines[side][line - 1]?.trim() ?? '',
+  });
+}

@@ -1,0 +1,51 @@
+/** The folders in which tools keep packages, caches and reports. A check's writes there are kept. */
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import type { Sensor } from '../protocol/checks.ts';
+import { unlessFailed } from '../protocol/problem.ts';
+import { allFiles } from '../workspace/listing.ts';
+import { entryAt, parentsOf } from '../workspace/paths.ts';
+import type { Program } from './programs.ts';
+
+const CACHES = [
+  ...['node_modules', '.turbo', '.nx', '.venv', '.tox', '.nox', '.mypy_cache', '.pytest_cache', '.ruff_cache'],
+  ...['.gradle', '.phpunit.cache'],
+];
+/** A compiler's own folders, beside its manifests. Cargo has one for a whole workspace. */
+const COMPILERS = [
+  { program: 'cargo', manifest: /^Cargo\.toml$/, folders: ['target'], shared: true },
+  { program: 'mvn', manifest: /^pom\.xml$/, folders: ['target'] },
+  { program: 'gradle', manifest: /^build\.gradle(\.kts)?$/, folders: ['build', '.gradle'] },
+  { program: 'dotnet', manifest: /\.[cf]sproj$/, folders: ['bin', 'obj'] },
+];
+const CACHE_TAG = 'Signature: 8a477f597d28d172789f06886806bc55\n';
+
+/** Absolute. Those of a compiler that the check runs are made if need be, or its first build would be lost each time. */
+export async function buildFolders(root: string, { dir = '.', level }: Sensor, programs: Program[]): Promise<string[]> {
+  const files = level === 'edit' ? [] : await allFiles(root, {});
+  const folders = ['.', dir].flatMap((base) => CACHES.map((name) => posix.join(base, name)));
+  for (const { program, manifest, folders: names, shared } of COMPILERS) {
+    const runs = programs.filter(({ name }) => name === program);
+    for (const base of files.filter((file) => manifest.test(posix.basename(file))).map(posix.dirname)) {
+      const own = names.map((name) => posix.join(base, name));
+      folders.push(...own);
+      if (runs.some((run) => run.dir === base || (!shared && (run.dir === '.' || base.startsWith(`${run.dir}/`)))))
+        for (const folder of own) makeCache(join(root, folder));
+    }
+  }
+  // A link could lead anywhere, and so is never opened for writing.
+  const isReal = (path: string): boolean =>
+    [...parentsOf(path), path].every((part) => entryAt(join(root, part))?.isDirectory());
+  const holdsSources = (path: string): boolean =>
+    /(^|\/)(bin|build)$/.test(path) &&
+    !entryAt(join(root, path, 'CACHEDIR.TAG')) &&
+    files.some((file) => file.startsWith(`${path}/`));
+  return [...new Set(folders)].filter((path) => isReal(path) && !holdsSources(path)).map((path) => join(root, path));
+}
+
+function makeCache(folder: string): void {
+  unlessFailed(() => {
+    mkdirSync(folder);
+    writeFileSync(join(folder, 'CACHEDIR.TAG'), CACHE_TAG);
+  });
+}

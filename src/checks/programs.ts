@@ -1,0 +1,100 @@
+/** What a check's command really runs, behind its scripts, targets and launchers. */
+import { posix } from 'node:path';
+import { readShellLine } from '../agent/policy/shell-line.ts';
+import type { Sensor } from '../protocol/checks.ts';
+import { recipesIn, scriptsIn } from './recipes.ts';
+
+/**
+ * One run of one program. A line that cannot be read with certainty is one program, named by all of it. `pass` is
+ * what to write after the check's command so that further arguments reach this program, where they can.
+ */
+export type Program = { dir: string; name: string; args: string[]; variables: string[]; pass?: string };
+
+type Scope = { root: string; dir: string; pass?: string; depth: number };
+
+const DEEPEST = 6;
+const LAUNCHER =
+  /^(?:(?:npx|bunx|(?:npm|pnpm|yarn) exec|(?:uv|poetry|pipenv|pdm) run)(?: --(?:no-install|no-sync|frozen|locked|offline|))*|(?:\S*\/)?python[\d.]*(?: -[Bu])* -m|@?php(?= \S*vendor\/bin\/)|cross-env|env|exec)(?= [^-])/;
+const TOOL_FOLDER = /^(?:\.\/)?(?:node_modules\/\.bin|vendor\/bin|\.?venv\/(?:bin|Scripts))\//;
+const WRAPPER = /^(?:\.[\\/])?(mvn|gradle)w(?:\.cmd|\.bat)?$/;
+
+export function programsOf(root: string, { command, dir = '.' }: Pick<Sensor, 'command' | 'dir'>): Program[] {
+  return readLine(command, { root, dir: posix.normalize(dir), pass: '', depth: 0 });
+}
+
+function readLine(line: string, scope: Scope, more: string[] = []): Program[] {
+  const { commands, plain } = readShellLine(line);
+  const unquoted = line.replace(/"[^"]*"|'[^']*'|&&/g, '');
+  if (!plain || /[;|&#\n]/.test(unquoted) || scope.depth > DEEPEST)
+    return [{ dir: scope.dir, name: line, args: more, variables: [] }];
+  let { dir } = scope;
+  return commands.flatMap(({ words }, index) => {
+    const isLast = index === commands.length - 1;
+    if (words[0] === 'echo') return [];
+    if (words[0] !== 'cd')
+      return readWords(isLast ? [...words, ...more] : words, { ...scope, dir, pass: isLast ? scope.pass : undefined });
+    dir = posix.join(dir, words[1] ?? '');
+    return [];
+  });
+}
+
+function readWords(words: string[], scope: Scope): Program[] {
+  const [first = '', ...args] = words;
+  if (/^\w+=/.test(first))
+    return readWords(args, scope).map((program) => ({ ...program, variables: [first, ...program.variables] }));
+  const launcher = LAUNCHER.exec(words.join(' '))?.[0];
+  if (launcher) {
+    // `npm exec` takes options for itself wherever they stand.
+    const pass = launcher === 'npm exec' ? undefined : scope.pass;
+    return readWords(words.slice(launcher.split(' ').length), { ...scope, pass });
+  }
+  const name = first.replace(TOOL_FOLDER, '').replace(WRAPPER, '$1');
+  const inner = { ...scope, depth: scope.depth + 1 };
+  const { dir, pass } = scope;
+  return (
+    readScript(name, args, inner) ??
+    readTargets(name, args, inner) ?? [{ dir, name, args, variables: [], pass: args.includes('--') ? undefined : pass }]
+  );
+}
+
+function readScript(runner: string, args: string[], scope: Scope): Program[] | undefined {
+  if (!/^(npm|pnpm|yarn|bun|composer)$/.test(runner)) return undefined;
+  const words = args.filter((word) => !/^(-s|--silent|--if-present)$/.test(word));
+  const saysRun = /^run(-script)?$/.test(words[0] ?? '');
+  const [script = '', ...rest] = saysRun ? words.slice(1) : words;
+  if (!saysRun && (runner === 'npm' ? script !== 'test' : runner === 'bun' && /^(test|build)$/.test(script)))
+    return undefined;
+  const needsDashes = runner === 'npm' || runner === 'composer';
+  if (needsDashes && rest.length > 0 && rest[0] !== '--') return undefined;
+
+  const scripts = scriptsIn(scope.root, `${scope.dir}/${runner === 'composer' ? 'composer' : 'package'}.json`);
+  const lineOf = (name: string): string =>
+    [scripts[name]]
+      .flat()
+      .filter((line) => typeof line === 'string')
+      .map((line) => line.replace(/^@(?!php )/, 'composer run '))
+      .join(' && ');
+  if (!lineOf(script)) {
+    // These also start a program that is installed in the project.
+    const launches = /^(pnpm|yarn)$/.test(runner) && /^(vitest|jest|eslint|biome|tsc|prettier)$/.test(script);
+    return launches ? readWords([script, ...rest], scope) : undefined;
+  }
+  const pass = scope.pass === undefined || !needsDashes || rest.length > 0 ? scope.pass : `${scope.pass} --`;
+  const around = (prefix: string): Program[] => readLine(lineOf(prefix + script), { ...scope, pass: undefined });
+  const more = rest[0] === '--' ? rest.slice(1) : rest;
+  return [...around('pre'), ...readLine(lineOf(script), { ...scope, pass }, more), ...around('post')];
+}
+
+function readTargets(runner: string, targets: string[], scope: Scope): Program[] | undefined {
+  if ((runner !== 'make' && runner !== 'just') || targets.length === 0 || scope.depth > DEEPEST) return undefined;
+  const recipes = recipesIn(scope.root, scope.dir, runner);
+  if (!targets.every((target) => recipes.has(target))) return undefined;
+  const inner = { ...scope, pass: undefined };
+  return targets.flatMap((target) => {
+    const { needs = [], lines = [] } = recipes.get(target) ?? {};
+    return [
+      ...needs.flatMap((need) => readWords([runner, need], inner)),
+      ...lines.flatMap((line) => readLine(line, inner)),
+    ];
+  });
+}
