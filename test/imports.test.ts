@@ -18,7 +18,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   model: ['system', 'protocol'],
   workspace: ['system', 'protocol'],
   serving: ['model', 'system', 'protocol'],
-  tools: ['workspace', 'system', 'protocol'],
+  tools: ['agent', 'workspace', 'system', 'protocol'],
   engine: BELOW_ENGINE,
   checks: [...ENGINE, 'guides'],
   guides: ENGINE,

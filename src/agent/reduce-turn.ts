@@ -1,5 +1,7 @@
 /** How one turn changes the state: the model's reply, its calls' results, and the harness's interventions. */
+
 import type { EventOf } from '../protocol/events.ts';
+import { commitsAfter } from '../protocol/files.ts';
 import type { Failure } from '../protocol/model.ts';
 import { densityAfter, isUndercounted, nearsBudget, smallerWindow } from './context.ts';
 import { addMessage, addNote, message } from './messages.ts';
@@ -82,7 +84,7 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
       failedChanges: failedChange ? task.failedChanges + 1 : 0,
       held: result.held ? { [callKey(call)]: state.turn, ...task.held } : task.held,
       report: result.report ?? task.report,
-      commits: result.commit ? [...task.commits, result.commit] : task.commits,
+      commits: result.commit ? commitsAfter(task.commits, { commits: [result.commit], replaced: [] }) : task.commits,
       unknown:
         outcome === 'unknown'
           ? [...task.unknown, key]

@@ -1,6 +1,7 @@
 /** Folds a chat's events into its state. Pure: the clock, ids and every word for the model arrive in the events. */
 import { wordsOfUser } from '../protocol/approvals.ts';
 import type { ChatEvent, EventOf, Told } from '../protocol/events.ts';
+import { commitsAfter } from '../protocol/files.ts';
 import type { Usage } from '../protocol/model.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import { edgeAfter, startOf } from './graph.ts';
@@ -125,6 +126,10 @@ function apply(state: State, event: ChatEvent): State {
       return inTask(applyResult, event);
     case 'files.changed':
       return event.by === 'applied' ? state : inTask(applyChanges, event);
+    case 'refs.moved':
+      return event.by === 'rewind'
+        ? state
+        : amend({ commits: commitsAfter(state.task?.commits ?? [], event), journalled: true });
     case 'check.ran': {
       const { sensor, level, path } = event.run;
       const others = state.task?.checks.filter(
@@ -217,6 +222,7 @@ function applyDecision(before: Working, { decision }: EventOf<'approval.decided'
 
 function applyChanges(state: Working, { by, changes }: EventOf<'files.changed'>): State {
   const { task } = state;
+  if (by === 'switch') return withTask(state, { journalled: true });
   const steps = task.steps.map((step, at) =>
     at === task.step ? { ...step, changes: [...step.changes, ...changes], lines: undefined } : step,
   );

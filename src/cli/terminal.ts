@@ -7,17 +7,16 @@ import { unlessFailed } from '../protocol/problem.ts';
 /** Set one as `process.exitCode`. A thrown `Problem` gives `failed`, and commander's `error()` gives `usage`. */
 export const EXIT = { done: 0, failed: 1, usage: 2, needsPerson: 3 } as const;
 
-let device: ReadStream | undefined;
-const keyboard = (): ReadStream => device ?? process.stdin;
+const DEVICE = process.platform === 'win32' ? '\\\\.\\CONIN$' : '/dev/tty';
+let onDevice = false;
 
 export function hasTerminal(): boolean {
-  return process.stderr.isTTY === true && keyboard().isTTY === true;
+  return process.stderr.isTTY === true && (onDevice || process.stdin.isTTY === true);
 }
 
 /** For a command whose standard input was used up by piped text. */
 export function askOnTerminalDevice(): void {
-  const path = process.platform === 'win32' ? '\\\\.\\CONIN$' : '/dev/tty';
-  if (process.stderr.isTTY) device = unlessFailed(() => new ReadStream(openSync(path, 'r+')));
+  onDevice = unlessFailed(() => new ReadStream(openSync(DEVICE, 'r+')).destroy()) !== undefined;
 }
 
 /** Text from the model or a file must not be able to move the cursor, or hide part of what is being approved. */
@@ -52,7 +51,8 @@ export function timeText(at: number): string {
 
 /** Undefined when the user presses Ctrl+C or Ctrl+D instead, or the question is `withdrawn`. */
 export async function ask(question: string, withdrawn?: AbortSignal): Promise<string | undefined> {
-  const lines = createInterface({ input: keyboard(), output: process.stderr, signal: withdrawn });
+  const device = onDevice ? new ReadStream(openSync(DEVICE, 'r+')) : undefined;
+  const lines = createInterface({ input: device ?? process.stdin, output: process.stderr, signal: withdrawn });
   const closed = new AbortController();
   lines.once('close', () => closed.abort());
   try {
@@ -61,6 +61,7 @@ export async function ask(question: string, withdrawn?: AbortSignal): Promise<st
     return undefined;
   } finally {
     lines.close();
+    device?.destroy();
   }
 }
 

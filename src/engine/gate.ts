@@ -7,13 +7,16 @@ import { fillPrompt, type PromptName } from '../agent/prompts.ts';
 import { onlyLooks, traitsOf, type Working } from '../agent/state.ts';
 import { wordsOfUser } from '../protocol/approvals.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
+import type { FileChange } from '../protocol/files.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
 import { commitHooks } from '../workspace/git.ts';
+import { sameVersion } from '../workspace/journal.ts';
 import { allowancesOf, heldConnections, questionAfter } from './access.ts';
 import { answersOf, eventOf } from './observers.ts';
 import { opinionsOn, permit } from './permission.ts';
 import { changedSince, showOutput, takeSnapshot } from './recording.ts';
 import { landedChanges } from './recovery.ts';
+import { refsBefore, withRefs } from './refs.ts';
 import { withRoom } from './room.ts';
 import type { Run } from './run.ts';
 
@@ -52,6 +55,13 @@ function sequelOf(run: Run, intent: Intent, result: ToolResult): EventBody[] {
   ];
 }
 
+/** Not the files that came back as they were, as the user's own do after a stash and its pop. */
+function changedPaths(changes: FileChange[]): string[] {
+  return [...Map.groupBy(changes, ({ path }) => path)].flatMap(([path, steps]) =>
+    sameVersion(steps[0]?.before ?? null, steps.at(-1)?.after ?? null) ? [] : path,
+  );
+}
+
 function contextFor(run: Run, call: Call): CallContext {
   const state = run.chat.working;
   // As the model made it, whatever a hook has rewritten.
@@ -60,7 +70,7 @@ function contextFor(run: Run, call: Call): CallContext {
   const { released } = state;
   return {
     seen: state.seen,
-    changed: [...new Set(state.task.changes.map(({ path }) => path))],
+    changed: changedPaths(state.task.changes),
     outputChars: outputChars(state),
     seconds: state.limits.toolSeconds,
     ...allowancesOf(run, command),
@@ -148,8 +158,9 @@ async function act(run: Run, { call, intent, ...ready }: Ready): Promise<Ending>
   // What a planner left running sees the folder as it was, and would hold the port of the real thing.
   if (!context.discard) await place?.shell.jobs.clear((job) => job.discard);
   const snapshot = place && (await isOpaque(intent, place.workspace.root)) ? await takeSnapshot(run, place) : undefined;
+  const refs = place && (await refsBefore(place, intent));
   signal.throwIfAborted();
-  chat.append({ type: 'tool.started', call, intent, snapshot });
+  chat.append({ type: 'tool.started', call, intent, snapshot, refs });
 
   const label = intent.kind === 'command' ? intent.command : call.name;
   const onOutput = showOutput(run, { doing: 'tool', label });
@@ -164,7 +175,10 @@ async function act(run: Run, { call, intent, ...ready }: Ready): Promise<Ending>
     const changes = result.failed ? landedChanges(place, intent.changes) : intent.changes;
     if (changes.length > 0) journal = [{ type: 'files.changed', by: 'tool', changes }];
   }
-  const changes = journal.flatMap((event) => (event.type === 'files.changed' ? event.changes : []));
+  if (place) journal = await withRefs(place, refs, journal);
+  const changes = journal.flatMap((event) =>
+    event.type === 'files.changed' && event.by !== 'switch' ? event.changes : [],
+  );
   if (journal.length > 0) chat.append(...journal);
 
   const cached =

@@ -7,6 +7,7 @@ import { messageOf } from '../protocol/problem.ts';
 import { versionOnDisk } from '../workspace/journal.ts';
 import type { Place } from '../workspace/place.ts';
 import { changedSince } from './recording.ts';
+import { withRefs } from './refs.ts';
 import type { Run } from './run.ts';
 
 export function landedChanges({ workspace }: Place, changes: FileChange[]): FileChange[] {
@@ -19,7 +20,7 @@ export function landedChanges({ workspace }: Place, changes: FileChange[]): File
  */
 export async function settleInterrupted(
   run: Run,
-  { call, intent, snapshot }: EventOf<'tool.started'>,
+  { call, intent, snapshot, refs }: EventOf<'tool.started'>,
 ): Promise<boolean> {
   const { chat, place } = run;
   const { task, setup } = chat.working;
@@ -51,6 +52,6 @@ export async function settleInterrupted(
           } as const,
         ])
       : [];
-  chat.append(...journal, unknown);
+  chat.append(...(place && !task.journalled ? await withRefs(place, refs, journal) : journal), unknown);
   return true;
 }

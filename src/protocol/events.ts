@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { AccessScope, Approval, Decision } from './approvals.ts';
 import { CheckRun, Finding } from './checks.ts';
-import { Commit, FileChange, Grant, LineCounts, Uncovered } from './files.ts';
+import { Commit, FileChange, Grant, LineCounts, RefsMoved, Uncovered } from './files.ts';
 import { Guide, HookRun } from './hooks.ts';
 import { Effort, Failure, ModelSetup, Reply, RequestDifference, Timing, Usage } from './model.ts';
 import { ApprovalMode, Limits } from './settings.ts';
@@ -160,8 +160,8 @@ export const EventBody = z.discriminatedUnion('type', [
     told,
   }),
 
-  /** Committed before the tool acts. `snapshot` is the folder's state before a command or outside tool. */
-  event('tool.started', { call: Call, intent: Intent, snapshot: z.string().optional() }),
+  /** Committed before the tool acts. `snapshot` is the folder's state before a command or outside tool, and `refs` git's. */
+  event('tool.started', { call: Call, intent: Intent, snapshot: z.string().optional(), refs: z.string().optional() }),
   /** A call that was refused or invalid finishes without having started. */
   event('tool.finished', {
     call: Call,
@@ -169,12 +169,14 @@ export const EventBody = z.discriminatedUnion('type', [
     outcome: z.enum(['ran', 'cached', 'invalid', 'refused', 'unknown']),
     ms: z.number(),
   }),
-  /** The change journal. `applied` changes went from a private copy to the real folder. */
+  /** The change journal. `applied` changes went from a private copy to the real folder. A `switch` of branch is not the task's work. */
   event('files.changed', {
-    by: z.enum(['tool', 'command', 'check', 'hook', 'job', 'rewind', 'applied']),
+    by: z.enum(['tool', 'command', 'check', 'hook', 'job', 'rewind', 'applied', 'switch']),
     changes: z.array(FileChange),
     uncovered: z.array(Uncovered).optional(),
   }),
+  /** The journal of git's branches, tags and stashes. */
+  event('refs.moved', { by: z.enum(['command', 'rewind']), ...RefsMoved.shape }),
 
   /** A child chat works for this one, in a log of its own. */
   event('child.started', { child: z.string(), label: z.string() }),

@@ -90,6 +90,8 @@ export const Intent = z.discriminatedUnion('kind', [
     kind: z.literal('command'),
     command: z.string(),
     sandboxed: z.boolean(),
+    /** Why it has to run outside the sandbox, for the person who is asked. */
+    outside: z.string().optional(),
     /** Where it starts, if not at the top of the project. */
     cwd: z.string().optional(),
     /** It was made while nothing may change. In the sandbox, what it writes is thrown away. */
@@ -101,6 +103,7 @@ export const Intent = z.discriminatedUnion('kind', [
     message: z.string(),
     paths: z.array(z.string()),
     branch: z.string().optional(),
+    outside: z.string().optional(),
   }),
   z.object({ kind: z.literal('outside'), server: z.string(), readOnly: z.boolean() }),
   z.object({ kind: z.literal('plan'), steps: z.array(z.string()) }),

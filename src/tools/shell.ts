@@ -6,6 +6,8 @@ import type { ToolResult } from '../protocol/tools.ts';
 import type { Shell, ShellRan } from '../system/processes/shell.ts';
 import { entryAt, resolveInside } from '../workspace/paths.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+import { gitRouteOf } from './git/route.ts';
+import { runWithGit } from './git/shell.ts';
 import { capOutput, defineTool } from './server.ts';
 
 const LONGEST_COMMAND_BYTES = 100_000;
@@ -62,13 +64,15 @@ export const runCommand = defineTool({
     }
     const start = resolveInside(workspace.root, cwd);
     if (!entryAt(start.absolute)?.isDirectory()) throw new Problem(`Not run: cwd ${cwd} is not a folder.`);
-    const sandboxed = !context.unsandboxed && (await shell.sandbox()).available;
+    const outside = await gitRouteOf(command, start.absolute, discard && !context.unsandboxed);
+    const sandboxed = !outside && !context.unsandboxed && (await shell.sandbox()).available;
     const seconds = timeout ? Math.min(timeout, Math.max(LONGEST_SECONDS, context.seconds)) : context.seconds;
     return {
       intent: {
         kind: 'command',
         command,
         sandboxed,
+        ...(outside && { outside }),
         ...(start.relative !== '.' && { cwd: start.relative }),
         ...(discard && { discard }),
       },
@@ -83,7 +87,7 @@ export const runCommand = defineTool({
         try {
           const started = background
             ? await shell.startJob(command, options)
-            : { ended: await shell.run(command, { ...options, seconds }) };
+            : { ended: await runWithGit({ shell, root: workspace.root }, command, { ...options, seconds }) };
           if ('ended' in started) return finished(site, command, started.ended, seconds, context.outputChars);
           const { job, output, logFile } = started;
           const ports = job.ports.map((port) => ` It listens on localhost:${port}.`).join('');

@@ -124,6 +124,7 @@ function spansOf(store: Store, { started, line }: TaskEvents): Span[] {
       case 'step.ended':
       case 'tool.started':
       case 'files.changed':
+      case 'refs.moved':
       case 'child.finished':
       case 'guide.loaded':
       case 'review.finished':

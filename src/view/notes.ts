@@ -17,6 +17,7 @@ const NUDGES: Record<EventOf<'model.nudged'>['why'], string> = {
 const CHANGERS: Partial<Record<EventOf<'files.changed'>['by'], string>> = {
   check: 'A check changed',
   hook: 'A hook changed',
+  switch: 'Switching branch changed',
   applied: 'Applied to your folder:',
 };
 
@@ -83,6 +84,7 @@ export function noteOf(event: ChatEvent): Note | null {
       return note('review', "You dismissed the review's findings.");
     case 'notice.raised':
       return note('notice', event.text, undefined, 'warn');
+    case 'refs.moved':
     case 'chat.configured':
     case 'chat.rewound':
     case 'task.started':

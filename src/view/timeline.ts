@@ -135,7 +135,7 @@ function foldEvent(fold: Fold, event: ChatEvent): RowBody | null {
     case 'tool.finished':
       return finishTool(fold, event);
     case 'files.changed':
-      if (event.by === 'rewind' || event.by === 'applied') return null;
+      if (event.by === 'rewind' || event.by === 'applied' || event.by === 'switch') return null;
       if (fold.step) Object.assign(fold.step, linesIn([fold.step, ...event.changes]));
       if (fold.tool && (event.by === 'tool' || event.by === 'command'))
         fold.tool.changes = fold.tool.changes.concat(event.changes);
@@ -151,6 +151,7 @@ function foldEvent(fold: Fold, event: ChatEvent): RowBody | null {
     case 'chat.rewound':
       if (event.conversation) fold.step = undefined;
       return { kind: 'rewound', event };
+    case 'refs.moved':
     case 'chat.opened':
     case 'chat.configured':
     case 'task.briefed':

@@ -87,9 +87,9 @@ function needsPerson(intent: Intent): string | undefined {
     case 'change':
       return guarded(intent.changes.map((change) => change.path));
     case 'commit':
-      return guarded(intent.paths);
+      return intent.outside ?? guarded(intent.paths);
     case 'command':
-      return intent.sandboxed ? undefined : 'It runs outside the sandbox, with all your rights.';
+      return intent.sandboxed ? undefined : (intent.outside ?? 'It runs outside the sandbox, with all your rights.');
     case 'outside':
     case 'job':
     case 'plan':

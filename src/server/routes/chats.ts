@@ -74,7 +74,7 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
 }
 
 function changesIn(event: ChatEvent): FileChange[] {
-  return event.type === 'files.changed' && event.by !== 'applied' ? event.changes : [];
+  return event.type === 'files.changed' && event.by !== 'applied' && event.by !== 'switch' ? event.changes : [];
 }
 
 export function rewindRoutes({ engine }: App): Handlers<typeof rewindRequests> {
