@@ -26,6 +26,12 @@ const PAGING = {
   endless: () => ({ result: { tools: asked === 1 ? tools : [tool(`more${asked}`)], nextCursor: `at-${asked}` } }),
 };
 
+function answerTo({ result, loans }) {
+  if (!loans) return result ?? { content: [{ type: 'text', text: `listed ${asked} times` }] };
+  const loan = (_, id) => ({ id, to: id === loans / 2 ? 'heron' : 'a neighbour' });
+  return { structuredContent: { loans: Array.from({ length: loans }, loan) } };
+}
+
 for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params } = JSON.parse(line);
   if (method === 'initialize') {
@@ -36,6 +42,5 @@ for await (const line of createInterface({ input: process.stdin })) {
     asked++;
     send({ id, ...PAGING[process.argv[2] ?? 'none'](params?.cursor) });
   }
-  if (method === 'tools/call')
-    send({ id, result: params.arguments.result ?? { content: [{ type: 'text', text: `listed ${asked} times` }] } });
+  if (method === 'tools/call') send({ id, result: answerTo(params.arguments) });
 }

@@ -88,3 +88,20 @@ test.each([CODEX, CLAUDE])('a hook in %s sees a tool’s real name, whatever the
   await junior.chat(folder).work('Go');
   expect(read(folder, 'seen').match(/(?<="tool_name":")[^"]+/g)).toEqual(['mcp__shed__rakes', 'mcp__shed__loan.list']);
 });
+
+test('the middle of long structured data can be read on', async () => {
+  const model = await scriptedModel([
+    call('mcp__shed__rakes', { loans: 6_000 }),
+    ({ messages }) =>
+      call('search', { pattern: 'heron', path: /\[junior: cut.*?(\/\S*\w)/.exec(messages.at(-1)?.content ?? '')?.[1] }),
+    say('Done.'),
+  ]);
+  const junior = openJunior(model);
+  await junior.outside.import(listOf({ shed: entry([ODD]) }));
+  const chat = junior.chat(scratch());
+  await chat.work('Who has a loan?');
+  expect(chat.events('tool.finished').map(({ result }) => result.text.includes('"to": "heron"'))).toEqual([
+    false,
+    true,
+  ]);
+});
