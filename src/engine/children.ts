@@ -16,7 +16,10 @@ export async function runChild(chats: Chats, owner: Run, child: Child): ReturnTy
   const resources = await openResources(owner, owner.place, owner.signal, child);
   try {
     const chat = unfinishedChild(chats, owner) ?? startChild(chats, owner, child, resources);
-    const show: Run['show'] = (doing) => owner.show(doing && { doing: 'checking', label: child.label });
+    const show: Run['show'] = (doing) => {
+      const waits = typeof doing === 'object' && (doing?.doing === 'loading' || doing?.doing === 'retrying');
+      owner.show(waits ? doing : doing && { doing: 'checking', label: child.label });
+    };
     if (chat.state.task?.pause) chat.append({ type: 'task.resumed' });
     const run: Run = {
       ...owner,

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type Rule, Settings } from '../protocol/settings.ts';
+import type { Rule } from '../protocol/settings.ts';
 import type { Allowances } from '../protocol/tools.ts';
 import { isInside } from '../system/files.ts';
 import type { Services } from './services.ts';
@@ -53,8 +53,4 @@ export function addRules({ store, publish }: Services, rules: Rule[]): void {
   );
   store.settings.set({ ...settings, rules: [...others, ...rules] });
   publish({ notice: 'changed', topic: 'settings' });
-}
-
-export function hostsOpenIn(folder: string, rules: Rule[]): string[] {
-  return allowancesIn({ settings: () => Settings.parse({ rules }), userHome: '' }, folder).hosts;
 }

@@ -77,5 +77,3 @@ export async function configure(run: Run): Promise<void> {
   }
   run.chat.append(...events, ...notices.map((text) => ({ type: 'notice.raised' as const, text })));
 }
-
-export { chooseModel } from './model-choice.ts';

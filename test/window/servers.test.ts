@@ -6,7 +6,7 @@ import { joinCommand } from '../../src/protocol/outside-servers.ts';
 import { needSandbox } from '../commands/processes.ts';
 import { entry, FILESYSTEM, listOf, NOTES } from '../commands/servers.ts';
 import { scratch } from '../support/folders.ts';
-import { call, hang, scriptedModel } from '../support/model.ts';
+import { call, say, scriptedModel } from '../support/model.ts';
 import { openWindow } from '../support/window.ts';
 
 test('servers are added, imported, inspected, trusted and removed in Settings', async () => {
@@ -54,16 +54,20 @@ test('servers are added, imported, inspected, trusted and removed in Settings', 
   await card('lost').waitFor({ state: 'detached' });
 });
 
-test('a dev server shows its address and log, and stops at its button', async (context) => {
+test('a dev server outlives its task, shows its address and log, and stops at its button', async (context) => {
   await needSandbox(context);
   const server = `require('http').createServer((q, a) => { console.log('saw', q.url); a.end('served'); }).listen(0)`;
-  const model = await scriptedModel([call('run_command', { command: 'node dev.cjs', background: true }), hang()]);
+  const model = await scriptedModel([
+    call('run_command', { command: 'node dev.cjs', background: true }),
+    say('It is up.'),
+  ]);
   const { page, send, see, button, audit } = await openWindow({
     model,
     folder: scratch({ 'dev.cjs': server }),
     settings: { planning: false, approvals: 'plan' },
   });
   await send('Start the dev server');
+  await see('It is up.');
   const jobs = page.getByRole('list', { name: 'Background jobs' });
   const url = await jobs.getByRole('link').getAttribute('href');
   expect(await (await fetch(`${url}home`)).text()).toBe('served');
@@ -73,6 +77,8 @@ test('a dev server shows its address and log, and stops at its button', async (c
   await button('Stop job').click();
   await jobs.getByText('Ended').waitFor();
   await expect(fetch(`${url}home`)).rejects.toThrow();
+  await button('Dismiss').click();
+  await jobs.waitFor({ state: 'detached' });
 });
 
 test('with no sandbox, the chat says so and a command asks', async () => {
