@@ -44,12 +44,15 @@ function workOf(root: string, { dir, name, args, variables }: Program): Work {
 /** Whether a runner that is given no path would run the tests at this one too. */
 function isPartOfSuite(root: string, dir: string, runner: string, path: string): boolean {
   if (!/^(pytest|vitest|jest)$/.test(runner) || !existsSync(join(root, dir, path))) return false;
-  const settings = ['pyproject.toml', 'pytest.ini', 'setup.cfg', 'tox.ini'].map((name) => projectText(root, `${dir}/${name}`));
+  const settings = ['pyproject.toml', 'pytest.ini', 'setup.cfg', 'tox.ini'].map((name) =>
+    projectText(root, `${dir}/${name}`),
+  );
   const searched = /^testpaths\s*=\s*(\[[^\]]*|.*)/m.exec(settings.join('\n'))?.[1]?.match(/[\w./-]+/g);
   return runner !== 'pytest' || !searched || searched.some((folder) => `${path}/`.startsWith(posix.join(folder, '/')));
 }
 
-const worksOf = (root: string, sensor: Sensor): Work[] => programsOf(root, sensor).map((program) => workOf(root, program));
+const worksOf = (root: string, sensor: Sensor): Work[] =>
+  programsOf(root, sensor).map((program) => workOf(root, program));
 const keyOf = ({ dir, name, words }: Work): string => JSON.stringify([dir, name, words]);
 
 /** A check that is given files does the same work as another only if it is given the same ones. */

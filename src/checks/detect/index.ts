@@ -61,7 +61,8 @@ export async function detect(root: string): Promise<Detection> {
   for (const line of pipelines.sensors) {
     // tox and nox would run pytest again, in environments that they must first download.
     const wrapsPytest = /\b[tn]ox\b/.test(line.command) && all.some(({ name }) => name === 'pytest');
-    if (!wrapsPytest && !all.some((sensor) => sensor.level !== 'health' && includes(root, sensor, line))) all.push(line);
+    if (!wrapsPytest && !all.some((sensor) => sensor.level !== 'health' && includes(root, sensor, line)))
+      all.push(line);
   }
   const sensors = all.filter((sensor, index) => all.findIndex(({ name }) => name === sensor.name) === index);
 
