@@ -87,7 +87,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   'check-formatted': 'The formatter then changed {path}:\n{diff}',
   'checks-failed':
     "{failures}\n\nYour changes caused this. Fix the code, not the tests or the checks' settings. If a check contradicts the project's guide, change nothing and call ask_user.",
-  'check-unknown': '{sensor} fails. Whether your changes caused that is not known. {why}\n{summary}',
+  'check-unknown': '{sensor} fails. Whether your changes caused that is not known. {summary}',
   'checks-passed': 'Checks passed: {sensors}.',
   'checks-inherited': 'Failing as before this task, and not yours to fix unless asked: {sensors}.',
   'checks-failing': 'Still failing after your changes: {sensors}.',

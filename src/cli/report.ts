@@ -8,14 +8,13 @@ import {
   findingLines,
   isFolderTarget,
 } from '../protocol/approvals.ts';
-import type { CheckRun } from '../protocol/checks.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import type { FileChange } from '../protocol/files.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import type { Note } from '../protocol/timeline.ts';
 import type { ToolSpec } from '../protocol/tools.ts';
 import { describeCall } from '../view/calls.ts';
-import { CHECK_STATUSES } from '../view/checks.ts';
+import { checkLine, resultLines } from '../view/checks.ts';
 import { noteOf } from '../view/notes.ts';
 import { unifiedDiff } from '../workspace/journal.ts';
 
@@ -42,10 +41,6 @@ export function progressLine(event: ChatEvent, steps: { text: string }[], tools:
   return note.detail && note.about !== 'context' ? `  ${note.text}: ${gist(note.detail, 400)}` : `  ${note.text}`;
 }
 
-function checkLine({ sensor, status, path }: CheckRun): string {
-  return `${sensor}${path ? ` on ${path}` : ''}: ${CHECK_STATUSES[status]}`;
-}
-
 export function fileLine({ path, before, after, added, removed }: FileChange): string {
   return `${before ? (after ? 'changed' : 'deleted') : 'created'} ${path} (+${added} −${removed})`;
 }
@@ -54,7 +49,7 @@ export function answerText({ outcome, answer, files, commits, checks }: EventOf<
   const facts = [
     ...files.map(fileLine),
     ...commits.map(({ id, subject }) => `committed ${id.slice(0, 7)} ${subject}`),
-    ...checks.filter(({ level, status }) => level !== 'edit' || status === 'failed').map(checkLine),
+    ...resultLines(checks),
   ];
   return [outcome === 'done' ? answer : 'The task was ended.', facts.join('\n')].filter(Boolean).join('\n\n');
 }

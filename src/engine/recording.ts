@@ -43,12 +43,8 @@ export async function changedSince(
   return changes.length + uncovered.length > 0 ? [{ type: 'files.changed', by, changes, uncovered }] : [];
 }
 
-/** Journals whatever a check or a hook does to the folder. The caches that it touches every time are named once. */
-export async function withSnapshot<Result>(
-  run: Observed,
-  by: 'check' | 'hook',
-  work: () => Promise<Result>,
-): Promise<Result> {
+/** Journals whatever a hook does to the folder. The caches that it touches every time are named once. */
+export async function withSnapshot<Result>(run: Observed, by: 'hook', work: () => Promise<Result>): Promise<Result> {
   const snapshot = await takeSnapshot(run, run.place);
   try {
     return await work();
