@@ -15,6 +15,9 @@ export type ChatStatus = 'idle' | 'running' | 'waiting' | 'paused';
 
 export type ChatSummary = { id: string; title: string; grant: Grant | null; status: ChatStatus; updated: number };
 
+/** `hasJob`: one of its background jobs is running. */
+export type ListedChat = ChatSummary & { hasJob: boolean };
+
 /** Where a chat stands: what the window needs besides its timeline. */
 export type ChatView = ChatSummary & {
   /** False for an eval's round, which is a record: its folder is gone. */
@@ -63,7 +66,7 @@ const none = z.object({});
 
 export const chatRequests = {
   /** `query` searches titles, messages and answers. */
-  'chat/list': request(z.object({ query: z.string().optional() })).returns<ChatSummary[]>(),
+  'chat/list': request(z.object({ query: z.string().optional() })).returns<ListedChat[]>(),
   /** `folder` must have been granted. */
   'chat/create': request(z.object({ folder: z.string().nullable() })).returns<ChatSummary>(),
   /** From then on this connection gets the notices of this chat, and of no other. */

@@ -73,6 +73,7 @@ test('a dev server outlives its task, shows its address and log, and stops at it
   expect(await (await fetch(`${url}home`)).text()).toBe('served');
   await jobs.getByRole('button', { name: 'Log' }).click();
   await see('saw /home');
+  await page.getByRole('button', { name: 'Start the dev server job' }).waitFor();
   await audit('jobs');
   await button('Stop job').click();
   await jobs.getByText('Ended').waitFor();

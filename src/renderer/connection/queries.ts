@@ -8,7 +8,7 @@ type Change = Topic | ChatEvent['type'] | 'any event' | 'focus';
 
 /** Every request whose result the window shows, and the changes after which it is asked again. */
 const STALE_AFTER = {
-  'chat/list': ['chats'],
+  'chat/list': ['chats', 'jobs'],
   'chat/changes': ['files.changed', 'chat.rewound'],
   'chat/checkpoints': ['task.started', 'step.started', 'chat.rewound'],
   'chat/checks': ['any event'],

@@ -33,6 +33,11 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
         title,
         grant,
         status: held ? 'waiting' : status,
+        hasJob:
+          engine.runner
+            .placeOf(id)
+            ?.shell.jobs.list()
+            .some(({ running }) => running) ?? false,
         updated,
       })),
     'chat/create': ({ folder }) => chats.view(chats.create(folder === null ? null : grantOf(app, folder)).id),

@@ -1,7 +1,7 @@
 import './chats.css';
 import { Download, Ellipsis, FlaskConical, Pencil, Plus, Search, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { ChatStatus, ChatSummary } from '../../../protocol/chats.ts';
+import type { ChatStatus, ChatSummary, ListedChat } from '../../../protocol/chats.ts';
 import { call, useRequest } from '../../connection/index.ts';
 import {
   attempt,
@@ -80,13 +80,15 @@ export function ChatList(): ReactNode {
   );
 }
 
-type GroupProps = { folder: string | null; chats: ChatSummary[]; granted: boolean };
+type GroupProps = { folder: string | null; chats: ListedChat[]; granted: boolean };
 
 function Group({ folder, chats, granted }: GroupProps): ReactNode {
   const current = useNavigation(({ route }) => route.screen === 'chat' && route.chat);
   const [count, setCount] = useState(PAGE);
   const name = folder === null ? 'No folder' : baseName(folder);
-  const shown = chats.filter((chat, index) => index < count || chat.status !== 'idle' || chat.id === current);
+  const shown = chats.filter(
+    (chat, index) => index < count || chat.status !== 'idle' || chat.hasJob || chat.id === current,
+  );
   return (
     <div>
       <div className="chat-group row small muted">
@@ -113,7 +115,7 @@ function Group({ folder, chats, granted }: GroupProps): ReactNode {
               onClick={() => openChat(chat.id)}
             >
               <span className="grow truncate">{chat.title}</span>
-              {MARKS[chat.status]}
+              {MARKS[chat.status] ?? (chat.hasJob && <Badge tone="good">job</Badge>)}
             </button>
             <ChatMenu chat={chat} label={`Actions for ${chat.title}`} />
           </li>

@@ -1,0 +1,98 @@
+import { writes } from '../agent/policy/judge.ts';
+import { fillPrompt } from '../agent/prompts.ts';
+import type { Working } from '../agent/state.ts';
+import type { EventBody, EventOf } from '../protocol/events.ts';
+import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
+import { commitHooks } from '../workspace/git.ts';
+import { heldConnections } from './access.ts';
+import { answersOf } from './observers.ts';
+import { changedSince, showOutput, takeSnapshot } from './recording.ts';
+import { landedChanges } from './recovery.ts';
+import { refsBefore, withRefs } from './refs.ts';
+import { withRoom } from './room.ts';
+import type { Run } from './run.ts';
+
+export type Ending = Pick<EventOf<'tool.finished'>, 'outcome' | 'result'> & { pause?: string };
+export type Ready = { call: Call; intent: Intent; context: CallContext };
+
+/** A shorter result costs no more than the line that would stand for it. */
+const WORTH_CACHING = 200;
+/** These succeed in silence when their pattern matches nothing. */
+const EDITS_IN_PLACE = /^(?:sed|perl) (?:-\w+ )*-\w*i\b/;
+
+export async function act(run: Run, { call, intent, ...ready }: Ready): Promise<Ending> {
+  const { chat, place, signal } = run;
+  const context = await withRoom(run, ready.context);
+  // What a planner left running sees the folder as it was, and would hold the port of the real thing.
+  if (!context.discard) await place?.shell.jobs.clear((job) => job.discard);
+  const snapshot = place && (await isOpaque(intent, place.workspace.root)) ? await takeSnapshot(run, place) : undefined;
+  const refs = place && (await refsBefore(place, intent));
+  signal.throwIfAborted();
+  chat.append({ type: 'tool.started', call, intent, snapshot, refs });
+
+  const label = intent.kind === 'command' ? intent.command : call.name;
+  const onOutput = showOutput(run, { doing: 'tool', label });
+  const ended = new AbortController();
+  if (intent.kind === 'command') run.connections.ask = heldConnections(run, intent.command, ended.signal);
+  let result = await run.hub.call(call, intent, context, { signal, onOutput });
+  ended.abort();
+
+  let journal: EventBody[] = [];
+  if (place && snapshot) journal = await changedSince(place, snapshot, 'command');
+  if (place && intent.kind === 'change') {
+    const changes = result.failed ? landedChanges(place, intent.changes) : intent.changes;
+    if (changes.length > 0) journal = [{ type: 'files.changed', by: 'tool', changes }];
+  }
+  if (place) journal = await withRefs(place, refs, journal);
+  const changes = journal.flatMap((event) =>
+    event.type === 'files.changed' && event.by !== 'switch' ? event.changes : [],
+  );
+  if (journal.length > 0) chat.append(...journal);
+
+  const cached =
+    (intent.kind === 'read' || (intent.kind === 'outside' && intent.readOnly)) &&
+    isInContext(chat.working, call, result);
+  if (cached) result = { ...result, text: fillPrompt(chat.working.setup.prompts, 'unchanged') };
+  if (
+    snapshot &&
+    intent.kind === 'command' &&
+    EDITS_IN_PLACE.test(intent.command) &&
+    !result.failed &&
+    changes.length === 0
+  )
+    result = { ...result, text: `${result.text}\n${fillPrompt(chat.state.setup.prompts, 'no-change')}` };
+  let pause: string | undefined;
+  try {
+    signal.throwIfAborted();
+    const made = { call, intent, changes };
+    for await (const answer of answersOf(run, (observer, observed) => observer.afterCall?.(observed, made, result))) {
+      result = answer.result;
+      pause ??= answer.pause;
+    }
+  } catch (error) {
+    // The call's result is known, and must be recorded even though its checks were stopped.
+    if (!signal.aborted) throw error;
+  }
+  run.show(null);
+  return { outcome: cached ? 'cached' : 'ran', result, pause };
+}
+
+/** Whether only a snapshot can tell what a call does to the folder. A commit's hooks may run a formatter. */
+async function isOpaque(intent: Intent, root: string): Promise<boolean> {
+  if (intent.kind === 'commit') return (await commitHooks(root)).length > 0;
+  return (intent.kind === 'command' || intent.kind === 'outside') && writes(intent);
+}
+
+/** The conversation is the cache: a read is made again, which proves it current, and its result is not sent twice. */
+function isInContext({ messages }: Working, call: Call, { text, failed }: ToolResult): boolean {
+  if (failed || text.length < WORTH_CACHING) return false;
+  const args = JSON.stringify(call.args);
+  const earlier = messages.findLast(
+    (message) =>
+      message.role === 'tool' &&
+      message.call.name === call.name &&
+      message.text.length >= WORTH_CACHING &&
+      JSON.stringify(message.call.args) === args,
+  );
+  return earlier?.text === text;
+}
