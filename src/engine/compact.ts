@@ -11,6 +11,8 @@ import type { Run } from './run.ts';
 /** How far a request for notes shrinks, by halves, while the server finds it too long. */
 const LEAST_SHARE = 1 / 8;
 const CALLS_AFTER_SUMMARY = 8;
+const NO_NOTES =
+  'The context was full, and the model gave no notes on some of its earlier work. It may have to read files again.';
 
 export async function compact(run: Run): Promise<void> {
   if (!(await observe(run, 'compacting'))) return;
@@ -26,11 +28,13 @@ export async function compact(run: Run): Promise<void> {
 
 /** A transcript that is too long for one request goes in parts, each with the notes so far. Empty when the model gives none. */
 async function summarise(run: Run, folded: Message[]): Promise<string> {
-  let [notes, unseen, share] = ['', transcriptOf(folded), 1];
+  let [notes, unseen, share, whole] = ['', transcriptOf(folded), 1, true];
   while (unseen) {
     const { digest, rest } = digestOf(run.chat.working, notes, unseen, share);
     try {
-      notes = (await askForNotes(run, digest)) || notes;
+      const newer = await askForNotes(run, digest);
+      notes = newer || notes;
+      whole &&= newer !== '';
       unseen = rest;
     } catch (error) {
       if (!(error instanceof ModelFailure)) throw error;
@@ -38,6 +42,7 @@ async function summarise(run: Run, folded: Message[]): Promise<string> {
       if (error.failure.kind !== 'overflow' || share < LEAST_SHARE) break;
     }
   }
+  if ((unseen || !whole) && run.isFirstTime('no-notes')) run.chat.append({ type: 'notice.raised', text: NO_NOTES });
   return notes;
 }
 
@@ -57,5 +62,6 @@ async function askForNotes(run: Run, digest: string): Promise<string> {
   const { blobs } = run.services.store;
   const stored = { request: blobs.put(JSON.stringify(request)), raw: blobs.put(JSON.stringify(raw)) };
   run.chat.append({ type: 'model.consulted', purpose: 'summary', ...stored, usage: raw.usage, timing: raw.timing });
-  return raw.finish === 'stop' ? liveText(raw.content, 'native').text.trim() : '';
+  // Notes that the limit cut short are better than none.
+  return ['stop', 'length'].includes(raw.finish) ? liveText(raw.content, 'native').text.trim() : '';
 }

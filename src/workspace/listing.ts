@@ -5,7 +5,7 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { catchProblem, Problem } from '../protocol/problem.ts';
+import { Problem } from '../protocol/problem.ts';
 import { STAGED } from './apply.ts';
 import { allowNoGit, askGit, splitNul } from './git.ts';
 import { entryAt, resolveInside } from './paths.ts';
@@ -64,8 +64,12 @@ async function trackedFiles(root: string, { path = '.', signal }: Scope): Promis
 
 /** An index may name a file that is gone, or that now lies behind a link. */
 function isPlainFile(root: string, path: string): boolean {
-  const found = catchProblem(() => resolveInside(root, path));
-  return !(found instanceof Problem) && found.relative === path && entryAt(found.absolute)?.isFile() === true;
+  try {
+    // A sparse checkout lacks most of its files, so the cheap test comes first.
+    return entryAt(join(root, path))?.isFile() === true && resolveInside(root, path).relative === path;
+  } catch {
+    return false;
+  }
 }
 
 export function nearestTop(files: string[], limit: number): string[] {

@@ -100,4 +100,15 @@ describe('a compaction', () => {
     expect(shown.length).toBeGreaterThan(0);
     expect(names.filter((name) => !last.includes(`ANSWER_${name}`))).toEqual([]);
   });
+
+  test('tells the user, once, when the model gives no notes', async () => {
+    const replies = [1, 2].flatMap((offset) => names.map((path) => call('read_file', { path, offset })));
+    const model = await scriptedModel((request) => (request.tools ? (replies.shift() ?? say('Done.')) : say('')), {
+      context: 8_192,
+    });
+    const chat = openJunior(model).chat(scratch(files));
+    expect((await chat.work('Find the answers')).status).toBe('idle');
+    expect(chat.events('context.compacted').length).toBeGreaterThan(1);
+    expect(chat.events('notice.raised').filter(({ text }) => text.includes('no notes'))).toHaveLength(1);
+  });
 });

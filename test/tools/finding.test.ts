@@ -87,11 +87,12 @@ describe('what is skipped', () => {
     ['rows[0]', '[No match as a regex. As plain text:]\na.py\n1: x = rows[0]'],
     ['\\]\\ny =', 'a.py\n1: x = rows[0]\ny = 2'],
     ['y =\\|z =', '[No match as a regex. With \\| as "or":]\na.py\n2: y = 2'],
+    ['café', '[No match as a regex. With accents as marks of their own:]\na.py\n3: cafe\u0301'],
     ['total(', 'No matches. The pattern is no regex (unclosed group), so it was taken as text.'],
   ])('the pattern %s is read as it was meant', async (pattern, expected) => {
-    expect(await (await answersIn(scratch({ 'a.py': 'x = rows[0]\r\ny = 2\r\n' })))('search', { pattern })).toBe(
-      expected,
-    );
+    expect(
+      await (await answersIn(scratch({ 'a.py': 'x = rows[0]\r\ny = 2\r\ncafe\u0301' })))('search', { pattern }),
+    ).toBe(expected);
   });
 });
 
@@ -175,6 +176,12 @@ describe('a cut answer', () => {
     }
     expect((await call('search', { pattern: '.', path: outputs.folder() })).text).toBe(`${kept}\n1: kept`);
     expect((await call('write_file', { path: kept, content: '' })).failed).toBe(true);
+  });
+
+  test('from a secret file is not copied to where commands can read it', async () => {
+    const { call, outputs } = await toolsIn(scratch({ '.env': 'KEY=1\n'.repeat(200) }));
+    expect(keptBy((await call('search', { pattern: 'KEY', path: '.env' })).text)).toBe('.env');
+    expect(outputs.scratch()).toBeUndefined();
   });
 
   test('that is gone says so', async () => {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { bytesOf, headOf } from '../../protocol/bytes.ts';
+import { guardOf } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { CUT_MARK, type ToolResult } from '../../protocol/tools.ts';
 import { BadPattern } from '../../workspace/listing.ts';
@@ -57,13 +58,15 @@ export const search = defineTool({
       intent: { kind: 'read', paths: [place.name] },
       async apply({ signal }) {
         const found = await survey(place, args.glob, signal);
-        const tried: Query[] = [];
+        // Commands can read what is kept, so a secret file's lines stay where they are.
+        const keep = guardOf(place.relative) === 'secret' ? () => place.name : site.outputs.keep;
+        const tried: Reading[] = [];
         let fault = '';
         for (const query of readingsOf(args)) {
           try {
             const findings = await collect(found, query);
             const heading = query.as && tried.length > 0 ? `[No match as a regex. ${query.as}:]\n` : '';
-            if (findings.total > 0) return present(heading, findings, args, outputChars, site.outputs.keep);
+            if (findings.total > 0) return present(heading, findings, args, outputChars, keep);
             tried.push(query);
           } catch (error) {
             if (!(error instanceof BadPattern)) throw error;
@@ -71,7 +74,9 @@ export const search = defineTool({
           }
         }
         const asText =
-          fault && tried.length === 1 ? `The pattern is no regex (${fault}), so it was taken as text.` : '';
+          fault && tried.length > 0 && tried.every(({ as }) => as)
+            ? `The pattern is no regex (${fault}), so it was taken as text.`
+            : '';
         return { text: await whyEmpty(found, tried, asText) };
       },
     };
@@ -86,11 +91,13 @@ function readingsOf({ pattern, literal, ignore_case, case_sensitive }: Args): Re
   const asText = { pattern, flags: [casing, '--fixed-strings', ...spanning], as: 'As plain text' };
   if (literal) return [asText];
   const flags = [casing, '--engine=auto'];
+  const apart = pattern.normalize('NFD');
   const overLines = pattern.replace(/(?<![\\^])\\n|\n/g, String.raw`(?:\r?\n)`);
   return [
     ...(spanning.length > 0 ? [] : [{ pattern, flags }]),
     ...(overLines === pattern ? [] : [{ pattern: overLines, flags: [...flags, '--multiline'] }]),
     ...(literal === undefined && /[\\^$*+?()[\]{}]/.test(pattern) ? [asText] : []),
+    ...(apart === pattern ? [] : [{ pattern: apart, flags, as: 'With accents as marks of their own' }]),
     ...(pattern.includes('\\|') ? [{ pattern: pattern.replaceAll('\\|', '|'), flags, as: 'With \\| as "or"' }] : []),
   ];
 }
