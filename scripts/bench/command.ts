@@ -16,10 +16,18 @@ export async function inScratch<Result>(work: (folder: string) => Promise<Result
   }
 }
 
-/** Runs the built `junior run` with its data in `home`. Rejects unless the task is done. */
-export async function juniorRun(home: string, args: string[]): Promise<{ peakMiB: number }> {
+type Ran = { stdout: string; peakMiB: number };
+
+/** Runs the built `junior` with its data in `home`. Rejects unless it succeeds. */
+export async function junior(home: string, args: string[]): Promise<Ran> {
   const env = { ...process.env, JUNIOR_HOME: home, HOME: home };
-  const argv = ['--import', REPORT_MEMORY, join(ROOT, 'bin/junior.js'), 'run', ...args, '--yes'];
-  const { stderr } = await promisify(execFile)(process.execPath, argv, { env, maxBuffer: 2 ** 28 });
-  return { peakMiB: Number(/maxRSS (\d+)/.exec(stderr)?.[1]) / 1024 };
+  const argv = ['--import', REPORT_MEMORY, join(ROOT, 'bin/junior.js'), ...args];
+  const running = promisify(execFile)(process.execPath, argv, { env, maxBuffer: 2 ** 28 });
+  running.child.stdin?.end();
+  const { stdout, stderr } = await running;
+  return { stdout, peakMiB: Number(/maxRSS (\d+)/.exec(stderr)?.[1]) / 1024 };
+}
+
+export function juniorRun(home: string, args: string[]): Promise<Ran> {
+  return junior(home, ['run', ...args, '--yes']);
 }

@@ -4,6 +4,7 @@ const BENCHMARKS: Record<string, () => Promise<object>> = {
   growth: async () => (await import('./growth.ts')).measureGrowth(),
   snapshots: async () => (await import('./snapshots.ts')).measureSnapshots(),
   window: async () => (await import('./window.ts')).measureWindow(),
+  checks: async () => (await import('./checks.ts')).measureChecks(),
   cache: async () => (await import('./cache.ts')).measureCache(),
 };
 

@@ -11,8 +11,9 @@ import { cheapestFirst, isDocument, type Probe, probesFor, repeatedRun, skippedR
 import { judgesEachFile } from './run.ts';
 import { type Checking, failureText, lastRuns, outdated, runProbe, sensorsOf } from './task-checks.ts';
 
-/** A command can change thousands of files, and these sensors start a process for each. */
+/** A command can change thousands of files, and these sensors start a process, or record a verdict, for each. */
 const MOST_FILE_RUNS = 40;
+const MOST_FILES = 500;
 const FAILURES_TOLD = 3;
 
 export async function checkStep(run: Checking): Promise<Verdict | undefined> {
@@ -76,13 +77,17 @@ async function runAll(
 
   let failed: string | undefined;
   let fileRuns = 0;
+  const isTooMuch = ({ sensor, paths }: Probe): boolean =>
+    sensor.command.includes('{file}')
+      ? ++fileRuns > MOST_FILE_RUNS
+      : judgesEachFile(sensor) && paths.length > MOST_FILES;
   for (const probe of probes) {
     const { sensor } = probe;
     const due = await outdated(run, probe);
     const sameAs = due && !judgesEachFile(sensor) ? await standInsFor(run, sensor, woken) : [];
     if (sameAs.length > 0) skip(repeatedRun(sensor, sameAs));
     else if (due && failed) skip(skippedRun(sensor, `It waits for ${failed} to pass.`));
-    else if (due && sensor.command.includes('{file}') && ++fileRuns > MOST_FILE_RUNS)
+    else if (due && isTooMuch(due))
       skip({
         ...skippedRun(sensor, 'Too many files changed to run it on each. "junior check" covers them all.'),
         unable: true,

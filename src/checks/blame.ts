@@ -14,7 +14,8 @@ export type Baseline = { reading: Reading; faithful: boolean } | { missing: stri
 /** `failures` are those of `all` that the status is about, where they could be told apart. `why` explains `unknown`. */
 export type Blame = {
   status: Extract<CheckRun['status'], 'failed' | 'inherited' | 'unknown'>;
-  lines: string[];
+  /** What to show: the lines of each failure, or else the output. */
+  blocks: string[][];
   failures: Failure[];
   all: Failure[];
   why?: string;
@@ -23,6 +24,8 @@ export type Blame = {
 /** The run ended before it had tried every test. */
 const STOPPED_EARLY =
   /stopping after \d+ fail|Interrupted: \d+ error|\[(build|setup) failed\]|^panic: |could not compile|COMPILATION ERROR|\. SKIPPED$|did not finish in|RUN_FIRST_FAIL|^error: test failed, to rerun(?![\s\S]*^error: \d+ targets? failed)/m;
+/** These fail a run, and no test answers for them. */
+const BESIDE_TESTS = /Unhandled (Error|Rejection)|^FAIL\t|Segmentation fault|coverage.*(threshold|not reached)/i;
 const MAX_EDITS = 2_000;
 
 /** `editOf` takes a path as the tool printed it. */
@@ -35,10 +38,14 @@ export function blame(now: Reading, baseline: Baseline, editOf: (path: string) =
     status,
     failures,
     all: present,
-    lines: failures.length > 0 ? failures.flatMap(({ lines }) => lines) : now.lines,
+    blocks: failures.length > 0 ? failures.map(({ lines }) => lines) : [now.lines],
     why,
   });
-  if (before?.verdict === 'passed') return verdict('failed', present);
+  if (before?.verdict === 'passed') {
+    // What a tool printed besides its diagnostics may be the real cause.
+    const isWhole = now.report?.failures.length || present.some(({ kind }) => kind === 'test');
+    return { ...verdict('failed', present), ...(!isWhole && { blocks: [now.lines] }) };
+  }
 
   if (before?.verdict !== 'failed') {
     const inNewFiles = present.filter((one) => one.kind === 'diagnostic' && editOf(one.path)?.before === null);
@@ -63,9 +70,14 @@ export function blame(now: Reading, baseline: Baseline, editOf: (path: string) =
   }
 
   const identified = present.length > 0 && past.length > 0;
-  const others = (side: Reading): string[] =>
-    identified ? failuresIn(side.lines).rest.filter(isProblem) : tellingLines(side.lines);
-  const added = identified && now.report ? [] : surplus(others(now), others(before));
+  const others = ({ lines }: Reading): string[] => {
+    if (!identified) return tellingLines(lines);
+    return [
+      ...lines.filter((line) => BESIDE_TESTS.test(line)),
+      ...(now.report ? [] : failuresIn(lines).rest.filter(isProblem)),
+    ];
+  };
+  const added = surplus(others(now), others(before));
   if (added.length === 0 && now.exitCode === before.exitCode) {
     if (
       'faithful' in baseline &&
@@ -80,7 +92,7 @@ export function blame(now: Reading, baseline: Baseline, editOf: (path: string) =
   }
   // Output that came again in full is steady, so what it gained is no accident.
   if (!identified && added.length > 0 && surplus(others(before), others(now)).length === 0)
-    return present.length > 0 ? verdict('failed', present) : { ...verdict('failed', []), lines: added };
+    return present.length > 0 ? verdict('failed', present) : { ...verdict('failed', []), blocks: [added] };
   const written = identified ? [] : present.filter((one) => one.kind === 'diagnostic' && editOf(one.path));
   if (written.length > 0 && STOPPED_EARLY.test(now.lines.join('\n'))) return verdict('failed', written);
   return verdict('unknown', [], 'It failed before the task too, with other output.');
@@ -91,7 +103,7 @@ function printsTests({ lines }: Reading): boolean {
 }
 
 /** Warnings count only where they are all that a failing run has. */
-export function failuresOf({ report, lines }: Reading, byReport: boolean = true): Failure[] {
+function failuresOf({ report, lines }: Reading, byReport: boolean): Failure[] {
   const all = byReport && report?.failures.length ? report.failures : failuresIn(lines).failures;
   const errors = all.filter((one) => one.kind === 'test' || !one.warning);
   return errors.length > 0 ? errors : all;

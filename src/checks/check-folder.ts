@@ -57,10 +57,11 @@ export async function* checkFolder(
     for (const { sensor } of widestFirst(root, all, all)) {
       const sameAs = standIns(root, sensor, judged);
       if (sameAs.length > 0) yield repeatedRun(sensor, sameAs);
-      for (const probe of sameAs.length > 0 ? [] : await everyProbe(root, [sensor])) {
-        const { reading, warning } = await runGuarded(site, probe, { own: new Map(), home: store.home });
-        if (warning) onNotice(warning);
-        const run = runOf(probe, reading, options);
+      const batches = sameAs.length > 0 ? [] : (await everyProbe(root, [sensor])).map(({ paths }) => paths);
+      if (batches.length === 0) continue;
+      const readings = await runGuarded(site, sensor, batches, { home: store.home, onNotice });
+      for (const [at, reading] of readings.entries()) {
+        const run = runOf({ sensor, paths: batches[at] ?? [] }, reading, options);
         judged.push({ sensor, status: run.status });
         yield run;
       }

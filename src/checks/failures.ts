@@ -1,5 +1,5 @@
 /** Finds the failing tests and the diagnostics in what a tool printed. */
-import { isTotal } from './output.ts';
+import { isProblem, isTotal } from './output.ts';
 
 export type FailedTest = { kind: 'test'; id: string; lines: string[] };
 /** `line` is 0 where it concerns the whole file. `rule` is empty where the tool names none. */
@@ -76,7 +76,7 @@ export function failuresIn(printed: string[]): { failures: Failure[]; rest: stri
     const found = id ? undefined : diagnosticAt(line, next, file, inTest);
     if (id) {
       const name = id.split('::').slice(1).join('.') || `ERROR collecting ${id}`;
-      block = [...(explained.get(name) ?? [])];
+      block = [line, ...(explained.get(name) ?? [])];
       const again = failures.find((other) => other.kind === 'test' && other.id === id);
       if (!again) failures.push({ kind: 'test', id, lines: block });
     } else if (found) {
@@ -86,8 +86,9 @@ export function failuresIn(printed: string[]): { failures: Failure[]; rest: stri
       block = [];
       explained.set(heading, block);
     } else if (isTotal(line) || /^(={3}|FAIL\b|ok\s|failures:$)/.test(line)) block = undefined;
+    else if (!inTest && /^\S/.test(line) && isProblem(line) && !/\bnote:|^-->/.test(line)) block = undefined;
     inTest = block !== undefined && !found && (inTest || Boolean(id ?? heading));
-    (block ?? rest).push(line);
+    if (!id) (block ?? rest).push(line);
   });
   return { failures, rest };
 }

@@ -15,7 +15,8 @@ const CHANGES_SEARCHED = 200;
 
 /** Why the call must wait for the user, if it must. */
 export function objection(run: Observed, intent: Intent): string | undefined {
-  const inCommand = intent.kind === 'command' ? weakeningCommand(intent.command) : undefined;
+  const inCommand =
+    intent.kind === 'command' && !intent.discard ? weakeningCommand(intent.command, intent.cwd) : undefined;
   const suspicions = intent.kind === 'change' ? suspicionsIn(run.place, intent.changes) : inCommand ? [inCommand] : [];
   for (const suspicion of suspicions) {
     // `--yes` is bound to approve edits. Only sensors, which the user set up on purpose, outrank it.
@@ -26,8 +27,8 @@ export function objection(run: Observed, intent: Intent): string | undefined {
 }
 
 /** Tells the user of what a command did that its words did not show. Returns what to tell the model. */
-export function exposeCommand(run: Observed, command: string, changes: FileChange[]): string[] {
-  if (weakeningCommand(command)) return [];
+export function exposeCommand(run: Observed, intent: Intent, changes: FileChange[]): string[] {
+  if (intent.kind === 'command' && weakeningCommand(intent.command, intent.cwd)) return [];
   const [suspicion] = suspicionsIn(run.place, changes);
   const failure = suspicion && (failedSensor(run, suspicion) ?? failedCommand(run));
   if (!suspicion || !failure) return [];
@@ -47,7 +48,8 @@ function suspicionsIn({ workspace: { blobs } }: Observed['place'], changes: File
 function failedSensor(run: Observed, { kind, path }: Weakening): string | undefined {
   const concerns = ({ sensor, level, status, summary }: CheckRun): boolean => {
     const namesFile = path !== undefined && summary.replaceAll('\\', '/').includes(path);
-    if (sensor === SYNTAX || (status !== 'failed' && !(status === 'inherited' && namesFile))) return false;
+    if (sensor === SYNTAX || (status !== 'failed' && !((status === 'inherited' || status === 'unknown') && namesFile)))
+      return false;
     if (kind !== 'test-changed') return true;
     // A lint or type error in a test file is fixed by changing that file.
     const role = sensorsOf(run).find(({ name }) => name === sensor)?.role;

@@ -68,9 +68,10 @@ export function openHarnessJobs(app: Host): HarnessJobs {
       }
       const chosen = sensors.filter(({ level }) => level === 'health');
       for (const probe of await everyProbe(place.workspace.root, chosen)) {
-        const { sensor } = probe;
+        const { sensor, paths } = probe;
         progress(sensor.name);
-        const { reading } = await runGuarded(site, probe, { own: new Map(), home: store.home });
+        const [reading] = await runGuarded(site, sensor, [paths], { home: store.home });
+        if (!reading) continue;
         const run = runOf(probe, reading, { blobs: store.blobs, lines: limits.checkLines });
         const point = { at: Date.now(), value: figureOf(sensor, reading), run };
         amend(store, folder, ({ health }) => ({

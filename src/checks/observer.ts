@@ -29,9 +29,7 @@ export const checksFeature: Feature = {
         if (changes.length === 0) return { result };
         await revisit({ ...run, checks }, changes, intent.kind !== 'change');
         const notes =
-          intent.kind === 'change'
-            ? await checkEdit({ ...run, checks }, changes)
-            : exposeCommand(run, intent.kind === 'command' ? intent.command : '', changes);
+          intent.kind === 'change' ? await checkEdit({ ...run, checks }, changes) : exposeCommand(run, intent, changes);
         return { result: { ...result, text: [result.text, ...notes].join('\n\n') } };
       },
 

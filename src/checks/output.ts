@@ -75,3 +75,20 @@ export function cut(lines: string[], limit: number): string {
   const head = limit - tail - 1;
   return [...rest.slice(0, head), `… ${rest.length - head - tail} more lines`, ...rest.slice(-tail)].join('\n');
 }
+
+/** Cuts the accounts of several failures so that each is at least named, as far as `limit` lines allow. */
+export function cutEach(blocks: string[][], limit: number): string {
+  if (limit < 8) return cut(blocks.flat(), limit);
+  const shown = blocks.length > limit / 2 ? blocks.slice(0, limit / 2) : blocks;
+  let room = limit - shown.length - (shown.length < blocks.length ? 1 : 0);
+  const accounts = shown.flatMap(([name = '', ...rest], at) => {
+    // A few failures that are explained help more than many that are half explained.
+    const share = Math.min(room, Math.max(Math.floor(room / (shown.length - at)), 8));
+    const explained = share > 0 ? cut(rest, share).split('\n').filter(Boolean) : [];
+    room -= explained.length;
+    return [name, ...explained];
+  });
+  return [...accounts, ...(shown.length < blocks.length ? [`… and ${blocks.length - shown.length} more`] : [])].join(
+    '\n',
+  );
+}

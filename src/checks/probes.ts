@@ -6,7 +6,7 @@ import { type CheckLevel, type CheckRun, type Sensor, SensorRole, SYNTAX } from 
 import type { Blobs } from '../protocol/storage.ts';
 import { allFiles, globFilter } from '../workspace/listing.ts';
 import type { Blame } from './blame.ts';
-import { cut } from './output.ts';
+import { cut, cutEach } from './output.ts';
 import { judgesEachFile, type Reading, shownCommand, takesFiles } from './run.ts';
 import { newSyntaxErrors } from './syntax.ts';
 import { isTestFile } from './weakening.ts';
@@ -84,7 +84,8 @@ type Room = { blobs: Blobs; lines: number };
 /** With no `blame`, any failure counts. */
 export function runOf({ sensor, paths }: Probe, reading: Reading, room: Room, blame?: Blame): CheckRun {
   const { verdict, output, ms, hindrances = [] } = reading;
-  const lines = verdict === 'passed' ? [] : (blame?.lines ?? reading.lines);
+  const blocks = verdict === 'passed' ? [] : (blame?.blocks ?? [reading.lines]);
+  const isListed = blame !== undefined && blocks[0] === blame.failures[0]?.lines;
   const causes = verdict === 'failed' ? hindrances : [];
   return {
     sensor: sensor.name,
@@ -92,7 +93,9 @@ export function runOf({ sensor, paths }: Probe, reading: Reading, room: Room, bl
     command: shownCommand(sensor, paths),
     ...(judgesEachFile(sensor) && paths.length === 1 && { path: paths[0] }),
     ...(verdict === 'unable' ? { status: 'skipped', unable: true } : { status: blame?.status ?? verdict }),
-    summary: [blame?.why, cut(lines, room.lines), ...causes].filter(Boolean).join('\n'),
+    summary: [blame?.why, isListed ? cutEach(blocks, room.lines) : cut(blocks.flat(), room.lines), ...causes]
+      .filter(Boolean)
+      .join('\n'),
     ...(output.trim() && { full: room.blobs.put(stripVTControlCharacters(output)) }),
     ms,
   };

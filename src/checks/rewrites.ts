@@ -1,31 +1,32 @@
 /** Runs a sensor so that it rewrites no file but those that it may. */
 import { randomUUID } from 'node:crypto';
 import type { Sensor } from '../protocol/checks.ts';
-import type { FileChange, FileVersion, Uncovered } from '../protocol/files.ts';
+import type { FileChange, FileVersion } from '../protocol/files.ts';
 import { catchProblem, Problem } from '../protocol/problem.ts';
 import { applyChanges, changeOf, holds, reversed } from '../workspace/journal.ts';
 import { allFiles } from '../workspace/listing.ts';
 import { copyPlace } from '../workspace/place.ts';
+import type { Difference } from '../workspace/snapshots/compare.ts';
 import type { Probe } from './probes.ts';
 import { programsOf } from './programs.ts';
-import { type Reading, runSensor, type Site } from './run.ts';
-
-/** `changes` are what the check has left in the folder. `warning` is for the user. */
-export type Guarded = { reading: Reading; changes: FileChange[]; uncovered: Uncovered[]; warning?: string };
+import { type Overlay, type Reading, runSensor, type Site } from './run.ts';
 
 type Terms = {
   /** The files that it may rewrite, as they are now. */
-  own: Map<string, FileVersion>;
+  own?: Map<string, FileVersion>;
   /** Where a copy is made, if one is needed. */
   home: string;
   dataFolder?: string;
+  /** Hears what the check has left in the folder, also when it was stopped. */
+  onChanges?(left: Difference): void;
+  onNotice?(text: string): void;
 };
 
 /** A build folder that is kept is a mount point, which cannot be deleted. */
 const BUSY = /Device or resource busy|\bEBUSY\b/;
 
 /** A build's output must stay for the checks after it, and may lie anywhere. */
-export async function fitsOverlay({ place }: Site, sensor: Sensor): Promise<boolean> {
+async function fitsOverlay({ place }: Site, sensor: Sensor): Promise<boolean> {
   const builds = programsOf(place.workspace.root, sensor).some(
     ({ name, args }) =>
       args.includes('clean') || (name.endsWith('tsc') && args.some((arg) => /^(-b|--build)$/.test(arg))),
@@ -39,18 +40,28 @@ export async function runInCopy(site: Site, { sensor, paths }: Probe): Promise<R
   return reading && !isHampered(reading) ? reading : runSensor(site, sensor, paths);
 }
 
-export async function runGuarded(site: Site, probe: Probe, terms: Terms): Promise<Guarded> {
-  if (!(await fitsOverlay(site, probe.sensor))) return runInPlace(site, probe, terms);
-  const reading = await runSensor(site, probe.sensor, probe.paths, { own: [...terms.own.keys()] });
-  if (isHampered(reading)) return runInPlace(site, probe, terms);
+/** One reading for each of `batches`, which are the files of one run each. */
+export async function runGuarded(site: Site, sensor: Sensor, batches: string[][], terms: Terms): Promise<Reading[]> {
+  if (!(await fitsOverlay(site, sensor))) return runInPlace(site, sensor, batches, terms);
+  const { own = new Map<string, FileVersion>(), onChanges } = terms;
+  const readings = await runEach(site, sensor, batches, { own: [...own.keys()] });
+  if (readings.some(isHampered)) return runInPlace(site, sensor, batches, terms);
 
   const { workspace } = site.place;
-  const changes = [...(reading.written ?? [])].flatMap(([path, bytes]) => {
-    const before = terms.own.get(path);
+  const written = readings.flatMap(({ written = [] }) => [...written]);
+  const changes = written.flatMap(([path, bytes]) => {
+    const before = own.get(path);
     const hash = workspace.blobs.put(bytes);
     return before && before.hash !== hash ? changeOf(workspace, path, before, { ...before, hash }) : [];
   });
-  return { reading, changes: changes.filter((change) => applies(site, change)), uncovered: [] };
+  onChanges?.({ changes: changes.filter((change) => applies(site, change)), uncovered: [] });
+  return readings;
+}
+
+async function runEach(site: Site, sensor: Sensor, batches: string[][], overlay?: Overlay): Promise<Reading[]> {
+  const readings: Reading[] = [];
+  for (const paths of batches) readings.push(await runSensor(site, sensor, paths, overlay));
+  return readings;
 }
 
 const isHampered = ({ verdict, output }: Reading): boolean => verdict === 'failed' && BUSY.test(output);
@@ -64,39 +75,45 @@ function applies({ place }: Site, change: FileChange): boolean {
  * A snapshot shows which other files changed meanwhile, but not who changed them. So the check runs again in a copy,
  * and a file is put back only if the check writes the very same bytes there.
  */
-async function runInPlace(site: Site, probe: Probe, { own, home, dataFolder }: Terms): Promise<Guarded> {
+async function runInPlace(site: Site, sensor: Sensor, batches: string[][], terms: Terms): Promise<Reading[]> {
   const { place, signal } = site;
-  const { sensor, paths } = probe;
+  const { own, home, dataFolder, onChanges, onNotice } = terms;
   const [snapshot, sources] = await Promise.all([place.snapshots.take({ signal }), allFiles(place.workspace.root, {})]);
-  const reading = await runSensor(site, sensor, paths);
+  const readings = await runEach(site, sensor, batches).catch(async (error: unknown) => {
+    onChanges?.(await place.snapshots.changesSince(snapshot));
+    throw error;
+  });
   const { changes, uncovered } = await place.snapshots.changesSince(snapshot);
   const isSource = new Set(sources);
-  const foreign = changes.filter(({ path, before }) => before && isSource.has(path) && !own.has(path));
-  if (foreign.length === 0) return { reading, changes, uncovered };
+  const foreign = changes.filter(({ path, before }) => before && isSource.has(path) && !own?.has(path));
+  /** Those that were put back, and those that the check does not write, which are the user's. */
+  const settled = new Set<FileChange>();
 
-  const left: FileChange[] = [];
-  try {
+  async function sortOut(): Promise<void> {
     const options = { home, dataFolder, signal, temporary: true };
     const copy = await copyPlace(place, `rewrite-${randomUUID()}`, () => ({ undone: changes }), options);
     try {
-      await runSensor({ ...site, place: copy, onOutput: undefined }, sensor, paths);
+      await runEach({ ...site, place: copy, onOutput: undefined }, sensor, batches);
       for (const change of foreign) {
-        const { path, before, after } = change;
-        if (holds(copy.workspace.root, path, after)) applies(site, reversed(change));
-        else if (!holds(copy.workspace.root, path, before)) left.push(change);
+        const leaves = (version: FileVersion | null): boolean => holds(copy.workspace.root, change.path, version);
+        if (leaves(change.after) ? applies(site, reversed(change)) : leaves(change.before)) settled.add(change);
       }
     } finally {
       await copy.close();
     }
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    left.push(...foreign);
   }
-  const names = left.map(({ path }) => path).join(', ');
-  return {
-    reading,
-    changes: changes.filter((change) => left.includes(change) || !foreign.includes(change)),
-    uncovered,
-    warning: names && `While ${sensor.name} ran, ${names} changed. You may have saved it too, so it was not put back.`,
-  };
+
+  try {
+    if (foreign.length > 0) await sortOut();
+  } catch (error) {
+    if (signal?.aborted || !(error instanceof Problem)) throw error;
+  } finally {
+    onChanges?.({ changes: changes.filter((change) => !settled.has(change)), uncovered });
+  }
+  const left = foreign.filter((change) => !settled.has(change)).map(({ path }) => path);
+  if (left.length > 0)
+    onNotice?.(
+      `${sensor.name} may have rewritten ${left.join(', ')}. That was not undone, in case you saved it meanwhile.`,
+    );
+  return readings;
 }

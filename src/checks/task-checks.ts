@@ -53,13 +53,13 @@ export function textAt(blobs: Blobs, version: FileVersion | null | undefined): s
 
 export function failureText({ chat }: Observed, { sensor, summary, status }: CheckRun): string {
   const prompt = status === 'unknown' ? 'check-unknown' : 'check-found';
-  return fillPrompt(chat.working.setup.prompts, prompt, { sensor, summary, why: '' });
+  return fillPrompt(chat.working.setup.prompts, prompt, { sensor, summary });
 }
 
 /** The task's latest verdicts on what the probe covers. */
 export function lastRuns({ chat }: Observed, { sensor, paths }: Probe): CheckRun[] {
   const own = chat.working.task.checks.filter((run) => run.sensor === sensor.name && run.level === sensor.level);
-  return own.filter(({ path }) => (judgesEachFile(sensor) ? path && paths.includes(path) : !path));
+  return own.filter(({ path }) => path === undefined || paths.includes(path));
 }
 
 async function inputsNow(run: Checking, sensor: Sensor): ReturnType<typeof inputsOf> {
@@ -99,13 +99,22 @@ export async function runProbe(run: Checking, probe: Probe): Promise<string[]> {
   // Taken first, so that a file which is saved during the run is checked again.
   let inputs = await inputsNow(run, sensor);
   const onOutput = showOutput(run, { doing: 'checking', label: sensor.name });
-  const terms = { own, home: services.store.home, dataFolder: services.dataFolder };
-  const { reading, changes, warning, ...rest } = await runGuarded({ ...site, onOutput }, probe, terms);
-  const uncovered = rest.uncovered.filter(({ path, why }) => run.isFirstTime(`uncovered ${path} ${why}`));
-  if (changes.length + uncovered.length > 0)
-    run.journal.append({ type: 'files.changed', by: 'check', changes, uncovered });
+  const changes: FileChange[] = [];
+  const [reading] = await runGuarded({ ...site, onOutput }, sensor, [paths], {
+    own,
+    home: services.store.home,
+    dataFolder: services.dataFolder,
+    onNotice: (text) => notice(run, text),
+    onChanges(left) {
+      changes.push(...left.changes);
+      // The caches that a check touches every time are named once.
+      const uncovered = left.uncovered.filter(({ path, why }) => run.isFirstTime(`uncovered ${path} ${why}`));
+      if (changes.length + uncovered.length > 0)
+        run.journal.append({ type: 'files.changed', by: 'check', changes, uncovered });
+    },
+  });
+  if (!reading) return [];
   if (changes.length > 0) inputs = await inputsNow(run, sensor);
-  if (warning) notice(run, warning);
 
   const room = { blobs, lines: chat.state.limits.checkLines };
   const editOf = editsIn(blobs, netChanges(blobs, chat.working.task.changes), sensor);
@@ -143,7 +152,7 @@ function shareOf(
   if (all.length === 0) return [{ ...part, verdict: 'passed' }, undefined];
   const share: Blame =
     counted.length > 0 ? { ...blamed, failures: counted } : { ...blamed, status: 'inherited', failures: all };
-  return [part, { ...share, lines: share.failures.flatMap(({ lines }) => lines) }];
+  return [part, { ...share, blocks: share.failures.map(({ lines }) => lines) }];
 }
 
 /** Finds a changed file by a path that a tool printed: from the top, from the sensor's folder or from a package's. */

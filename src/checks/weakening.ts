@@ -1,4 +1,4 @@
-import { basename } from 'node:path/posix';
+import { basename, join } from 'node:path/posix';
 import { allWords, possibleCommands } from '../agent/policy/shell-line.ts';
 import { SENSORS_PATH } from '../protocol/checks.ts';
 
@@ -44,11 +44,12 @@ export function weakening(path: string, before: string | null, after: string | n
 }
 
 /** The same for a shell command, as far as its words show. What it really changed is judged afterwards. */
-export function weakeningCommand(line: string): Weakening | undefined {
+export function weakeningCommand(line: string, cwd: string = '.'): Weakening | undefined {
   if (UPDATES_SNAPSHOTS.test(line)) return { kind: 'command', what: 'rewrites test snapshots' };
   const path = possibleCommands(line)
-    .flatMap((command) => (REWRITES.test(command.words.join(' ')) ? allWords(command) : command.written))
-    .map((word) => word.replace(/^\.\//, ''))
+    .flatMap((command) => (REWRITES.test(command.words.join(' ')) ? allWords(command).slice(1) : command.written))
+    .filter((word) => !word.startsWith('-'))
+    .map((word) => join(cwd, word))
     .find((word) => isTestFile(word) || isTestFile(`${word}/`) || isSettingsFile(word));
   return path ? { kind: 'command', what: `may change ${path}` } : undefined;
 }

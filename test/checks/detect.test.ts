@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { detect, detectOrRefuse } from '../../src/checks/detect/index.ts';
+import { probesFor } from '../../src/checks/probes.ts';
 import { readSensorsFile, spellSensorsFile } from '../../src/checks/records.ts';
 import { SENSORS_PATH } from '../../src/protocol/checks.ts';
 import { Problem } from '../../src/protocol/problem.ts';
@@ -50,6 +51,66 @@ test.each([
   [{ 'package.json': '{broken', '.github/workflows/ci.yml': ': [' }, []],
 ])('detects what the files declare (%#)', async (files, sensors) => {
   expect(await found(files)).toEqual(sensors);
+});
+
+const json = (value: object) => JSON.stringify(value);
+const formatterOf = async (files: Record<string, string>) =>
+  (await detect(scratch(files))).sensors.find(({ role }) => role === 'format')?.name;
+const installed = (name: string, rest = {}) => ({
+  'package.json': json({ devDependencies: { [name]: '1' }, ...rest }),
+});
+
+test.each([
+  [{ 'pyproject.toml': '[tool.ruff.lint]\nselect = ["F"]\n[tool.isort]\nprofile = "black"\n' }, undefined],
+  [{ 'ruff.toml': '[format]\nquote-style = "single"\n' }, 'ruff format'],
+  [{ 'requirements.txt': 'ruff\nblack\n' }, 'black'],
+  [{ 'requirements.txt': 'ruff\nblack\n', '.pre-commit-config.yaml': '- id: ruff-format\n' }, 'ruff format'],
+  [installed('prettier'), undefined],
+  [installed('prettier', { scripts: { format: 'prettier --write .' } }), 'prettier'],
+  [{ ...installed('prettier'), '.prettierrc': '{}' }, 'prettier'],
+  [installed('@biomejs/biome', { scripts: { lint: 'biome lint' } }), undefined],
+  [{ ...installed('@biomejs/biome'), 'biome.jsonc': '// Off.\n{"formatter": {"enabled": false}}' }, undefined],
+  [{ 'go.mod': '', Makefile: 'fmt:\n\tgofumpt -w .\n' }, 'gofumpt'],
+])('only a formatter that the project uses is proposed (%#)', async (files, name) => {
+  expect(await formatterOf(files)).toBe(name);
+});
+
+test.each([
+  [{ 'pom.xml': '', mvnw: '', 'build.gradle': '', 'core/pom.xml': '' }, ['./mvnw -B -ntp -fae test']],
+  [{ 'settings.gradle.kts': '', 'app/build.gradle.kts': '' }, ['gradle test --continue --console=plain']],
+  [
+    { 'A.sln': 'A.Tests.csproj', 'A.Tests/A.Tests.csproj': 'Test.Sdk' },
+    ['dotnet build "A.sln" --nologo', 'dotnet test "A.sln" --nologo'],
+  ],
+  [{ Makefile: 'lint:\n\tshellcheck a\ncheck: all\n\t./t\ndeploy:\n\t./d\n' }, ['make lint', 'make check']],
+  [{ justfile: 'test *args:\n  ./t\nlint path:\n  ./l\n' }, ['just test']],
+  [{ 'package.json': json({ scripts: { test: 'node --test' } }), Makefile: 'test:\n\t$(RUN) test\n' }, ['npm test']],
+])('detects builds and targets (%#)', async (files, commands) => {
+  expect((await detect(scratch(files))).sensors.map(({ command }) => command)).toEqual(commands);
+});
+
+test("a workspace's packages have their own checks, which their dependencies wake too", async () => {
+  const member = (name: string, dependencies = {}) => json({ name, dependencies, scripts: { test: 'node --test' } });
+  const files = {
+    'package.json': '{}',
+    'pnpm-workspace.yaml': 'packages: ["libs/*", "!libs/old"]',
+    'libs/core/package.json': member('core'),
+    'libs/ui/package.json': member('ui', { core: 'workspace:*' }),
+    'libs/old/package.json': member('old'),
+    'api/pyproject.toml': 'dev = ["pytest"]',
+    'api/tests/fixtures/package.json': member('sample'),
+    'examples/a/go.mod': '',
+  };
+  const root = scratch(files);
+  const { sensors } = await detect(root);
+  const woken = async (path: string) => (await probesFor(root, sensors, [path])).map(({ sensor }) => sensor.name);
+  expect(sensors[0]).toMatchObject({ command: 'pnpm test', dir: 'libs/core' });
+  expect(await woken('libs/core/a.js')).toEqual(['tests (libs/core)', 'tests (libs/ui)']);
+  expect(await woken('libs/ui/a.js')).toEqual(['tests (libs/ui)']);
+  expect([await woken('api/rates.csv'), await woken('a.py')]).toEqual([['pytest (api)'], []]);
+
+  const delegating = { ...files, 'package.json': json({ scripts: { test: 'pnpm -r test' } }) };
+  expect(await found(delegating)).toEqual(['step tests', 'step pytest (api)']);
 });
 
 test('takes the checks from CI and the pre-push hook, and nothing that installs or ships', async () => {
@@ -111,6 +172,7 @@ test.each([
   [{ sensors: [{ ...sensor, comand: 'x' }] }, 'comand'],
   [{ sensors: [{ ...sensor, measure: '(' }] }, 'sensors[0].measure'],
   [{ sensors: [{ ...sensor, command: 'a\0' }] }, 'sensors[0].command'],
+  [{ sensors: [{ ...sensor, dir: 'a/../..' }] }, 'sensors[0].dir'],
   [{ sensors: [], reviewRules: ['a', 'b', 'c', 'd'] }, 'reviewRules'],
 ])('a mistake in the file is named (%#)', (content, named) => {
   const folder = scratch({ [SENSORS_PATH]: typeof content === 'string' ? content : JSON.stringify(content) });

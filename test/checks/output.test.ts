@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { cut, linesOf } from '../../src/checks/output.ts';
+import { cut, cutEach, linesOf } from '../../src/checks/output.ts';
 
 test('long output keeps the first problem and the totals', () => {
   const noise = Array.from({ length: 200 }, (_, index) => `step ${index}`);
@@ -8,11 +8,26 @@ test('long output keeps the first problem and the totals', () => {
   expect([lines.length, lines[0], lines.at(-1)]).toEqual([40, 'a.ts:1:1 error: first', '1 failed']);
 });
 
+test('long failures leave room for the names of the others', () => {
+  const names = ['FAILED a', 'FAILED b', 'FAILED c', 'FAILED d', 'FAILED e', 'FAILED f'];
+  const shown = cutEach(
+    names.map((name) => [name, ...Array(60).fill('E   detail')]),
+    40,
+  ).split('\n');
+  expect(shown.filter((line) => line.startsWith('FAILED'))).toEqual(names);
+});
+
 test('any output is cut to the limit', async () => {
   const line = fc.oneof(fc.string(), fc.constantFrom('a.ts:1:2 error', '✓ ok', '3 failed'));
   await fc.assert(
     fc.property(fc.array(line, { maxLength: 80, size: 'max' }), fc.integer({ min: 1, max: 50 }), (printed, limit) => {
       const lines = linesOf(printed.join('\n'), '/root');
+      expect(
+        cutEach(
+          lines.map(() => lines),
+          limit,
+        ).split('\n').length,
+      ).toBeLessThanOrEqual(limit);
       expect(cut(lines, limit).split('\n').length).toBeLessThanOrEqual(limit);
     }),
     { seed: 7 },

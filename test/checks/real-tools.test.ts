@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { acceptSensors } from '../../src/checks/check-folder.ts';
 import { git, read, repository } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
 import { call, say, scriptedModel } from '../support/model.ts';
@@ -8,6 +9,13 @@ import { expectOnlyGrowth, lastTold } from '../support/requests.ts';
 import { addHook, edit, look, MATH, MATH_TEST, missing, typescriptProject, write } from './projects.ts';
 
 type Chat = ReturnType<ReturnType<typeof openJunior>['chat']>;
+
+/** A chat in a folder whose detected checks were accepted. */
+async function checkedChat(model: { baseUrl: string }, folder: string) {
+  const junior = openJunior(model);
+  await acceptSensors(junior.store, folder, () => {});
+  return { ...junior.chat(folder), home: junior.home };
+}
 
 /** Each sensor's verdicts, in order. */
 function verdicts(chat: Chat, sensor: string) {
@@ -36,11 +44,8 @@ test('Biome, tsc, Vitest, a git hook and CI each catch an error, which is then f
     write('CHANGELOG.md', 'Adds.\n'),
     say('Done.'),
   ]);
-  const junior = openJunior(model);
-  const chat = junior.chat(folder);
-
-  expect((await chat.work('Explain add.')).waiting?.approval.kind).toBe('sensors');
-  expect(readdirSync(folder)).not.toContain('.junior');
+  const chat = await checkedChat(model, folder);
+  await chat.work('Explain add.');
   expect((await chat.approveAll()).status).toBe('idle');
 
   expect(lastTold(model, 2)).toMatch(/The formatter then changed src\/math\.ts[\s\S]*noDebugger/);
@@ -50,12 +55,14 @@ test('Biome, tsc, Vitest, a git hook and CI each catch an error, which is then f
   expect(lastTold(model, 9)).toContain('CHANGELOG.md is missing');
   expect(verdicts(chat, 'git hooks')).toEqual(['failed', 'passed']);
   expect(verdicts(chat, 'sh check-changelog.sh')).toEqual(['failed', 'passed']);
-  expect(chat.events('task.finished')[0]?.checks.filter(({ status }) => status !== 'passed')).toEqual([]);
+  expect(
+    chat.events('task.finished')[0]?.checks.filter(({ status, sameAs }) => status !== 'passed' && !sameAs),
+  ).toEqual([]);
   const tidied = chat.events('files.changed').flatMap(({ by, changes }) => (by === 'check' ? changes : []));
   expect(tidied).toMatchObject([{ path: 'src/math.ts' }]);
   expect(read(folder, 'src/math.ts')).toBe(MATH.replace('a + b;', 'a + b; // Sum.'));
   expect(git(folder, 'status', '--porcelain')).toBe('?? .junior/\n?? CHANGELOG.md');
-  expect(readdirSync(join(junior.home, 'copies'))).toEqual([]);
+  expect(readdirSync(join(chat.home, 'copies'))).toEqual([]);
   expectOnlyGrowth(model);
 });
 
@@ -75,7 +82,7 @@ test('what Biome, tsc and Vitest reported before the task is not held against it
     edit('src/math.ts', '= 1;', '= true;'),
     say('Done.'),
   ]);
-  const chat = openJunior(model).chat(folder);
+  const chat = await checkedChat(model, folder);
   await chat.work('Add a flag.');
   await chat.approveAll();
 
@@ -84,7 +91,8 @@ test('what Biome, tsc and Vitest reported before the task is not held against it
   expect(lastTold(model, 3)).not.toMatch(/'string'|was broken/);
   expect(verdicts(chat, 'biome lint')).toEqual(['inherited', 'inherited']);
   expect(verdicts(chat, 'tsc')).toEqual(['failed', 'inherited']);
-  expect(verdicts(chat, 'related tests')).toEqual(['inherited', 'inherited']);
+  expect(verdicts(chat, 'related tests')).toEqual(['skipped']);
+  expect(verdicts(chat, 'tests')).toEqual(['inherited', 'inherited']);
   expect(chat.events('step.ended')).toMatchObject([{ failing: false }]);
 });
 
@@ -105,7 +113,7 @@ test('ruff and pytest catch new errors beside old ones', { timeout: 400_000 }, a
     edit('calc.py', 'a - b', 'b + a'),
     say('Done.'),
   ]);
-  const chat = openJunior(model).chat(folder);
+  const chat = await checkedChat(model, folder);
   await chat.work('Swap the terms.');
   await chat.approveAll();
 
@@ -125,7 +133,7 @@ test('php -l catches what the grammar lets through', async ({ skip }) => {
     edit('lib.php', '$a, $a', '$a, $b'),
     say('Done.'),
   ]);
-  const chat = openJunior(model).chat(repository({ 'index.php': '<?php\n' }));
+  const chat = await checkedChat(model, repository({ 'index.php': '<?php\n' }));
   await chat.work('Add f.');
   await chat.approveAll();
 
@@ -151,7 +159,7 @@ test('gofmt, go vet and go test catch new errors beside an old one', { timeout: 
     edit('calc.go', 'a - b', 'b + a'),
     say('Done.'),
   ]);
-  const chat = openJunior(model).chat(folder);
+  const chat = await checkedChat(model, folder);
   await chat.work('Swap the terms.');
   await chat.approveAll();
 
@@ -160,8 +168,8 @@ test('gofmt, go vet and go test catch new errors beside an old one', { timeout: 
   expect(lastTold(model, 5)).toContain('TestAdd');
   expect(lastTold(model, 5)).not.toContain('TestOld');
   expect(verdicts(chat, 'go vet')).toEqual(['failed', 'passed', 'passed']);
-  expect(verdicts(chat, 'go test -short')).toEqual(['failed', 'failed', 'inherited']);
-  expect(verdicts(chat, 'go test')).toEqual(['inherited']);
+  expect(verdicts(chat, 'go test -short')).toEqual(['skipped']);
+  expect(verdicts(chat, 'go test')).toEqual(['failed', 'failed', 'inherited']);
 });
 
 test('rustfmt, cargo check and cargo test catch new errors beside an old one', { timeout: 900_000 }, async ({
@@ -186,7 +194,7 @@ test('rustfmt, cargo check and cargo test catch new errors beside an old one', {
     edit('src/lib.rs', 'a - b', 'b + a'),
     say('Done.'),
   ]);
-  const chat = openJunior(model).chat(folder);
+  const chat = await checkedChat(model, folder);
   await chat.work('Swap the terms.');
   await chat.approveAll();
 
