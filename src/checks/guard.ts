@@ -15,8 +15,7 @@ const CHANGES_SEARCHED = 200;
 
 /** Why the call must wait for the user, if it must. */
 export function objection(run: Observed, intent: Intent): string | undefined {
-  const inCommand =
-    intent.kind === 'command' && !intent.discard ? weakeningCommand(intent.command, intent.cwd) : undefined;
+  const inCommand = intent.kind === 'command' && !intent.discard ? weakeningCommand(intent.command, intent) : undefined;
   const suspicions = intent.kind === 'change' ? suspicionsIn(run.place, intent.changes) : inCommand ? [inCommand] : [];
   for (const suspicion of suspicions) {
     // `--yes` is bound to approve edits. Only sensors, which the user set up on purpose, outrank it.
@@ -28,7 +27,7 @@ export function objection(run: Observed, intent: Intent): string | undefined {
 
 /** Tells the user of what a command did that its words did not show. Returns what to tell the model. */
 export function exposeCommand(run: Observed, intent: Intent, changes: FileChange[]): string[] {
-  if (intent.kind === 'command' && weakeningCommand(intent.command, intent.cwd)) return [];
+  if (intent.kind === 'command' && weakeningCommand(intent.command, intent)) return [];
   const [suspicion] = suspicionsIn(run.place, changes);
   const failure = suspicion && (failedSensor(run, suspicion) ?? failedCommand(run));
   if (!suspicion || !failure) return [];

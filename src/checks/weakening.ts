@@ -44,7 +44,7 @@ export function weakening(path: string, before: string | null, after: string | n
 }
 
 /** The same for a shell command, as far as its words show. What it really changed is judged afterwards. */
-export function weakeningCommand(line: string, cwd: string = '.'): Weakening | undefined {
+export function weakeningCommand(line: string, { cwd = '.' }: { cwd?: string } = {}): Weakening | undefined {
   if (UPDATES_SNAPSHOTS.test(line)) return { kind: 'command', what: 'rewrites test snapshots' };
   const path = possibleCommands(line)
     .flatMap((command) => (REWRITES.test(command.words.join(' ')) ? allWords(command).slice(1) : command.written))

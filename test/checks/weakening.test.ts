@@ -49,3 +49,8 @@ test("knows cmd's ways to remove a test", () => {
   const rewriting = ['del tests\\a.py', 'rmdir /s /q .\\tests', 'move src\\test_a.py old.txt'];
   expect([...rewriting, 'del src\\a.py'].filter(weakeningCommand)).toEqual(rewriting);
 });
+
+test("a command's paths start from its folder", () => {
+  expect(weakeningCommand('rm rates.py', { cwd: 'tests' })?.what).toBe('may change tests/rates.py');
+  expect(weakeningCommand('rm -f ../notes.txt', { cwd: 'tests' })).toBeUndefined();
+});
