@@ -9,6 +9,7 @@ import { addToPath, succeeds } from './programs.ts';
 const DEBIAN: Record<string, string> = {
   chromium: 'chromium',
   git: 'git',
+  'git-lfs': 'git-lfs',
   bwrap: 'bubblewrap',
   socat: 'socat',
   curl: 'curl',
@@ -57,4 +58,6 @@ function installFromDebian(packages: Record<string, string>): void {
   }
   process.env.DEBIAN_FRONTEND = 'noninteractive';
   if (succeeds('apt-get', 'update', '-qq')) succeeds('apt-get', 'install', '-y', '-qq', ...missing);
+  // The package switches its filter on for every repository of the machine. The tests do that for their own.
+  if (missing.includes('git-lfs')) succeeds('git', 'lfs', 'uninstall', '--system', '--skip-repo');
 }

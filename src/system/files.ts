@@ -1,9 +1,19 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, realpathSync } from 'node:fs';
+import {
+  type Dirent,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import type { z } from 'zod';
+import { unlessFailed } from '../protocol/problem.ts';
 import { tryJson } from '../protocol/tools.ts';
 import { onDeath } from './processes/watchdog.ts';
 
@@ -19,6 +29,20 @@ export function textIn(file: string): string {
 /** Undefined where the file is missing, broken or of another shape. */
 export function readJsonFile<Value>(file: string, schema: z.ZodType<Value>): Value | undefined {
   return schema.safeParse(tryJson(textIn(file))).data;
+}
+
+export function entriesOf(folder: string): Dirent[] {
+  return unlessFailed(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+}
+
+/** Undefined where there is nothing, or Junior may not look. */
+export function statOf(path: string): Stats | undefined {
+  return unlessFailed(() => statSync(path, { throwIfNoEntry: false }));
+}
+
+/** The real paths of those that exist. */
+export function realPathsOf(paths: string[]): string[] {
+  return paths.flatMap((path) => (existsSync(path) && unlessFailed(() => realpathSync.native(path))) || []);
 }
 
 export function isInside(root: string, absolute: string): boolean {
@@ -44,8 +68,8 @@ export function isRepositoryTop(folder: string): boolean {
 export type TemporaryFolder = { path: string; remove(): Promise<void> };
 
 /** A private folder, by its real path, that goes when Junior does. */
-export function temporaryFolder(purpose: string): TemporaryFolder {
-  const path = join(realpathSync.native(tmpdir()), `junior-${purpose}-${randomBytes(6).toString('hex')}`);
+export function temporaryFolder(purpose: string, parent: string = tmpdir()): TemporaryFolder {
+  const path = join(realpathSync.native(parent), `junior-${purpose}-${randomBytes(6).toString('hex')}`);
   const forget = onDeath(['rm', '-rf', path]);
   mkdirSync(path, { mode: 0o700 });
   // What a command made read-only stays for the system to clear.

@@ -1,10 +1,13 @@
 /** Copies a folder and its repository, for work that must leave the original alone. */
 import { constants, existsSync, mkdirSync } from 'node:fs';
-import { copyFile, cp, mkdir, readdir, readlink, rm, stat, symlink } from 'node:fs/promises';
+import { copyFile, mkdir, readdir, readlink, rm, stat, symlink, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { codeOf, Problem } from '../protocol/problem.ts';
+import { type CopyRecord, moved, partsOf } from '../system/copies.ts';
 import { isInside } from '../system/files.ts';
-import { allowNoGit, askGit, git } from './git.ts';
+import { unlockLayers } from '../system/sandbox/overlays.ts';
+import { isPythonEnvironment } from '../system/toolchain.ts';
+import { copyRepository } from './copy-repository.ts';
 import { renameOver } from './paths.ts';
 import { storePath } from './snapshots/store.ts';
 import { diskProblem, isAbsent, megabytes, realFolder } from './workspace.ts';
@@ -12,13 +15,14 @@ import { diskProblem, isAbsent, megabytes, realFolder } from './workspace.ts';
 export type Copying = { signal?: AbortSignal; onProgress?(label: string): void };
 
 /** Installed packages are linked one by one, not copied: the project's checks find them, and a new one stays private. */
-const PACKAGES = ['node_modules', '.venv', 'venv'];
+const isPackages = (folder: string): boolean =>
+  ['node_modules', '.venv', 'venv'].includes(basename(folder)) || isPythonEnvironment(folder);
 const CACHES = ['.next', '.turbo', '.parcel-cache', '.gradle', '.tox', '.nox'];
 const WINDOWS = process.platform === 'win32';
 /** On Windows that includes a file that another program holds, as Visual Studio does its index. */
 const UNREADABLE = ['EACCES', ...(WINDOWS ? ['EPERM', 'EBUSY'] : [])];
 const COPY_LIMIT = 8 * 2 ** 30;
-const CARRIED_SETTINGS = ['user.name', 'user.email', 'core.hooksPath', 'core.autocrlf', 'core.fileMode'];
+const PYTHON_PACKAGE = ['pyproject.toml', 'setup.py', 'setup.cfg'];
 
 export function copyPath(home: string, name: string): string {
   return join(home, 'copies', name);
@@ -37,14 +41,20 @@ export async function openCopy(
   const root = realFolder(folder);
   const draft = `${copy}.draft`;
   try {
-    await rm(draft, { recursive: true, force: true });
+    await removeCopy(home, name);
     mkdirSync(draft, { recursive: true, mode: 0o700 });
-    await copyTree({ root, draft, copy, home: realFolder(home) }, options);
-    await copyRepository(root, draft, options.signal);
+    const parts = partsOf(join(realFolder(dirname(copy)), basename(copy)));
+    mkdirSync(parts.folder, { mode: 0o700 });
+    // Only on Linux does the copy ever cover the original.
+    const lender = process.platform === 'linux' ? parts.link : root;
+    if (lender !== root) await symlink(root, lender);
+    const found = await copyTree({ root, draft, copy, lender, home: realFolder(home) }, options);
+    const objects = await copyRepository(root, draft, lender, options.signal);
+    await writeFile(parts.record, JSON.stringify({ origin: root, objects, ...found } satisfies CopyRecord));
     adjust?.(realFolder(draft));
     renameOver(draft, copy);
   } catch (error) {
-    await rm(draft, { recursive: true, force: true });
+    await removeCopy(home, name);
     options.signal?.throwIfAborted();
     throw diskProblem(error, `a private copy of ${folder}`);
   }
@@ -54,7 +64,8 @@ export async function openCopy(
 export async function removeCopy(home: string, name: string): Promise<void> {
   const copy = copyPath(home, name);
   const snapshots = existsSync(copy) ? [storePath(home, realFolder(copy))] : [];
-  for (const path of [...snapshots, copy, `${copy}.draft`])
+  unlockLayers(partsOf(copy).layers);
+  for (const path of [...snapshots, copy, `${copy}.draft`, partsOf(copy).folder])
     await rm(path, { recursive: true, force: true, maxRetries: 3 });
 }
 
@@ -64,17 +75,21 @@ function isCache(folder: string): boolean {
 }
 
 async function copyTree(
-  { root, draft, copy, home }: Record<'root' | 'draft' | 'copy' | 'home', string>,
+  { root, draft, copy, lender, home }: Record<'root' | 'draft' | 'copy' | 'lender' | 'home', string>,
   { signal, onProgress }: Copying,
-): Promise<void> {
+): Promise<Pick<CopyRecord, 'packages' | 'leadsBack'>> {
+  const found = { packages: [] as string[], leadsBack: false };
   let files = 0;
   let bytes = 0;
 
-  async function copyLink(from: string, to: string): Promise<void> {
+  async function copyLink(from: string, to: string, packages: boolean): Promise<void> {
     const target = await readlink(from);
     const leadsTo = resolve(dirname(from), target);
     // A link within the project must stay within the copy, and one that leaves it must still arrive.
     const within = isInside(root, leadsTo);
+    // A package of the workspace. Another package that needs it would find the original's.
+    if (packages && within && !leadsTo.includes('node_modules') && !isPackages(dirname(leadsTo)))
+      found.leadsBack = true;
     if (!WINDOWS) {
       const inside = target === leadsTo ? relative(dirname(from), leadsTo) || '.' : target;
       return symlink(within ? inside : leadsTo, to);
@@ -85,13 +100,16 @@ async function copyTree(
   }
 
   async function copyOne(from: string, to: string): Promise<void> {
-    bytes += (await stat(from)).size;
+    const { size, atime, mtime } = await stat(from);
+    bytes += size;
     if (bytes > COPY_LIMIT) {
       throw new Problem(
         `${root} is over ${megabytes(COPY_LIMIT)}, too large for a private copy. Grant a subfolder, or use write access.`,
       );
     }
     await copyFile(from, to, constants.COPYFILE_FICLONE);
+    // Build tools tell by these what is out of date.
+    await utimes(to, atime, mtime).catch(() => {});
     if (files++ % 500 === 0) onProgress?.(`Making a private copy: ${files} files`);
   }
 
@@ -101,14 +119,18 @@ async function copyTree(
       const child = join(path, entry.name);
       const [from, to] = [join(root, child), join(draft, child)];
       if (entry.name === '.git' || from === home || entry.name === '__pycache__') continue;
+      if (!packages && PYTHON_PACKAGE.includes(entry.name)) found.leadsBack = true;
       try {
-        if (entry.isSymbolicLink()) await copyLink(from, to);
+        if (entry.isSymbolicLink()) await copyLink(from, to, packages);
         else if (entry.isFile()) await copyOne(from, to);
         else if (!entry.isDirectory() || (packages && /^\.(cache|vite|tmp)/.test(entry.name))) continue;
-        else if (packages && !/^(@|\.bin$)/.test(entry.name)) await symlink(from, to, 'junction');
-        else if (PACKAGES.includes(entry.name) || !isCache(from)) {
+        else if (packages && !/^(@|\.bin$)/.test(entry.name)) await symlink(moved(from, root, lender), to, 'junction');
+        else {
+          const installed = !packages && isPackages(from);
+          if (!installed && isCache(from)) continue;
           await mkdir(to);
-          await copyFolder(child, packages || PACKAGES.includes(entry.name));
+          if (installed) found.packages.push(child);
+          await copyFolder(child, packages || installed);
         }
       } catch (error) {
         // What Junior cannot read in the folder, it could not have worked on there either.
@@ -117,44 +139,5 @@ async function copyTree(
     }
   }
   await copyFolder('', false);
-}
-
-/**
- * A repository of the copy's own. It borrows the original's objects for reading and has no remote. The copy of a
- * subfolder starts a new history, since the old one holds files from outside the grant.
- */
-async function copyRepository(root: string, copy: string, signal?: AbortSignal): Promise<void> {
-  const [original, own] = [
-    { cwd: root, signal },
-    { cwd: copy, signal },
-  ];
-  const prefix = await askGit(['rev-parse', '--show-prefix'], original).catch(allowNoGit);
-  if (prefix === undefined) return;
-
-  if (prefix === '') {
-    await git(['clone', '--quiet', '--bare', '--shared', '--template=', '--', root, '.git'], own);
-    await git(['config', 'core.bare', 'false'], own);
-    await askGit(['config', '--remove-section', 'remote.origin'], own);
-    const common = resolve(root, await git(['rev-parse', '--git-common-dir'], original));
-    for (const part of ['hooks', join('info', 'exclude')]) {
-      if (existsSync(join(common, part))) await cp(join(common, part), join(copy, '.git', part), { recursive: true });
-    }
-  } else await git(['init', '--quiet', '--template='], own);
-
-  for (const key of CARRIED_SETTINGS) {
-    const value = await askGit(['config', '--get', key], original);
-    if (value !== undefined) await git(['config', '--', key, value], own);
-  }
-  if (prefix === '') {
-    await git(['reset', '--quiet'], own);
-    return;
-  }
-  const tracked = await git(['ls-files', '-z', '--cached'], original);
-  await askGit(['update-index', '--add', '--remove', '-z', '--stdin'], { ...own, stdin: tracked });
-  const identity = ['-c', 'user.name=Junior', '-c', 'user.email=junior@localhost'];
-  const commit = await git(
-    [...identity, 'commit-tree', '-m', 'Start the private copy', await git(['write-tree'], own)],
-    own,
-  );
-  await git(['update-ref', 'HEAD', commit], own);
+  return found;
 }

@@ -1,5 +1,6 @@
 /** A place is where work happens: the granted folder, or a copy of a place at one moment of its journal. */
 import type { FileChange, FileVersion } from '../protocol/files.ts';
+import { lineageOf } from '../system/copies.ts';
 import { openShell, type Shell } from '../system/processes/shell.ts';
 import { type Copying, openCopy, removeCopy } from './copy.ts';
 import { applyChanges, changeOf, sameVersion, versionOnDisk } from './journal.ts';
@@ -8,7 +9,7 @@ import type { Workspace } from './workspace.ts';
 
 export type Place = {
   workspace: Workspace;
-  /** The folders that it is a copy of, nearest first. Its installed packages are links into them. */
+  /** The folders that it is a copy of, nearest first. On Linux, sandboxed commands see it at the path of the last. */
   origins: string[];
   /** Whether commands here are sure to load this place's code, and not that of the folder it is a copy of. */
   faithful(): Promise<boolean>;
@@ -33,11 +34,16 @@ type CopyOptions = PlaceOptions & Copying & { temporary?: boolean };
 
 export function openPlace(workspace: Workspace, options: PlaceOptions, origins: string[] = []): Place {
   const { home, dataFolder = home, readable = [], onJobs } = options;
-  const shell = openShell({ root: workspace.root, home: dataFolder, alsoReadable: [...readable, ...origins], onJobs });
+  const shell = openShell({ root: workspace.root, home: dataFolder, origins, alsoReadable: readable, onJobs });
   return {
     workspace,
     origins,
-    faithful: async () => origins.length === 0,
+    async faithful() {
+      const copies = lineageOf(workspace.root, origins.length);
+      if (copies.length < origins.length) return false;
+      if (!copies.some(({ leadsBack }) => leadsBack)) return true;
+      return process.platform === 'linux' && (await shell.sandbox()).available;
+    },
     shell,
     snapshots: openSnapshots(workspace, home),
     close: shell.close,

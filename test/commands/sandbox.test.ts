@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync, utimesSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { CallContext, JsonObject } from '../../src/protocol/tools.ts';
 import { openShell } from '../../src/system/processes/shell.ts';
 import { openHub } from '../../src/tools/hub/hub.ts';
 import { bindTools, createToolServer, PLAIN_CONTEXT } from '../../src/tools/server.ts';
 import { runCommand } from '../../src/tools/shell.ts';
+import { openWorkspace } from '../../src/workspace/workspace.ts';
 import { git, put, read, repository, scratch } from '../support/folders.ts';
 import { storage } from '../support/storage.ts';
 import { localServer, marked, needSandbox, standIn, uniqueSeconds } from './processes.ts';
@@ -17,7 +18,12 @@ async function bench(rootIn: (home: string) => string = () => scratch(), readabl
   const { home, blobs } = storage();
   const root = rootIn(home);
   const shell = openShell({ root, home, alsoReadable: readableIn(home) });
-  const own = [createToolServer('shell', bindTools([runCommand], { shell, blobs }))];
+  const own = [
+    createToolServer(
+      'shell',
+      bindTools([runCommand], { shell, workspace: openWorkspace(root, blobs), ask: async () => false }),
+    ),
+  ];
   const hub = await openHub({ own, folder: root, callsPerServer: 4 });
   onTestFinished(shell.close);
   const prepare = (args: JsonObject, more: Partial<CallContext> = {}) =>
@@ -49,19 +55,13 @@ describe('in the sandbox', () => {
     expect(await run(command)).toEqual({ text: 'один\ntwo\n100%\n[Exit code 4]', failed: true, exitCode: 4 });
   });
 
-  test('writes land only in the project, the scratch folder and the caches', async () => {
+  test('writes land only in the project and the scratch folder', async () => {
     const shed = scratch();
-    const { run, root, home, shell } = await bench(() =>
-      join(scratch({ "it's [a] *project/a": '' }), "it's [a] *project"),
-    );
+    const { run, root, shell } = await bench(() => join(scratch({ "it's [a] *project/a": '' }), "it's [a] *project"));
     symlinkSync(shed, join(root, 'link'));
-    const inside = await run('echo 1 > b && mkdir -p "$npm_config_cache" && echo 3 > $TMPDIR/c && echo $TMPDIR');
-    expect([read(root, 'b'), read(inside.text, 'c'), existsSync(join(home, 'caches/npm'))]).toEqual([
-      '1\n',
-      '3\n',
-      true,
-    ]);
-    expect((await run(`touch ${shed}/a link/b ../c`)).text).toContain('write only in the project');
+    const inside = await run('echo 1 > b && echo 3 > $TMPDIR/c && echo $TMPDIR');
+    expect([read(root, 'b'), read(inside.text, 'c')]).toEqual(['1\n', '3\n']);
+    expect(await run(`touch ${shed}/a link/b ../c`)).toMatchObject({ blocked: [shed, dirname(root)] });
     expect([readdirSync(shed), readdirSync(join(root, '..')).length]).toEqual([[], 1]);
     await shell.close();
     expect(existsSync(inside.text)).toBe(false);
@@ -84,15 +84,15 @@ describe('in the sandbox', () => {
       '.npmrc': 'registry=http://mirror.test/\n_auth=hush',
       notes: 'open',
     });
-    for (const name of ['JUNIOR_API_KEY', 'ODDLY_NAMED', 'NODE_AUTH_TOKEN']) vi.stubEnv(name, 'hush');
+    for (const name of ['JUNIOR_API_KEY', 'DB_PASS', 'NODE_AUTH_TOKEN']) vi.stubEnv(name, 'hush');
     vi.stubEnv('PIP_INDEX_URL', 'http://me:hush@mirror.test/');
     vi.stubEnv('npm_config_registry', undefined);
     vi.stubEnv('HOME', user);
     const { run, home } = await bench();
     put(home, { 'secrets.json': 'hush' });
-    const { text } = await run(`cat ~/.ssh/id_rsa ~/.npmrc ${home}/secrets.json ~/notes; env`);
+    const { text } = await run(`cat ~/.ssh/id_rsa ~/.npmrc ${home}/secrets.json ~/notes; env; npm config get registry`);
     expect(text).not.toContain('hush');
-    expect(text).toMatch(/open[\s\S]*npm_config_registry=http:\/\/mirror\.test\//);
+    expect(text).toMatch(/open[\s\S]*\nhttp:\/\/mirror\.test\//);
   });
 
   test('a private copy and skills inside the data folder are within reach, and other copies are not', async () => {
@@ -163,7 +163,7 @@ describe('in the sandbox', () => {
     symlinkSync('nowhere', join(root, '.env'));
     const { run } = await bench(() => root);
     expect((await run('echo x > .git; echo x > .claude/a; git log --format=%s')).text).toMatch(
-      /Read-only.*\n.*Read-only.*\nStart$/,
+      /Read-only.*\n.*Read-only.*\nStart\n\[Only a git command .*\n\[The sandbox keeps \.claude\/a read-only.*$/,
     );
   });
 
@@ -233,7 +233,9 @@ describe('in the sandbox', () => {
     expect(git(root, 'status', '--porcelain', '--ignored')).toBe('');
 
     await shell.jobs.stop(job);
-    expect(shell.jobs.list()).toEqual([{ id: job, command: 'node server.cjs', running: false, ports: [] }]);
+    expect(shell.jobs.list()).toEqual([
+      { id: job, command: 'node server.cjs', running: false, discard: false, ports: [] },
+    ]);
     expect(readdirSync(root).sort()).toEqual(['.git', 'server.cjs']);
     await expect(fetch(url)).rejects.toThrow();
   });

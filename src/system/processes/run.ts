@@ -14,6 +14,8 @@ export type RunOptions = {
   stdin?: string;
   /** `Infinity` for no limit. */
   seconds: number;
+  /** How long it has waited for a person so far, which the limit does not count. */
+  heldMs?(): number;
   signal?: AbortSignal;
   onOutput?(text: string): void;
   /** Takes over the process's input, in place of `stdin`. */
@@ -47,8 +49,8 @@ export const UNATTENDED = {
   PYTHONUNBUFFERED: '1',
   // On Windows, Python would write to a pipe in the system's code page, and fail on any other letter.
   PYTHONIOENCODING: 'utf-8',
-  TERM: 'dumb',
-  NO_COLOR: '1',
+  // With `dumb`, or with NO_COLOR, tests of colours and of line editing fail that pass in a terminal.
+  TERM: 'xterm',
   // A top-level bash whose input is a socket, as Node's pipes are, takes itself for a remote login and reads .bashrc.
   SHLVL: '1',
   FORCE_COLOR: undefined,
@@ -75,11 +77,18 @@ export async function runProcess(options: RunOptions): Promise<Ran> {
   else child.stdin.end(options.stdin);
 
   let timedOut = false;
+  const started = performance.now();
   const expire = (): void => {
+    const held = options.heldMs?.() ?? 0;
+    const left = options.seconds * 1000 + held - (performance.now() - started);
+    if (held > 0 && left > 0) {
+      timer = setTimeout(expire, Math.min(Math.max(left, 50), LONGEST_TIMER_MS));
+      return;
+    }
     timedOut = true;
     void end();
   };
-  const timer = setTimeout(expire, Math.min(options.seconds * 1000, LONGEST_TIMER_MS));
+  let timer = setTimeout(expire, Math.min(options.seconds * 1000, LONGEST_TIMER_MS));
   signal?.addEventListener('abort', end);
   const closed = new Promise((resolve) => child.on('close', resolve));
   const exitCode = await new Promise<number>((resolve) => {

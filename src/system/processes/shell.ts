@@ -4,9 +4,13 @@ import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import type { SandboxStatus } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
-import { type TemporaryFolder, temporaryFolder } from '../files.ts';
+import { lineageOf } from '../copies.ts';
+import { realPathsOf, type TemporaryFolder, temporaryFolder } from '../files.ts';
 import { type Confined, type Confining, runConfined } from '../sandbox/confine.ts';
+import { canOverlay } from '../sandbox/overlays.ts';
+import { environmentAt, type Site } from '../sandbox/plan.ts';
 import { obtainSandbox } from '../sandbox/probe.ts';
+import { type PrivateTemp, SANDBOX_FOLDER } from '../sandbox/sockets.ts';
 import { type Jobs, openJobs, type Started } from './jobs.ts';
 import { runProcess } from './run.ts';
 
@@ -34,45 +38,78 @@ export type Shell = {
   close(): Promise<void>;
 };
 
-type ShellOptions = { root: string; home: string; alsoReadable?: string[]; onJobs?(): void };
+type ShellOptions = {
+  root: string;
+  home: string;
+  /** The folders that the root is a copy of, nearest first. */
+  origins?: string[];
+  alsoReadable?: string[];
+  onJobs?(): void;
+};
 
-export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: ShellOptions): Shell {
+const LINUX = process.platform === 'linux';
+
+export function openShell({ root, home, origins = [], alsoReadable = [], onJobs = () => {} }: ShellOptions): Shell {
   const jobs = openJobs(onJobs);
   const running = new Set<Promise<unknown>>();
   let closing = new AbortController();
   let obtained: ReturnType<typeof obtainSandbox> | undefined;
-  let scratch: TemporaryFolder | undefined;
+  let folders = new Map<string, TemporaryFolder>();
+  let site: Site | undefined;
 
   const obtain = (): ReturnType<typeof obtainSandbox> => (obtained ??= obtainSandbox());
-  function scratchFolder(): string {
-    scratch ??= temporaryFolder('scratch');
-    mkdirSync(scratch.path, { recursive: true, mode: 0o700 });
-    return scratch.path;
+  function temporary(purpose: string, parent?: string): string {
+    const folder = folders.get(purpose) ?? temporaryFolder(purpose, parent);
+    folders.set(purpose, folder);
+    mkdirSync(folder.path, { recursive: true, mode: 0o700 });
+    return folder.path;
+  }
+  const scratchFolder = (): string => temporary('scratch');
+
+  function siteNow(): Site {
+    mkdirSync(home, { recursive: true });
+    // On Linux, commands see nothing of the machine's /tmp that they do not name, and never this.
+    const sealed = temporary(SANDBOX_FOLDER, LINUX ? '/tmp' : undefined);
+    const shown = ['tmp', 'throw-away'].map((name) => ({ folder: join(sealed, name), shown: new Set<string>() }));
+    for (const { folder } of shown) mkdirSync(folder, { recursive: true });
+    const real = realpathSync.native(root);
+    site ??= {
+      root: real,
+      origin: origins.at(-1) ?? real,
+      copies: LINUX ? lineageOf(real, origins.length) : [],
+      home: realpathSync.native(home),
+      readable: [],
+      sealed,
+      borrowed: new Map(),
+      temporary: (throwAway) => ({
+        scratch: throwAway ? temporary('throw-away') : scratchFolder(),
+        temp: shown[Number(throwAway)] as PrivateTemp,
+      }),
+    };
+    return { ...site, readable: realPathsOf([...alsoReadable, ...origins, scratchFolder()]) };
   }
 
   async function execute(line: string, options: Confining & ShellRun): Promise<ShellRan> {
     const { unsandboxed, merged, hosts = [], onPort, ...rest } = options;
     const command = merged && process.platform !== 'win32' ? `exec 2>&1; ${line}` : line;
     if (!existsSync(root)) throw new Problem(`The folder ${root} no longer exists, so nothing can run in it.`);
-    if (unsandboxed)
-      return {
-        ...(await runProcess({ ...rest, command, cwd: rest.cwd ?? root })),
-        blocked: [],
-        hindrances: [],
-        sandboxed: false,
-      };
+    if (unsandboxed) {
+      const { cwd = root, seconds, signal, onOutput } = rest;
+      const env = { ...environmentAt({ root, origin: origins.at(-1) ?? root }, cwd, root), ...rest.env };
+      const ran = await runProcess({ command, cwd, env, seconds, signal, onOutput });
+      return { ...ran, blocked: [], hindrances: [], sandboxed: false };
+    }
     const sandbox = await obtain();
     if ('why' in sandbox) throw new Problem(`The command was not run. ${sandbox.why}`);
-    mkdirSync(join(home, 'caches'), { recursive: true });
-    const folders = {
-      root: realpathSync.native(root),
-      home: realpathSync.native(home),
-      scratch: scratchFolder(),
-      caches: realpathSync.native(join(home, 'caches')),
-      alsoReadable: alsoReadable.filter((path) => existsSync(path)).map((path) => realpathSync.native(path)),
-    };
+    const cwd = rest.cwd && realPathsOf([rest.cwd])[0];
+    if (rest.cwd && !cwd) throw new Problem(`The folder ${rest.cwd} does not exist, so nothing can run in it.`);
     const served = jobs.list().flatMap((job) => job.ports.map((port) => `localhost:${port}`));
-    const ran = await runConfined(sandbox.runtime, folders, command, { ...rest, onPort, hosts: [...hosts, ...served] });
+    const ran = await runConfined(sandbox.runtime, siteNow(), command, {
+      ...rest,
+      cwd,
+      onPort,
+      hosts: [...hosts, ...served],
+    });
     return { ...ran, sandboxed: true };
   }
 
@@ -88,16 +125,18 @@ export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: 
       const sandbox = await obtain();
       return 'why' in sandbox ? { available: false, why: sandbox.why } : { available: true };
     },
-    overlays: async () => false,
+    overlays: async () => 'runtime' in (await obtain()) && canOverlay(realpathSync.native(root)),
     run,
     startJob: (command, { signal, onOutput, ...rest }) =>
       jobs.start(command, (job) => run(command, { ...rest, ...job, seconds: Infinity }), {
         folder: scratchFolder(),
+        cwd: rest.cwd,
+        discard: rest.discard,
         signal,
         onOutput,
       }),
     jobs,
-    scratch: () => scratch?.path,
+    scratch: () => folders.get('scratch')?.path,
     keep(text) {
       const path = join(scratchFolder(), `output-${hash('sha256', text).slice(0, 8)}.txt`);
       // Commands can write here, so whatever has this name now could be a link to anywhere.
@@ -108,11 +147,11 @@ export function openShell({ root, home, alsoReadable = [], onJobs = () => {} }: 
     async close() {
       closing.abort(new Problem('The command was stopped, because its chat was closed.'));
       await Promise.allSettled([jobs.clear(), ...running]);
-      const [sandbox, folder] = [obtained, scratch];
-      [closing, obtained, scratch] = [new AbortController(), undefined, undefined];
+      const [sandbox, made] = [obtained, folders];
+      [closing, obtained, folders, site] = [new AbortController(), undefined, new Map(), undefined];
       const held = await sandbox;
       if (held && 'runtime' in held) await held.runtime.release();
-      await folder?.remove();
+      await Promise.all([...made.values()].map((folder) => folder.remove()));
     },
   };
 }

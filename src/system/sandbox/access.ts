@@ -1,60 +1,52 @@
-/** What a sandboxed command may read and write. */
-import { type Dirent, existsSync, readdirSync } from 'node:fs';
+/** What a sandboxed command may read and write, on any system. All paths are real. */
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { guardOf } from '../../protocol/files.ts';
-import { isInside } from '../files.ts';
+import { entriesOf, isInside, realPathsOf } from '../files.ts';
+import { type Credential, credentials } from './credentials.ts';
 import { RESERVED } from './placeholders.ts';
 import type { Filesystem } from './runtime.ts';
 
-/** Real paths. `home` is Junior's data folder, which holds `caches`, and `root` too when that is a private copy. */
-export type SandboxFolders = { root: string; home: string; scratch: string; caches: string; alsoReadable: string[] };
+export type Access = {
+  writable: string[];
+  /** Kept read-only, within what is writable. */
+  frozen: string[];
+  hidden: Credential[];
+  /** Shown, even within what is hidden. */
+  readable: string[];
+};
 
-/** Under the user's home folder. */
-const CREDENTIALS = [
-  ...['.ssh', '.gnupg', '.aws', '.azure', '.kube', '.docker', '.oci', '.password-store', '.pki', '.vault-token'],
-  ...['.netrc', '.git-credentials', '.npmrc', '.yarnrc.yml', '.pypirc', '.pgpass', '.my.cnf', '.env', '.terraform.d'],
-  ...['.cargo/credentials', '.cargo/credentials.toml', '.gem/credentials', '.m2/settings.xml'],
-  ...['.gradle/gradle.properties', '.cache/huggingface/token', '.cache/huggingface/stored_tokens', '.huggingface'],
-  ...['.claude', '.claude.json', '.codex', '.gemini', '.cursor', '.bash_history', '.zsh_history', '.mozilla'],
-  ...['gh', 'glab-cli', 'gcloud', 'git/credentials', 'op', 'rclone', 'containers/auth.json', 'github-copilot']
-    .concat('google-chrome', 'chromium', 'BraveSoftware', 'microsoft-edge')
-    .map((name) => `.config/${name}`),
-  // People export their keys in these.
-  ...['.bashrc', '.bash_profile', '.profile', '.zshrc', '.zshenv', '.zprofile'],
-  ...['.local/share/keyrings', '.local/share/kwalletd', 'Library/Keychains', 'Library/Cookies'],
-  ...['Google/Chrome', 'Firefox', 'BraveSoftware'].map((name) => `Library/Application Support/${name}`),
-];
+type Wanted = {
+  root: string;
+  /** Junior's data folder, which holds the root too when that is a copy. */
+  home: string;
+  /** The project or parts of it, and the folders that the user opened. Guarded files in them are frozen. */
+  guarded: string[];
+  /** Junior's own folders for the command. */
+  own: string[];
+  /** Folders that the user opened, which are no longer hidden. */
+  opened: string[];
+  readable: string[];
+  despite?: { writable: string[]; frozen: string[] };
+};
+
 const SEARCH_DEPTH = 3;
 const SEARCH_FOLDERS = 500;
 const NOT_SEARCHED = new Set(['node_modules', '.venv', 'venv', 'target', 'vendor']);
 
-type Opening = { folders?: string[]; access?: { writable: string[]; frozen: string[] }; discard?: boolean };
-
-export function accessFor(
-  { root, home, scratch, caches, alsoReadable }: SandboxFolders,
-  { folders = [], access, discard }: Opening,
-): Filesystem {
-  const writable = discard ? [scratch] : [root, scratch, caches, ...folders, ...(access?.writable ?? [])];
-  const credentials = CREDENTIALS.map((name) => join(homedir(), name)).filter((path) => existsSync(path));
-  const hidden = [home, ...credentials];
-  // The library leaves these writable unasked.
-  const freebies = ['/tmp/claude', '/private/tmp/claude', join(homedir(), '.npm/_logs')];
-  const ownData = entriesOf(home).map((entry) => join(home, entry.name));
-  const others = [...freebies, ...[...credentials, ...ownData].filter((path) => isInside(root, path))];
-  const frozen = [...RESERVED.map((name) => join(root, name)), ...guardedIn(root, hidden), ...others]
-    .filter((path) => !writable.some((open) => isInside(path, open)))
-    .concat(access?.frozen ?? [])
-    .filter((path) => process.platform !== 'linux' || existsSync(path));
-  const literal = (paths: string[]): Filesystem['denyRead'] =>
-    [...new Set(paths)].map((path) => ({ path, literal: true }));
+export function accessFor({ root, home, guarded, own, opened, readable, despite }: Wanted): Access {
+  const hidden = [{ path: home }, ...credentials().filter(({ path }) => !opened.includes(path))];
+  const dark = hidden.map(({ path }) => path);
+  const writable = [...guarded, ...own, ...(despite?.writable ?? [])];
+  const reserved = guarded.includes(root) ? RESERVED.map((name) => join(root, name)) : [];
+  const guards = [...reserved, ...guarded.flatMap((folder) => guardedIn(folder, dark))];
+  const frozen = [...guards, ...realPathsOf(guards)].filter((path) => !writable.includes(path));
   return {
-    denyRead: literal(hidden),
-    allowRead: literal(
-      [root, caches, ...writable, ...alsoReadable].filter((path) => hidden.some((dark) => isInside(dark, path))),
-    ),
-    allowWrite: literal(writable),
-    denyWrite: literal(frozen),
+    writable,
+    frozen: [...new Set([...frozen, ...(despite?.frozen ?? [])])],
+    hidden,
+    readable: [root, ...opened, ...readable],
   };
 }
 
@@ -76,10 +68,23 @@ function guardedIn(root: string, hidden: string[]): string[] {
   return guarded;
 }
 
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
+/** The same for the library, which makes the profile of macOS from it. There a refusal beats any permission. */
+export function filesystemFor({ writable, frozen, hidden, readable }: Access): Filesystem {
+  const dark = hidden.map(({ path }) => path);
+  const holdsWritable = (path: string): boolean => writable.some((open) => isInside(path, open));
+  const around = (path: string): string[] =>
+    holdsWritable(path)
+      ? entriesOf(path).flatMap(({ name }) => (writable.includes(join(path, name)) ? [] : around(join(path, name))))
+      : [path];
+  // The library leaves these writable unasked.
+  const freebies = ['/tmp/claude', '/private/tmp/claude', join(homedir(), '.npm/_logs')];
+  const exposed = dark.filter((path) => existsSync(path) && writable.some((open) => isInside(open, path)));
+  const literal = (paths: string[]): Filesystem['denyRead'] =>
+    [...new Set(paths)].map((path) => ({ path, literal: true }));
+  return {
+    denyRead: literal(dark),
+    allowRead: literal([...writable, ...readable].filter((path) => dark.some((shut) => isInside(shut, path)))),
+    allowWrite: literal(writable),
+    denyWrite: literal([...frozen, ...exposed, ...freebies].flatMap(around)),
+  };
 }

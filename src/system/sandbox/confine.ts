@@ -1,42 +1,40 @@
 /** Runs one command in the operating system's sandbox. */
-
-import { posixShell, quote } from '../processes/program.ts';
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { entriesOf } from '../files.ts';
+import { posixShell } from '../processes/program.ts';
 import { type Ran, type RunOptions, runProcess } from '../processes/run.ts';
-import { accessFor, type SandboxFolders } from './access.ts';
-import { sandboxEnvironment, splitEnvironment } from './environment.ts';
-import { holdReservedNames } from './placeholders.ts';
-import { DIAL_BACK, localPortOf, portsMissed, portsToRelay, relayIn } from './ports.ts';
+import { filesystemFor } from './access.ts';
+import { packed, UNPACK } from './environment.ts';
+import { hindrancesOf } from './hindrances.ts';
+import { openHostList } from './hosts.ts';
+import { mountArguments } from './mounts.ts';
+import { guardNewRepository, holdReservedNames } from './placeholders.ts';
+import { type Plan, planFor, type Site, type Terms } from './plan.ts';
+import { DIAL_BACK, PROXY_PORT, portsMissed, portsNamedIn, portsToRelay, relayIn } from './ports.ts';
+import { openDoor } from './proxy.ts';
 import { publishPorts } from './publish.ts';
 import type { Runtime } from './runtime.ts';
 
-export type Confining = Pick<RunOptions, 'seconds' | 'signal' | 'onOutput' | 'env'> & {
-  /** Absolute, and inside the root. */
-  cwd?: string;
-  hosts?: string[];
-  /** Outside folders that the user opened. */
-  folders?: string[];
-  /** Variables that pass although they look secret. */
-  variables?: string[];
-  /** Absolute paths that are opened despite the guards, and paths that stay read-only within them. */
-  access?: { writable: string[]; frozen: string[] };
-  /** Nothing that the command writes reaches the project, an opened folder, or anything that later commands run. */
-  discard?: boolean;
-  /** With `discard`: only writes to the project are thrown away, and not those in these folders of it. */
-  spare?: string[];
-  /** Holds a connection to a blocked host or local port until it is answered. The time limit waits too. */
-  ask?(host: string): Promise<boolean>;
-  /** Opens the ports that the command listens on to this machine, and is told of each. */
-  onPort?(port: number): void;
-};
+export type Confining = Pick<RunOptions, 'seconds' | 'signal' | 'onOutput'> &
+  Terms & {
+    hosts?: string[];
+    /** Holds a connection to a blocked host or local port until it is answered. The time limit waits too. */
+    ask?(host: string): Promise<boolean>;
+    /** Opens the ports that the command listens on to this machine, and is told of each. */
+    onPort?(port: number): void;
+  };
 
 export type Confined = Ran & {
   /** What the sandbox refused: a host, `localhost:port`, or an absolute outside folder. */
   blocked: string[];
-  /** A sentence on each way in which the sandbox caused this failure. */
+  /** A sentence on each way in which the sandbox stood in the command's way. */
   hindrances: string[];
   /** What became of the writes of a `discard` command. */
   writes?: 'discarded' | 'refused';
 };
+
+const LINUX = process.platform === 'linux';
 
 /**
  * Node gives a child sockets for its output, and Linux cannot open a socket by name, so `> /dev/stderr` would fail.
@@ -51,66 +49,131 @@ const THROUGH_PIPES = [
   'exit $code',
 ];
 
+/** Something that was to be mounted went away meanwhile, or the last command's overlay is still being taken down. */
+const NOT_STARTED = /^bwrap: Can't (create|mkdir|find source|bind mount|make overlay|open)[^\n]*\n$/;
+/** Java announces the agent that points it at the proxy. */
+const JAVA_NOTICE = /Picked up JAVA_TOOL_OPTIONS: .*srt-proxy-agent\.jar.*\n/g;
+
 export async function runConfined(
   runtime: Runtime,
-  folders: SandboxFolders,
+  site: Site,
   command: string,
-  { hosts = [], onPort, cwd = folders.root, ...running }: Confining,
+  options: Confining,
 ): Promise<Confined> {
-  const serving = onPort && process.platform === 'linux';
-  const relayed = portsToRelay(hosts);
-  const { outer, restore } = splitEnvironment(
-    sandboxEnvironment(process.env, folders.caches, running.variables),
-    running.env ?? {},
-  );
-  const script = [
-    // The library would send private addresses past the proxy, where they could be neither allowed nor reported.
-    `export TMPDIR=${quote(folders.scratch)} NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1`,
-    ...(serving ? DIAL_BACK : ['exec </dev/null']),
-    ...relayIn(relayed),
-    // The command travels in a variable, because each of the wrapper's layers would quote it again.
-    'line=$JUNIOR_COMMAND; unset JUNIOR_COMMAND',
-    `start() { ${restore}exec ${posixShell()} -c "$line"; }`,
-    ...(process.platform === 'linux' ? THROUGH_PIPES : ['start']),
-  ].join('\n');
-  const allowed = hosts.map(plainHost);
+  const ran = await attempt(runtime, site, command, options);
+  const last =
+    ran.exitCode === 1 && NOT_STARTED.test(ran.output) ? await attempt(runtime, site, command, options) : ran;
+  if (last.exitCode === 1 && NOT_STARTED.test(last.output))
+    last.hindrances = ['The sandbox could not start, so the command did not run.'];
+  return last;
+}
 
-  const undo = [holdReservedNames(folders.root)];
+async function attempt(runtime: Runtime, site: Site, command: string, options: Confining): Promise<Confined> {
+  const undo: (() => void)[] = [];
+  const notes: string[] = [];
+  let plan: Plan;
+  let result: Confined;
   try {
-    const wrapped = await runtime.wrap(script, accessFor(folders, running));
-    undo.push(wrapped.done);
-    wrapped.allow(allowed.flatMap(spellings));
-
-    const ran = await runProcess({
-      ...running,
-      command: wrapped.argv,
-      cwd,
-      env: { ...outer, PWD: cwd, JUNIOR_COMMAND: command },
-      onStart(leader, input) {
-        if (!serving) return void input.end();
-        const allow = (meeting: number): void => {
-          allowed.push(`localhost:${meeting}`);
-          wrapped.allow(allowed.flatMap(spellings));
-        };
-        undo.push(publishPorts({ leader, input, relayed, allow, onPort, log: (text) => running.onOutput?.(text) }));
-      },
-    });
-    const remote = wrapped.refused().map((host) => (localPortOf(host) ? plainHost(host) : host.replace(/:\d+$/, '')));
-    const local = portsMissed(command, ran.output).map((port) => `localhost:${port}`);
-    const blocked = [...new Set([...remote, ...local])].filter((host) => !allowed.includes(host));
-    const hindrances =
-      blocked.length > 0 ? [`The sandbox blocked ${blocked.join(', ')}. Only the user can allow it.`] : [];
-    return { ...ran, blocked, hindrances, ...(running.discard && { writes: 'refused' }) };
+    if (!options.discard) {
+      undo.push(holdReservedNames(site.root));
+      undo.push(
+        guardNewRepository(site.root, (name) =>
+          notes.push(`A command cannot start a repository here, so its .git is now ${name}. Run git init by itself.`),
+        ),
+      );
+    }
+    plan = await planFor(site, command, options, options.onPort !== undefined);
+    undo.push(plan.release);
+    result = await runPlanned(runtime, site, plan, command, options, undo);
   } finally {
     for (const step of undo.reverse()) step();
   }
+  return { ...result, hindrances: [...result.hindrances, ...notes, ...privateFilesNote(plan, command)] };
 }
 
-function spellings(host: string): string[] {
-  const port = localPortOf(host);
-  return port === undefined ? [host] : [`localhost:${port}`, `127.0.0.1:${port}`, `[::1]:${port}`];
+async function runPlanned(
+  runtime: Runtime,
+  site: Site,
+  plan: Plan,
+  command: string,
+  options: Confining,
+  undo: (() => void)[],
+): Promise<Confined> {
+  const { hosts = [], ask, onPort, seconds, signal, onOutput } = options;
+  const serving = onPort && LINUX;
+  // A port that is only named is relayed too, so that its connection can be held.
+  const relayed = portsToRelay([...hosts, ...(ask ? portsNamedIn(command) : [])]);
+  const script = [
+    // The library would send private addresses past the proxy, where they could be neither allowed nor reported.
+    'export NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1',
+    ...(serving ? DIAL_BACK : ['exec </dev/null']),
+    ...relayIn(relayed),
+    // The command travels in a variable, because each of the wrapper's layers would quote it again.
+    '_line=$JUNIOR_COMMAND; unset JUNIOR_COMMAND',
+    // The library's own options point Java at the proxy, and go before the user's.
+    '_java=$JAVA_TOOL_OPTIONS; unset JAVA_TOOL_OPTIONS',
+    `start() { ${UNPACK}; export JAVA_TOOL_OPTIONS="$_java $JAVA_TOOL_OPTIONS"; exec ${posixShell()} -c "$_line"; }`,
+    ...(LINUX ? THROUGH_PIPES : ['start']),
+  ].join('\n');
+
+  const wrapped = await runtime.wrap(script, LINUX ? undefined : filesystemFor(plan.access), plan.scratch);
+  undo.push(wrapped.done);
+  const list = openHostList(hosts, wrapped.allow, ask);
+  const socket = wrapped.socket && join(site.sealed, `${randomBytes(4).toString('hex')}.sock`);
+  const door = await openDoor(socket, wrapped.upstream, list.admit);
+  undo.push(door.close);
+  const proxy = `http://localhost:${door.port ?? PROXY_PORT}`;
+  const env = {
+    ...plan.env,
+    ...Object.fromEntries(['HTTP_PROXY', 'HTTPS_PROXY', 'http_proxy', 'https_proxy'].map((name) => [name, proxy])),
+  };
+  const mounts =
+    socket && wrapped.socket
+      ? [...mountArguments(plan.mounts), '--ro-bind', socket, wrapped.socket, '--chdir', plan.cwd]
+      : [];
+
+  const ran = await runProcess({
+    seconds,
+    signal,
+    onOutput,
+    heldMs: list.heldMs,
+    command: [...wrapped.argv, ...mounts],
+    cwd: options.cwd ?? site.root,
+    env: { ...packed(env), PWD: plan.cwd, SHLVL: '1', JUNIOR_COMMAND: command },
+    onStart(leader, input) {
+      if (!serving) return void input.end();
+      const allow = (meeting: number): void => list.add(`localhost:${meeting}`);
+      undo.push(publishPorts({ leader, input, relayed, allow, onPort, log: (text) => onOutput?.(text) }));
+    },
+  });
+  const [stdout = '', stderr = '', output = ''] = [ran.stdout, ran.stderr, ran.output].map((text) =>
+    text.replace(JAVA_NOTICE, ''),
+  );
+  const refused = list.blocked([
+    ...wrapped.refused(),
+    ...portsMissed(command, output).map((port) => `localhost:${port}`),
+  ]);
+  const { folders, hindrances } = hindrancesOf(site, plan, {
+    command,
+    output,
+    failed: ran.exitCode !== 0,
+    hosts: refused,
+  });
+  return {
+    ...ran,
+    stdout,
+    stderr,
+    output,
+    blocked: [...refused, ...folders],
+    hindrances,
+    ...(plan.writes && { writes: plan.writes }),
+  };
 }
 
-function plainHost(host: string): string {
-  return spellings(host)[0] ?? host;
+/** Once for each place: else the model could tell the user of a file that they will never find. */
+function privateFilesNote({ temp, writes }: Plan, command: string): string[] {
+  const made = ({ name }: { name: string }): boolean => !temp.shown.has(name) && command.includes(`/tmp/${name}`);
+  if (temp.explained || writes || !command.includes('/tmp/') || !entriesOf(temp.folder).some(made)) return [];
+  temp.explained = true;
+  return ["This /tmp is the sandbox's own. Later commands see it; the user does not, and it is not kept."];
 }

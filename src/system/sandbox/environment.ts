@@ -1,91 +1,63 @@
-/** A sandboxed command's environment. A secret can have any name, so only what toolchains need is let through. */
-import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join } from 'node:path';
-import { textIn } from '../files.ts';
-import { UNATTENDED } from '../processes/run.ts';
+/** Which of the user's variables a sandboxed command gets, and how they travel past the programs that build it. */
 
-const NEEDED = [
-  /^(HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|CI|CC|CXX|VIRTUAL_ENV|SDKROOT|npm_config_(registry|cafile))$/i,
-  /(PATH|FLAGS|_HOME|_ROOT|_DIR|_PREFIX|_VERSION|_CA_BUNDLE)$/,
-  /^(NODE_|NVM_|PYTHON|PYENV|PIP_|UV_|CONDA|MAMBA|GO[A-Z0-9]+$|CGO_|CARGO_|RUST|JAVA_|DOTNET_|RUBY|GEM_|NIX_|SSL_CERT_)/,
+const SECRET_WORD =
+  /(?:^|_)(?:KEYS?|PASS|PW|PWD|PAT|AUTH|AUTHORIZATION|CREDS?|DSN|SALT|JWT|BEARER|COOKIES?|SESSION|WEBHOOK|MNEMONIC|SK)(?:_|$)/;
+const SECRET_PART = /TOKEN(?!IZER)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(?:API|ACCESS|PRIVATE|LICENSE)KEY/;
+/** Names with a secret's word that hold a place or a switch. */
+const NOT_SECRET =
+  /^(?:XDG_SESSION_\w+|DESKTOP_SESSION|SSH_AUTH_SOCK|DBUS_SESSION_BUS_ADDRESS|COREPACK_INTEGRITY_KEYS)$/;
+const SECRET_VALUES = [
+  /-----BEGIN [A-Z ]*PRIVATE KEY/,
+  /:\/\/(?!git@)[^/\s]+@/,
+  /\b(?:[spr]k[-_][\w-]{16}|gh[pousr]_\w{20}|github_pat_|glpat-|(?:hf|npm)_[A-Za-z\d]{30}|xox[a-z]-|A[KS]IA[A-Z\d]{16}|AIza[\w-]{30})/,
+  /\beyJ[\w-]{8,}\.[\w-]{8,}\./,
+  /\b(?:Bearer|Basic) [\w.~+/=-]{16}/,
+  /(?:secret|token|passw(?:or)?d|pwd|key|[?&]sig)["']?[=:] ?\S/i,
 ];
-const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|^JUNIOR_/i;
-const PASSWORD_IN_URL = /:\/\/[^/\s]+@/;
+/** Of a secret whose maker is unknown, all that shows is one long run of random letters and digits. */
+const RANDOM_TEXT = /^(?!\/)(?=.*\d)(?=.*[a-z])(?=.*[A-Z])(?=.*[A-Za-z\d]{16})[\w+/=-]{24,}$|^[\da-f]{32,}$/;
+const CHECKSUM_NAME = /SHA|COMMIT|HASH|REV|DIGEST/;
 
-/** Variables that tell a tool where to keep its cache, with the folder that each gets. */
-const CACHES = {
-  XDG_CACHE_HOME: 'xdg',
-  npm_config_cache: 'npm',
-  pnpm_config_store_dir: 'pnpm',
-  PNPM_HOME: 'pnpm',
-  YARN_CACHE_FOLDER: 'yarn',
-  YARN_GLOBAL_FOLDER: 'yarn-global',
-  BUN_INSTALL_CACHE_DIR: 'bun',
-  DENO_DIR: 'deno',
-  PIP_CACHE_DIR: 'pip',
-  UV_CACHE_DIR: 'uv',
-  POETRY_CACHE_DIR: 'poetry',
-  CARGO_HOME: 'cargo',
-  GOCACHE: 'go-build',
-  GOPATH: 'go',
-  GOMODCACHE: 'go/pkg/mod',
-  GRADLE_USER_HOME: 'gradle',
-  NUGET_PACKAGES: 'nuget',
-  COMPOSER_CACHE_DIR: 'composer',
-};
-
-/** To lay over `inherited`: what must not pass is `undefined`. */
-export function sandboxEnvironment(
-  inherited: NodeJS.ProcessEnv,
-  caches: string,
-  passed: string[] = [],
-): NodeJS.ProcessEnv {
-  const harmless = (name: string, value: string): boolean =>
-    passed.includes(name) ||
-    (NEEDED.some((form) => form.test(name)) && !SECRET_NAME.test(name) && !PASSWORD_IN_URL.test(value));
-  const all = Object.entries({ ...carriedOver(), ...inherited });
-  return {
-    ...Object.fromEntries(all.map(([name, value = '']) => [name, harmless(name, value) ? value : undefined])),
-    ...UNATTENDED,
-    ...Object.fromEntries(Object.entries(CACHES).map(([name, folder]) => [name, join(caches, folder)])),
-    MAVEN_OPTS: `-Dmaven.repo.local=${join(caches, 'maven')}`,
-    npm_config_update_notifier: 'false',
-    NODE_USE_ENV_PROXY: '1',
-  };
+export function looksSecret(name: string, value: string): boolean {
+  const words = name
+    .replace(/([a-z])([A-Z])/g, '$1_$2')
+    .replace(/\W/g, '_')
+    .toUpperCase();
+  const setting = /^(?:true|false|[01]|)$/i.test(value) || NOT_SECRET.test(name);
+  if (!setting && (SECRET_WORD.test(words) || SECRET_PART.test(words))) return true;
+  return SECRET_VALUES.some((form) => form.test(value)) || (RANDOM_TEXT.test(value) && !CHECKSUM_NAME.test(words));
 }
 
-/** Settings that would be lost with the hidden `~/.npmrc` and the moved cache folder. */
-function carriedOver(): NodeJS.ProcessEnv {
-  const npmrc = join(homedir(), '.npmrc');
-  const registry = /^registry *= *(\S+)/m.exec(textIn(npmrc))?.[1];
-  const browsers = join(homedir(), '.cache', 'ms-playwright');
-  return {
-    ...(registry && { npm_config_registry: registry }),
-    ...(existsSync(browsers) && { PLAYWRIGHT_BROWSERS_PATH: browsers }),
-  };
+/** Junior's own, the shell's own, and those that the sandbox sets. No setting passes them. */
+const NEVER =
+  /^(?:JUNIOR_.*|BASH_FUNC_.*|(?:BASH|SHELL)OPTS|BASH_VERSINFO|E?UID|PPID|(?:OLD)?PWD|_|TMPDIR|GIT_SSH_COMMAND|(?:https?|ftp|all|no|grpc|rsync)_proxy|npm_config_(?:https?_)?proxy)$/i;
+
+export function sortVariables(
+  exported: NodeJS.ProcessEnv,
+  allowed: string[],
+): { passed: NodeJS.ProcessEnv; withheld: string[] } {
+  const offered = Object.entries(exported).filter(([name]) => !NEVER.test(name));
+  const withheld = offered
+    .filter(([name, value = '']) => !allowed.includes(name) && looksSecret(name, value))
+    .map(([name]) => name);
+  return { passed: Object.fromEntries(offered.filter(([name]) => !withheld.includes(name))), withheld };
 }
+
+const CARRIER = 'JUNIOR_INNER_';
+
+/** The shell line that gives the variables their names back, inside the sandbox. */
+export const UNPACK = `for _name in \${!${CARRIER}@}; do export "\${_name#${CARRIER}}=\${!_name}"; unset "$_name"; done`;
 
 /**
- * The programs that build the sandbox run outside it, so nothing that chooses code may reach them: a search path can
- * lead into the project. Such variables, and all of `given`, travel under other names, which `restore` undoes inside.
+ * The programs that build the sandbox run outside it, and any variable could choose code for them: `LD_PRELOAD`,
+ * `BASH_ENV`, a search path that leads into the project. So every one travels under another name. This is laid over
+ * Junior's own environment. A name such as `a.b` means nothing to a shell or the loader, and stays as it is.
  */
-export function splitEnvironment(
-  base: NodeJS.ProcessEnv,
-  given: NodeJS.ProcessEnv,
-): { outer: NodeJS.ProcessEnv; restore: string } {
-  const all = { ...base, ...given };
-  const inner = Object.keys(all).filter(
-    (name) => /^[A-Z_]\w*$/i.test(name) && (name in given || name.endsWith('PATH')),
-  );
-  const carried = inner.filter((name) => all[name] !== undefined);
+export function packed(inner: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const carried = Object.entries(inner).map(([name, value]) => [/^\w+$/.test(name) ? CARRIER + name : name, value]);
   return {
-    outer: {
-      ...base,
-      ...Object.fromEntries(inner.map((name) => [name, undefined])),
-      ...Object.fromEntries(carried.map((name) => [`INNER_${name}`, all[name]])),
-      PATH: `/usr/bin:/bin:${base.PATH}`,
-    },
-    restore: carried.map((name) => `export ${name}="$INNER_${name}"; unset INNER_${name}; `).join(''),
+    ...Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined])),
+    ...Object.fromEntries(carried),
+    PATH: `/usr/bin:/bin:${process.env.PATH}`,
   };
 }

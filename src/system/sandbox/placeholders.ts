@@ -3,12 +3,16 @@
  * by an empty folder. Git does not see empty folders, which keeps them out of every snapshot and commit, and removing
  * one can never take a file with it.
  */
-import { lstatSync, mkdirSync, rmdirSync, type Stats, utimesSync } from 'node:fs';
+import { randomBytes } from 'node:crypto';
+import { lstatSync, mkdirSync, renameSync, rmdirSync, type Stats, utimesSync } from 'node:fs';
 import { join } from 'node:path';
+import { unlessFailed } from '../../protocol/problem.ts';
+import { foldersToTop } from '../files.ts';
 import { onDeath } from '../processes/watchdog.ts';
 
 export const RESERVED = ['.git', '.junior', '.claude', '.codex', '.vscode', '.idea', '.husky', '.mcp.json'];
 
+const LOOK_MS = 100;
 const holds = new Map<string, { commands: number; removals: (() => void)[] }>();
 
 /** Gives the function to call when the command has ended. */
@@ -16,7 +20,8 @@ export function holdReservedNames(root: string): () => void {
   if (process.platform !== 'linux') return () => {};
   const hold = holds.get(root) ?? { commands: 0, removals: [] };
   holds.set(root, hold);
-  const paths = RESERVED.map((name) => join(root, name));
+  // Tools look upward for `.git`, and would take a package for the repository's top.
+  const paths = RESERVED.filter((name) => name !== '.git' || !isPackage(root)).map((name) => join(root, name));
   const leftOver = hold.commands++ === 0 ? paths.filter(isPlaceholder) : [];
   const absent = paths.filter((path) => entryAt(path) === undefined);
   const removeOnDeath = (made: string[]): (() => void) => onDeath(['rmdir', ...leftOver, ...made]);
@@ -34,6 +39,31 @@ export function holdReservedNames(root: string): () => void {
     if (--hold.commands > 0) return;
     holds.delete(root);
     for (const removal of hold.removals) removal();
+  };
+}
+
+function isPackage(root: string): boolean {
+  return foldersToTop(root).length > 1;
+}
+
+/**
+ * In a package, nothing holds the name `.git`. Git would obey the settings in one that a command made, outside the
+ * sandbox too, so it is renamed as soon as it is seen. Gives the function to call when the command has ended.
+ */
+export function guardNewRepository(root: string, onRenamed: (name: string) => void): () => void {
+  const path = join(root, '.git');
+  if (process.platform !== 'linux' || entryAt(path) !== undefined) return () => {};
+  const freshName = (): string => `.git-disabled-${randomBytes(3).toString('hex')}`;
+  const forget = onDeath(['mv', path, join(root, freshName())]);
+  const rename = (): void => {
+    const name = freshName();
+    if (entryAt(path) && unlessFailed(() => renameSync(path, join(root, name)) ?? true)) onRenamed(name);
+  };
+  const timer = setInterval(rename, LOOK_MS);
+  return () => {
+    clearInterval(timer);
+    rename();
+    forget();
   };
 }
 

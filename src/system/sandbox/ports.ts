@@ -8,9 +8,9 @@ import { textIn } from '../files.ts';
 import { straysOf } from '../processes/table.ts';
 
 /** Where the proxy listens inside the sandbox, for HTTP and for SOCKS. */
-const PROXY_PORTS = [3128, 1080];
+export const PROXY_PORT = 3128;
+const PROXY_PORTS = [PROXY_PORT, 1080];
 const LOCAL = /^(?:localhost|127\.0\.0\.1|\[?::1\]?):(\d{1,5})$/i;
-const CREDENTIALS = `auth=\${HTTP_PROXY#*//}; auth=\${auth%@*}`;
 
 export function localPortOf(host: string): number | undefined {
   const port = LOCAL.exec(host)?.[1];
@@ -40,14 +40,17 @@ export function portsToRelay(hosts: string[]): number[] {
 /** A refused local connection never meets the proxy, so it is told by its message and by a server being there. */
 export function portsMissed(command: string, output: string): number[] {
   if (!/refused|(failed to|n[o']t|unable to) connect/i.test(output)) return [];
-  const mentions = `${command}\n${output}`.matchAll(
-    /(?:(?:localhost|127\.0\.0\.1|::1)\W{1,3}|port\W{1,2})(\d{2,5})\b/gi,
-  );
-  return portsToRelay([...mentions].map(([, port]) => `localhost:${port}`));
+  return portsToRelay(portsNamedIn(`${command}\n${output}`));
+}
+
+/** As `localhost:port`. */
+export function portsNamedIn(text: string): string[] {
+  const mentions = text.matchAll(/(?:(?:localhost|127\.0\.0\.1|::1)\W{1,3}|port\W{1,2}|\s-p ?)(\d{2,5})\b/gi);
+  return [...mentions].map(([, port]) => `localhost:${port}`);
 }
 
 function throughProxy(port: number | string): string {
-  return `"PROXY:127.0.0.1:localhost:${port},proxyport=${PROXY_PORTS[0]},proxyauth=$auth"`;
+  return `"PROXY:127.0.0.1:localhost:${port},proxyport=${PROXY_PORT}"`;
 }
 
 /** Shell lines that make this machine's `ports` answer inside the sandbox. */
@@ -55,7 +58,7 @@ export function relayIn(ports: number[]): string[] {
   return ports.flatMap((port) => {
     const hex = port.toString(16).toUpperCase().padStart(4, '0');
     return [
-      `(${CREDENTIALS}; socat TCP4-LISTEN:${port},fork,reuseaddr ${throughProxy(port)} >/dev/null 2>&1 &)`,
+      `(socat TCP4-LISTEN:${port},fork,reuseaddr ${throughProxy(port)} >/dev/null 2>&1 &)`,
       `for _ in $(seq 200); do grep -q ':${hex} 0*:0000 0A' /proc/net/tcp && break; sleep 0.01; done`,
     ];
   });
@@ -64,7 +67,7 @@ export function relayIn(ports: number[]): string[] {
 /** Shell lines that read "served port, meeting port" from the input, and join the two. `relayOut` writes those. */
 export const DIAL_BACK = [
   'exec 3<&0 </dev/null',
-  `( (${CREDENTIALS}; while read -r served meeting <&3; do`,
+  '( (while read -r served meeting <&3; do',
   `  { socat "TCP4:127.0.0.1:$served" ${throughProxy('$meeting')} ||`,
   `    socat "TCP6:[::1]:$served" ${throughProxy('$meeting')}; } &`,
   'done) >/dev/null 2>&1 & )',

@@ -2,6 +2,7 @@ import { tmpdir } from 'node:os';
 import type { SandboxStatus } from '../../protocol/outside-servers.ts';
 import { messageOf } from '../../protocol/problem.ts';
 import { runProcess } from '../processes/run.ts';
+import { packed } from './environment.ts';
 import { leaseRuntime, type Runtime } from './runtime.ts';
 
 let proven = false;
@@ -30,8 +31,14 @@ export async function sandboxStatus(): Promise<SandboxStatus> {
 }
 
 async function tryOut(runtime: Runtime): Promise<void> {
-  const { argv, done } = await runtime.wrap('true', { denyRead: [], allowWrite: [], denyWrite: [] });
-  const { exitCode, output } = await runProcess({ command: argv, cwd: tmpdir(), seconds: 30 }).finally(done);
+  const { argv, done } = await runtime.wrap('true');
+  const command = process.platform === 'linux' ? [...argv, '--ro-bind', '/', '/'] : argv;
+  const { exitCode, output } = await runProcess({
+    command,
+    cwd: tmpdir(),
+    seconds: 30,
+    env: { ...packed({}), SHLVL: '1' },
+  }).finally(done);
   if (exitCode !== 0) throw new Error(output || 'A trial command failed.');
 }
 

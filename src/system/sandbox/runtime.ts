@@ -7,15 +7,19 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
 import pLimit from 'p-limit';
-import { unlessFailed } from '../../protocol/problem.ts';
 import { posixShell } from '../processes/program.ts';
 import { onDeath } from '../processes/watchdog.ts';
+import type { Upstream } from './proxy.ts';
 
 type Library = typeof import('@anthropic-ai/sandbox-runtime').SandboxManager;
 export type Filesystem = SandboxRuntimeConfig['filesystem'];
 
 type Wrapped = {
+  /** On Linux, the arguments that mount the command's files must follow. */
   argv: string[];
+  upstream: Upstream;
+  /** On Linux, the path at which the sandbox looks for its proxy. */
+  socket?: string;
   /** Replaces the hosts that this command may reach. */
   allow(hosts: string[]): void;
   /** The `host:port` of each connection that the proxy refused. */
@@ -23,9 +27,17 @@ type Wrapped = {
   done(): void;
 };
 
-export type Runtime = { wrap(script: string, filesystem: Filesystem): Promise<Wrapped>; release(): Promise<void> };
+export type Runtime = {
+  /** `filesystem` and `sockets`, the folder for the command's own, are for macOS. */
+  wrap(script: string, filesystem?: Filesystem, sockets?: string): Promise<Wrapped>;
+  release(): Promise<void>;
+};
 
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+
+const LINUX = process.platform === 'linux';
+/** What the library mounts when it is told to leave the files alone. */
+const ALL_FILES = ' --bind / / ';
 
 const inTurn = pLimit(1);
 let users = 0;
@@ -34,10 +46,10 @@ const chores: (() => void)[] = [];
 export function leaseRuntime(): Promise<Runtime> {
   return inTurn(async () => {
     const { SandboxManager: library } = await import('@anthropic-ai/sandbox-runtime');
-    if (users === 0) await start(library);
+    if (users === 0) await withoutLoaderSettings(() => start(library));
     users++;
     return {
-      wrap: (script, filesystem) => inTurn(() => wrap(library, script, filesystem)),
+      wrap: (...args) => inTurn(() => wrap(library, ...args)),
       release: () =>
         inTurn(async () => {
           if (--users > 0) return;
@@ -51,8 +63,9 @@ export function leaseRuntime(): Promise<Runtime> {
 async function start(library: Library): Promise<void> {
   const known = new Set(SIGNALS.flatMap((signal) => process.listeners(signal)));
   const config: SandboxRuntimeConfig = {
-    // On macOS nothing could listen on a port without this. On Linux each command has a network of its own.
-    network: { allowedDomains: [], deniedDomains: [], allowLocalBinding: true },
+    // On macOS nothing could listen on a port without this. On Linux each command has a network of its own,
+    // and `sockets.ts` keeps it from the machine's sockets.
+    network: { allowedDomains: [], deniedDomains: [], allowLocalBinding: true, allowAllUnixSockets: LINUX },
     filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
     // The library would search the working directory for files to guard. `access.ts` does that for the right folder.
     ripgrep: { command: systemCopyOf('true') ?? 'true' },
@@ -66,6 +79,8 @@ async function start(library: Library): Promise<void> {
   for (const signal of SIGNALS) {
     for (const added of process.listeners(signal)) if (!known.has(added)) process.off(signal, added);
   }
+  // The first wrapping asks bubblewrap what it can do.
+  if (LINUX) (await wrap(library, 'true')).done();
 }
 
 /** The library starts a relay and then waits a while for it. Junior may be killed meanwhile, so it is watched from birth. */
@@ -79,17 +94,29 @@ function watchRelay(message: unknown): void {
 }
 
 /** These run outside the sandbox, and PATH may start with a folder that commands can write, such as a project's venv. */
-function systemCopyOf(program: string): string | undefined {
+export function systemCopyOf(program: string): string | undefined {
   const path = join('/usr/bin', program);
   return process.env.PATH?.split(':').includes('/usr/bin') && existsSync(path) ? path : undefined;
 }
 
-async function wrap(library: Library, script: string, filesystem: Filesystem): Promise<Wrapped> {
+async function wrap(library: Library, script: string, filesystem?: Filesystem, sockets?: string): Promise<Wrapped> {
   const commandId = randomUUID();
   const shell = posixShell();
-  const line = await awayFromProject(() =>
-    library.wrapWithSandbox(script, shell, { filesystem }, undefined, { commandId }),
-  );
+  const config = library.getConfig();
+  if (!LINUX && config && sockets)
+    library.updateConfig({ ...config, network: { ...config.network, allowUnixSockets: [sockets] } });
+  const custom: Partial<SandboxRuntimeConfig> = {
+    filesystem: filesystem ?? { denyRead: [], allowWrite: [], denyWrite: [], disabled: LINUX },
+    // The library would hand on the user's, secret or not.
+    credentials: { envVars: [{ name: 'JAVA_TOOL_OPTIONS', mode: 'deny' }] },
+  };
+  const line = await library.wrapWithSandbox(script, shell, custom, undefined, { commandId });
+  const credentials = /HTTP_PROXY\W+http:\/\/([^@\s]+)@/.exec(line)?.[1];
+  const port = library.getProxyPort();
+  if (!credentials || !port || (LINUX && !line.includes(ALL_FILES))) {
+    library.cleanupAfterCommand();
+    throw new Error('The sandbox library wrote a command line that Junior does not know. Install Junior again.');
+  }
   const register = (allowedDomains: string[]): boolean => {
     try {
       library.registerCommandNetworkLists(commandId, { allowedDomains });
@@ -99,7 +126,9 @@ async function wrap(library: Library, script: string, filesystem: Filesystem): P
     }
   };
   return {
-    argv: [shell, '-c', line],
+    argv: [shell, '-c', LINUX ? line.replace(ALL_FILES, ' "$@" ') : line, shell],
+    upstream: { port, credentials: decodeURIComponent(credentials) },
+    socket: library.getLinuxHttpSocketPath(),
     // One mistyped rule opens nothing, and must not close the others.
     allow: (hosts) => void register(hosts.filter((host) => register([host]))),
     refused: () =>
@@ -114,17 +143,13 @@ async function wrap(library: Library, script: string, filesystem: Filesystem): P
   };
 }
 
-/**
- * Where the process's working directory is writable, the library fills it with empty files, which a snapshot or a
- * commit would pick up. It has no option against that, so for the moment of wrapping the process steps out.
- */
-async function awayFromProject(work: () => Promise<string>): Promise<string> {
-  // The working directory may have been removed.
-  const here = unlessFailed(() => process.cwd());
-  process.chdir('/');
+/** The library starts its helpers with Junior's own environment, in which the loader's settings can lead into a project. */
+async function withoutLoaderSettings(work: () => Promise<void>): Promise<void> {
+  const settings = Object.entries(process.env).filter(([name]) => /^(LD_|GCONV_PATH$)/.test(name));
+  for (const [name] of settings) delete process.env[name];
   try {
-    return await work();
+    await work();
   } finally {
-    if (here) unlessFailed(() => process.chdir(here));
+    Object.assign(process.env, Object.fromEntries(settings));
   }
 }

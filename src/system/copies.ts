@@ -1,0 +1,41 @@
+/**
+ * On Linux a command sees a copy at the path of the project, so that whatever is installed loads the copy's code. That
+ * covers the original. So the copy reaches what it borrows, its packages and git's objects, through a link that lies
+ * beside it, and in that link's place the sandbox mounts them.
+ */
+import { isAbsolute, join, relative } from 'node:path';
+import { z } from 'zod';
+import { isInside, readJsonFile } from './files.ts';
+
+const CopyRecord = z.object({
+  origin: z.string(),
+  /** Relative paths: the folders of installed packages, and git's objects. */
+  packages: z.array(z.string()),
+  objects: z.array(z.string()),
+  /** Whether something installed may lead to the original's code, where the copy is not at its path. */
+  leadsBack: z.boolean(),
+});
+export type CopyRecord = z.infer<typeof CopyRecord>;
+export type Copy = CopyRecord & { root: string };
+
+export function partsOf(copy: string): Record<'folder' | 'record' | 'link' | 'layers', string> {
+  const folder = `${copy}.parts`;
+  return { folder, record: join(folder, 'copy.json'), link: join(folder, 'origin'), layers: join(folder, 'layers') };
+}
+
+/** A copy, and each copy that it was made from. */
+export function lineageOf(root: string, most: number = 8): Copy[] {
+  const record = most > 0 ? readJsonFile(partsOf(root).record, CopyRecord) : undefined;
+  return record ? [{ ...record, root }, ...lineageOf(record.origin, most - 1)] : [];
+}
+
+/** A path under `from`, as it would be under `to`. Any other path stays. */
+export function moved(path: string, from: string, to: string): string {
+  return isInside(from, path) ? join(to, relative(from, path)) : path;
+}
+
+/** Commands in a copy print the project's paths. This is the copy's file that such a path means. */
+export function pathInCopy(root: string, path: string): string {
+  if (!isAbsolute(path) || isInside(root, path)) return path;
+  return moved(path, lineageOf(root).at(-1)?.origin ?? root, root);
+}

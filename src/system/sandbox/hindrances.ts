@@ -1,0 +1,238 @@
+/** Works out how the sandbox stood in a command's way. A message in the output counts only if the sandbox's terms explain it. */
+import { accessSync, constants, existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, extname, join, relative, resolve } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import { isInGitFolder } from '../../protocol/files.ts';
+import { unlessFailed } from '../../protocol/problem.ts';
+import { moved } from '../copies.ts';
+import { isInside, realPathsOf, statOf } from '../files.ts';
+import { mountAt } from './mounts.ts';
+import type { Plan, Site } from './plan.ts';
+
+type Outcome = { command: string; output: string; failed: boolean; hosts: string[] };
+type Finding = { sentence: string; subject?: string; folder?: string };
+type Scene = Outcome & { site: Site; plan: Plan };
+
+const LINUX = process.platform === 'linux';
+const REFUSED = LINUX
+  ? /read-only file ?system|\bEROFS\b|resource busy|\bEBUSY\b/i
+  : /operation not permitted|\bEPERM\b/i;
+const UNREACHED =
+  /no such file|ENOENT|not found|not exist|denied|EACCES|not permitted|EPERM|connect|refused|cannot|can't|could not|unable/i;
+const NO_NETWORK =
+  /EAI_AGAIN|ENETUNREACH|temporary failure in name resolution|network is unreachable|could not resolve host|UnknownHostException/i;
+/** Clients that do not name the socket that they missed, by the variable that does. */
+const SOCKET_CLIENTS: [RegExp, string, string][] = [
+  [/connecting to agent|connection to your authentication agent/i, 'SSH_AUTH_SOCK', 'the SSH agent'],
+  [/(open|connect to) (X11 )?display|Missing X server/i, 'DISPLAY', 'the display'],
+  [/connect to (\w+ )?(scope )?bus/i, 'DBUS_SESSION_BUS_ADDRESS', 'D-Bus'],
+];
+const SOCKETS =
+  "The sandbox keeps this machine's sockets out of reach: %s. Only the user can run a command outside it.";
+const MOST_NAMED = 5;
+const MOST_LINES = 200;
+
+export function hindrancesOf(site: Site, plan: Plan, outcome: Outcome): { folders: string[]; hindrances: string[] } {
+  const scene = { ...outcome, output: stripVTControlCharacters(outcome.output.slice(-200_000)), site, plan };
+  const findings = [
+    ...outcome.hosts.map((subject) => ({ sentence: 'The sandbox blocked %s. Only the user can allow it.', subject })),
+    ...refusedWrites(scene),
+    ...unseenPaths(scene),
+    ...withheldVariables(scene),
+    ...(outcome.failed ? otherCauses(scene) : []),
+  ] as Finding[];
+  const hindrances = [...Map.groupBy(findings, ({ sentence }) => sentence)].map(([sentence, alike]) =>
+    sentence.replace('%s', () => [...new Set(alike.map(({ subject }) => subject))].slice(0, MOST_NAMED).join(', ')),
+  );
+  return { folders: [...new Set(findings.flatMap(({ folder }) => folder ?? []))].slice(0, MOST_NAMED), hindrances };
+}
+
+/** A command that succeeded may only have printed a log. Then a line counts only where the command names its path. */
+function complaints({ output, command, failed }: Scene, form: RegExp): { line: string; paths: string[] }[] {
+  const lines = output.split('\n').map((line) => line.slice(0, 2_000));
+  return lines
+    .flatMap((line, index) => {
+      if (!form.test(line)) return [];
+      // Cargo, uv and others name the path first, and the cause some lines below.
+      const above = lines.slice(Math.max(0, index - 4), index).reverse();
+      const naming = /^\s*(caused by: )?[\w -]+\(os error \d+\)/i.test(line)
+        ? above.find((text) => text.includes('/'))
+        : undefined;
+      return [naming ?? line];
+    })
+    .slice(0, MOST_LINES)
+    .map((line) => ({ line, paths: pathsIn(line) }))
+    .map(({ line, paths }) => ({
+      line,
+      paths: paths.filter((path) => failed || command.includes(path.replace(homedir(), ''))),
+    }));
+}
+
+/** The words of an error message that may be paths: quoted, absolute, or just before the cause. */
+export function pathsIn(line: string): string[] {
+  // A shell or a program starts its message with its own path.
+  const message = line.replace(/^\S+: (line \d+: |\d+: )(?=\S)/, '').replaceAll('%2F', '/');
+  const quoted = [...message.matchAll(/(?<!\w)['"`‘]([^'"`‘’]+)['"`’](?!\w)/g)].map(([, path = '']) => path);
+  const bare = [...message.matchAll(/(?<=^|[\s(=]|unix:\/\/)\/[^\s'"`’:,()]+/g)].map(([path]) =>
+    path.replace(/\.$/, ''),
+  );
+  const beforeCause = /(?:^|: )([^:'"‘’]+): (?:read-only|operation not|permission denied)/i.exec(message)?.[1];
+  const named = [...quoted, ...bare];
+  const whole =
+    beforeCause?.startsWith('/') || named.length === 0
+      ? [beforeCause?.replace(/^(mkdir|open|cannot create) /, '') ?? []]
+      : [];
+  return [...new Set([...whole.flat(), ...named])].filter(
+    (path, _, all) => !all.some((other) => other.startsWith(`${path} `)),
+  );
+}
+
+/** Where a path that a command printed lies on this machine, and the nearest part of it that exists. */
+function locate({ site, plan }: Scene, printed: string): { path: string; existing: string } {
+  const absolute = moved(resolve(plan.cwd, printed), plan.seenAt, site.root);
+  let found = absolute;
+  while (!existsSync(found) && found !== dirname(found)) found = dirname(found);
+  const existing = realPathsOf([found])[0] ?? found;
+  return { path: join(existing, relative(found, absolute)), existing };
+}
+
+function isWritable({ plan }: Scene, path: string): boolean {
+  if (!LINUX) return plan.access.writable.some((open) => isInside(open, path));
+  return !['read', 'hidden'].includes(mountAt(plan.mounts, path)?.kind ?? 'read');
+}
+
+function refusedWrites(scene: Scene): Finding[] {
+  const { site, plan } = scene;
+  return complaints(scene, REFUSED).flatMap(({ line, paths }) => {
+    const found = paths.flatMap((printed): Finding[] => {
+      const { path, existing } = locate(scene, printed);
+      if (plan.access.frozen.some((frozen) => isInside(frozen, path)) || (isInGitFolder(path) && !plan.writes)) {
+        if (isInGitFolder(path))
+          return [
+            {
+              sentence:
+                'Only a git command written in the line itself can change .git, not a script or a background job.',
+            },
+          ];
+        return [
+          {
+            sentence:
+              'The sandbox keeps %s read-only, as it guards secrets and tool settings. Use a file tool, which asks the user.',
+            subject: printed,
+          },
+        ];
+      }
+      if (/busy/i.test(line)) {
+        const pinned =
+          path !== site.root && plan.mounts.some(({ at }) => at === path || at === moved(path, site.root, plan.seenAt));
+        return pinned
+          ? [{ sentence: 'The sandbox holds %s in place. What is in it can change.', subject: printed }]
+          : [];
+      }
+      if (isInside(site.root, path) || isWritable(scene, path) || hiddenOf(scene, path)) return [];
+      if (site.origin !== site.root && isInside(site.origin, path))
+        return [{ sentence: 'In this private copy, the packages that were already installed are read-only.' }];
+      // A write that the user could not make either is not the sandbox's doing.
+      if (!unlessFailed(() => accessSync(existing, constants.W_OK) ?? true)) return [];
+      const folder = folderFor(path, existing, line);
+      if (plan.writes && !plan.access.writable.includes(join(site.home, 'caches')))
+        return [{ sentence: 'This command may change nothing, so it could not write in %s.', subject: folder }];
+      return [
+        {
+          sentence:
+            'The sandbox blocked writing in %s. Use the project or $TMPDIR; only the user can open another folder.',
+          subject: folder,
+          folder,
+        },
+      ];
+    });
+    // A copy or a move names its source first.
+    return found.slice(-1);
+  });
+}
+
+/** The narrowest folder that would let the write through. A tool's new folder in the home must not open all of the home. */
+function folderFor(path: string, existing: string, line: string): string {
+  if (existing === path) return statOf(path)?.isDirectory() ? path : dirname(path);
+  const first = join(existing, relative(existing, path).split('/')[0] ?? '');
+  const makesFolder =
+    first !== path || /mkdir|director/i.test(line) || (/\/\.[^/]+(?<!rc)$/.test(path) && !extname(path));
+  return makesFolder ? first : existing;
+}
+
+function hiddenOf({ site, plan }: Scene, path: string): string | undefined {
+  const shown = [...plan.access.readable, ...plan.access.writable];
+  const hidden = plan.access.hidden.find((dark) => isInside(dark.path, path))?.path;
+  if (!hidden || (isInside(site.root, path) && !isInside(site.root, hidden))) return undefined;
+  return shown.some((open) => isInside(hidden, open) && isInside(open, path)) ? undefined : hidden;
+}
+
+/** Files that are there, and that the command complained of not finding. */
+function unseenPaths(scene: Scene): Finding[] {
+  const { site, plan } = scene;
+  return [...complaints(scene, UNREACHED), ...complaints(scene, REFUSED)].flatMap(({ line, paths }) =>
+    paths.flatMap((printed): Finding[] => {
+      const { path, existing } = locate(scene, printed);
+      const hidden = hiddenOf(scene, path);
+      if (existing !== path && !(hidden && REFUSED.test(line))) return [];
+      const mount = mountAt(plan.mounts, path);
+      if (statOf(path)?.isSocket())
+        return mount?.kind === 'write' && mount.at !== '/tmp' ? [] : [{ sentence: SOCKETS, subject: printed }];
+      if (hidden === site.home) return [{ sentence: "The sandbox hides Junior's own data." }];
+      if (hidden) {
+        const folder = statOf(hidden)?.isDirectory() ? hidden : undefined;
+        return [
+          {
+            sentence: 'The sandbox hides %s, which can hold secrets. Only the user can open it.',
+            subject: hidden,
+            folder,
+          },
+        ];
+      }
+      if (
+        mount?.at !== '/tmp' ||
+        path === '/tmp' ||
+        existsSync(moved(path, '/tmp', plan.temp.folder)) ||
+        mount.kind !== 'write' ||
+        mount.from === '/tmp'
+      )
+        return [];
+      return [{ sentence: 'Commands have their own /tmp. To see %s, write its path in the command.', subject: path }];
+    }),
+  );
+}
+
+function withheldVariables({ plan, command, output, failed }: Scene): Finding[] {
+  const used = new Set([...command.matchAll(/\$\{?(\w+)/g)].map(([, name]) => name));
+  const named = new Set(failed ? `${command}\n${output}`.match(/\w+/g) : []);
+  return plan.withheld
+    .filter((name) => (used.has(name) || named.has(name)) && !command.includes(`${name}=`) && !(name in plan.env))
+    .map((subject) => ({
+      sentence: 'The sandbox withheld %s, which looks secret. Only the user can pass it.',
+      subject,
+    }));
+}
+
+function otherCauses({ output, hosts, plan }: Scene): Finding[] {
+  const causes = [
+    hosts.length === 0 &&
+      NO_NETWORK.test(output) &&
+      "The sandbox's only way to the network is $HTTPS_PROXY, which this program did not use.",
+    /"no new privileges" flag is set|sudo.* must be owned by uid 0/.test(output) &&
+      'Nothing can gain privileges in the sandbox. Only the user can run a command outside it.',
+    output.includes('ERR_PNPM_UNEXPECTED_STORE') &&
+      plan.env.PNPM_HOME === plan.env.npm_config_store_dir &&
+      "The sandbox keeps the user's pnpm store read-only. Run pnpm install --force to use Junior's, or ask the user.",
+    /Invalid cross-device link|\bEXDEV\b/.test(output) &&
+      plan.writes === 'discarded' &&
+      'A command whose writes are thrown away cannot rename a folder that was there before.',
+  ];
+  return [
+    ...causes.flatMap((sentence) => (sentence ? [{ sentence }] : [])),
+    ...SOCKET_CLIENTS.filter(([form, name]) => process.env[name] && form.test(output)).map(([, , subject]) => ({
+      sentence: SOCKETS,
+      subject,
+    })),
+  ];
+}

@@ -1,0 +1,239 @@
+/** Decides the terms of one command: what it may touch, what lies under an overlay, and its variables. */
+import { existsSync, mkdirSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
+import { unlessFailed } from '../../protocol/problem.ts';
+import { type Copy, moved, partsOf } from '../copies.ts';
+import { foldersToTop, isInside, realPathsOf } from '../files.ts';
+import { UNATTENDED } from '../processes/run.ts';
+import { poetryFolder, projectEnvironment, pythonPathFor } from '../toolchain.ts';
+import { type Access, accessFor } from './access.ts';
+import { borrow, cachesFor } from './caches.ts';
+import { npmRegistries } from './credentials.ts';
+import { sortVariables } from './environment.ts';
+import { type Mount, mountsFor } from './mounts.ts';
+import { canLayer, canOverlay, holdLayers, layerOf, type Overlay, writtenTo } from './overlays.ts';
+import type { PrivateTemp } from './sockets.ts';
+
+/** Where a shell's commands run. All paths are real. */
+export type Site = {
+  root: string;
+  /** The project that the root stands for: itself, unless it is a copy. */
+  origin: string;
+  /** The root's lineage, where it is a copy that can be mounted at the project's path. */
+  copies: Copy[];
+  /** Junior's data folder, which holds the root too when that is a copy. */
+  home: string;
+  readable: string[];
+  /** The temporary folders of ordinary commands, or of those whose writes are thrown away. */
+  temporary(throwAway: boolean): { scratch: string; temp: PrivateTemp };
+  /** A folder that no command can reach. */
+  sealed: string;
+  /** The borrowing that has begun, which is done once. */
+  borrowed: Map<string, Promise<void>>;
+};
+
+export type Terms = {
+  /** Absolute, and inside the root. */
+  cwd?: string;
+  env?: NodeJS.ProcessEnv;
+  /** Outside folders that the user opened. */
+  folders?: string[];
+  /** Variables that pass although they look secret. */
+  variables?: string[];
+  /** Absolute paths that are opened despite the guards and `discard`, and paths that stay read-only within them. */
+  access?: { writable: string[]; frozen: string[] };
+  /** Nothing that the command writes reaches the project, an opened folder, or anything that later commands run. */
+  discard?: boolean;
+  /** With `discard`: only writes to the project are thrown away, and not those in these folders of it. */
+  spare?: string[];
+};
+
+export type Plan = {
+  access: Access;
+  /** Empty on macOS. */
+  mounts: Mount[];
+  /** The root and the working folder, as the command sees them. */
+  seenAt: string;
+  cwd: string;
+  scratch: string;
+  temp: PrivateTemp;
+  env: NodeJS.ProcessEnv;
+  withheld: string[];
+  writes?: 'discarded' | 'refused';
+  release(): void;
+};
+
+const LINUX = process.platform === 'linux';
+/** Vite writes its compiled settings here before it starts, and others their caches. */
+const SCRIBBLED = ['.vite-temp', '.vite', '.cache', '.tmp'].map((name) => join('node_modules', name));
+const MANIFESTS = ['package.json', 'go.mod', 'Cargo.toml', 'pom.xml', 'gradlew', 'build.gradle', 'build.gradle.kts'];
+
+/** The project's own variables, for a command that sees the root at `seenAt`. */
+export function environmentAt(
+  { root, origin }: Pick<Site, 'root' | 'origin'>,
+  cwd: string,
+  seenAt: string,
+): NodeJS.ProcessEnv {
+  const found = projectEnvironment(cwd, root, origin);
+  if (seenAt !== origin) return { ...found, PYTHONPATH: pythonPathFor(root, origin, { ...process.env, ...found }) };
+  return Object.fromEntries(
+    Object.entries(found).map(([name, value]) => [name, value?.replaceAll(root, () => origin)]),
+  );
+}
+
+/** A `lasting` command is a job, which must not keep the layers from all the commands after it. */
+export async function planFor(site: Site, command: string, terms: Terms, lasting: boolean): Promise<Plan> {
+  const { root, home, copies } = site;
+  const { discard = false, spare } = terms;
+  const throwAway = discard && !spare;
+  const seenAt = copies.at(-1)?.origin ?? root;
+  const cwd = terms.cwd ?? root;
+  const { scratch, temp } = site.temporary(throwAway);
+
+  const wanted = (terms.folders ?? []).filter((folder) => isAbsolute(folder) && !isInside(home, folder));
+  if (!throwAway) for (const folder of wanted) unlessFailed(() => mkdirSync(folder, { recursive: true }));
+  const opened = realPathsOf(wanted).filter((folder) => !isInside(home, folder) && !isInside(site.origin, folder));
+  const guarded = [
+    ...(discard ? realPathsOf(spare ?? []).filter((folder) => isInside(root, folder)) : [root]),
+    ...(throwAway ? [] : opened),
+  ];
+
+  const shared = join(home, 'caches');
+  mkdirSync(shared, { recursive: true });
+  const discarded = await those([...(discard ? [root] : []), ...(throwAway ? [shared, ...opened] : [])], canOverlay);
+  const ownCaches = throwAway && !discarded.includes(shared) ? join(scratch, 'caches') : shared;
+  const { passed, withheld } = sortVariables(process.env, terms.variables ?? []);
+  const caches = await cachesAt(site, { command, cwd, passed, ownCaches, writable: [...guarded, ...discarded] });
+  const packages = await those(copies[0]?.packages ?? [], (path) => hasLayeredPackages(copies, path));
+
+  const layered = [
+    ...caches.folders.map((at) => ({
+      at,
+      sources: [at],
+      layer: layerOf(join(home, 'layers'), `${site.origin}\0${at}`),
+    })),
+    ...packages.map((path) => ({
+      at: join(root, path),
+      sources: packageSources(copies, path),
+      layer: layerOf(partsOf(root).layers, path),
+    })),
+  ];
+  const writing = layered.length > 0 && !throwAway && !lasting;
+  const release = writing ? holdLayers(join(home, 'layers'), site.origin) : undefined;
+  const overlays: Overlay[] = [
+    ...discarded.map((at) => ({ at, sources: [at] })),
+    ...layered.map((overlay) =>
+      release ? overlay : { at: overlay.at, sources: [...overlay.sources, ...writtenTo(overlay.layer)] },
+    ),
+  ];
+
+  const own = [scratch, ...(throwAway ? [] : [shared])];
+  const access = accessFor({ root, home, guarded, own, opened, readable: site.readable, despite: terms.access });
+  const writes = discard ? (discarded.includes(root) ? 'discarded' : 'refused') : undefined;
+  const project = environmentAt(site, cwd, seenAt);
+  const env: NodeJS.ProcessEnv = {
+    ...(!LINUX && npmRegistries()),
+    ...passed,
+    ...UNATTENDED,
+    ...project,
+    ...caches.env,
+    // Maven 3.9 looks at Java's proxy settings only when told to.
+    MAVEN_OPTS:
+      `${caches.env.MAVEN_OPTS ?? passed.MAVEN_OPTS ?? ''} -Daether.connector.http.useSystemProperties=true`.trim(),
+    npm_config_update_notifier: 'false',
+    NODE_USE_ENV_PROXY: '1',
+    // uv takes a copy for a changed project and would build it again, which needs the network and a writable environment.
+    ...((writes === 'refused' || site.origin !== root) &&
+      project.VIRTUAL_ENV &&
+      !/\buv (add|remove)\b/.test(command) && { UV_NO_SYNC: '1' }),
+    TMPDIR: scratch,
+    ...terms.env,
+  };
+  const layout = {
+    ...site,
+    access,
+    overlays,
+    // An environment is no cache: what a command installs there must reach the user too, so it asks.
+    unchanged: realPathsOf([poetryFolder(passed)]).filter(
+      (path) =>
+        !opened.some((folder) => isInside(path, folder) || isInside(folder, path)) &&
+        !throwAway &&
+        caches.folders.some((folder) => isInside(folder, path)),
+    ),
+    emptied:
+      writes === 'refused'
+        ? [cwd, root].flatMap((folder) => realPathsOf(SCRIBBLED.map((name) => join(folder, name))))
+        : [],
+    temp,
+    texts: [command, ...Object.values(env).map((value) => value ?? '')],
+    searchPath: env.PATH ?? '',
+  };
+  try {
+    const mounts = LINUX ? mountsFor(layout) : [];
+    return {
+      access,
+      mounts,
+      seenAt,
+      cwd: moved(cwd, root, seenAt),
+      scratch,
+      temp,
+      env,
+      withheld,
+      writes,
+      release: () => release?.(),
+    };
+  } catch (error) {
+    release?.();
+    throw error;
+  }
+}
+
+async function those<Item>(items: Item[], test: (item: Item) => Promise<boolean>): Promise<Item[]> {
+  const passes = await Promise.all(items.map(test));
+  return items.filter((_, index) => passes[index]);
+}
+
+type Caching = { command: string; cwd: string; passed: NodeJS.ProcessEnv; ownCaches: string; writable: string[] };
+
+/** The user's caches that get an overlay, and the variables that send the other tools elsewhere. */
+async function cachesAt(
+  { root, home, borrowed }: Site,
+  { command, cwd, passed, ownCaches, writable }: Caching,
+): Promise<{ folders: string[]; env: NodeJS.ProcessEnv }> {
+  const project = [...new Set([...foldersToTop(cwd), root])];
+  const caches = cachesFor(passed, ownCaches, project)
+    .map((cache) => ({ ...cache, real: realPathsOf([cache.folder])[0] }))
+    .filter(({ folder, real }) => isAbsolute(folder) && !writable.some((open) => isInside(open, real ?? folder)));
+  const present = [...new Set(caches.flatMap(({ real }) => real ?? []))];
+  const outermost = present.filter((folder) => !present.some((other) => other !== folder && isInside(other, folder)));
+  const folders = await those(outermost, (folder) => canLayer(folder, join(home, 'layers')));
+  const inPlace = caches.filter(({ real }) => real && folders.some((folder) => isInside(folder, real)));
+  const elsewhere = caches.filter((cache) => !inPlace.includes(cache));
+
+  const signs = [command, ...MANIFESTS.filter((name) => project.some((folder) => existsSync(join(folder, name))))].join(
+    ' ',
+  );
+  for (const borrowing of elsewhere.flatMap((cache) => cache.borrow ?? [])) {
+    if (!borrowing.neededBy.test(signs)) continue;
+    const key = `${borrowing.from}\0${borrowing.to}`;
+    if (!borrowed.has(key)) borrowed.set(key, borrow(borrowing, ownCaches));
+    await borrowed.get(key);
+  }
+  return {
+    folders,
+    env: Object.assign({}, ...inPlace.map((cache) => cache.inPlace), ...elsewhere.map((cache) => cache.moved)),
+  };
+}
+
+/** The original's packages, and above them what commands installed in each copy on the way to this one. */
+function packageSources([copy, ...earlier]: Copy[], path: string): string[] {
+  const parent = earlier[0];
+  if (!parent?.packages.includes(path)) return [join(copy?.origin ?? '', path)];
+  return [...packageSources(earlier, path), ...writtenTo(layerOf(partsOf(parent.root).layers, path))];
+}
+
+/** Otherwise the command uses the copy's own links to the packages. */
+async function hasLayeredPackages(copies: Copy[], path: string): Promise<boolean> {
+  const [root, source] = [copies[0]?.root ?? '', packageSources(copies, path)[0] ?? ''];
+  return realPathsOf([join(root, path)])[0] === join(root, path) && canLayer(source, partsOf(root).layers);
+}
