@@ -29,8 +29,7 @@ const BEDS = Object.fromEntries(
 const readBeds = () => Object.keys(BEDS).map((path) => call('read_file', { path }));
 
 async function behind(refuse: Refuse, replies: ScriptedReply[], limits = {}) {
-  const isTurn = (request: WireRequest) => request.tools && request.messages[1]?.content !== 'Hello.';
-  const model = await scriptedModel((request) => (isTurn(request) ? replies.shift() : say('Notes.')));
+  const model = await scriptedModel((request) => (request.tools ? replies.shift() : say('Notes.')));
   const refused: number[] = [];
   const front = createServer(async (request, response) => {
     const raw = Buffer.concat(await request.toArray());

@@ -44,6 +44,11 @@ export type ScriptedServer = Awaited<ReturnType<typeof startScriptedServer>>;
 
 const CACHE_SLOTS = 4;
 
+/** A request with which Junior looks into a refusal. It is no turn, so it takes nothing from the script. */
+function isProbe({ messages }: WireRequest) {
+  return messages.length <= 4 && [-3, -2].every((at) => messages.at(at)?.content === 'Hello.');
+}
+
 export async function startScriptedServer(script: Script = [], options: ScriptedOptions = {}) {
   const settings = { model: 'scripted', context: 131_072, ...options };
   const queue = Array.isArray(script) ? [...script] : [];
@@ -72,6 +77,7 @@ export async function startScriptedServer(script: Script = [], options: Scripted
     if (body.model !== settings.model) return reject(404, `The model \`${body.model}\` does not exist.`);
     const objection = objectionTo(body, record.promptTokens, settings.context);
     if (objection) return reject(400, objection);
+    if (isProbe(body)) return { text: '.' };
     if (body.max_tokens === 1) return settings.warmUp ?? { text: '.', finish: 'length' };
     const last = JSON.stringify(body.messages.at(-1)).slice(0, 400);
     return (await nextReply(body)) ?? reject(500, `The script has no reply for request ${requests.length}: ${last}`);
@@ -87,7 +93,7 @@ export async function startScriptedServer(script: Script = [], options: Scripted
     cache.splice(CACHE_SLOTS);
     const { headers } = request;
     const record: RecordedRequest = { body, headers, promptTokens: prompt, cachedTokens: cached, arrivedAt };
-    const number = (body.max_tokens === 1 ? warmUps : requests).push(record);
+    const number = isProbe(body) ? 0 : (body.max_tokens === 1 ? warmUps : requests).push(record);
     response.on('close', () => {
       record.finishedAt = performance.now();
       record.aborted = !response.writableEnded;
@@ -127,7 +133,7 @@ export async function startScriptedServer(script: Script = [], options: Scripted
     baseUrl: `http://127.0.0.1:${port}/v1`,
     /** Changes take effect at the next request. */
     settings,
-    /** Every chat request but the warm-ups, rejected ones included. */
+    /** Every chat request but the warm-ups and the probes, rejected ones included. */
     requests,
     warmUps,
     /** Every request of any kind, as `GET /v1/models`. */
