@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Commit, FileChange, Uncovered } from './files.ts';
+import type { Commit, FileChange, RefMove, Uncovered } from './files.ts';
 import { request } from './request.ts';
 
 /** What to do about files that someone else changed: nothing at all, all but those, or all. Each can be undone. */
@@ -16,6 +16,8 @@ export const Rewind = z.object({
   alone: z.boolean().default(false),
   paths: z.array(z.string()).optional(),
   conflicts: OnConflict.default('stop'),
+  /** With the files, puts git's branches, tags and stashes back. By default, only to undo a rewind that did so. */
+  branches: z.boolean().optional(),
 });
 export type Rewind = z.infer<typeof Rewind>;
 
@@ -25,11 +27,17 @@ export type Conflict = { path: string; why: string; change?: FileChange };
 /** What a rewind, or applying a private copy, would do to the files. */
 export type FilePlan = { changes: FileChange[]; conflicts: Conflict[]; uncovered: Uncovered[] };
 
-/** `commits` hold changes that the rewind takes back. They stay in the repository unless they are reverted. */
-export type RewindPreview = FilePlan & { commits: Commit[] };
+/** What putting the branches back would do, and the moves that it would leave out. */
+export type RefPlan = { moves: RefMove[]; kept: { move: RefMove; why: string }[] };
 
-/** The files that a `chat.rewound` event changed, and the commits that still hold what it took back. */
-export type RewindOutcome = { paths: string[]; commits: Commit[] };
+/**
+ * `commits` hold changes that the rewind takes back, and stay unless they are reverted. `branches` says whether the
+ * request includes `refs`.
+ */
+export type RewindPreview = FilePlan & { commits: Commit[]; refs: RefPlan; branches: boolean };
+
+/** The files and refs that a `chat.rewound` event changed, and the commits that still hold what it took back. */
+export type RewindOutcome = { paths: string[]; moves: RefMove[]; commits: Commit[] };
 
 /** Somewhere to rewind to. */
 export type Checkpoint = { id: number; at: number; kind: 'task' | 'step' | 'rewind'; label: string };

@@ -5,6 +5,7 @@ import { type Command, Option } from 'commander';
 import type { App } from '../../app/app.ts';
 import { checkpointsOf } from '../../engine/rewind/history.ts';
 import { applyCopy, fork, previewApply, previewRewind, revert, rewind } from '../../engine/rewind/rewind.ts';
+import { refMoveText } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { type Checkpoint, type FilePlan, OnConflict, type Rewind } from '../../protocol/rewind.ts';
 import type { Blobs } from '../../protocol/storage.ts';
@@ -12,7 +13,7 @@ import { unifiedDiff } from '../../workspace/journal.ts';
 import { wholeNumber } from '../flags.ts';
 import { fileLine } from '../report.ts';
 import { chatId, withApp } from '../session.ts';
-import { confirm, EXIT, print, printAs, printJson, printNote, timeText } from '../terminal.ts';
+import { ask, confirm, EXIT, print, printAs, printJson, printNote, timeText } from '../terminal.ts';
 
 const PARTS = ['files', 'conversation'] as const;
 
@@ -23,12 +24,13 @@ type Flags = PlanFlags & {
   alone?: boolean;
   path?: string[];
   fork?: boolean;
+  branches?: boolean;
   revert?: string;
 };
 
 export function register(program: Command): void {
   const partial = ['only', 'fork'];
-  const rewinding = ['to', 'alone', 'path', ...partial];
+  const rewinding = ['to', 'alone', 'path', 'branches', ...partial];
   const back = program
     .command('rewind')
     .description("take a chat's files and conversation back to a checkpoint")
@@ -40,6 +42,7 @@ export function register(program: Command): void {
     .addOption(
       new Option('--path <paths...>', "undo only these files or folders, from the project's top").conflicts(partial),
     )
+    .addOption(new Option('--branches', "also put back git's branches, tags and stashes").conflicts('path'))
     .addOption(new Option('--fork', 'go on from there in a new chat; "--only conversation" leaves the files'))
     .addOption(
       new Option('--revert <commit>', 'add a commit that reverts one that the chat made').conflicts(rewinding),
@@ -94,17 +97,25 @@ async function goBack(app: App, chat: string, flags: Flags): Promise<void> {
     alone: flags.alone === true,
     paths: pathsIn(app.engine.chats.view(chat).grant?.folder, flags.path),
     conflicts: flags.conflicts,
+    branches: flags.branches,
   };
+  if (flags.branches && !request.files) throw new Problem('Branches go back only with the files.');
   const preview = await previewRewind(app.engine, request);
   const say = (text: string): void => void (flags.json || print(text));
   const target = known.find(({ id }) => id === to);
   say(target?.kind === 'rewind' ? `Undoing rewind ${to}:` : `Back to before ${target?.kind} "${target?.label}":`);
   showPlan(chat, preview, app.store.blobs, flags);
   if (preview.changes.length + preview.conflicts.length === 0) say('  No files will change.');
+  const { moves, kept } = preview.refs;
+  if (moves.length > 0) say(preview.branches ? 'In git:' : 'Git stays as it is. With --branches, this would also:');
+  for (const move of moves) say(`  ${refMoveText(move)}`);
+  for (const { move, why } of kept) say(`Cannot ${refMoveText(move)}. ${why}`);
   for (const { id, subject } of preview.commits) {
     say(`Commit ${id.slice(0, 7)} "${subject}" stays. To revert it: junior rewind ${chat} --revert ${id.slice(0, 7)}`);
   }
   if (!(await agreed(flags.fork ? 'Fork?' : 'Rewind?', flags, preview.conflicts.length))) return;
+  if (moves.length > 0 && !preview.branches && !flags.yes)
+    request.branches = /^y(es)?$/i.test((await ask('Put the branches back too? [y/N]')) ?? '');
 
   if (flags.fork) {
     const forked = await fork(app.engine, request);

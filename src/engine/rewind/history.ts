@@ -66,12 +66,23 @@ export function endOfCheckpoint(line: ChatEvent[], checkpoint: number): number {
  * access can change, so each entry belongs to the side that was in use at its time.
  */
 export function journalOf(store: Store, chat: Chat, side: Side): Entry[] {
+  return store.log.journal(chat.id).filter(isOnSide(store, chat, side));
+}
+
+/** The same for git's refs. A fork inherits them with a shared folder, but its private copy is a new repository. */
+export function refJournalOf(store: Store, chat: Chat, side: Side): EventOf<'refs.moved'>[] {
+  const inherited = side === 'folder' ? store.log.lineOfTypes(chat.head, ['refs.moved']) : [];
+  const byId = new Map([...inherited, ...store.log.recorded(chat.id, 'refs.moved')].map((entry) => [entry.id, entry]));
+  return [...byId.values()].filter(isOnSide(store, chat, side)).sort((a, b) => a.id - b.id);
+}
+
+function isOnSide(store: Store, chat: Chat, side: Side): (entry: { id: number; by: string }) => boolean {
   const inherited = store.log.lineOfTypes(chat.head, ['chat.opened']);
   const openings = [...inherited, ...store.log.recorded(chat.id, 'chat.opened')].sort((a, b) => a.id - b.id);
-  return store.log.journal(chat.id).filter(({ id, by }) => {
+  return ({ id, by }) => {
     const inCopy = by !== 'applied' && openings.findLast((opened) => opened.id < id)?.grant?.access === 'sandbox';
     return inCopy === (side === 'copy');
-  });
+  };
 }
 
 /** What a new private copy of the chat starts with: the changes made in the copies that it descends from. */

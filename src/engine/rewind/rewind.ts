@@ -3,8 +3,8 @@
  * journalled too, so undoing it is one more rewind.
  */
 import { isDeepStrictEqual } from 'node:util';
-import type { Commit, FileVersion } from '../../protocol/files.ts';
-import { Problem } from '../../protocol/problem.ts';
+import type { Commit, FileVersion, RefMove } from '../../protocol/files.ts';
+import { messageOf, Problem } from '../../protocol/problem.ts';
 import type { FilePlan, OnConflict, Rewind, RewindOutcome, RewindPreview } from '../../protocol/rewind.ts';
 import { revertCommit, unrevertedFiles } from '../../tools/git/revert.ts';
 import { holds, sameVersion } from '../../workspace/journal.ts';
@@ -15,16 +15,20 @@ import { grantInForce } from '../halt.ts';
 import { openChatPlace } from '../resources.ts';
 import type { Services } from '../services.ts';
 import { atRest, sideInUse, workspaceOf } from './files.ts';
-import { copyMoment, journalOf, type Position, positionOf } from './history.ts';
+import { copyMoment, journalOf, type Position, positionOf, refJournalOf } from './history.ts';
 import { byPath, carryOut, isUnder, movesBack, type Plan, planMoves, previewOf, uncoveredIn } from './plan.ts';
+import { moveRefs, planRefs } from './refs.ts';
 
 export async function previewRewind({ services, chats }: Engine, request: Rewind): Promise<RewindPreview> {
   const chat = chats.get(request.chat);
   const position = positionOf(services.store, chat, request.to);
   const files = planFiles(services, chat, request, position);
-  if (!files) return { changes: [], conflicts: [], uncovered: [], commits: [] };
+  const { refs, branches } = await planBranches(services, chat, request, position);
+  if (!files) return { changes: [], conflicts: [], uncovered: [], commits: [], refs, branches };
   const paths = [...files.plan.changes, ...files.plan.conflicts].map(({ path }) => path);
-  return { ...previewOf(files.plan), commits: await commitsHolding(services, chat, position.last.id, paths) };
+  const staying = !request.branches || refs.kept.length > 0;
+  const commits = staying ? await commitsHolding(services, chat, position.last.id, paths) : [];
+  return { ...previewOf(files.plan), commits, refs, branches };
 }
 
 export async function rewind(engine: Engine, request: Rewind): Promise<void> {
@@ -35,7 +39,7 @@ export async function rewind(engine: Engine, request: Rewind): Promise<void> {
     const position = positionOf(engine.services.store, chat, request.to);
     // The task's background jobs belong to the work that is being left.
     if (request.conversation) await engine.runner.release(chat.id);
-    goBack(engine.services, chat, request, position);
+    await goBack(engine.services, chat, request, position);
   });
 }
 
@@ -63,18 +67,47 @@ export async function fork(engine: Engine, request: Rewind): Promise<string> {
   return chat.id;
 }
 
-function goBack(services: Services, chat: Chat, request: Rewind, position: Position): void {
+async function goBack(services: Services, chat: Chat, request: Rewind, position: Position): Promise<void> {
   const { state, head } = chat;
   const { id: to, at: since } = position.last;
+  const { refs, branches } = await planBranches(services, chat, request, position);
   // Journalled on the branch that is being left: the task as it stood at the checkpoint knows nothing of these changes.
   const files = planFiles(services, chat, request, position);
   if (files) carryOut(chat, files.ws, files.plan, { by: 'rewind', conflicts: request.conflicts, since });
+  const failure = branches && refs.moves.length > 0 ? await putBack(services, chat, refs.moves) : undefined;
   const { conversation } = request;
   const event = { type: 'chat.rewound', to, undo: head ?? to, files: request.files, conversation } as const;
   if (conversation) {
     chat.branch(to, event);
     keepGrant(chat, state);
   } else if (chat.head !== head) chat.append(event);
+  if (failure) throw new Problem(`The rewind is done, but not every branch went back. ${failure}`);
+}
+
+async function planBranches(
+  services: Services,
+  chat: Chat,
+  request: Rewind,
+  { last, end }: Position,
+): Promise<Pick<RewindPreview, 'refs' | 'branches'>> {
+  const side = sideInUse(chat);
+  const journal = request.files && !request.paths ? refJournalOf(services.store, chat, side) : [];
+  const entries = journal.filter(({ id }) => id > last.id && (!request.alone || id < end));
+  if (entries.length === 0) return { refs: { moves: [], kept: [] }, branches: false };
+  const undoing = end === request.to && entries.some(({ id }) => id < end);
+  return {
+    refs: await planRefs(workspaceOf(services, chat, side).root, entries),
+    branches: request.branches ?? undoing,
+  };
+}
+
+/** Gives the cause where a move failed. Those before it are journalled all the same. */
+async function putBack(services: Services, chat: Chat, wanted: RefMove[]): Promise<string | undefined> {
+  const moves: RefMove[] = [];
+  const { root } = workspaceOf(services, chat, sideInUse(chat));
+  const failure = await moveRefs(root, wanted, (move) => moves.push(move)).then(() => undefined, messageOf);
+  if (moves.length > 0) chat.append({ type: 'refs.moved', by: 'rewind', moves, commits: [], replaced: [] });
+  return failure;
 }
 
 /** Going back in the conversation neither takes a folder away nor brings back wider access. */
@@ -146,12 +179,16 @@ function planApply(
   return { ws, plan: planMoves(ws, moves.filter(chosen), uncoveredIn(inCopy).filter(chosen), why) };
 }
 
-// A rewind never touches the user's repository. It points out the chat's commits, and reverts one when asked.
+// Unless it puts the branches back, a rewind leaves the repository alone. It points out the chat's commits, and reverts one when asked.
 
 /** Newest first, which is the order to revert them in. */
 function commitsAfter({ store }: Services, chat: Chat, after: number): Commit[] {
-  const finished = store.log.recorded(chat.id, 'tool.finished');
-  return finished.flatMap(({ id, result }) => (id > after && result.commit ? [result.commit] : [])).reverse();
+  const events = [...store.log.recorded(chat.id, 'tool.finished'), ...store.log.recorded(chat.id, 'refs.moved')];
+  const made = events
+    .filter(({ id }) => id > after)
+    .sort((a, b) => a.id - b.id)
+    .flatMap((event) => (event.type === 'refs.moved' ? event.commits : (event.result.commit ?? [])));
+  return [...new Map(made.map((commit) => [commit.id, commit])).values()].reverse();
 }
 
 /** The chat's commits since an event that changed any of `paths`, and still stand. */
@@ -169,12 +206,19 @@ export async function outcomeOf({ services, chats }: Engine, id: string, rewind:
   const { log } = services.store;
   const chat = chats.get(id);
   const event = log.recorded(id, 'chat.rewound').find((candidate) => candidate.id === rewind);
-  if (!event || event.to === event.undo) return { paths: [], commits: [] };
-  const own = log.journal(id).filter((entry) => entry.id > event.undo && entry.id < event.id);
-  const paths = own.flatMap(({ changes }) => changes.map(({ path }) => path));
+  if (!event || event.to === event.undo) return { paths: [], moves: [], commits: [] };
+  const isOwn = (entry: { id: number }): boolean => entry.id > event.undo && entry.id < event.id;
+  const moves = log
+    .recorded(id, 'refs.moved')
+    .filter(isOwn)
+    .flatMap((entry) => entry.moves);
+  const paths = log
+    .journal(id)
+    .filter(isOwn)
+    .flatMap(({ changes }) => changes.map(({ path }) => path));
   const later = new Set(commitsAfter(services, chat, event.id).map((commit) => commit.id));
   const holding = await commitsHolding(services, chat, event.to, paths);
-  return { paths, commits: holding.filter((commit) => !later.has(commit.id)) };
+  return { paths, moves, commits: holding.filter((commit) => !later.has(commit.id)) };
 }
 
 /** `name` is the start of the id of a commit that the chat made. */

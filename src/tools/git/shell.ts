@@ -50,9 +50,10 @@ function scriptsFor(desk: string): Record<string, string> {
     'bin/git': `#!${posixShell()}
 desk=${quote(desk)}; id=$$-$RANDOM; PATH=\${PATH#${bin}:}
 ask() {
-  printf '%s\\0' "$JUNIOR_START" "$(pwd -P)" "\${@:2}" > "$desk/open/$id.draft" && mv "$desk/open/$id.draft" "$desk/open/$id.$1" || exit
-  until [ -e "$desk/answers/$id.$1" ]; do sleep 0.005; done
-  . "$desk/answers/$id.$1"
+  local kind=$1; shift
+  printf '%s\\0' "$JUNIOR_START" "$(pwd -P)" "$@" > "$desk/open/$id.draft" && mv "$desk/open/$id.draft" "$desk/open/$id.$kind" || exit
+  until [ -e "$desk/answers/$id.$kind" ]; do sleep 0.005; done
+  . "$desk/answers/$id.$kind"
 }
 [ -z "$GIT_DIR" ] || exec git "$@"
 ask begin "$@"

@@ -116,7 +116,7 @@ const UNATTENDED: Setting[] = [
   ['core.editor', 'true'],
 ];
 /** Their effect is in the list already, or would lead git out of the stand-in. */
-const NOT_COPIED = /^(include\.|includeif\.|core\.(worktree|bare)$|extensions\.worktreeconfig$|lfs\.storage$)/;
+const NOT_COPIED = /^(include\.|includeif\.|core\.(worktree|bare)$|lfs\.storage$)/;
 
 /** Makes the stand-in at `folder`. `root` is the granted folder. */
 export async function makeStandIn(
@@ -129,12 +129,11 @@ export async function makeStandIn(
   const own = real.own === real.common ? '' : `${relative(real.common, real.own).replaceAll(sep, '/')}/`;
   // All in one file, since a setting that is included for the real folder's path would not be for this one.
   const listed = settingsIn(await git(['config', '--list', '-z'], { cwd: real.top }));
+  const hooks = listed.findLast(([key]) => key === 'core.hookspath')?.[1] ?? join(real.common, 'hooks');
+  const fixed: Setting[] = [['core.hookspath', hooks], ['extensions.worktreeconfig', 'true'], ...UNATTENDED, ...extra];
   const settings: Setting[] = [
-    ['core.hookspath', join(real.common, 'hooks')],
-    ...listed.filter(([key]) => !NOT_COPIED.test(key)),
-    ['extensions.worktreeconfig', 'true'],
-    ...UNATTENDED,
-    ...extra,
+    ...listed.filter(([key]) => !NOT_COPIED.test(key) && !fixed.some(([name]) => name === key)),
+    ...fixed,
   ];
   const copied = readState(real.common, (path) => isState(path, own) || ONLY_READ.test(path));
   const made = {

@@ -3,6 +3,7 @@ import type { OnConflict, Rewind, RewindPreview } from '../../../protocol/rewind
 import { call, useAction, useRequest } from '../../connection/index.ts';
 import { Button, Callout, Dialog, ErrorNote, Loading, openDialog } from '../../kit/index.ts';
 import { FilePlanView, isUndecided } from './file-plan.tsx';
+import { RefPlanView } from './ref-plan.tsx';
 
 export type Wanted = Pick<Rewind, 'chat' | 'to' | 'files' | 'conversation'> & Partial<Pick<Rewind, 'alone' | 'paths'>>;
 
@@ -12,7 +13,7 @@ type Props = {
   wanted: Wanted;
   /** Keeps the button off. */
   incomplete?: boolean;
-  onConfirm(request: Wanted & { conflicts: OnConflict }): Promise<unknown>;
+  onConfirm(request: Wanted & Pick<Rewind, 'conflicts' | 'branches'>): Promise<unknown>;
   onClose(): void;
   /** Shown above the preview. */
   children?: ReactNode;
@@ -24,12 +25,17 @@ export const touchesFiles = ({ changes, conflicts }: RewindPreview): boolean => 
 export function RewindDialog({ title, action, wanted, incomplete, onConfirm, onClose, children }: Props): ReactNode {
   const [conflicts, setConflicts] = useState<OnConflict>('stop');
   const { data: preview, error, reload } = useRequest('rewind/preview', wanted);
+  const [chosen, setChosen] = useState<boolean>();
   const confirming = useAction();
+  const branches = (chosen ?? preview?.branches ?? false) && (preview?.refs.moves.length ?? 0) > 0;
   const ready =
-    preview && !incomplete && !isUndecided(preview, conflicts) && (wanted.conversation || touchesFiles(preview));
+    preview &&
+    !incomplete &&
+    !isUndecided(preview, conflicts) &&
+    (wanted.conversation || branches || touchesFiles(preview));
 
   async function confirm(): Promise<void> {
-    if (await confirming.run(() => onConfirm({ ...wanted, conflicts }))) onClose();
+    if (await confirming.run(() => onConfirm({ ...wanted, conflicts, branches }))) onClose();
     else reload();
   }
 
@@ -46,12 +52,14 @@ export function RewindDialog({ title, action, wanted, incomplete, onConfirm, onC
       {children}
       <ErrorNote error={confirming.error ?? error} />
       {!preview && !error && <Loading />}
-      {preview?.commits.map(({ id, subject }) => (
-        <Callout key={id}>
-          Commit <span className="mono">{id.slice(0, 7)}</span> “{subject}” stays in your repository. You can revert it
-          afterwards.
-        </Callout>
-      ))}
+      {preview && <RefPlanView plan={preview.refs} checked={branches} onChange={setChosen} />}
+      {(!branches || Boolean(preview?.refs.kept.length)) &&
+        preview?.commits.map(({ id, subject }) => (
+          <Callout key={id}>
+            Commit <span className="mono">{id.slice(0, 7)}</span> “{subject}” stays in your repository. You can revert
+            it afterwards.
+          </Callout>
+        ))}
       {preview && !touchesFiles(preview) && <p className="muted">No files will change.</p>}
       {preview && (
         <FilePlanView

@@ -125,7 +125,8 @@ export function MessageActions(props: MessageProps): ReactNode {
   const edit = (): void => openDialog((close) => <SendAgain {...props} onClose={close} />);
 
   async function retry(): Promise<void> {
-    if (touchesFiles(await call('rewind/preview', toBefore(props)))) edit();
+    const preview = await call('rewind/preview', toBefore(props));
+    if (touchesFiles(preview) || preview.refs.moves.length > 0) edit();
     else await sendAgain(props, toBefore(props), props.event.text);
   }
 
@@ -173,7 +174,10 @@ function Rewound({ chat, event: { id, files, conversation } }: RewoundProps): Re
   const running = chat.status === 'running';
   const paths = outcome?.paths ?? [];
   const changed = paths.length > 1 ? plural(paths.length, 'file') : paths[0];
-  const what = [conversation && 'the conversation', changed].filter(Boolean).join(' and ') || 'files';
+  const what =
+    [conversation && 'the conversation', changed, outcome?.moves.length && 'git’s branches']
+      .filter(Boolean)
+      .join(' and ') || 'files';
   const undo = (): void =>
     openUndo('Undo the rewind', { chat: chat.id, to: id, files, conversation, alone: !conversation });
   const revert = (commit: string): Promise<void> =>
