@@ -5,6 +5,7 @@ import { renderConversation } from '../agent/render.ts';
 import { liveText } from '../agent/reply/live.ts';
 import { streamReply } from '../model/client.ts';
 import { ModelFailure } from '../model/failure.ts';
+import { whenServerIsReady } from './model-choice.ts';
 import { observe } from './observers.ts';
 import type { Run } from './run.ts';
 
@@ -58,7 +59,9 @@ async function askForNotes(run: Run, digest: string): Promise<string> {
     messages: [message({ role: 'user', text: digest })],
     maxTokens: Math.floor(Math.min(state.limits.outputTokens, windowOf(state) / 8)),
   });
-  const raw = await streamReply(await run.endpoint(), request, { signal: run.signal, limits: state.limits });
+  const raw = await whenServerIsReady(run, async () =>
+    streamReply(await run.endpoint(), request, { signal: run.signal, limits: state.limits }),
+  );
   const { blobs } = run.services.store;
   const stored = { request: blobs.put(JSON.stringify(request)), raw: blobs.put(JSON.stringify(raw)) };
   run.chat.append({ type: 'model.consulted', purpose: 'summary', ...stored, usage: raw.usage, timing: raw.timing });

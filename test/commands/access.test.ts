@@ -108,7 +108,7 @@ describe('an outside folder', () => {
     ];
     await junior.run(['config', 'rules', JSON.stringify(rules)]);
     await junior.run(['run', 'Go', '--no-plan', '--yes', '--base-url', model.baseUrl], scratch());
-    expect(lastTold(model)).toBe('carp');
+    expect(lastTold(model)).toMatch(/^carp\n\[The sandbox withheld FISH_TOKEN, [^\n]*$/);
   });
 });
 

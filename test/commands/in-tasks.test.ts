@@ -54,12 +54,13 @@ describe('a command in a task', () => {
 
   test('works on the private copy under sandbox access', async () => {
     const folder = scratch({ a: 'old\n' });
-    const chat = openJunior(await scriptedModel([run(`echo new >> a; cat a; touch ${folder}/b`), say('Done.')])).chat(
-      folder,
-      'sandbox',
-    );
+    const chat = openJunior(
+      await scriptedModel([run(`echo new >> a; cat a; touch ${folder}/b; ls`), say('Done.')]),
+    ).chat(folder, 'sandbox');
     await chat.work('Change a');
-    expect(chat.events('tool.finished')[0]?.result.text).toMatch(/^old\nnew\n.*Read-only/);
+    expect(chat.events('tool.finished')[0]?.result.text).toMatch(
+      process.platform === 'linux' ? /^old\nnew\na\nb$/ : /^old\nnew\n.*not permitted/,
+    );
     expect([readdirSync(folder), read(folder, 'a')]).toEqual([['a'], 'old\n']);
   });
 
