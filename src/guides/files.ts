@@ -47,8 +47,8 @@ export function topGuides({ root, granted, home, userHome }: GuideFolders): Guid
   const own = withImports(home, firstOf(home, GUIDE_NAMES, true));
   const files = own.files.map((file) => ({ ...file, path: join(home, file.path) }));
   if (!root) return { ...own, files };
-  const project = joined([guidesAbove(granted ?? root, userHome), firstOf(root, ROOT_NAMES)]);
-  return joined([{ ...own, files }, withImports(root, project, granted)]);
+  const above = guidesAbove(granted ?? root, userHome);
+  return joined([{ ...own, files }, above, withImports(root, firstOf(root, ROOT_NAMES), granted, above.files)]);
 }
 
 /** From the repository's top down. A home folder that is kept in git is no project. */
@@ -56,14 +56,8 @@ function guidesAbove(folder: string, userHome: string): GuideFiles {
   const above = foldersToTop(folder).slice(1).reverse();
   const [top] = above;
   if (!top || isInside(top, userHome)) return joined([]);
-  const { files, notices } = joined(
-    above.map((at) =>
-      firstOf(
-        top,
-        ROOT_NAMES.map((name) => slashedPath(top, join(at, name))),
-      ),
-    ),
-  );
+  const pathsIn = (at: string): string[] => ROOT_NAMES.map((name) => slashedPath(top, join(at, name)));
+  const { files, notices } = withImports(top, joined(above.map((at) => firstOf(top, pathsIn(at)))));
   return { files: files.map((file) => ({ ...file, path: slashedPath(folder, join(top, file.path)) })), notices };
 }
 

@@ -45,15 +45,22 @@ export function readGuide(folder: string, path: string, follow = false): Found |
 
 /**
  * Each guide, then what it imports from inside `folder`. No file comes twice, which also ends a cycle. Where `folder`
- * is a copy, paths are written for the `original`.
+ * is a copy, paths are written for the `original`. The `earlier` files have been read already.
  */
-export function withImports(folder: string, guides: GuideFiles, original: string = folder): GuideFiles {
+export function withImports(
+  folder: string,
+  guides: GuideFiles,
+  original: string = folder,
+  earlier: GuideFile[] = [],
+): GuideFiles {
   const seen = new Set(guides.files.map(({ path }) => realName(folder, path)));
   const files: GuideFile[] = [];
   const notices = [...guides.notices];
 
+  const isEarlier = (absolute: string): boolean => earlier.some(({ path }) => resolve(original, path) === absolute);
+
   function add(file: GuideFile, depth: number): void {
-    files.push(file);
+    if (!isEarlier(resolve(original, file.path))) files.push(file);
     // A link's imports are written for the place where its text lies, unless that is out of reach.
     const real = resolve(original, realName(folder, file.path));
     const from = dirname(isInside(original, real) ? real : resolve(original, file.path));
@@ -61,6 +68,7 @@ export function withImports(folder: string, guides: GuideFiles, original: string
       const skip = (why: string): void =>
         void notices.push(`${file.path} imports ${written}, which was not read: ${why}.`);
       const absolute = resolve(from, written);
+      if (isEarlier(absolute)) continue;
       if (written.startsWith('~') || !isInside(original, absolute)) {
         // A person or a package is written with an `@` too.
         if (/\.(md|mdc|mdx|markdown|txt)$/i.test(written) || /^(~|\.\.?)\//.test(written))

@@ -94,11 +94,11 @@ describe('imports', () => {
 describe('guides above a package', () => {
   const files = {
     'AGENTS.md': 'Beyond.',
-    'repo/AGENTS.md': 'Top. @docs/all.md @packages/api/rules.md',
-    'repo/docs/all.md': 'Not opened.',
+    'repo/AGENTS.md': 'Top. @docs/all.md @packages/api/rules.md @../AGENTS.md',
+    'repo/docs/all.md': 'All.',
     'repo/packages/CLAUDE.md': 'Middle.',
     'repo/packages/web/AGENTS.md': 'Sibling.',
-    'repo/packages/api/AGENTS.md': 'Own.',
+    'repo/packages/api/AGENTS.md': 'Own. @../../AGENTS.md',
     'repo/packages/api/rules.md': 'Rules.',
   };
   function monorepo(git: Record<string, string> = REPOSITORY) {
@@ -109,8 +109,8 @@ describe('guides above a package', () => {
 
   test.each([REPOSITORY, { '.git': 'gitdir: ../elsewhere\n' }])('come first, from the top that %j marks', (git) => {
     expect(guidesOf(monorepo(git).api)).toMatchObject({
-      paths: ['../../AGENTS.md', 'rules.md', '../CLAUDE.md', 'AGENTS.md'],
-      notices: [expect.stringMatching(/docs\/all.md.*outside/)],
+      paths: ['../../AGENTS.md', '../../docs/all.md', 'rules.md', '../CLAUDE.md', 'AGENTS.md'],
+      notices: [expect.stringMatching(/imports \.\.\/AGENTS.md.*outside/)],
     });
   });
 
