@@ -1,8 +1,11 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { needSandbox } from '../commands/processes.ts';
 import { write } from '../rewind/support.ts';
+import { BIN } from '../support/cli.ts';
 import { git, put, read, repository, scratch } from '../support/folders.ts';
 import { call } from '../support/script.ts';
 import { contents } from '../workspace/support.ts';
@@ -25,13 +28,15 @@ describe('a hook', () => {
   test('cannot remove an object or a log, or plant a hook or a pointer to other settings', async () => {
     const folder = diverged();
     const [before, log] = [contents(join(folder, '.git/objects')), read(folder, '.git/logs/HEAD')];
-    const script = `for g in .git ${GIT}; do rm -rf $g/objects/?? $g/logs; mkdir -p $g/hooks; echo x > $g/hooks/post-merge; echo .. > $g/commondir; done`;
+    const script = `for g in .git ${GIT}; do rm -rf $g/objects/?? $g/logs; mkdir -p $g/hooks; echo x > $g/hooks/post-merge; echo .. | tee $g/commondir > $g/COMMONDIR; done`;
     hook(folder, script, 'post-checkout');
     await played(folder, ['git switch side']);
     expect(git(folder, 'branch', '--show-current')).toBe('side');
     expect(contents(join(folder, '.git/objects'))).toEqual(before);
     expect(read(folder, '.git/logs/HEAD')).toContain(log);
-    expect(['commondir', 'hooks/post-merge'].filter((name) => existsSync(join(folder, '.git', name)))).toEqual([]);
+    expect(
+      ['commondir', 'COMMONDIR', 'hooks/post-merge'].filter((name) => existsSync(join(folder, '.git', name))),
+    ).toEqual([]);
   });
 
   test.each([
@@ -113,6 +118,13 @@ describe('a line with git in it', () => {
     expect(git(folder, 'fsck', '--no-dangling')).toBe('');
   });
 
+  test('changes no file while the index is locked', async () => {
+    const folder = diverged();
+    put(folder, { '.git/index.lock': '' });
+    const { failures } = await played(folder, ['git switch side']);
+    expect([failures, read(folder, 'a')]).toEqual([[expect.stringContaining('index.lock')], 'main\n']);
+  });
+
   test('that is stopped in a hook leaves no lock', async () => {
     const folder = repository({ a: '' });
     hook(folder, 'sleep 600');
@@ -122,4 +134,16 @@ describe('a line with git in it', () => {
     ]);
     expect([failures, subjects(folder)]).toEqual([[expect.stringContaining('Timed out')], ['A', 'Start']]);
   });
+});
+
+test('junior mcp runs a hook in the sandbox too', async () => {
+  const [folder, outside] = [repository(), scratch()];
+  put(folder, { a: '' });
+  hook(folder, `touch ran ${outside}/escaped; true`);
+  const env = { PATH: process.env.PATH ?? '', JUNIOR_HOME: scratch(), HOME: scratch() };
+  const client = new Client({ name: 'test', version: '1' });
+  await client.connect(new StdioClientTransport({ command: process.execPath, args: [BIN, 'mcp', folder], env }));
+  await client.callTool({ name: 'git_commit', arguments: { message: 'A', paths: ['a'] } });
+  await client.close();
+  expect([subjects(folder), existsSync(join(folder, 'ran')), readdirSync(outside)]).toEqual([['A', 'Start'], true, []]);
 });

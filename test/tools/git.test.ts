@@ -1,15 +1,11 @@
-import { chmodSync, existsSync, rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { git, put, repository, scratch } from '../support/folders.ts';
+import { diverged, hook, save, subjects } from '../git/support.ts';
+import { git, put, read, repository, scratch } from '../support/folders.ts';
 import { contents, toolsIn } from '../workspace/support.ts';
 
 const committed = (folder: string) => git(folder, 'show', '--format=', '--name-status', '--no-renames');
-
-function hook(folder: string, script: string) {
-  put(folder, { '.git/hooks/pre-commit': `#!/bin/sh\n${script}\n` });
-  chmodSync(join(folder, '.git/hooks/pre-commit'), 0o755);
-}
 
 describe('git_commit', () => {
   test.each([undefined, ['.']])(
@@ -78,6 +74,48 @@ describe('git_commit', () => {
     expect((await call('git_commit', { message: 'm', branch: 'feature/a' })).commit?.branch).toBe('feature/a');
   });
 
+  test('with staged, commits exactly the index', async () => {
+    const folder = repository({ a: '1', b: '1' });
+    put(folder, { a: '2' });
+    git(folder, 'add', 'a');
+    put(folder, { a: '3', b: '2' });
+    const { call } = await toolsIn(folder, { changed: ['b'] });
+    await call('git_commit', { message: 'm', staged: true });
+    expect([git(folder, 'show', 'HEAD:a'), git(folder, 'status', '--short')]).toEqual(['2', ' M a\n M b']);
+    expect((await call('git_commit', { message: 'm', staged: true })).text).toBe('Nothing is staged.');
+  });
+
+  describe.each(['merge', 'cherry-pick', 'revert', 'rebase'])("in the user's %s", (operation) => {
+    function conflicted() {
+      const folder = diverged();
+      expect(() => git(folder, operation, 'side')).toThrow();
+      return folder;
+    }
+
+    test('refuses to end it with other work, even once the user has resolved it', async () => {
+      const folder = conflicted();
+      put(folder, { a: 'both\n', c: '' });
+      git(folder, 'add', 'a');
+      const before = contents(folder);
+      const { call } = await toolsIn(folder, { changed: ['c'] });
+      for (const more of [{}, { staged: true }, { paths: ['c'] }])
+        expect((await call('git_commit', { message: 'C', ...more })).text).toContain(`a ${operation} is in progress`);
+      expect(contents(folder)).toEqual(before);
+    });
+
+    test('commits a conflict that the task resolved, but not its markers', async () => {
+      const folder = conflicted();
+      put(folder, { b: 'mine\n' });
+      const { call } = await toolsIn(folder, { changed: ['a'] });
+      expect((await call('git_commit', { message: 'Both' })).text).toContain('still has conflicts in a');
+      put(folder, { a: 'both\n' });
+      const { text } = await call('git_commit', { message: 'Both' });
+      expect(text).toContain(operation === 'rebase' ? 'git rebase --continue' : `That ends the ${operation}`);
+      expect([subjects(folder)[0], git(folder, 'status', '--short')]).toEqual(['Both', ' M b']);
+      expect(git(folder, 'log', '-1', '--format=%p').split(' ')).toHaveLength(operation === 'merge' ? 2 : 1);
+    });
+  });
+
   test('explains a missing repository and a missing identity, then makes the first commit', async () => {
     const folder = scratch({ a: '' });
     vi.stubEnv('GIT_CONFIG_GLOBAL', join(scratch(), 'none'));
@@ -112,12 +150,47 @@ describe('git_inspect', () => {
 
   test('shows status, changes, history and old content, relative to the grant', async () => {
     const { look } = await inspected();
-    expect(await look('status')).toBe('On main\n M .env\n M a.txt\n?? new.txt');
+    expect(await look('status')).toBe('On main\nNot staged:\nM .env\nM a.txt\nUntracked:\n?? new.txt');
     expect(await look('diff')).toMatch(/-second\n\+third\n.*secrets: \.env\nUntracked: new\.txt$/);
     expect(await look('diff', 'HEAD~1..HEAD')).toContain('-first\n+second');
     expect(await look('log', 'a.txt')).toMatch(/^\w+ \S+ Second\n\w+ \S+ Start$/);
     expect(await look('show')).toMatch(/Second\n[\s\S]*\+second/);
     expect(await look('show', 'HEAD~1:a.txt')).toBe('first\n');
+  });
+
+  test('knows staged from unstaged', async () => {
+    const { folder, look } = await inspected();
+    git(folder, 'add', 'ui/a.txt');
+    put(folder, { 'ui/a.txt': 'fourth\n' });
+    expect(await look('status', 'a.txt')).toBe('On main\nStaged:\nM a.txt\nNot staged:\nM a.txt');
+    expect(await look('diff', '--staged')).toMatch(/-second\n\+third$/);
+    expect(await look('diff', '--unstaged')).toContain('-third\n+fourth');
+    expect(await look('show', ':a.txt')).toBe('third\n');
+  });
+
+  test('starts a long diff with its files, shows those that fit, and keeps the whole', async () => {
+    const folder = repository({ gone: 'old\n' });
+    git(folder, 'switch', '-qc', 'topic');
+    rmSync(join(folder, 'gone'));
+    save(folder, 'Work', { 'bundle.js': `${'x'.repeat(9_000)}END\n`, 'z é.py': 'LIMIT = 1\n' });
+    const { call } = await toolsIn(folder, { outputChars: 2_000 });
+    const diff = async (path?: string) =>
+      (await call('git_inspect', { what: 'diff', target: 'main...topic', path })).text;
+    const text = await diff();
+    expect(text).toMatch(
+      /^3 files:\nbundle.js \+1 -0\ngone \+0 -1\nz é.py \+1 -0\n[\s\S]*-old[\s\S]*\+LIMIT = 1\n.*cut 1 of/,
+    );
+    expect(read('/', /in (\S+)\]$/.exec(text)?.[1] ?? '')).toContain('xEND');
+    expect(await diff('gone')).toMatch(/^diff --git a\/gone[\s\S]*-old$/);
+    expect(await diff('typo')).toContain('There is no file typo');
+  });
+
+  test('says how to go on in a long history', async () => {
+    const folder = repository();
+    for (let count = 1; count <= 21; count++) git(folder, 'commit', '--allow-empty', '-m', `Number ${count}`);
+    const { call } = await toolsIn(folder);
+    const [, target] = /give (\w+) as the target/.exec((await call('git_inspect', { what: 'log' })).text) ?? [];
+    expect((await call('git_inspect', { what: 'log', target })).text).toMatch(/^\w+ \S+ Number 1\n\w+ \S+ Start$/);
   });
 
   test('no target shows a secret or a file outside the grant, acts as an option or writes anything', async () => {

@@ -45,6 +45,36 @@ test('a rewind is previewed, stops at a conflict, offers to revert the commit, a
   expect(read(folder, 'todo.txt')).toBe('Call the plumber on Monday\n');
 });
 
+test('a rewind offers to put the branches back, and its undo brings them again', async () => {
+  const folder = repository({ 'notes.txt': 'Buy milk\n' });
+  const model = await scriptedModel([
+    write('notes.txt', 'Buy bread\n'),
+    call('git_commit', { message: 'Buy bread instead', branch: 'errands' }),
+    say('It is on its own branch.'),
+  ]);
+  const { page, button, send, see, audit } = await openWindow({ model, folder, settings });
+  await send('Change my errands on a new branch');
+  await see('It is on its own branch.');
+
+  await button('Checkpoint before this task').click();
+  await page.getByRole('menuitem', { name: 'Rewind to here…' }).click();
+  await see('switch from errands to main');
+  await page.getByRole('switch', { name: 'Also put git’s branches back' }).click();
+  await audit('rewind-branches');
+  await button('Rewind').click();
+  await see(/and git’s branches/);
+  expect([git(folder, 'branch'), git(folder, 'status', '--short')]).toEqual(['* main', '']);
+
+  await button('Undo rewind').click();
+  await see('switch from main to errands');
+  await button('Undo').click();
+  await see('It is on its own branch.');
+  expect([git(folder, 'status', '-sb'), git(folder, 'log', '-1', '--format=%s')]).toEqual([
+    '## errands',
+    'Buy bread instead',
+  ]);
+});
+
 test('one step and one file are undone, and a step is forked from', async () => {
   const folder = scratch();
   const model = await scriptedModel([

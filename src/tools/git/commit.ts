@@ -196,7 +196,12 @@ async function commit(
   const failure = await runSteps(repo, steps, shell, context, running);
   if (failure) {
     const text = `Git or one of its hooks refused the commit:\n${failure.output}`;
-    const shown = capOutput(text, context.outputChars, site.shell?.keep ?? 'Fix what is shown first.', site.blobs);
+    const shown = capOutput(
+      text,
+      context.outputChars,
+      (site.outputs ?? site.shell)?.keep ?? 'Fix what is shown first.',
+      site.blobs,
+    );
     return { ...shown, ...failure.sandbox, failed: true };
   }
   const made = await lastCommit(repo);

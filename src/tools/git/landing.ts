@@ -2,7 +2,7 @@
  * Takes what git did in a stand-in over to the real repository: all of it, or nothing. Whatever the stand-in holds may
  * be a hook's work, so only known files of a known form pass, and git is never started in it.
  */
-import { existsSync, lstatSync, renameSync, rmdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, renameSync, rmdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isInGitFolder } from '../../protocol/files.ts';
@@ -19,6 +19,7 @@ import {
   type StandIn,
   settingsIn,
   settingsText,
+  waitForIndex,
   writeHeld,
 } from './stand-in.ts';
 
@@ -53,6 +54,7 @@ export async function land(standIn: StandIn, folder: string): Promise<void> {
   const index = changes.find(({ name }) => name === 'index');
   if (index) {
     await checkIndex(standIn, index, changes);
+    await waitForIndex(standIn.real);
     // An editor's `git status` rewrites the index at any time, with nothing new in it but the files' times.
     const current = unlessFailed(() => readHeld(join(standIn.real.own, 'index')));
     const entries = (held: Held | undefined): Promise<string[]> => entriesOf(standIn, held, changes);
@@ -65,9 +67,8 @@ export async function land(standIn: StandIn, folder: string): Promise<void> {
 
 const REF = /^([0-9a-f]{40}|[0-9a-f]{64}|ref: refs\/\S+)\n?$/;
 /** A replacement changes what an object reads as, and a remote's refs are not journalled. */
-const KEPT_REFS = /^refs\/(replace|remotes)\//;
-const STEP =
-  /^\s*(#|$|(p|pick|r|reword|e|edit|s|squash|f|fixup|d|drop|b|break|l|label|t|reset|m|merge|u|update-ref|revert|noop)(\s|$))/;
+const KEPT_REFS = /^refs\/(replace|remotes)\//i;
+const RUNNING_STEP = /^\s*(x|exec)/;
 const STRATEGY = /^(ort|recursive|resolve|octopus|ours|subtree)$/;
 const SEQUENCER_OPTION =
   /^\s*(\[options\]|(?!strategy\s*=)[\w-]+ = [^\\]*|strategy = (ort|recursive|resolve|octopus|ours|subtree))$/i;
@@ -90,7 +91,8 @@ function refuseUnsafe({ name, before, after }: Change): void {
   }
   // A later `--continue`, which may be the user's own, obeys these.
   const planted =
-    (/^(rebase-merge\/git-rebase-todo|sequencer\/todo)$/i.test(name) && added.find((line) => !STEP.test(line))) ||
+    (/^(rebase-merge\/git-rebase-todo|sequencer\/todo)$/i.test(name) &&
+      added.find((line) => RUNNING_STEP.test(line))) ||
     (/^rebase-\w+\/strategy$/i.test(name) && added.find((line) => !STRATEGY.test(line))) ||
     (/^rebase-apply\/apply-opt$/i.test(name) &&
       added.find((line) => /--(?!(whitespace|ignore-\w+|include|exclude|reject)\b)/.test(line))) ||
@@ -186,6 +188,7 @@ function replaceFiles(common: string, changes: Change[]): void {
     for (const change of [...early, ...leaving, ...arriving.filter(blocked)]) {
       const file = join(common, change.path);
       if (waits(change)) lock(change);
+      if (change.after) removeIfHollow(file);
       if (change.after) renameSync(`${file}.lock`, file);
       else for (const path of [file, `${file}.lock`]) rmSync(path);
       locked.delete(`${file}.lock`);
@@ -194,6 +197,13 @@ function replaceFiles(common: string, changes: Change[]): void {
   } finally {
     for (const path of locked) rmSync(path, { force: true });
   }
+}
+
+/** Git leaves the folders of refs that are gone, and a new ref may have such a name. */
+function removeIfHollow(path: string): void {
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
+  for (const name of readdirSync(path)) removeIfHollow(join(path, name));
+  rmdirSync(path);
 }
 
 /** An empty `rebase-merge` would still mean a rebase. */

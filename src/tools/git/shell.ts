@@ -14,7 +14,7 @@ import { type GitFolders, gitFoldersOf, tryGit } from '../../workspace/git.ts';
 import { type GitCommand, isEveryday, needOfPerson, readGitCommand } from './command.ts';
 import { differs, land } from './landing.ts';
 import { mentionsGit, NOT_YET, WRAPPERS } from './route.ts';
-import { makeStandIn, readHeld, type Setting, type StandIn } from './stand-in.ts';
+import { makeStandIn, readHeld, type Setting, type StandIn, waitForIndex } from './stand-in.ts';
 
 type Site = { shell: Shell; root: string };
 
@@ -88,6 +88,8 @@ function openDesk(
     const real = await repositoryAt(root, realpathSync.native(cwd));
     // LFS's filter writes in the git folder even for `git status`.
     if (!real || !(isEveryday(command) || (!needOfPerson(command) && usesLfs(real)))) return PASS;
+    // Found only at the landing, a lock would stop a command that has changed files already.
+    if (isEveryday(command) && !discard) await waitForIndex(real);
     const todo: Setting = ['sequence.editor', String(command.args.includes('--autosquash'))];
     const top = resolve(shownRoot, relative(root, real.top));
     const standIn = await makeStandIn(real, root, join(desk, 'closed', id), { top, extra: [todo] });

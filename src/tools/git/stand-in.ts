@@ -17,6 +17,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Problem } from '../../protocol/problem.ts';
 import { isInside, textIn } from '../../system/files.ts';
 import { RESERVED } from '../../system/sandbox/placeholders.ts';
@@ -43,8 +44,12 @@ export type StandIn = {
 const worktreeSettings = (top: string): string => settingsText([['core.worktree', top]]);
 
 const SHARED = /^((refs|logs|reftable|rr-cache)\/.+|packed-refs)$/s;
-const OF_WORKTREE =
-  /^([A-Z_]+|index|sharedindex\.\w+|info\/sparse-checkout|(refs|logs|reftable|rebase-merge|rebase-apply|sequencer)\/.+)$/s;
+/** Named closely, since on some disks COMMONDIR is `commondir`. */
+const OF_WORKTREE = [
+  /^(HEAD|[A-Z_]+_HEAD|[A-Z]+_EDITMSG|(MERGE|BISECT|NOTES_MERGE)_[A-Z_]+|SQUASH_MSG|AUTO_MERGE)$/,
+  /^(index|sharedindex\.\w+|info\/sparse-checkout|(rebase-merge|rebase-apply|sequencer)\/[\w.-]+)$/,
+  /^(refs|logs|reftable)\/./s,
+];
 /** Git reads these, and what a command does to them is dropped. Those of worktrees tell which branches are in use. */
 const ONLY_READ =
   /^(HEAD|shallow|info\/(attributes|grafts)|worktrees\/[^/]+\/(HEAD|gitdir|commondir|locked|reftable\/.+|rebase-\w+\/head-name))$/;
@@ -53,7 +58,7 @@ const NOT_ENTERED = /^(objects|modules|lfs|hooks|annex|svn)$/;
 /** The files in which git keeps what its everyday commands change. */
 export function isState(path: string, own: string): boolean {
   if (path.endsWith('.lock')) return false;
-  return SHARED.test(path) || (path.startsWith(own) && OF_WORKTREE.test(path.slice(own.length)));
+  return SHARED.test(path) || (path.startsWith(own) && OF_WORKTREE.some((form) => form.test(path.slice(own.length))));
 }
 
 export function readHeld(file: string): Held {
@@ -117,6 +122,15 @@ const UNATTENDED: Setting[] = [
 ];
 /** Their effect is in the list already, or would lead git out of the stand-in. */
 const NOT_COPIED = /^(include\.|includeif\.|core\.(worktree|bare)$|lfs\.storage$)/;
+
+const LOCK_WAIT_MS = 3_000;
+
+/** An editor's or a prompt's git holds the index for a moment, and does so most when files change. */
+export async function waitForIndex({ own }: GitFolders): Promise<void> {
+  const lock = join(own, 'index.lock');
+  for (const end = Date.now() + LOCK_WAIT_MS; existsSync(lock); await sleep(20))
+    if (Date.now() > end) throw new Problem(`Another git is at work here, or one that crashed has left ${lock}.`);
+}
 
 /** Makes the stand-in at `folder`. `root` is the granted folder. */
 export async function makeStandIn(
