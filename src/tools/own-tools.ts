@@ -40,7 +40,7 @@ export function ownServers(
   const servers = {
     files: bindTools(placed(FILE_TOOLS), { ...workspace, outputs: shell, skills }),
     shell: bindTools(placed(SHELL_TOOLS), { shell, workspace, ask }),
-    git: bindTools(placed(GIT_TOOLS), { ...workspace, shell }),
+    git: bindTools(placed(GIT_TOOLS), { ...workspace, outputs: shell, shell }),
     agent: bindTools(AGENT_TOOLS, keep),
   };
   return Object.entries(servers).flatMap(([name, tools]) =>

@@ -1,7 +1,9 @@
 import { hash } from 'node:crypto';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { Command } from 'commander';
+import { homeFolders } from '../../engine/installation.ts';
 import type { Blobs } from '../../protocol/storage.ts';
+import { openShell } from '../../system/processes/shell.ts';
 import { openOutputs } from '../../tools/files/site.ts';
 import { FILE_TOOLS, GIT_TOOLS } from '../../tools/own-tools.ts';
 import { bindTools, createToolServer } from '../../tools/server.ts';
@@ -16,7 +18,11 @@ export function register(program: Command): void {
     .action(async (folder: string) => {
       const workspace = openWorkspace(folder, recentBlobs());
       const outputs = openOutputs();
-      const tools = asSession(bindTools([...FILE_TOOLS, ...GIT_TOOLS], { ...workspace, outputs }), outputs.keep);
+      const shell = openShell({ root: workspace.root, home: homeFolders().home });
+      // Git's hooks run in the sandbox, which would keep the process alive.
+      process.stdin.once('end', shell.close);
+      const site = { ...workspace, outputs, shell };
+      const tools = asSession(bindTools([...FILE_TOOLS, ...GIT_TOOLS], site), outputs.keep);
       await createToolServer('junior', tools).connect(new StdioServerTransport());
     });
 }
