@@ -2,7 +2,7 @@
 import { diffArrays } from 'diff';
 import type { CheckRun } from '../protocol/checks.ts';
 import { type Diagnostic, type Failure, failuresIn } from './failures.ts';
-import { fingerprint, isProblem, tellingLines } from './output.ts';
+import { fingerprint, isGood, isProblem, steady, tellingLines } from './output.ts';
 import type { Reading } from './run.ts';
 
 /** A file that the task changed. `from` is where it was before; a new file has no `before`. */
@@ -26,6 +26,12 @@ const STOPPED_EARLY =
   /stopping after \d+ fail|Interrupted: \d+ error|\[(build|setup) failed\]|^panic: |could not compile|COMPILATION ERROR|\. SKIPPED$|did not finish in|RUN_FIRST_FAIL|^error: test failed, to rerun(?![\s\S]*^error: \d+ targets? failed)/m;
 /** These fail a run, and no test answers for them. */
 const BESIDE_TESTS = /Unhandled (Error|Rejection)|^FAIL\t|Segmentation fault|coverage.*(threshold|not reached)/i;
+const WHY = {
+  missing: 'It could not be run on the files as they were.',
+  unreached: 'Before the task, it stopped at another failure and did not get this far.',
+  unfaithful: "It also fails in a copy of the files as they were, but that copy may load today's code.",
+  differs: 'It failed before the task too, with other output.',
+};
 const MAX_EDITS = 2_000;
 
 /** `editOf` takes a path as the tool printed it. */
@@ -41,61 +47,60 @@ export function blame(now: Reading, baseline: Baseline, editOf: (path: string) =
     blocks: failures.length > 0 ? failures.map(({ lines }) => lines) : [now.lines],
     why,
   });
-  if (before?.verdict === 'passed') {
+  if (before?.verdict === 'passed' || (before?.verdict === 'failed' && isDerailed(now, before))) {
     // What a tool printed besides its diagnostics may be the real cause.
     const isWhole = now.report?.failures.length || present.some(({ kind }) => kind === 'test');
     return { ...verdict('failed', present), ...(!isWhole && { blocks: [now.lines] }) };
   }
-
   if (before?.verdict !== 'failed') {
     const inNewFiles = present.filter((one) => one.kind === 'diagnostic' && editOf(one.path)?.before === null);
-    const why = 'missing' in baseline ? baseline.missing : before?.lines.join(' ');
     if (inNewFiles.length > 0) return verdict('failed', inNewFiles);
-    return verdict('unknown', present, `It could not be run on the files as they were. ${why}`);
-  }
-
-  const past = failuresOf(before, byReport);
-  const { fresh, fixed } = compare(present, past, editOf);
-  if (present.length > 0 && past.length > 0 && fresh.length > 0) {
-    // Mending what stopped the earlier run lets this one reach failures that may have been there all along.
-    const cutShort = fixed > 0 && STOPPED_EARLY.test(before.lines.join('\n'));
-    const wasReached = (one: Failure): boolean =>
-      one.kind === 'test'
-        ? before.report?.passed.includes(one.id) ||
-          (!cutShort && (fixed === 0 || past.some(({ kind }) => kind === 'test')))
-        : editOf(one.path) !== undefined || !cutShort;
-    const caused = fresh.filter(wasReached);
-    if (caused.length > 0) return verdict('failed', caused);
-    return verdict('unknown', fresh, 'Before the task, it stopped at another failure and did not get this far.');
-  }
-
-  const identified = present.length > 0 && past.length > 0;
-  const others = ({ lines }: Reading): string[] => {
-    if (!identified) return tellingLines(lines);
-    return [
-      ...lines.filter((line) => BESIDE_TESTS.test(line)),
-      ...(now.report ? [] : failuresIn(lines).rest.filter(isProblem)),
-    ];
-  };
-  const added = surplus(others(now), others(before));
-  if (added.length === 0 && now.exitCode === before.exitCode) {
-    if (
-      'faithful' in baseline &&
-      (baseline.faithful || (present.every(({ kind }) => kind === 'diagnostic') && identified))
-    )
-      return verdict('inherited', present);
     return verdict(
       'unknown',
       present,
-      "It also fails in a copy of the files as they were, but that copy may load today's code.",
+      `${WHY.missing} ${'missing' in baseline ? baseline.missing : before?.lines.join(' ')}`,
     );
   }
+
+  const past = failuresOf(before, byReport);
+  const identified = present.length > 0 && past.length > 0;
+  const { fresh, fixed } = compare(present, past, editOf);
+  if (identified && fresh.length > 0) {
+    // Mending what stopped the earlier run lets this one reach failures that may have been there all along.
+    const cutShort = fixed > 0 && STOPPED_EARLY.test(before.lines.join('\n'));
+    const ranTests = !cutShort && (fixed === 0 || past.some(({ kind }) => kind === 'test'));
+    const caused = fresh.filter((one) =>
+      one.kind === 'test' ? ranTests || before.report?.passed.includes(one.id) : !cutShort || editOf(one.path),
+    );
+    return caused.length > 0 ? verdict('failed', caused) : verdict('unknown', fresh, WHY.unreached);
+  }
+
+  const unexplained = ({ lines }: Reading): string[] => {
+    if (!identified) return lines.filter((line) => !isGood(line));
+    const rest = now.report ? [] : failuresIn(lines).rest.filter(isProblem);
+    return [...lines.filter((line) => BESIDE_TESTS.test(line)), ...rest];
+  };
+  if (surplus(unexplained(now), unexplained(before)).length === 0 && now.exitCode === before.exitCode) {
+    const loadsNothing = identified && present.every(({ kind }) => kind === 'diagnostic');
+    const isSure = loadsNothing || ('faithful' in baseline && baseline.faithful);
+    return isSure ? verdict('inherited', present) : verdict('unknown', present, WHY.unfaithful);
+  }
+  if (identified) return verdict('unknown', [], WHY.differs);
+
   // Output that came again in full is steady, so what it gained is no accident.
-  if (!identified && added.length > 0 && surplus(others(before), others(now)).length === 0)
+  const [told, toldBefore] = [tellingLines(now.lines), tellingLines(before.lines)];
+  const added = surplus(told, toldBefore);
+  if (added.length > 0 && surplus(toldBefore, told).length === 0)
     return present.length > 0 ? verdict('failed', present) : { ...verdict('failed', []), blocks: [added] };
-  const written = identified ? [] : present.filter((one) => one.kind === 'diagnostic' && editOf(one.path));
-  if (written.length > 0 && STOPPED_EARLY.test(now.lines.join('\n'))) return verdict('failed', written);
-  return verdict('unknown', [], 'It failed before the task too, with other output.');
+  const uncompiled = present.filter((one) => one.kind === 'diagnostic' && editOf(one.path));
+  const stopped = uncompiled.length > 0 && STOPPED_EARLY.test(now.lines.join('\n'));
+  return stopped ? verdict('failed', uncompiled) : verdict('unknown', [], WHY.differs);
+}
+
+/** The earlier run came to its end with some tests passing, and this one hung or ran none. */
+function isDerailed(now: Reading, before: Reading): boolean {
+  const { failures = [], passed = [] } = now.report ?? {};
+  return Boolean(before.report?.passed.length) && failures.length + passed.length === 0 && !printsTests(now);
 }
 
 function printsTests({ lines }: Reading): boolean {
@@ -109,10 +114,10 @@ function failuresOf({ report, lines }: Reading, byReport: boolean): Failure[] {
   return errors.length > 0 ? errors : all;
 }
 
-/** The lines of `some` that `others` lack, apart from numbers and times. */
+/** The lines of `some` that `others` lack, apart from times and positions. */
 function surplus(some: string[], others: string[]): string[] {
-  const known = Map.groupBy(others, fingerprint);
-  return some.filter((line) => known.get(fingerprint(line))?.pop() === undefined);
+  const known = Map.groupBy(others, steady);
+  return some.filter((line) => known.get(steady(line))?.pop() === undefined);
 }
 
 /** Pairs each failure with at most one old one, the surest pairs first. */

@@ -43,14 +43,23 @@ export function isProblem(line: string): boolean {
   return PLACE.test(line) || (ALARM.test(line) && !TOTAL.test(line));
 }
 
-/** A line without what differs between two reports of one problem: positions, times, addresses, temporary names. */
-export function fingerprint(line: string): string {
+/** A line without what differs between two runs: times, addresses, temporary names, positions, the count of passes. */
+export function steady(line: string): string {
   return line
-    .replace(/\b0x[\da-f]+|\b[\da-f]{8,}\b|[\\/](tmp|temp)[\\/]\S+/gi, '#')
+    .replace(/\b0x[\da-f]+|\b[\da-f]{8,}\b|[\\/](tmp|temp)[\\/]\S+|(\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d)\S*/gi, '#')
     .replace(/[([]?\b\d[\d.]* ?(ms|[µμn]s|s|m|seconds?)\b[)\]]?/g, '')
-    .replace(/(?<![a-z\d])\d+/gi, '#')
+    .replace(/(?<=\.\w+)(:\d+)+|(?<=\bline )\d+|\d+(?= (passed|tests?)\b)/g, '#')
     .replace(/\s+/g, ' ')
     .trim();
+}
+
+/** What two reports of one problem share: the line with no number left. */
+export function fingerprint(line: string): string {
+  return steady(line).replace(/(?<![a-z\d])\d+/gi, '#');
+}
+
+export function isGood(line: string): boolean {
+  return GOOD.test(line);
 }
 
 export function isTotal(line: string): boolean {

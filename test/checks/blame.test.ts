@@ -89,6 +89,8 @@ test('another complaint on a rewritten line is new, and a new warning beside an 
 test('output with no identity is new only where all of the old output came again', () => {
   expect(judge('TODO in a\nTODO in b', 'TODO in a')).toEqual(['TODO in b']);
   expect(judge('error: no tunnel for kqz', 'error: no tunnel for wpa')).toBe('unknown');
+  expect(judge('wrong fee for 1 kg', 'wrong fee for 10 kg')).toBe('unknown');
+  expect(judge('rates\nerror: 2 failed', 'rates\nerror: 1 failed')).toBe('unknown');
   expect(judge('error: gave up after 3.1s', 'error: gave up after 2s')).toBe('inherited');
 });
 
@@ -119,6 +121,25 @@ test('a crash after an old failure is not passed off as that failure', () => {
   expect(status).toBe('unknown');
   expect(judge(`${old}\n⎯⎯⎯ Unhandled Rejection ⎯⎯⎯`, old)).toBe('unknown');
   expect(judge('a.c:1:1: warning: x\nld: error: no main', 'a.c:1:1: warning: x\nld: error: no libz')).toBe('unknown');
+});
+
+test('a task that keeps the tests from starting is blamed, though one failed before', () => {
+  const before = failing('FAILED t.py::test_a', { report: { failures: [], passed: ['t > test_b'] } });
+  const now = failing('ImportError while loading conftest', { exitCode: 4 });
+  expect(blame(now, { reading: before, faithful: true }, () => undefined).status).toBe('failed');
+});
+
+test.each([
+  [
+    '[{"filePath":"/project/a.js","messages":[{"ruleId":"no-var","severity":2,"message":"Use let.","line":3}]}]',
+    'a.js:3: error no-var: Use let.',
+  ],
+  [
+    '{"file":"a.py","line":4,"message":"Wrong type","hint":null,"code":"arg-type","severity":"error"}\n',
+    'a.py:4: error arg-type: Wrong type',
+  ],
+])("ESLint's and mypy's reports give rule and line (%#)", async (report, line) => {
+  expect((await readReport(report, ['/project']))?.failures).toMatchObject([{ lines: [line] }]);
 });
 
 test('TRX gives the tests of .NET', async () => {
