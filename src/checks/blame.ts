@@ -1,7 +1,7 @@
 /** Tells the failures that a task caused from those that were there before it. */
 import { diffArrays } from 'diff';
 import type { CheckRun } from '../protocol/checks.ts';
-import { type Diagnostic, type Failure, failuresIn } from './failures.ts';
+import { type Diagnostic, type Failure, failuresIn, showsPassing } from './failures.ts';
 import { fingerprint, isGood, isProblem, steady, tellingLines } from './output.ts';
 import type { Reading } from './run.ts';
 
@@ -70,7 +70,9 @@ export function blame(now: Reading, baseline: Baseline, editOf: (path: string) =
     const cutShort = fixed > 0 && STOPPED_EARLY.test(before.lines.join('\n'));
     const ranTests = !cutShort && (fixed === 0 || past.some(({ kind }) => kind === 'test'));
     const caused = fresh.filter((one) =>
-      one.kind === 'test' ? ranTests || before.report?.passed.includes(one.id) : !cutShort || editOf(one.path),
+      one.kind === 'test'
+        ? ranTests || before.report?.passed.includes(one.id) || showsPassing(before.lines, one.id)
+        : !cutShort || editOf(one.path),
     );
     return caused.length > 0 ? verdict('failed', caused) : verdict('unknown', fresh, WHY.unreached);
   }

@@ -1,5 +1,5 @@
 /** Finds the failing tests and the diagnostics in what a tool printed. */
-import { isProblem, isTotal } from './output.ts';
+import { isGood, isProblem, isTotal } from './output.ts';
 
 export type FailedTest = { kind: 'test'; id: string; lines: string[] };
 /** `line` is 0 where it concerns the whole file. `rule` is empty where the tool names none. */
@@ -91,6 +91,14 @@ export function failuresIn(printed: string[]): { failures: Failure[]; rest: stri
     if (!id) (block ?? rest).push(line);
   });
   return { failures, rest };
+}
+
+/** Whether the output shows this test, or its whole file or package, as passing. */
+export function showsPassing(printed: string[], id: string): boolean {
+  const [home = id] = id.split(' > ');
+  return printed
+    .map((line) => line.replace(PREFIX, ''))
+    .some((line) => isGood(line) && line.split(/\s+/).includes(home));
 }
 
 function testAt(lines: string[], at: number, file: string): string | undefined {

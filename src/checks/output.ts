@@ -8,7 +8,7 @@ const ALARM = /error\b|\b(fail(s|ed|ure|ing)?|panic(ked)?|fatal|not ok)\b|except
 const GOOD = /^\s*([✓✔√]|ok\b|PASS\b|--- PASS|=== RUN|# Subtest|No syntax errors)|\bPASSED\b|\.\.\. ok$/;
 const CODE_FRAME = /^\s*(>\s*)?(\d+\s*)*[|│]/;
 const FOREIGN_FRAME =
-  /^\s*(at |❯ |File ").*(node_modules|node:|site-packages|\/rustc\/)|^\s*at .*\(<anonymous>\)|^\s*\d+: (<|__rust|(core|std|alloc)::)/;
+  /^\s*(at |❯ |File ").*(node_modules|node:|site-packages|\/rustc\/|java\.base\/|org\.junit\.|org\.gradle\.|org\.apache\.maven\.)|^\s*at .*\(<anonymous>\)|^\s*\d+: (<|__rust|(core|std|alloc)::)/;
 /** Totals change wording as tests are added: "1 failed" becomes "1 failed | 2 passed". */
 const TOTAL = /\b\d+ (passed|failed|errors?|problems?|warnings?|tests?)\b|^\W*(fail|tests:) \d+/i;
 
@@ -74,13 +74,12 @@ export function tellingLines(lines: string[]): string[] {
 }
 
 /** At most `limit` lines. The first problem and the closing totals are the last to go. */
-export function cut(lines: string[], limit: number): string {
+export function cut(lines: string[], limit: number, tail: number = Math.floor(limit / 4)): string {
   const useful = lines.filter((line) => !GOOD.test(line) && !FOREIGN_FRAME.test(line));
   if (useful.length <= limit) return useful.join('\n');
   const first = useful.findIndex(isProblem);
   const rest = useful.slice(first < 0 ? -limit : Math.min(first, useful.length - limit));
-  if (rest.length <= limit || limit < 4) return rest.slice(0, limit).join('\n');
-  const tail = Math.floor(limit / 4);
+  if (rest.length <= limit || tail === 0) return rest.slice(0, limit).join('\n');
   const head = limit - tail - 1;
   return [...rest.slice(0, head), `… ${rest.length - head - tail} more lines`, ...rest.slice(-tail)].join('\n');
 }
@@ -93,7 +92,7 @@ export function cutEach(blocks: string[][], limit: number): string {
   const accounts = shown.flatMap(([name = '', ...rest], at) => {
     // A few failures that are explained help more than many that are half explained.
     const share = Math.min(room, Math.max(Math.floor(room / (shown.length - at)), 8));
-    const explained = share > 0 ? cut(rest, share).split('\n').filter(Boolean) : [];
+    const explained = share > 0 ? cut(rest, share, 0).split('\n').filter(Boolean) : [];
     room -= explained.length;
     return [name, ...explained];
   });

@@ -100,6 +100,13 @@ test('nobody is blamed for a test that the earlier run never reached', () => {
   expect(judge('FAILED t.py::test_b', 'a.py:1:1: F401 unused')).toBe('unknown');
 });
 
+test('a test that passed before is new, though the run now ends before it gets to the old failure', () => {
+  const broke = ' FAIL  a.test.ts > adds';
+  const before =
+    'core test:  ✓ a.test.ts (3 tests)\nui test:  FAIL  b.test.ts > draws\nERR_PNPM_RECURSIVE_RUN_FIRST_FAIL';
+  expect(judge(`core test: ${broke}`, before)).toEqual([broke]);
+});
+
 test('with no true baseline, only a fault in a new file counts', () => {
   expect(judge('FAILED t.py::test_a', 'FAILED t.py::test_a', undefined, false)).toBe('unknown');
   const created = { path: 'n.py', from: 'n.py', before: null, after: '' };

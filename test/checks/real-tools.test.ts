@@ -6,7 +6,7 @@ import { git, read, repository } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
 import { call, say, scriptedModel } from '../support/model.ts';
 import { expectOnlyGrowth, lastTold } from '../support/requests.ts';
-import { addHook, edit, look, MATH, MATH_TEST, missing, typescriptProject, write } from './projects.ts';
+import { addHook, edit, look, MATH, MATH_TEST, missing, sensorsFile, typescriptProject, write } from './projects.ts';
 
 type Chat = ReturnType<ReturnType<typeof openJunior>['chat']>;
 
@@ -124,6 +124,49 @@ test('ruff and pytest catch new errors beside old ones', { timeout: 400_000 }, a
   expect(verdicts(chat, 'ruff check')).toEqual(['failed', 'inherited', 'inherited']);
   expect(verdicts(chat, 'pytest')).toEqual(['failed', 'inherited']);
   expect(git(folder, 'status', '--porcelain')).toBe(' M calc.py\n?? .junior/');
+});
+
+test.for([
+  {
+    tool: 'python3 -m pytest --version',
+    files: {
+      Makefile: 'test:\n\tpython3 -m pytest --no-summary\n',
+      'rate.py': 'def heavy(kg):\n    return kg > 10\n',
+      'test_rate.py':
+        'import pytest\nfrom rate import heavy\n\n@pytest.mark.parametrize("kg", [1, 10, 11])\ndef test_heavy(kg):\n    assert heavy(kg) == (kg >= 10)\n',
+    },
+    path: 'rate.py',
+    command: 'make test',
+    broken: 'test_heavy[1]',
+  },
+  {
+    tool: 'npm --version',
+    files: {
+      'package.json': '{"scripts": {"test": "node --test"}}',
+      'rate.js': 'exports.heavy = (kg) => kg > 10;\n',
+      'rate.test.js':
+        "for (const kg of [1, 10, 11])\n  require('node:test')(kg + ' kg', () => require('node:assert').equal(require('./rate').heavy(kg), kg >= 10));\n",
+    },
+    path: 'rate.js',
+    command: 'npm test',
+    broken: '> 1 kg',
+  },
+])('a hand-written "$command" names the case that broke, though another was mended', async (project, { skip }) => {
+  skip(missing(project.tool, 'make --version') !== undefined, `"${project.tool}" or make does not run`);
+  const { files, path, command, broken } = project;
+  const folder = repository({ ...files, ...sensorsFile([{ name: 'tests', level: 'step', command }]) });
+  const model = await scriptedModel([
+    look(path),
+    edit(path, '> 10', '> 0'),
+    say('Done.'),
+    edit(path, '> 0', '>= 10'),
+    say('Done.'),
+  ]);
+  const chat = await checkedChat(model, folder);
+  await chat.work('Ten kilos are heavy.');
+
+  expect(lastTold(model, 3).match(/^FAILED .*/gm)).toEqual([expect.stringContaining(broken)]);
+  expect(verdicts(chat, 'tests')).toEqual(['failed', 'passed']);
 });
 
 test('php -l catches what the grammar lets through', async ({ skip }) => {
