@@ -92,16 +92,32 @@ describe('a line with git in it', () => {
     ]);
   });
 
-  test('fails where a guarded file could not be switched, and restoring it asks', async () => {
-    const folder = repository({ '.vscode/tasks.json': '1' });
+  function guarded() {
+    const folder = repository({ '.vscode/tasks.json': '1', a: '1' });
     git(folder, 'branch', 'old');
-    save(folder, 'Two', { '.vscode/tasks.json': '2' });
-    const { failures, asked } = await played(folder, [
-      'git switch old && touch went-on',
-      'git restore .vscode/tasks.json',
-    ]);
+    save(folder, 'Two', { '.vscode/tasks.json': '2', a: '2' });
+    return folder;
+  }
+
+  test('asks before a switch that rewrites a guarded file, and does not begin one that it could not foresee', async () => {
+    const folder = guarded();
+    const { failures, asked } = await played(folder, ['git switch $(echo old); cat a; false', 'git switch old']);
+    expect(failures).toEqual([expect.stringMatching(/Not run: .*guarded file .*\n2\n/)]);
+    expect(asked).toMatchObject([{ personal: true, why: expect.stringContaining('.vscode/tasks.json') }]);
+    expect(git(folder, 'status', '-sb')).toBe('## old');
+  });
+
+  test('fails where git could not write a guarded file, and restoring it asks', async () => {
+    const folder = guarded();
+    const { failures, asked } = await played(folder, ['git checkout old -- .', 'git restore .vscode/tasks.json']);
     expect(failures).toEqual([expect.stringContaining('kept .vscode/tasks.json')]);
-    expect([asked.length, git(folder, 'status', '-sb')]).toEqual([1, '## old']);
+    expect([asked.length, read(folder, '.vscode/tasks.json')]).toEqual([1, '1']);
+  });
+
+  test('is told at once what to use for a rebase that runs commands', async () => {
+    const folder = diverged();
+    const { failures } = await played(folder, ['git rebase --exec false side']);
+    expect([failures, git(folder, 'status', '-sb')]).toEqual([[expect.stringContaining('without --exec')], '## main']);
   });
 
   test("loses nothing of the user's own commit, made while it ran", async () => {

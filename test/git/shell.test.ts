@@ -134,7 +134,7 @@ describe('everyday git in the shell', () => {
 });
 
 describe('kinds of repository', () => {
-  test('a subfolder commits, and is told when a switch could not write outside it', async () => {
+  test('a subfolder commits, and is told when git could not write outside it', async () => {
     const folder = diverged();
     save(folder, 'Package', { 'ui/x': '1\n' });
     const { failures, commits } = await played(join(folder, 'ui'), [
@@ -143,6 +143,15 @@ describe('kinds of repository', () => {
     ]);
     expect([commits, read(folder, 'a')]).toEqual([['X'], 'main\n']);
     expect(failures).toEqual([expect.stringContaining('the sandbox kept a as before')]);
+  });
+
+  test('a subfolder asks before a switch that rewrites files outside it', async () => {
+    const folder = repository({ 'ui/x': '1', a: '1' });
+    git(folder, 'branch', 'old');
+    save(folder, 'Two', { a: '2' });
+    const { asked, failures } = await played(join(folder, 'ui'), ['git switch -c next', 'git switch old']);
+    expect(asked).toMatchObject([{ why: expect.stringContaining('rewrites a, outside the granted folder') }]);
+    expect([failures, read(folder, 'a')]).toEqual([[], '1']);
   });
 
   test('a linked worktree commits, and cannot take the branch of another', async () => {

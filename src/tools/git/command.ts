@@ -24,10 +24,19 @@ const COMMITTING = ['commit', 'merge', 'rebase', 'cherry-pick', 'revert', 'am'];
 const EVERYDAY = new Set([
   ...COMMITTING,
   ...['add', 'stage', 'rm', 'mv', 'restore', 'reset', 'clean', 'apply', 'update-index', 'branch', 'switch', 'checkout'],
-  ...['stash', 'tag', 'notes', 'bisect', 'rerere', 'sparse-checkout', 'lfs', 'write-tree', 'merge-tree'],
+  ...['stash', 'tag', 'notes', 'bisect', 'rerere', 'sparse-checkout', 'lfs', 'checkout-index'],
+  ...['hash-object', 'read-tree', 'write-tree', 'merge-tree', 'commit-tree', 'mktree'],
 ]);
 
 export const isEveryday = ({ name }: GitCommand): boolean => EVERYDAY.has(name);
+
+/** For a command that would fail in the sandbox, or leave a mess there: what does its job. */
+export function insteadOf({ name, args }: GitCommand): string | undefined {
+  if (name === 'rebase' && args.some((arg) => /^(-i?x|--exec)/.test(arg)))
+    return 'Rebase without --exec, and run that command yourself.';
+  if (name === 'update-ref') return 'Move a ref with git branch, git tag or git reset.';
+  return undefined;
+}
 
 const REMOTE = 'reaches a remote with your credentials';
 const SETTINGS = "changes git's settings, which can make something run";

@@ -1,20 +1,26 @@
 /** What can be told of a line's git commands before it runs. */
-import { isAbsolute, join } from 'node:path';
+import { isAbsolute, join, resolve } from 'node:path';
 import { readShellLine } from '../../agent/policy/shell-line.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { askGit } from '../../workspace/git.ts';
 import { type GitCommand, needOfPerson, readGitCommand, signs } from './command.ts';
+import { beyondReach } from './reach.ts';
 
 /** Words after which the next is a command. */
 const LEADING = /^(\w+=.*|if|then|elif|else|while|until|do|time|!|\{)$/s;
 export const WRAPPERS = ['xargs', 'env', 'timeout', 'nice'];
 
-/** `commands` are the words of each command of a line. */
-function gitCommandsIn(commands: string[][]): GitCommand[] {
-  return commands.flatMap((words) => {
+/** Each with the folder that it runs in, as the line spells that from its start. */
+function gitCommandsIn(line: string): { command: GitCommand; folder: string }[] {
+  const into = (from: string, to: string): string => (isAbsolute(to) ? to : join(from, to));
+  let here = '.';
+  return commandsOf(line).flatMap((words) => {
     const start = words.findIndex((word) => !LEADING.test(word));
+    if (words[start] === 'cd' || words[start] === 'pushd') here = into(here, words[start + 1] ?? '.');
     const at = WRAPPERS.includes(words[start] ?? '') ? words.indexOf('git', start) : start;
-    return words[at] === 'git' ? readGitCommand(words.slice(at + 1)) : [];
+    if (words[at] !== 'git') return [];
+    const command = readGitCommand(words.slice(at + 1));
+    return { command, folder: command.folders.reduce(into, here) };
   });
 }
 
@@ -30,30 +36,31 @@ export const isSettingOn = async (cwd: string, key: string): Promise<boolean> =>
   (await askGit(['config', '--bool', key], { cwd }).catch(() => undefined)) === 'true';
 
 /** Why a line has to run outside the sandbox, in words for the person who is asked. Undefined where it need not. */
-export async function gitRouteOf(line: string, cwd: string, discard: boolean = false): Promise<string | undefined> {
-  for (const command of gitCommandsIn(commandsOf(line))) {
-    const need =
-      needOfPerson(command) ?? ((await signs(command, (key) => isSettingOn(cwd, key))) ? SIGNING : undefined);
+export async function gitRouteOf(
+  line: string,
+  start: string,
+  discard: boolean = false,
+  root: string = start,
+): Promise<string | undefined> {
+  for (const { command, folder } of gitCommandsIn(line)) {
+    const need = await needOf(command, resolve(start, folder), root);
     if (need && discard) throw new Problem(`Not run. ${NOT_YET}`);
     if (need) return outsideBecause(`git ${command.name}`, need);
   }
   return undefined;
 }
 
-/** The folders in which a line may run git, as it spells them. */
+export async function needOf(command: GitCommand, cwd: string, root: string): Promise<string | undefined> {
+  if (await signs(command, (key) => isSettingOn(cwd, key))) return SIGNING;
+  return needOfPerson(command) ?? beyondReach(command, cwd, root);
+}
+
+/** The folders in which a line may run git. A `cd` in brackets does not last, so each also counts from the start. */
 export function foldersNamedIn(line: string): string[] {
-  const folders: string[] = [];
-  let here = '.';
-  for (const words of commandsOf(line)) {
-    if (['cd', 'pushd'].includes(words[0] ?? '') && words[1]) {
-      here = isAbsolute(words[1]) ? words[1] : join(here, words[1]);
-      // A `cd` in brackets does not last.
-      folders.push(here, words[1]);
-    }
-    for (const command of gitCommandsIn([words]))
-      folders.push(command.folders.reduce((from, to) => (isAbsolute(to) ? to : join(from, to)), here));
-  }
-  return [...new Set(folders)];
+  const entered = commandsOf(line).flatMap(([program, folder]) => (program === 'cd' && folder) || []);
+  return [
+    ...new Set([...entered, ...gitCommandsIn(line).flatMap(({ command, folder }) => [folder, ...command.folders])]),
+  ];
 }
 
 /** The text of a here-document is no command, and its quotes need not pair. */

@@ -11,9 +11,9 @@ import { isInside, temporaryFolder } from '../../system/files.ts';
 import { posixShell, quote } from '../../system/processes/program.ts';
 import type { Shell, ShellRan, ShellRun } from '../../system/processes/shell.ts';
 import { type GitFolders, gitFoldersOf, tryGit } from '../../workspace/git.ts';
-import { type GitCommand, isEveryday, needOfPerson, readGitCommand } from './command.ts';
+import { type GitCommand, insteadOf, isEveryday, readGitCommand } from './command.ts';
 import { differs, land } from './landing.ts';
-import { mentionsGit, NOT_YET, WRAPPERS } from './route.ts';
+import { mentionsGit, NOT_YET, needOf, WRAPPERS } from './route.ts';
 import { makeStandIn, readHeld, type Setting, type StandIn, waitForIndex } from './stand-in.ts';
 
 type Site = { shell: Shell; root: string };
@@ -86,8 +86,17 @@ function openDesk(
     if (command.elsewhere || !existsSync(cwd)) return PASS;
     if (command.name === 'init') return init(root, cwd, command.args, discard);
     const real = await repositoryAt(root, realpathSync.native(cwd));
+    if (!real) return PASS;
+    const need = await needOf(command, cwd, root);
+    if (need && discard) throw new Problem(NOT_YET);
+    if (need)
+      throw new Problem(
+        `Not run: this git ${command.name} ${need}. Run it by itself, written out, and the user is asked.`,
+      );
+    const instead = insteadOf(command);
+    if (instead) throw new Problem(`Not run in the sandbox. ${instead}`);
     // LFS's filter writes in the git folder even for `git status`.
-    if (!real || !(isEveryday(command) || (!needOfPerson(command) && usesLfs(real)))) return PASS;
+    if (!isEveryday(command) && !usesLfs(real)) return PASS;
     // Found only at the landing, a lock would stop a command that has changed files already.
     if (isEveryday(command) && !discard) await waitForIndex(real);
     const todo: Setting = ['sequence.editor', String(command.args.includes('--autosquash'))];

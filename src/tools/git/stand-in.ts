@@ -163,7 +163,7 @@ export async function makeStandIn(
     ...Object.entries(made).map(([path, text]) => [path, { bytes: Buffer.from(text), time }] as const),
   ]);
   for (const [path, held] of files) writeHeld(join(folder, path), held);
-  for (const name of ['refs/heads', 'objects/pack']) mkdirSync(join(folder, name), { recursive: true });
+  for (const name of ['refs', 'objects/pack']) mkdirSync(join(folder, name), { recursive: true });
   const modules = join(real.own, 'modules');
   if (existsSync(modules)) symlinkSync(modules, join(folder, own, 'modules'), 'junction');
   return { real, own, settings, state: new Map([...copied].filter(([path]) => isState(path, own))) };
