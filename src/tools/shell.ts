@@ -133,7 +133,7 @@ export const job = defineTool({
 const WANTED_PERSON =
   /problem with the editor|terminal prompts disabled|not a (tty|terminal)|terminal is required|\/dev\/tty|EOF when reading/i;
 const NO_APPLY_PATCH = /apply_?patch: (command )?not found/;
-const NOT_KEPT = { discarded: 'Any changes to files were discarded.', refused: 'It ran with the project read-only.' };
+const NOT_KEPT = { discarded: 'Any changes to files or git were discarded.', refused: 'It ran with the project read-only.' };
 
 /** Output as a terminal would leave it: no colour codes, and only the last state of each progress bar. */
 function readable(output: string): string {
