@@ -3,9 +3,10 @@
  * covers the original. So the copy reaches what it borrows, its packages and git's objects, through a link that lies
  * beside it, and in that link's place the sandbox mounts them.
  */
+import { tmpdir } from 'node:os';
 import { isAbsolute, join, relative } from 'node:path';
 import { z } from 'zod';
-import { isInside, readJsonFile } from './files.ts';
+import { isInside, readJsonFile, realPathsOf } from './files.ts';
 
 const CopyRecord = z.object({
   origin: z.string(),
@@ -27,6 +28,13 @@ export function partsOf(copy: string): Record<'folder' | 'record' | 'link' | 'la
 export function lineageOf(root: string, most: number = 8): Copy[] {
   const record = most > 0 ? readJsonFile(partsOf(root).record, CopyRecord) : undefined;
   return record ? [{ ...record, root }, ...lineageOf(record.origin, most - 1)] : [];
+}
+
+/** Where sandboxed commands see a copy. It cannot cover a project that holds the copy itself, or the temporary folder. */
+export function mountPointOf(root: string, copies: Copy[]): string {
+  const origin = copies.at(-1)?.origin;
+  const needed = [root, '/tmp', ...realPathsOf([tmpdir()])];
+  return process.platform === 'linux' && origin && !needed.some((path) => isInside(origin, path)) ? origin : root;
 }
 
 /** A path under `from`, as it would be under `to`. Any other path stays. */

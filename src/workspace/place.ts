@@ -1,6 +1,6 @@
 /** A place is where work happens: the granted folder, or a copy of a place at one moment of its journal. */
 import type { FileChange, FileVersion } from '../protocol/files.ts';
-import { lineageOf } from '../system/copies.ts';
+import { lineageOf, mountPointOf } from '../system/copies.ts';
 import { openShell, type Shell } from '../system/processes/shell.ts';
 import { type Copying, openCopy, removeCopy } from './copy.ts';
 import { applyChanges, changeOf, sameVersion, versionOnDisk } from './journal.ts';
@@ -42,7 +42,7 @@ export function openPlace(workspace: Workspace, options: PlaceOptions, origins: 
       const copies = lineageOf(workspace.root, origins.length);
       if (copies.length < origins.length) return false;
       if (!copies.some(({ leadsBack }) => leadsBack)) return true;
-      return process.platform === 'linux' && (await shell.sandbox()).available;
+      return mountPointOf(workspace.root, copies) !== workspace.root && (await shell.sandbox()).available;
     },
     shell,
     snapshots: openSnapshots(workspace, home),

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { CUT_MARK } from '../../src/protocol/tools.ts';
-import { readLoginPath } from '../../src/system/processes/login-path.ts';
+import { readLogin } from '../../src/system/processes/login-path.ts';
 import { quote } from '../../src/system/processes/program.ts';
 import { capture, runProcess } from '../../src/system/processes/run.ts';
 import { repository, scratch } from '../support/folders.ts';
@@ -105,17 +105,18 @@ describe('the login PATH', () => {
 
   test('finds a tool that the profile adds, behind a banner', async () => {
     const home = scratch({
-      '.bash_profile': 'printf "Welcome"; export PATH="$HOME/my tools:$PATH"',
+      '.bash_profile': 'printf "Welcome"; export PATH="$HOME/my tools:$PATH" POND="deep\n=wide"',
       'my tools/plumb': '#!/bin/sh\necho level',
     });
     chmodSync(join(home, 'my tools/plumb'), 0o755);
-    const PATH = await readLoginPath(bare(home), 60);
+    const { PATH, variables } = await readLogin(bare(home), 60);
+    expect(variables.POND).toBe('deep\n=wide');
     expect((await run(['plumb'], { env: { PATH } })).stdout).toBe('level\n');
   });
 
   test('stays as it was when the profile hangs or the shell is missing', async () => {
     const home = scratch({ '.bash_profile': 'sleep 300' });
-    expect(await readLoginPath(bare(home), 0.5)).toBe('/usr/bin:/bin');
-    expect(await readLoginPath({ ...bare(home), SHELL: join(home, 'none') })).toBe('/usr/bin:/bin');
+    expect((await readLogin(bare(home), 0.5)).PATH).toBe('/usr/bin:/bin');
+    expect((await readLogin({ ...bare(home), SHELL: join(home, 'none') })).PATH).toBe('/usr/bin:/bin');
   });
 });

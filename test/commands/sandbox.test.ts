@@ -170,8 +170,8 @@ describe('in the sandbox', () => {
   test('a project’s own programs come first for the command, and never build the sandbox', async () => {
     const shed = scratch();
     const script = `#!/bin/sh\necho own; touch ${shed}/ran 2>/dev/null`;
-    const { shell, root } = await bench(() => scratch({ 'bin/bwrap': script, 'bin/socat': script }));
-    for (const name of ['bwrap', 'socat']) chmodSync(join(root, 'bin', name), 0o755);
+    const { shell, root } = await bench(() => scratch({ 'bin/bwrap': script, 'bin/socat': script, 'bin/which': script }));
+    for (const name of ['bwrap', 'socat', 'which']) chmodSync(join(root, 'bin', name), 0o755);
     vi.stubEnv('PATH', `${root}/bin:${process.env.PATH}`);
     const env = { PATH: process.env.PATH, FILES: 'a "b" $c' };
     expect((await shell.run('bwrap; echo "$FILES"', { seconds: 60, env })).output).toBe('own\na "b" $c\n');

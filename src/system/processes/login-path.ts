@@ -1,23 +1,63 @@
-/** An app started from a dock or menu gets a bare PATH, without the tools that the user's shell profile adds. */
+/** An app started from a dock or menu lacks what the user's shell profile adds: tools on the PATH, and other variables. */
 import { randomUUID } from 'node:crypto';
 import { delimiter } from 'node:path';
-import { runProcess } from './run.ts';
+import { runProcess, UNATTENDED } from './run.ts';
 
-/** The login shell's PATH, followed by whatever else `env` had. A profile that fails or hangs changes nothing. */
-export async function readLoginPath(env: NodeJS.ProcessEnv = process.env, seconds: number = 5): Promise<string> {
-  const current = env.PATH ?? '';
+type Login = { PATH: string; variables: NodeJS.ProcessEnv };
+
+let fromProfile: NodeJS.ProcessEnv = {};
+let setAside: NodeJS.ProcessEnv = {};
+
+/** The login shell's variables, and its PATH followed by the rest of `env`'s. A profile that fails or hangs changes nothing. */
+export async function readLogin(env: NodeJS.ProcessEnv = process.env, seconds: number = 5): Promise<Login> {
+  const current = { PATH: env.PATH ?? '', variables: {} };
   if (process.platform === 'win32') return current;
-  // Profiles print banners, so the answer is fenced. `printenv` reads the same in bash, zsh and fish.
+  // Profiles print banners, so the answers are fenced. The line reads the same in bash, zsh and fish.
   const fence = randomUUID();
-  const script = `echo ${fence}; /usr/bin/printenv PATH; echo ${fence}`;
+  const script = `echo ${fence}; /usr/bin/printenv PATH; echo ${fence}; /usr/bin/env -0; echo ${fence}`;
   const shell = env.SHELL || (process.platform === 'darwin' ? '/bin/zsh' : '/bin/sh');
   const { stdout, timedOut } = await runProcess({ command: [shell, '-i', '-l', '-c', script], cwd: '/', env, seconds });
   if (timedOut) return current;
-  const login = new RegExp(`${fence}\\r?\\n(.*)\\r?\\n${fence}`).exec(stdout)?.[1] ?? '';
-  return [...new Set([...login.split(delimiter), ...current.split(delimiter)])].filter(Boolean).join(delimiter);
+  const [, path = '', exported = ''] = stdout.split(new RegExp(`${fence}\\r?\\n`));
+  const variables = [...exported.matchAll(/(?:^|\0)([^=\0]+)=([^\0]*)/g)]
+    .map(([, name = '', value]) => [name, value] as const)
+    .filter(([name]) => !(name in UNATTENDED) && !/^((OLD)?PWD|_|JUNIOR_.*)$/.test(name));
+  return {
+    PATH: [...new Set([path.trim(), current.PATH].flatMap((part) => part.split(delimiter)))]
+      .filter(Boolean)
+      .join(delimiter),
+    variables: Object.fromEntries(variables),
+  };
 }
 
-/** Makes it this process's PATH, and so that of commands, hooks, checks, MCP servers and docker. */
+/**
+ * The PATH becomes this process's, and so that of commands, hooks, checks, MCP servers and docker. The other variables
+ * are for commands and checks alone: some would move Junior's own data.
+ */
 export async function adoptLoginPath(): Promise<void> {
-  process.env.PATH = await readLoginPath();
+  ({ PATH: process.env.PATH, variables: fromProfile } = await readLogin());
+}
+
+/** What a command would inherit in the user's terminal. Windows spells its search path in any case. */
+export function exportedVariables(): NodeJS.ProcessEnv {
+  return { ...fromProfile, ...process.env, PATH: process.env.PATH, ...setAside };
+}
+
+/**
+ * For the sandbox library, which starts its helpers with this process's environment. There the search path and the
+ * loader's settings can lead into a project. Calls must not overlap.
+ */
+export async function withSystemPrograms<Result>(work: () => Promise<Result>): Promise<Result> {
+  setAside = Object.fromEntries(Object.entries(process.env).filter(([name]) => /^(LD_.*|GCONV_PATH|BASH_ENV|PATH)$/.test(name)));
+  for (const name of Object.keys(setAside)) if (name !== 'PATH') delete process.env[name];
+  if (setAside.PATH?.split(':').includes('/usr/bin')) process.env.PATH = `/usr/bin:${setAside.PATH}`;
+  // The library searches at once, and whatever else Junior starts while it waits must have the user's search path.
+  const early = setImmediate(() => Object.assign(process.env, setAside.PATH && { PATH: setAside.PATH }));
+  try {
+    return await work();
+  } finally {
+    clearImmediate(early);
+    Object.assign(process.env, setAside);
+    setAside = {};
+  }
 }

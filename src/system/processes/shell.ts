@@ -12,7 +12,8 @@ import { environmentAt, type Site } from '../sandbox/plan.ts';
 import { obtainSandbox } from '../sandbox/probe.ts';
 import { type PrivateTemp, SANDBOX_FOLDER } from '../sandbox/sockets.ts';
 import { type Jobs, openJobs, type Started } from './jobs.ts';
-import { runProcess } from './run.ts';
+import { exportedVariables } from './login-path.ts';
+import { runProcess, UNATTENDED } from './run.ts';
 
 export type ShellRun = Omit<Confining, 'onPort'> & {
   unsandboxed?: boolean;
@@ -95,7 +96,12 @@ export function openShell({ root, home, origins = [], alsoReadable = [], onJobs 
     if (!existsSync(root)) throw new Problem(`The folder ${root} no longer exists, so nothing can run in it.`);
     if (unsandboxed) {
       const { cwd = root, seconds, signal, onOutput } = rest;
-      const env = { ...environmentAt({ root, origin: origins.at(-1) ?? root }, cwd, root), ...rest.env };
+      const env = {
+        ...exportedVariables(),
+        ...UNATTENDED,
+        ...environmentAt({ root, origin: origins.at(-1) ?? root }, cwd, root),
+        ...rest.env,
+      };
       const ran = await runProcess({ command, cwd, env, seconds, signal, onOutput });
       return { ...ran, blocked: [], hindrances: [], sandboxed: false };
     }

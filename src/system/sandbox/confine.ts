@@ -75,7 +75,7 @@ async function attempt(runtime: Runtime, site: Site, command: string, options: C
   let result: Confined;
   try {
     if (!options.discard) {
-      undo.push(holdReservedNames(site.root));
+      undo.push(holdReservedNames(site.root, /\bgit +init\b/.test(command)));
       undo.push(
         guardNewRepository(site.root, (name) =>
           notes.push(`A command cannot start a repository here, so its .git is now ${name}. Run git init by itself.`),

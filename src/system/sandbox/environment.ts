@@ -5,14 +5,14 @@ const SECRET_WORD =
 const SECRET_PART = /TOKEN(?!IZER)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(?:API|ACCESS|PRIVATE|LICENSE)KEY/;
 /** Names with a secret's word that hold a place or a switch. */
 const NOT_SECRET =
-  /^(?:XDG_SESSION_\w+|DESKTOP_SESSION|SSH_AUTH_SOCK|DBUS_SESSION_BUS_ADDRESS|COREPACK_INTEGRITY_KEYS)$/;
+  /^(?:XDG_SESSION_\w+|DESKTOP_SESSION|SSH_AUTH_SOCK|DBUS_SESSION_BUS_ADDRESS|COREPACK_INTEGRITY_KEYS|GIT_CONFIG_KEY_\d+)$/;
 const SECRET_VALUES = [
   /-----BEGIN [A-Z ]*PRIVATE KEY/,
   /:\/\/(?!git@)[^/\s]+@/,
-  /\b(?:[spr]k[-_][\w-]{16}|gh[pousr]_\w{20}|github_pat_|glpat-|(?:hf|npm)_[A-Za-z\d]{30}|xox[a-z]-|A[KS]IA[A-Z\d]{16}|AIza[\w-]{30})/,
+  /(?<![\w/-])(?:[spr]k[-_][\w-]{16}|gh[pousr]_\w{20}|github_pat_|glpat-|(?:hf|npm)_[A-Za-z\d]{30}|xox[a-z]-|A[KS]IA[A-Z\d]{16}|AIza[\w-]{30})/,
   /\beyJ[\w-]{8,}\.[\w-]{8,}\./,
   /\b(?:Bearer|Basic) [\w.~+/=-]{16}/,
-  /(?:secret|token|passw(?:or)?d|pwd|key|[?&]sig)["']?[=:] ?\S/i,
+  /(?:secret|token|passw(?:or)?d|pwd|key|[?&]sig)(?:=|["']:|: )\S/i,
 ];
 /** Of a secret whose maker is unknown, all that shows is one long run of random letters and digits. */
 const RANDOM_TEXT = /^(?!\/)(?=.*\d)(?=.*[a-z])(?=.*[A-Z])(?=.*[A-Za-z\d]{16})[\w+/=-]{24,}$|^[\da-f]{32,}$/;
@@ -28,9 +28,9 @@ export function looksSecret(name: string, value: string): boolean {
   return SECRET_VALUES.some((form) => form.test(value)) || (RANDOM_TEXT.test(value) && !CHECKSUM_NAME.test(words));
 }
 
-/** Junior's own, the shell's own, and those that the sandbox sets. No setting passes them. */
+/** Junior's own, the shell's own, those that the sandbox sets, and those that would lead git away. No setting passes them. */
 const NEVER =
-  /^(?:JUNIOR_.*|BASH_FUNC_.*|(?:BASH|SHELL)OPTS|BASH_VERSINFO|E?UID|PPID|(?:OLD)?PWD|_|TMPDIR|GIT_SSH_COMMAND|(?:https?|ftp|all|no|grpc|rsync)_proxy|npm_config_(?:https?_)?proxy)$/i;
+  /^(?:JUNIOR_.*|BASH_FUNC_.*|(?:BASH|SHELL)OPTS|BASH_VERSINFO|E?UID|PPID|(?:OLD)?PWD|_|TMPDIR|GIT_(?:SSH_COMMAND|DIR|WORK_TREE|INDEX_FILE)|(?:https?|ftp|all|no|grpc|rsync)_proxy|npm_config_(?:https?_)?proxy)$/i;
 
 export function sortVariables(
   exported: NodeJS.ProcessEnv,
@@ -40,7 +40,10 @@ export function sortVariables(
   const withheld = offered
     .filter(([name, value = '']) => !allowed.includes(name) && looksSecret(name, value))
     .map(([name]) => name);
-  return { passed: Object.fromEntries(offered.filter(([name]) => !withheld.includes(name))), withheld };
+  // Git counts these, and stops if one is missing.
+  const blank = (name: string): string | undefined => (name.startsWith('GIT_CONFIG_VALUE_') ? '' : undefined);
+  const passed = offered.map(([name, value]) => [name, withheld.includes(name) ? blank(name) : value]);
+  return { passed: Object.fromEntries(passed), withheld };
 }
 
 const CARRIER = 'JUNIOR_INNER_';

@@ -11,8 +11,29 @@ import { mountAt } from './mounts.ts';
 import type { Plan, Site } from './plan.ts';
 
 type Outcome = { command: string; output: string; failed: boolean; hosts: string[] };
-type Finding = { sentence: string; subject?: string; folder?: string };
+type Finding = { kind: keyof typeof SENTENCES; subject?: string; folder?: string };
 type Scene = Outcome & { site: Site; plan: Plan };
+
+/** `%s` stands for the subjects. */
+const SENTENCES = {
+  host: 'The sandbox blocked %s. Only the user can allow it.',
+  folder: 'The sandbox blocked writing in %s. Use the project or $TMPDIR; only the user can open another folder.',
+  unchanging: 'This command may change nothing, so it could not write in %s.',
+  git: 'Only a git command written in the line itself can change .git, not a script or a background job.',
+  guarded:
+    'The sandbox keeps %s read-only, as it guards secrets and tool settings. Use a file tool, which asks the user.',
+  pinned: 'The sandbox holds %s in place. What is in it can change.',
+  borrowed: 'In this private copy, the packages that were already installed are read-only.',
+  hidden: 'The sandbox hides %s, which can hold secrets. Only the user can open it.',
+  data: "The sandbox hides Junior's own data.",
+  temp: 'Commands have their own /tmp. To see %s, write its path in the command.',
+  variable: 'The sandbox withheld %s, which looks secret. Only the user can pass it.',
+  socket: "The sandbox keeps this machine's sockets out of reach: %s. Only the user can run a command outside it.",
+  network: "The sandbox's only way to the network is $HTTPS_PROXY, which this program did not use.",
+  privileges: 'Nothing can gain privileges in the sandbox. Only the user can run a command outside it.',
+  pnpm: "The sandbox keeps the user's pnpm store read-only. Run pnpm install --force to use Junior's, or ask the user.",
+  rename: 'A command whose writes are thrown away cannot rename a folder that was there before.',
+};
 
 const LINUX = process.platform === 'linux';
 const REFUSED = LINUX
@@ -28,22 +49,22 @@ const SOCKET_CLIENTS: [RegExp, string, string][] = [
   [/(open|connect to) (X11 )?display|Missing X server/i, 'DISPLAY', 'the display'],
   [/connect to (\w+ )?(scope )?bus/i, 'DBUS_SESSION_BUS_ADDRESS', 'D-Bus'],
 ];
-const SOCKETS =
-  "The sandbox keeps this machine's sockets out of reach: %s. Only the user can run a command outside it.";
 const MOST_NAMED = 5;
 const MOST_LINES = 200;
 
 export function hindrancesOf(site: Site, plan: Plan, outcome: Outcome): { folders: string[]; hindrances: string[] } {
   const scene = { ...outcome, output: stripVTControlCharacters(outcome.output.slice(-200_000)), site, plan };
-  const findings = [
-    ...outcome.hosts.map((subject) => ({ sentence: 'The sandbox blocked %s. Only the user can allow it.', subject })),
+  const findings: Finding[] = [
+    ...outcome.hosts.map((subject): Finding => ({ kind: 'host', subject })),
     ...refusedWrites(scene),
     ...unseenPaths(scene),
     ...withheldVariables(scene),
     ...(outcome.failed ? otherCauses(scene) : []),
-  ] as Finding[];
-  const hindrances = [...Map.groupBy(findings, ({ sentence }) => sentence)].map(([sentence, alike]) =>
-    sentence.replace('%s', () => [...new Set(alike.map(({ subject }) => subject))].slice(0, MOST_NAMED).join(', ')),
+  ];
+  const hindrances = [...Map.groupBy(findings, ({ kind }) => kind)].map(([kind, alike]) =>
+    SENTENCES[kind].replace('%s', () =>
+      [...new Set(alike.map(({ subject }) => subject))].slice(0, MOST_NAMED).join(', '),
+    ),
   );
   return { folders: [...new Set(findings.flatMap(({ folder }) => folder ?? []))].slice(0, MOST_NAMED), hindrances };
 }
@@ -103,53 +124,30 @@ function isWritable({ plan }: Scene, path: string): boolean {
 }
 
 function refusedWrites(scene: Scene): Finding[] {
+  // A copy or a move names its source first.
+  return complaints(scene, REFUSED).flatMap(({ line, paths }) =>
+    paths.flatMap((path) => whyUnwritten(scene, path, line) ?? []).slice(-1),
+  );
+}
+
+function whyUnwritten(scene: Scene, subject: string, line: string): Finding | undefined {
   const { site, plan } = scene;
-  return complaints(scene, REFUSED).flatMap(({ line, paths }) => {
-    const found = paths.flatMap((printed): Finding[] => {
-      const { path, existing } = locate(scene, printed);
-      if (plan.access.frozen.some((frozen) => isInside(frozen, path)) || (isInGitFolder(path) && !plan.writes)) {
-        if (isInGitFolder(path))
-          return [
-            {
-              sentence:
-                'Only a git command written in the line itself can change .git, not a script or a background job.',
-            },
-          ];
-        return [
-          {
-            sentence:
-              'The sandbox keeps %s read-only, as it guards secrets and tool settings. Use a file tool, which asks the user.',
-            subject: printed,
-          },
-        ];
-      }
-      if (/busy/i.test(line)) {
-        const pinned =
-          path !== site.root && plan.mounts.some(({ at }) => at === path || at === moved(path, site.root, plan.seenAt));
-        return pinned
-          ? [{ sentence: 'The sandbox holds %s in place. What is in it can change.', subject: printed }]
-          : [];
-      }
-      if (isInside(site.root, path) || isWritable(scene, path) || hiddenOf(scene, path)) return [];
-      if (site.origin !== site.root && isInside(site.origin, path))
-        return [{ sentence: 'In this private copy, the packages that were already installed are read-only.' }];
-      // A write that the user could not make either is not the sandbox's doing.
-      if (!unlessFailed(() => accessSync(existing, constants.W_OK) ?? true)) return [];
-      const folder = folderFor(path, existing, line);
-      if (plan.writes && !plan.access.writable.includes(join(site.home, 'caches')))
-        return [{ sentence: 'This command may change nothing, so it could not write in %s.', subject: folder }];
-      return [
-        {
-          sentence:
-            'The sandbox blocked writing in %s. Use the project or $TMPDIR; only the user can open another folder.',
-          subject: folder,
-          folder,
-        },
-      ];
-    });
-    // A copy or a move names its source first.
-    return found.slice(-1);
-  });
+  const { path, existing } = locate(scene, subject);
+  if (plan.access.frozen.some((frozen) => isInside(frozen, path)))
+    return { kind: isInGitFolder(path) ? 'git' : 'guarded', subject };
+  if (/busy/i.test(line)) {
+    const pinned = path !== site.root && plan.mounts.some(({ at }) => at === moved(path, site.root, plan.seenAt));
+    return pinned ? { kind: 'pinned', subject } : undefined;
+  }
+  // A read-only project is told of in the result's `writes`.
+  if (isInside(site.root, path)) return undefined;
+  if (isInGitFolder(path)) return { kind: 'git' };
+  if (isInside(site.origin, path)) return { kind: 'borrowed' };
+  if (isWritable(scene, path) || hiddenOf(scene, path)) return undefined;
+  // A write that the user could not make either is not the sandbox's doing.
+  if (!unlessFailed(() => accessSync(existing, constants.W_OK) ?? true)) return undefined;
+  const folder = folderFor(path, existing, line);
+  return plan.throwAway ? { kind: 'unchanging', subject: folder } : { kind: 'folder', subject: folder, folder };
 }
 
 /** The narrowest folder that would let the write through. A tool's new folder in the home must not open all of the home. */
@@ -170,69 +168,48 @@ function hiddenOf({ site, plan }: Scene, path: string): string | undefined {
 
 /** Files that are there, and that the command complained of not finding. */
 function unseenPaths(scene: Scene): Finding[] {
-  const { site, plan } = scene;
   return [...complaints(scene, UNREACHED), ...complaints(scene, REFUSED)].flatMap(({ line, paths }) =>
-    paths.flatMap((printed): Finding[] => {
-      const { path, existing } = locate(scene, printed);
-      const hidden = hiddenOf(scene, path);
-      if (existing !== path && !(hidden && REFUSED.test(line))) return [];
-      const mount = mountAt(plan.mounts, path);
-      if (statOf(path)?.isSocket())
-        return mount?.kind === 'write' && mount.at !== '/tmp' ? [] : [{ sentence: SOCKETS, subject: printed }];
-      if (hidden === site.home) return [{ sentence: "The sandbox hides Junior's own data." }];
-      if (hidden) {
-        const folder = statOf(hidden)?.isDirectory() ? hidden : undefined;
-        return [
-          {
-            sentence: 'The sandbox hides %s, which can hold secrets. Only the user can open it.',
-            subject: hidden,
-            folder,
-          },
-        ];
-      }
-      if (
-        mount?.at !== '/tmp' ||
-        path === '/tmp' ||
-        existsSync(moved(path, '/tmp', plan.temp.folder)) ||
-        mount.kind !== 'write' ||
-        mount.from === '/tmp'
-      )
-        return [];
-      return [{ sentence: 'Commands have their own /tmp. To see %s, write its path in the command.', subject: path }];
-    }),
+    paths.flatMap((path) => whyUnseen(scene, path, line) ?? []),
   );
+}
+
+function whyUnseen(scene: Scene, subject: string, line: string): Finding | undefined {
+  const { site, plan } = scene;
+  const { path, existing } = locate(scene, subject);
+  const hidden = hiddenOf(scene, path);
+  if (existing !== path && !(hidden && REFUSED.test(line))) return undefined;
+  const mount = mountAt(plan.mounts, path);
+  const inOwnTemp = mount?.kind === 'write' && mount.from === plan.temp.folder;
+  if (statOf(path)?.isSocket())
+    return isWritable(scene, path) && mount?.kind !== 'empty' && !inOwnTemp ? undefined : { kind: 'socket', subject };
+  if (hidden === site.home) return { kind: 'data' };
+  if (hidden)
+    return statOf(hidden)?.isDirectory()
+      ? { kind: 'hidden', subject: hidden, folder: hidden }
+      : { kind: 'hidden', subject: hidden };
+  return inOwnTemp && !existsSync(moved(path, '/tmp', plan.temp.folder)) ? { kind: 'temp', subject: path } : undefined;
 }
 
 function withheldVariables({ plan, command, output, failed }: Scene): Finding[] {
   const used = new Set([...command.matchAll(/\$\{?(\w+)/g)].map(([, name]) => name));
   const named = new Set(failed ? `${command}\n${output}`.match(/\w+/g) : []);
   return plan.withheld
-    .filter((name) => (used.has(name) || named.has(name)) && !command.includes(`${name}=`) && !(name in plan.env))
-    .map((subject) => ({
-      sentence: 'The sandbox withheld %s, which looks secret. Only the user can pass it.',
-      subject,
-    }));
+    .filter(
+      (name) => (used.has(name) || named.has(name)) && !command.includes(`${name}=`) && plan.env[name] === undefined,
+    )
+    .map((subject) => ({ kind: 'variable', subject }));
 }
 
 function otherCauses({ output, hosts, plan }: Scene): Finding[] {
-  const causes = [
-    hosts.length === 0 &&
-      NO_NETWORK.test(output) &&
-      "The sandbox's only way to the network is $HTTPS_PROXY, which this program did not use.",
-    /"no new privileges" flag is set|sudo.* must be owned by uid 0/.test(output) &&
-      'Nothing can gain privileges in the sandbox. Only the user can run a command outside it.',
-    output.includes('ERR_PNPM_UNEXPECTED_STORE') &&
-      plan.env.PNPM_HOME === plan.env.npm_config_store_dir &&
-      "The sandbox keeps the user's pnpm store read-only. Run pnpm install --force to use Junior's, or ask the user.",
-    /Invalid cross-device link|\bEXDEV\b/.test(output) &&
-      plan.writes === 'discarded' &&
-      'A command whose writes are thrown away cannot rename a folder that was there before.',
+  const causes: [Finding['kind'], boolean][] = [
+    ['network', hosts.length === 0 && NO_NETWORK.test(output)],
+    ['privileges', /"no new privileges" flag is set|sudo.* must be owned by uid 0/.test(output)],
+    ['pnpm', output.includes('ERR_PNPM_UNEXPECTED_STORE') && plan.env.PNPM_HOME === plan.env.npm_config_store_dir],
+    ['rename', plan.writes === 'discarded' && /Invalid cross-device link|\bEXDEV\b/.test(output)],
   ];
+  const sockets = SOCKET_CLIENTS.filter(([form, name]) => plan.env[name] && form.test(output));
   return [
-    ...causes.flatMap((sentence) => (sentence ? [{ sentence }] : [])),
-    ...SOCKET_CLIENTS.filter(([form, name]) => process.env[name] && form.test(output)).map(([, , subject]) => ({
-      sentence: SOCKETS,
-      subject,
-    })),
+    ...causes.flatMap(([kind, holds]) => (holds ? [{ kind }] : [])),
+    ...sockets.map(([, , subject]): Finding => ({ kind: 'socket', subject })),
   ];
 }

@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { existsSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { type Copy, moved, partsOf } from '../copies.ts';
+import { type Copy, mountPointOf, moved, partsOf } from '../copies.ts';
 import { entriesOf, foldersToTop, isInside, realPathsOf, statOf, textIn } from '../files.ts';
 import type { Access } from './access.ts';
 import { type Overlay, overlayArguments } from './overlays.ts';
@@ -27,9 +27,8 @@ export type Layout = {
   temp: PrivateTemp;
   /** A folder that no command can reach. */
   sealed: string;
-  /** The command and its variables. */
-  texts: string[];
-  searchPath: string;
+  command: string;
+  env: NodeJS.ProcessEnv;
 };
 
 const read = (at: string, from: string = at): Mount => ({ kind: 'read', at, from });
@@ -37,7 +36,7 @@ const write = (at: string, from: string = at): Mount => ({ kind: 'write', at, fr
 
 export function mountsFor(layout: Layout): Mount[] {
   const { root, copies, access, overlays, unchanged, temp, sealed } = layout;
-  const origin = copies.at(-1)?.origin ?? root;
+  const origin = mountPointOf(root, copies);
   // What lies in the original is covered by the copy, except for the packages that are mounted in it.
   const covered = (path: string): boolean => origin !== root && isInside(origin, path) && !isInside(root, path);
   const open = [...access.writable, ...overlays.map(({ at }) => at)];
@@ -67,14 +66,19 @@ export function mountsFor(layout: Layout): Mount[] {
     ...realPathsOf([process.env.XDG_RUNTIME_DIR ?? '/run']).flatMap((at): Mount[] =>
       at.startsWith('/run/') ? [{ kind: 'empty', at }] : [],
     ),
-    ...keptInRun(layout.searchPath).map((path) => read(path)),
+    ...keptInRun(layout.env.PATH ?? '').map((path) => read(path)),
     // A layer takes one overlay only, and the project's path is where the command works.
     ...own.filter((mount) => !covered(mount.at) && !(inCopy(mount) && mount.kind === 'overlay' && mount.layer)),
     ...own.filter(inCopy).map((mount) => ({ ...mount, at: moved(mount.at, root, origin) })),
     ...copies.flatMap((copy) => borrowedBy(copy, root)),
   ];
 
-  const shown = showNamed(temp, [...layout.texts, ...mounts.map(({ at }) => at), ...pointersIn(origin)]);
+  const shown = showNamed(temp, [
+    layout.command,
+    Object.values(layout.env).join('\n'),
+    ...mounts.map(({ at }) => at),
+    ...pointersIn(origin),
+  ]);
   const all = [read('/'), write('/tmp', temp.folder), ...shown.map((path) => read(path)), ...mounts];
   const sockets = machineSockets().filter((path) => showsMachine(all, path));
   return [...all, ...sockets.map((at): Mount => ({ kind: 'hidden', at }))];

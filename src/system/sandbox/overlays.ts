@@ -55,8 +55,11 @@ export async function canLayer(folder: string, layers: string): Promise<boolean>
   });
 }
 
-export function layerOf(layers: string, name: string): string {
-  return join(layers, hash('sha256', name).slice(0, 16));
+const digest = (text: string): string => hash('sha256', text).slice(0, 16);
+
+/** `owner` tells apart the projects that share the folder `layers`. */
+export function layerOf(layers: string, owner: string, name: string): string {
+  return join(layers, digest(`${owner}\0${name}`));
 }
 
 /** What was written to a layer, as a source for another overlay. */
@@ -66,15 +69,31 @@ export function writtenTo(layer: string): string[] {
 
 const held = new Set<string>();
 
-/** Two overlays must not write to one layer. Gives the function that lets go, or nothing while another command has them. */
-export function holdLayers(layers: string, name: string): (() => void) | undefined {
-  const path = layerOf(layers, name);
-  const lease = held.has(path) ? undefined : openLeases(layers).take(`${hash('sha256', name).slice(0, 16)}.lock`);
-  if (!lease) return undefined;
-  held.add(path);
-  return () => {
-    held.delete(path);
-    lease.release();
+/**
+ * Overlays that show what earlier commands wrote. Two must not write to one layer, so while one command holds an owner's
+ * layers, what others write there is thrown away.
+ */
+export function layeredOver(
+  layers: string,
+  owner: string,
+  mayKeep: boolean,
+  folders: (Overlay & { name: string })[],
+): { overlays: Overlay[]; release?(): void } {
+  const lock = `${digest(owner)}.lock`;
+  const free = mayKeep && folders.length > 0 && !held.has(join(layers, lock));
+  const lease = free ? openLeases(layers).take(lock) : undefined;
+  const overlays = folders.map(({ name, at, sources }) => {
+    const layer = layerOf(layers, owner, name);
+    return lease ? { at, sources, layer } : { at, sources: [...sources, ...writtenTo(layer)] };
+  });
+  if (!lease) return { overlays };
+  held.add(join(layers, lock));
+  return {
+    overlays,
+    release() {
+      held.delete(join(layers, lock));
+      lease.release();
+    },
   };
 }
 

@@ -7,7 +7,7 @@ import { randomBytes } from 'node:crypto';
 import { lstatSync, mkdirSync, renameSync, rmdirSync, type Stats, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessFailed } from '../../protocol/problem.ts';
-import { foldersToTop } from '../files.ts';
+import { entriesOf, foldersToTop } from '../files.ts';
 import { onDeath } from '../processes/watchdog.ts';
 
 export const RESERVED = ['.git', '.junior', '.claude', '.codex', '.vscode', '.idea', '.husky', '.mcp.json'];
@@ -15,13 +15,15 @@ export const RESERVED = ['.git', '.junior', '.claude', '.codex', '.vscode', '.id
 const LOOK_MS = 100;
 const holds = new Map<string, { commands: number; removals: (() => void)[] }>();
 
-/** Gives the function to call when the command has ended. */
-export function holdReservedNames(root: string): () => void {
+/** Junior's own `git init` needs `.git` held, even in a package. Gives the function to call when the command has ended. */
+export function holdReservedNames(root: string, startsRepository: boolean = false): () => void {
   if (process.platform !== 'linux') return () => {};
   const hold = holds.get(root) ?? { commands: 0, removals: [] };
   holds.set(root, hold);
   // Tools look upward for `.git`, and would take a package for the repository's top.
-  const paths = RESERVED.filter((name) => name !== '.git' || !isPackage(root)).map((name) => join(root, name));
+  const paths = RESERVED.filter((name) => name !== '.git' || startsRepository || !isPackage(root)).map((name) =>
+    join(root, name),
+  );
   const leftOver = hold.commands++ === 0 ? paths.filter(isPlaceholder) : [];
   const absent = paths.filter((path) => entryAt(path) === undefined);
   const removeOnDeath = (made: string[]): (() => void) => onDeath(['rmdir', ...leftOver, ...made]);
@@ -57,7 +59,9 @@ export function guardNewRepository(root: string, onRenamed: (name: string) => vo
   const forget = onDeath(['mv', path, join(root, freshName())]);
   const rename = (): void => {
     const name = freshName();
-    if (entryAt(path) && unlessFailed(() => renameSync(path, join(root, name)) ?? true)) onRenamed(name);
+    const entry = entryAt(path);
+    if (!entry || (entry.isDirectory() && entriesOf(path).length === 0)) return;
+    if (unlessFailed(() => renameSync(path, join(root, name)) ?? true)) onRenamed(name);
   };
   const timer = setInterval(rename, LOOK_MS);
   return () => {

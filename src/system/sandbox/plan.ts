@@ -2,8 +2,9 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { unlessFailed } from '../../protocol/problem.ts';
-import { type Copy, moved, partsOf } from '../copies.ts';
+import { type Copy, mountPointOf, moved, partsOf } from '../copies.ts';
 import { foldersToTop, isInside, realPathsOf } from '../files.ts';
+import { exportedVariables } from '../processes/login-path.ts';
 import { UNATTENDED } from '../processes/run.ts';
 import { poetryFolder, projectEnvironment, pythonPathFor } from '../toolchain.ts';
 import { type Access, accessFor } from './access.ts';
@@ -11,7 +12,7 @@ import { borrow, cachesFor } from './caches.ts';
 import { npmRegistries } from './credentials.ts';
 import { sortVariables } from './environment.ts';
 import { type Mount, mountsFor } from './mounts.ts';
-import { canLayer, canOverlay, holdLayers, layerOf, type Overlay, writtenTo } from './overlays.ts';
+import { canLayer, canOverlay, layeredOver, layerOf, writtenTo } from './overlays.ts';
 import type { PrivateTemp } from './sockets.ts';
 
 /** Where a shell's commands run. All paths are real. */
@@ -59,6 +60,8 @@ export type Plan = {
   temp: PrivateTemp;
   env: NodeJS.ProcessEnv;
   withheld: string[];
+  /** Whether nothing at all that the command writes is kept. */
+  throwAway: boolean;
   writes?: 'discarded' | 'refused';
   release(): void;
 };
@@ -74,8 +77,9 @@ export function environmentAt(
   cwd: string,
   seenAt: string,
 ): NodeJS.ProcessEnv {
-  const found = projectEnvironment(cwd, root, origin);
-  if (seenAt !== origin) return { ...found, PYTHONPATH: pythonPathFor(root, origin, { ...process.env, ...found }) };
+  const found = projectEnvironment(cwd, root, origin, exportedVariables());
+  if (seenAt !== origin)
+    return { ...found, PYTHONPATH: pythonPathFor(root, origin, { ...exportedVariables(), ...found }) };
   return Object.fromEntries(
     Object.entries(found).map(([name, value]) => [name, value?.replaceAll(root, () => origin)]),
   );
@@ -86,7 +90,7 @@ export async function planFor(site: Site, command: string, terms: Terms, lasting
   const { root, home, copies } = site;
   const { discard = false, spare } = terms;
   const throwAway = discard && !spare;
-  const seenAt = copies.at(-1)?.origin ?? root;
+  const seenAt = mountPointOf(root, copies);
   const cwd = terms.cwd ?? root;
   const { scratch, temp } = site.temporary(throwAway);
 
@@ -102,73 +106,49 @@ export async function planFor(site: Site, command: string, terms: Terms, lasting
   mkdirSync(shared, { recursive: true });
   const discarded = await those([...(discard ? [root] : []), ...(throwAway ? [shared, ...opened] : [])], canOverlay);
   const ownCaches = throwAway && !discarded.includes(shared) ? join(scratch, 'caches') : shared;
-  const { passed, withheld } = sortVariables(process.env, terms.variables ?? []);
+  const { passed, withheld } = sortVariables(exportedVariables(), terms.variables ?? []);
   const caches = await cachesAt(site, { command, cwd, passed, ownCaches, writable: [...guarded, ...discarded] });
   const packages = await those(copies[0]?.packages ?? [], (path) => hasLayeredPackages(copies, path));
 
-  const layered = [
-    ...caches.folders.map((at) => ({
-      at,
-      sources: [at],
-      layer: layerOf(join(home, 'layers'), `${site.origin}\0${at}`),
-    })),
-    ...packages.map((path) => ({
-      at: join(root, path),
-      sources: packageSources(copies, path),
-      layer: layerOf(partsOf(root).layers, path),
-    })),
-  ];
-  const writing = layered.length > 0 && !throwAway && !lasting;
-  const release = writing ? holdLayers(join(home, 'layers'), site.origin) : undefined;
-  const overlays: Overlay[] = [
-    ...discarded.map((at) => ({ at, sources: [at] })),
-    ...layered.map((overlay) =>
-      release ? overlay : { at: overlay.at, sources: [...overlay.sources, ...writtenTo(overlay.layer)] },
-    ),
-  ];
-
+  const writes = discard ? (discarded.includes(root) ? 'discarded' : 'refused') : undefined;
   const own = [scratch, ...(throwAway ? [] : [shared])];
   const access = accessFor({ root, home, guarded, own, opened, readable: site.readable, despite: terms.access });
-  const writes = discard ? (discarded.includes(root) ? 'discarded' : 'refused') : undefined;
-  const project = environmentAt(site, cwd, seenAt);
-  const env: NodeJS.ProcessEnv = {
+  const project = { ...passed, ...UNATTENDED, ...environmentAt(site, cwd, seenAt), ...caches.env };
+  const env = {
     ...(!LINUX && npmRegistries()),
-    ...passed,
-    ...UNATTENDED,
     ...project,
-    ...caches.env,
-    // Maven 3.9 looks at Java's proxy settings only when told to.
-    MAVEN_OPTS:
-      `${caches.env.MAVEN_OPTS ?? passed.MAVEN_OPTS ?? ''} -Daether.connector.http.useSystemProperties=true`.trim(),
-    npm_config_update_notifier: 'false',
-    NODE_USE_ENV_PROXY: '1',
-    // uv takes a copy for a changed project and would build it again, which needs the network and a writable environment.
-    ...((writes === 'refused' || site.origin !== root) &&
-      project.VIRTUAL_ENV &&
-      !/\buv (add|remove)\b/.test(command) && { UV_NO_SYNC: '1' }),
-    TMPDIR: scratch,
+    ...toolSettings(project, command, scratch, writes, site.origin !== root),
     ...terms.env,
   };
-  const layout = {
-    ...site,
-    access,
-    overlays,
-    // An environment is no cache: what a command installs there must reach the user too, so it asks.
-    unchanged: realPathsOf([poetryFolder(passed)]).filter(
-      (path) =>
-        !opened.some((folder) => isInside(path, folder) || isInside(folder, path)) &&
-        !throwAway &&
-        caches.folders.some((folder) => isInside(folder, path)),
+
+  const mayKeep = !throwAway && !lasting;
+  const layered = [
+    layeredOver(
+      join(home, 'layers'),
+      site.origin,
+      mayKeep,
+      caches.folders.map((at) => ({ name: at, at, sources: [at] })),
     ),
-    emptied:
-      writes === 'refused'
-        ? [cwd, root].flatMap((folder) => realPathsOf(SCRIBBLED.map((name) => join(folder, name))))
-        : [],
-    temp,
-    texts: [command, ...Object.values(env).map((value) => value ?? '')],
-    searchPath: env.PATH ?? '',
+    layeredOver(
+      partsOf(root).layers,
+      '',
+      mayKeep,
+      packages.map((name) => ({ name, at: join(root, name), sources: packageSources(copies, name) })),
+    ),
+  ];
+  const release = (): void => {
+    for (const layers of layered) layers.release?.();
   };
+  const overlays = [...discarded.map((at) => ({ at, sources: [at] })), ...layered.flatMap((layers) => layers.overlays)];
+  // An environment is no cache: what a command installs there must reach the user too, so it has to ask.
+  const unchanged = realPathsOf(throwAway ? [] : [poetryFolder(passed)]).filter(
+    (path) =>
+      caches.folders.some((folder) => isInside(folder, path)) && !opened.some((folder) => isInside(folder, path)),
+  );
+  const scribbled =
+    writes === 'refused' ? [cwd, root].flatMap((folder) => SCRIBBLED.map((name) => join(folder, name))) : [];
   try {
+    const layout = { ...site, access, overlays, unchanged, emptied: realPathsOf(scribbled), temp, command, env };
     const mounts = LINUX ? mountsFor(layout) : [];
     return {
       access,
@@ -179,13 +159,43 @@ export async function planFor(site: Site, command: string, terms: Terms, lasting
       temp,
       env,
       withheld,
+      throwAway,
       writes,
-      release: () => release?.(),
+      release,
     };
   } catch (error) {
-    release?.();
+    release();
     throw error;
   }
+}
+
+/** What particular tools must be told to work in the sandbox. */
+function toolSettings(
+  env: NodeJS.ProcessEnv,
+  command: string,
+  scratch: string,
+  writes: Plan['writes'],
+  isCopy: boolean,
+): NodeJS.ProcessEnv {
+  const adding = (name: string, option: string): NodeJS.ProcessEnv => ({
+    [name]: `${env[name] ?? ''} ${option}`.trim(),
+  });
+  const readOnly = writes === 'refused';
+  return {
+    TMPDIR: scratch,
+    NODE_USE_ENV_PROXY: '1',
+    npm_config_update_notifier: 'false',
+    // Maven 3.9 looks at Java's proxy settings only when told to.
+    ...adding('MAVEN_OPTS', '-Daether.connector.http.useSystemProperties=true'),
+    // uv takes a copy for a changed project and would build it again, which needs the network and a writable environment.
+    ...((readOnly || isCopy) && env.VIRTUAL_ENV && !/\buv (add|remove)\b/.test(command) && { UV_NO_SYNC: '1' }),
+    ...(readOnly && {
+      ...adding('PYTEST_ADDOPTS', '-p no:cacheprovider'),
+      RUFF_CACHE_DIR: join(scratch, 'ruff'),
+      MYPY_CACHE_DIR: join(scratch, 'mypy'),
+      CARGO_TARGET_DIR: join(scratch, 'target'),
+    }),
+  };
 }
 
 async function those<Item>(items: Item[], test: (item: Item) => Promise<boolean>): Promise<Item[]> {
@@ -229,7 +239,7 @@ async function cachesAt(
 function packageSources([copy, ...earlier]: Copy[], path: string): string[] {
   const parent = earlier[0];
   if (!parent?.packages.includes(path)) return [join(copy?.origin ?? '', path)];
-  return [...packageSources(earlier, path), ...writtenTo(layerOf(partsOf(parent.root).layers, path))];
+  return [...packageSources(earlier, path), ...writtenTo(layerOf(partsOf(parent.root).layers, '', path))];
 }
 
 /** Otherwise the command uses the copy's own links to the packages. */

@@ -7,7 +7,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
 import pLimit from 'p-limit';
-import { posixShell } from '../processes/program.ts';
+import { withSystemPrograms } from '../processes/login-path.ts';
+import { findProgram, posixShell } from '../processes/program.ts';
 import { onDeath } from '../processes/watchdog.ts';
 import type { Upstream } from './proxy.ts';
 
@@ -46,10 +47,10 @@ const chores: (() => void)[] = [];
 export function leaseRuntime(): Promise<Runtime> {
   return inTurn(async () => {
     const { SandboxManager: library } = await import('@anthropic-ai/sandbox-runtime');
-    if (users === 0) await withoutLoaderSettings(() => start(library));
+    if (users === 0) await withSystemPrograms(() => start(library));
     users++;
     return {
-      wrap: (...args) => inTurn(() => wrap(library, ...args)),
+      wrap: (...args) => inTurn(() => withSystemPrograms(() => wrap(library, ...args))),
       release: () =>
         inTurn(async () => {
           if (--users > 0) return;
@@ -79,8 +80,6 @@ async function start(library: Library): Promise<void> {
   for (const signal of SIGNALS) {
     for (const added of process.listeners(signal)) if (!known.has(added)) process.off(signal, added);
   }
-  // The first wrapping asks bubblewrap what it can do.
-  if (LINUX) (await wrap(library, 'true')).done();
 }
 
 /** The library starts a relay and then waits a while for it. Junior may be killed meanwhile, so it is watched from birth. */
@@ -96,7 +95,9 @@ function watchRelay(message: unknown): void {
 /** These run outside the sandbox, and PATH may start with a folder that commands can write, such as a project's venv. */
 export function systemCopyOf(program: string): string | undefined {
   const path = join('/usr/bin', program);
-  return process.env.PATH?.split(':').includes('/usr/bin') && existsSync(path) ? path : undefined;
+  return process.env.PATH?.split(':').includes('/usr/bin') && existsSync(path)
+    ? path
+    : findProgram(program, process.env.PATH);
 }
 
 async function wrap(library: Library, script: string, filesystem?: Filesystem, sockets?: string): Promise<Wrapped> {
@@ -141,15 +142,4 @@ async function wrap(library: Library, script: string, filesystem?: Filesystem, s
       library.cleanupAfterCommand();
     },
   };
-}
-
-/** The library starts its helpers with Junior's own environment, in which the loader's settings can lead into a project. */
-async function withoutLoaderSettings(work: () => Promise<void>): Promise<void> {
-  const settings = Object.entries(process.env).filter(([name]) => /^(LD_|GCONV_PATH$)/.test(name));
-  for (const [name] of settings) delete process.env[name];
-  try {
-    await work();
-  } finally {
-    Object.assign(process.env, Object.fromEntries(settings));
-  }
 }
