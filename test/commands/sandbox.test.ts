@@ -70,7 +70,7 @@ describe('in the sandbox', () => {
   test('.git, secrets and settings can be neither changed nor created', async () => {
     const { run, root } = await bench(() => repository({ 'api/.env': 'A=1', '.vscode/tasks.json': '{}', a: '' }));
     await run(
-      'echo x > api/.env; echo x > .vscode/tasks.json; git branch b; rm -rf .git; mv .git old; ' +
+      'echo x > api/.env; echo x > .vscode/tasks.json; cp .git/refs/heads/main .git/refs/heads/b; rm -rf .git; mv .git old; ' +
         'mkdir -p .junior; echo x > .junior/hooks.json; echo x > .mcp.json',
     );
     expect([git(root, 'status', '--porcelain'), git(root, 'branch')]).toEqual(['', '* main']);
@@ -170,7 +170,9 @@ describe('in the sandbox', () => {
   test('a project’s own programs come first for the command, and never build the sandbox', async () => {
     const shed = scratch();
     const script = `#!/bin/sh\necho own; touch ${shed}/ran 2>/dev/null`;
-    const { shell, root } = await bench(() => scratch({ 'bin/bwrap': script, 'bin/socat': script, 'bin/which': script }));
+    const { shell, root } = await bench(() =>
+      scratch({ 'bin/bwrap': script, 'bin/socat': script, 'bin/which': script }),
+    );
     for (const name of ['bwrap', 'socat', 'which']) chmodSync(join(root, 'bin', name), 0o755);
     vi.stubEnv('PATH', `${root}/bin:${process.env.PATH}`);
     const env = { PATH: process.env.PATH, FILES: 'a "b" $c' };

@@ -48,7 +48,9 @@ export function exportedVariables(): NodeJS.ProcessEnv {
  * loader's settings can lead into a project. Calls must not overlap.
  */
 export async function withSystemPrograms<Result>(work: () => Promise<Result>): Promise<Result> {
-  setAside = Object.fromEntries(Object.entries(process.env).filter(([name]) => /^(LD_.*|GCONV_PATH|BASH_ENV|PATH)$/.test(name)));
+  setAside = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => /^(LD_.*|GCONV_PATH|BASH_ENV|PATH)$/.test(name)),
+  );
   for (const name of Object.keys(setAside)) if (name !== 'PATH') delete process.env[name];
   if (setAside.PATH?.split(':').includes('/usr/bin')) process.env.PATH = `/usr/bin:${setAside.PATH}`;
   // The library searches at once, and whatever else Junior starts while it waits must have the user's search path.
