@@ -6,7 +6,6 @@ import { fillPrompt, type PromptName } from '../agent/prompts.ts';
 import { onlyLooks, traitsOf, type Working } from '../agent/state.ts';
 import { wordsOfUser } from '../protocol/approvals.ts';
 import type { EventBody } from '../protocol/events.ts';
-import type { FileChange } from '../protocol/files.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
 import { sameVersion } from '../workspace/journal.ts';
 import { allowancesOf, questionAfter } from './access.ts';
@@ -42,11 +41,13 @@ function sequelOf(run: Run, intent: Intent, result: ToolResult): EventBody[] {
   ];
 }
 
-/** Not the files that came back as they were, as the user's own do after a stash and its pop. */
-function changedPaths(changes: FileChange[]): string[] {
-  return [...Map.groupBy(changes, ({ path }) => path)].flatMap(([path, steps]) =>
-    sameVersion(steps[0]?.before ?? null, steps.at(-1)?.after ?? null) ? [] : path,
-  );
+function workOf({ changes, commits }: Working['task']): Pick<CallContext, 'changed' | 'restored' | 'commits'> {
+  const byPath = Map.groupBy(changes, ({ path }) => path);
+  const { changed = [], restored } = Object.groupBy(byPath.keys(), (path) => {
+    const steps = byPath.get(path) ?? [];
+    return sameVersion(steps[0]?.before ?? null, steps.at(-1)?.after ?? null) ? 'restored' : 'changed';
+  });
+  return { changed, restored, commits: commits.map(({ id }) => id) };
 }
 
 function contextFor(run: Run, call: Call): CallContext {
@@ -57,7 +58,7 @@ function contextFor(run: Run, call: Call): CallContext {
   const { released } = state;
   return {
     seen: state.seen,
-    changed: changedPaths(state.task.changes),
+    ...workOf(state.task),
     outputChars: outputChars(state),
     seconds: state.limits.toolSeconds,
     ...allowancesOf(run, command),

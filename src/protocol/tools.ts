@@ -149,6 +149,10 @@ export type CallContext = Allowances & {
   seen: Record<string, string>;
   /** The files that the task has changed: what `git_commit` takes by default. */
   changed: string[];
+  /** Those that it changed and then brought back, as a stash and its pop do the user's own. */
+  restored?: string[];
+  /** The ids of the task's commits. */
+  commits?: string[];
   /** The most characters of output that the model has room for. */
   outputChars: number;
   /** The tool's time limit. */

@@ -64,7 +64,7 @@ export const runCommand = defineTool({
     }
     const start = resolveInside(workspace.root, cwd);
     if (!entryAt(start.absolute)?.isDirectory()) throw new Problem(`Not run: cwd ${cwd} is not a folder.`);
-    const outside = await gitRouteOf(command, start.absolute, discard && !context.unsandboxed);
+    const outside = await gitRouteOf(command, start.absolute, discard && !context.unsandboxed, workspace.root);
     const sandboxed = !outside && !context.unsandboxed && (await shell.sandbox()).available;
     const seconds = timeout ? Math.min(timeout, Math.max(LONGEST_SECONDS, context.seconds)) : context.seconds;
     return {
@@ -133,7 +133,10 @@ export const job = defineTool({
 const WANTED_PERSON =
   /problem with the editor|terminal prompts disabled|not a (tty|terminal)|terminal is required|\/dev\/tty|EOF when reading/i;
 const NO_APPLY_PATCH = /apply_?patch: (command )?not found/;
-const NOT_KEPT = { discarded: 'Any changes to files or git were discarded.', refused: 'It ran with the project read-only.' };
+const NOT_KEPT = {
+  discarded: 'Any changes to files or git were discarded.',
+  refused: 'It ran with the project read-only.',
+};
 
 /** Output as a terminal would leave it: no colour codes, and only the last state of each progress bar. */
 function readable(output: string): string {
