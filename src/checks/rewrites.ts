@@ -64,7 +64,7 @@ async function runEach(site: Site, sensor: Sensor, batches: string[][], overlay?
   return readings;
 }
 
-const isHampered = ({ verdict, output }: Reading): boolean => verdict === 'failed' && BUSY.test(output);
+const isHampered = ({ verdict, output }: Reading): boolean => verdict !== 'passed' && BUSY.test(output);
 
 /** False where the file has been saved since: that version stays. */
 function applies({ place }: Site, change: FileChange): boolean {

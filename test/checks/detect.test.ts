@@ -109,6 +109,9 @@ test("a workspace's packages have their own checks, which their dependencies wak
   expect(await woken('libs/ui/a.js')).toEqual(['tests (libs/ui)']);
   expect([await woken('api/rates.csv'), await woken('a.py')]).toEqual([['pytest (api)'], []]);
 
+  const broken = await detect(scratch({ ...files, 'pnpm-workspace.yaml': 'packages: [' }));
+  expect(broken.problems).toEqual([expect.stringContaining('pnpm-workspace.yaml is not valid YAML')]);
+
   const delegating = { ...files, 'package.json': json({ scripts: { test: 'pnpm -r test' } }) };
   expect(await found(delegating)).toEqual(['step tests', 'step pytest (api)']);
 });

@@ -26,8 +26,8 @@ test('with nothing to detect, nothing is asked, run, copied or said', async () =
   );
 });
 
-test('a cache that a check touches every time is named once', async () => {
-  const touching = { ...tests, command: 'mktemp node_modules/cache.XXXXXX' };
+test('a cache that a build touches every time is named once', async () => {
+  const touching = { ...tests, role: 'build', command: 'mktemp node_modules/cache.XXXXXX' } as const;
   const folder = scratch({ ...sensorsFile([touching]), '.gitignore': 'node_modules\n', 'node_modules/a': '' });
   const steps = [write('a.txt', '1'), say('One.'), write('b.txt', '2'), say('Two.')];
   const model = await scriptedModel([call('plan', { steps: ['a', 'b'] }), ...steps, say('Done.')]);

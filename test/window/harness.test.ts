@@ -154,3 +154,18 @@ test('a failure in three tasks is proposed as a rule, whose diff the user approv
   await button('Add the rule').waitFor({ state: 'detached' });
   expect(read(folder, 'AGENTS.md')).toBe('# Rules\n\n- Keep functions short.\n- Use log, never console.\n');
 });
+
+test('the result names a check that could not run, and one whose failure has no known cause', async () => {
+  const sensors = [
+    { name: 'types', level: 'step', command: 'no-such-checker' },
+    { name: 'suite', level: 'step', command: 'echo "error: no tunnel to $(mktemp -u XXXXXXXXXXXX)"; exit 1' },
+  ];
+  const folder = scratch({ '.junior/sensors.json': JSON.stringify({ sensors }) });
+  const model = await scriptedModel([call('write_file', { path: 'a.txt', content: 'a' }), say('Written.')]);
+  const { page, send, audit } = await openWindow({ model, folder, settings: { planning: false, approvals: 'plan' } });
+  await send('Write it');
+  const result = page.getByRole('region', { name: 'What happened' });
+  await result.getByText(/^types: could not run\..*no-such-checker/).waitFor();
+  await result.getByText('suite fails, cause unknown').waitFor();
+  await audit('unchecked');
+});

@@ -45,7 +45,7 @@ type Detection = { sensors: Sensor[]; offers: AnalyserOffer[]; problems: string[
 /** The checks that a project's own files say it uses. It only reads: nothing is run and nothing is written. */
 export async function detect(root: string): Promise<Detection> {
   const project = openProject(root);
-  const packages = await packagesIn(project);
+  const { packages, problems } = await packagesIn(project);
   const found = DETECTORS.map((detector) => ({ detector, ...detector.detect(project) }));
   const declared = found.flatMap(({ detector, sensors }) =>
     withPackages(
@@ -79,7 +79,7 @@ export async function detect(root: string): Promise<Detection> {
   return {
     sensors: sensors.slice(0, MOST_SENSORS),
     offers: found.flatMap(({ offer }) => offer || []),
-    problems: [...broken, ...pipelines.problems, ...(sensors.length > MOST_SENSORS ? [tooMany] : [])],
+    problems: [...broken, ...problems, ...pipelines.problems, ...(sensors.length > MOST_SENSORS ? [tooMany] : [])],
   };
 }
 

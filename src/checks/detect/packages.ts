@@ -12,25 +12,27 @@ const NOT_OWN =
   /(^|\/)(\.[^/]+|examples?|samples?|demos?|docs?|templates?|_*fixtures?_*|testdata|vendor|third[_-]party|dist|build|target)(\/|$)|(^|\/)_*tests?_*(\/(?![^/]*Tests?$)|$)/;
 const DEEPEST = 3;
 
-/** Outer ones first. */
-export async function packagesIn(top: Project): Promise<Project[]> {
+/** Outer ones first. `problems` name a list of members that could not be read. */
+export async function packagesIn(top: Project): Promise<{ packages: Project[]; problems: string[] }> {
   const manifests = (await allFiles(top.root, {})).filter((path) => MANIFEST.test(path));
-  const isMember = await membersOf(top);
+  const pnpm = await readYaml(top, 'pnpm-workspace.yaml');
+  const isMember = await membersOf(top, pnpm.fields.packages);
   const own = manifests.filter((path) => {
     const dir = posix.dirname(path);
     if (isMember && path.endsWith('/package.json')) return isMember(dir);
     return dir.split('/').length <= DEEPEST && !NOT_OWN.test(dir);
   });
-  return [...new Set(own.map(posix.dirname))].sort().map((dir) => openProject(top.root, dir, top));
+  const packages = [...new Set(own.map(posix.dirname))].sort().map((dir) => openProject(top.root, dir, top));
+  return { packages, problems: pnpm.problem ? [pnpm.problem] : [] };
 }
 
 /** Undefined where the folder is no JavaScript workspace. */
-async function membersOf(top: Project): Promise<((dir: string) => boolean) | undefined> {
+async function membersOf(top: Project, ofPnpm: unknown): Promise<((dir: string) => boolean) | undefined> {
   const { workspaces } = manifestOf(top, 'package.json');
   const listed = [
     workspaces,
     fieldsOf(workspaces).packages,
-    (await readYaml(top, 'pnpm-workspace.yaml')).fields.packages,
+    ofPnpm,
   ];
   const globs = listed
     .flat()
