@@ -28,7 +28,7 @@ export type Conflict = { path: string; why: string; change?: FileChange };
 export type FilePlan = { changes: FileChange[]; conflicts: Conflict[]; uncovered: Uncovered[] };
 
 /** What putting the branches back would do, and the moves that it would leave out. */
-export type RefPlan = { moves: RefMove[]; kept: { move: RefMove; why: string }[] };
+export type RefPlan = { moves: RefMove[]; kept: { move: RefMove; why: string }[]; warning?: string };
 
 /**
  * `commits` hold changes that the rewind takes back, and stay unless they are reverted. `branches` says whether the

@@ -1,4 +1,7 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { once } from 'node:events';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { findProgram } from '../../src/system/processes/program.ts';
@@ -98,6 +101,22 @@ describe('everyday git in the shell', () => {
     ];
     const { files, failures } = await played(folder, calls);
     expect([failures, files, git(folder, 'status', '--short')]).toEqual([[], ['c'], ' M b']);
+  });
+
+  test('git_commit takes the removal of a file that the task added and committed', async () => {
+    const folder = repository();
+    const commit = call('git_commit', { message: 'Work' });
+    await played(folder, [
+      write('debug', ''),
+      write('x', ''),
+      commit,
+      write('y', ''),
+      commit,
+      'rm debug x',
+      write('a', ''),
+      commit,
+    ]);
+    expect([git(folder, 'ls-files'), git(folder, 'status', '--short')]).toEqual(['a\ny', '']);
   });
 
   test('with read access, reads and changes nothing', async () => {
@@ -236,6 +255,30 @@ describe('a person is asked', () => {
     ]);
     expect(asked).toMatchObject([{ personal: true, why: expect.stringContaining('with your credentials') }]);
     expect([failures, commits, subjects(remote)]).toEqual([[], ['Mine'], ['Mine', 'Theirs', 'Start']]);
+  });
+
+  test("before a fetch, which then has the user's credentials", async () => {
+    const [folder, remote] = [repository(), repository({ a: '' })];
+    git(remote, 'update-server-info');
+    const server = createServer(({ headers, url = '' }, response) => {
+      if (headers.authorization !== `Basic ${btoa('me:made-up')}`)
+        return void response.writeHead(401, { 'www-authenticate': 'Basic' }).end();
+      const file = join(remote, '.git', url.replace(/\?.*/, ''));
+      if (existsSync(file)) response.end(readFileSync(file));
+      else response.writeHead(404).end();
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close());
+    const address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+    git(folder, 'remote', 'add', 'origin', `http://${address}`);
+    git(
+      folder,
+      'config',
+      'credential.helper',
+      `store --file=${scratch({ logins: `http://me:made-up@${address}\n` })}/logins`,
+    );
+    const { asked, failures } = await played(folder, ['git fetch']);
+    expect([asked.length, failures, git(folder, 'ls-tree', '--name-only', 'origin/main')]).toEqual([1, [], 'a']);
   });
 
   test('before a commit that is to be signed', async () => {

@@ -55,13 +55,18 @@ test('a branch that the user has moved since stays, and so does one in a merge',
   expect([subjects(folder)[0], git(folder, 'tag')]).toEqual(['User', '']);
 });
 
+test('a merge that the task left unfinished is pointed out', async () => {
+  const { chat } = await played(diverged(), ['git merge side']);
+  expect((await chat.preview({})).refs.warning).toContain('git merge --abort');
+});
+
 test('the command offers the branches, and moves them only when told to', async () => {
   const folder = repository({ a: '1\n' });
   const { chat, junior } = await played(folder, ['echo 2 > a && git commit -qam Two']);
   const rewind = (...args: string[]) => commandLine({ home: junior.home }).run(['rewind', chat.id, '--yes', ...args]);
   const { stdout } = await rewind('--only', 'files');
   expect(stdout).toMatch(
-    /With --branches, this would also:\n {2}move branch main from \w{7} to \w{7}\nCommit \w+ "Two" stays/,
+    /"Two" stays.*\n.*With --branches, this would also:\n {2}move branch main from \w{7} to \w{7}/,
   );
   expect([read(folder, 'a'), subjects(folder)]).toEqual(['1\n', ['Two', 'Start']]);
   await rewind('--branches');

@@ -106,13 +106,14 @@ async function goBack(app: App, chat: string, flags: Flags): Promise<void> {
   say(target?.kind === 'rewind' ? `Undoing rewind ${to}:` : `Back to before ${target?.kind} "${target?.label}":`);
   showPlan(chat, preview, app.store.blobs, flags);
   if (preview.changes.length + preview.conflicts.length === 0) say('  No files will change.');
-  const { moves, kept } = preview.refs;
-  if (moves.length > 0) say(preview.branches ? 'In git:' : 'Git stays as it is. With --branches, this would also:');
-  for (const move of moves) say(`  ${refMoveText(move)}`);
-  for (const { move, why } of kept) say(`Cannot ${refMoveText(move)}. ${why}`);
   for (const { id, subject } of preview.commits) {
     say(`Commit ${id.slice(0, 7)} "${subject}" stays. To revert it: junior rewind ${chat} --revert ${id.slice(0, 7)}`);
   }
+  const { moves, kept, warning } = preview.refs;
+  if (warning) say(warning);
+  if (moves.length > 0) say(preview.branches ? 'In git:' : 'Git stays as it is. With --branches, this would also:');
+  for (const move of moves) say(`  ${refMoveText(move)}`);
+  for (const { move, why } of kept) say(`Cannot ${refMoveText(move)}. ${why}`);
   if (!(await agreed(flags.fork ? 'Fork?' : 'Rewind?', flags, preview.conflicts.length))) return;
   if (moves.length > 0 && !preview.branches && !flags.yes)
     request.branches = /^y(es)?$/i.test((await ask('Put the branches back too? [y/N]')) ?? '');

@@ -17,6 +17,10 @@ export async function planRefs(root: string, entries: EventOf<'refs.moved'>[]): 
     plan.moves.push(...moves);
     plan.kept.push(...kept);
   }
+  const folders = plan.kept.length === 0 ? await gitFoldersOf(root) : undefined;
+  const operation = folders && (await operationIn(folders));
+  if (operation)
+    plan.warning = `A ${operation} is in progress, and a rewind does not end it. "git ${operation} --abort" does.`;
   return plan;
 }
 

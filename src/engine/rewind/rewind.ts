@@ -93,7 +93,8 @@ async function planBranches(
   const side = sideInUse(chat);
   const journal = request.files && !request.paths ? refJournalOf(services.store, chat, side) : [];
   const entries = journal.filter(({ id }) => id > last.id && (!request.alone || id < end));
-  if (entries.length === 0) return { refs: { moves: [], kept: [] }, branches: false };
+  const changesFiles = request.files && journalOf(services.store, chat, side).some(({ id }) => id > last.id);
+  if (entries.length === 0 && !changesFiles) return { refs: { moves: [], kept: [] }, branches: false };
   const undoing = end === request.to && entries.some(({ id }) => id < end);
   return {
     refs: await planRefs(workspaceOf(services, chat, side).root, entries),

@@ -39,12 +39,13 @@ export const gitCommit = defineTool({
   async prepare({ message, paths: named = [], staged = false, branch: asked }, context, site: GitSite) {
     if (message.includes('\0')) throw new Problem('A commit message cannot hold a NUL character.');
     if (staged && named.length > 0) throw new Problem('Give paths or staged, not both.');
+    const own = await ownFiles(site.root, context);
     const places = named.map((path) => resolveEntry(site.root, path).relative);
-    const { folder, others } = await repositoryFor(site.root, places.length > 0 ? places : context.changed);
+    const { folder, others } = await repositoryFor(site.root, places.length > 0 ? places : own);
     const within = (paths: string[]): string[] =>
       paths.map((path) => posix.relative(folder, path)).filter((path) => !path.startsWith('../'));
     const repo = await openRepository(join(site.root, folder));
-    const wanted = { named: within(places).map((path) => path || '.'), own: within(context.changed), staged };
+    const wanted = { named: within(places).map((path) => path || '.'), own: within(own), staged };
     const choice = await choose(repo, wanted);
     await requireIdentity(repo);
     const branch = asked && asked !== (await currentBranch(repo)) ? await checkBranch(repo, asked) : undefined;
@@ -58,6 +59,22 @@ export const gitCommit = defineTool({
     };
   },
 });
+
+/** A file that is back as it began is the task's work only where the task has committed it in between. */
+async function ownFiles(cwd: string, { changed, restored = [], commits = [] }: CallContext): Promise<string[]> {
+  if (restored.length === 0 || commits.length === 0) return changed;
+  const list = [
+    'log',
+    '--no-walk',
+    '--ignore-missing',
+    '--no-show-signature',
+    '--format=',
+    '--relative',
+    '--no-renames',
+  ];
+  const committed = new Set(splitNul((await askGit([...list, '--name-only', '-z', ...commits, '--'], { cwd })) ?? ''));
+  return [...changed, ...restored.filter((path) => committed.has(path))];
+}
 
 async function whyOutside({ cwd }: Repository, { shell }: GitSite): Promise<string | undefined> {
   if (await isSettingOn(cwd, 'commit.gpgsign')) return outsideBecause('git commit', SIGNING);
@@ -196,12 +213,7 @@ async function commit(
   const failure = await runSteps(repo, steps, shell, context, running);
   if (failure) {
     const text = `Git or one of its hooks refused the commit:\n${failure.output}`;
-    const shown = capOutput(
-      text,
-      context.outputChars,
-      (site.outputs ?? site.shell)?.keep ?? 'Fix what is shown first.',
-      site.blobs,
-    );
+    const shown = capOutput(text, context.outputChars, site.outputs.keep, site.blobs);
     return { ...shown, ...failure.sandbox, failed: true };
   }
   const made = await lastCommit(repo);

@@ -58,20 +58,20 @@ export const gitInspect = defineTool({
 function present(
   { head, files = [], patches = [], foot }: Seen,
   room: number,
-  { shell, outputs = shell, blobs }: GitSite,
+  { outputs, blobs }: GitSite,
 ): ToolResult {
   const join = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join('\n');
   const plain = join(head, ...patches, foot) || 'No changes.';
   const long = files.length > 1 && (bytesOf(plain) > room || plain.split('\n').length > LONG_DIFF_LINES);
   const list = long ? join(`${files.length} files:`, ...files, '') : '';
   const whole = long ? join(head, list, ...patches, foot) : plain;
-  const rest = outputs?.keep ?? 'Give one path, or a shorter range.';
-  if (!long || bytesOf(whole) <= room) return capOutput(whole, room, rest, blobs);
+  if (!long || bytesOf(whole) <= room) return capOutput(whole, room, outputs.keep, blobs);
 
-  const kept = outputs ? `, or read all in ${outputs.keep(whole)}` : '';
-  const mark = (count: number): string => `${CUT_MARK} ${count} of these files. Give one as path${kept}]`;
+  const file = outputs.keep(whole);
+  const mark = (count: number): string =>
+    `${CUT_MARK} ${count} of these files. Give one as path, or read all in ${file}]`;
   let left = room - bytesOf(join(head, list, foot, mark(patches.length)));
-  if (left < 0) return capOutput(whole, room, rest, blobs);
+  if (left < 0) return capOutput(whole, room, outputs.keep, blobs);
   const fitting = new Set(
     patches
       .toSorted((a, b) => a.length - b.length)

@@ -14,14 +14,13 @@ import {
   userGitEnv,
   withoutLastBreak,
 } from '../../workspace/git.ts';
-import type { Workspace } from '../../workspace/workspace.ts';
-import type { Outputs } from '../files/site.ts';
+import type { FileSite } from '../files/site.ts';
 
 /** `prefix` leads from the top of the repository to the grant, and is empty when they are the same. */
 export type Repository = GitOptions & { prefix: string; folders: GitFolders };
 
 /** With no `shell` there is no sandbox for hooks. */
-export type GitSite = Workspace & { outputs?: Outputs; shell?: Shell };
+export type GitSite = FileSite & { shell?: Shell };
 
 export async function openRepository(root: string, signal?: AbortSignal): Promise<Repository> {
   const { ok, stdout, stderr } = await tryGit(['rev-parse', '--show-prefix'], { cwd: root, signal });

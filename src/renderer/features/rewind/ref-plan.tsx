@@ -6,9 +6,10 @@ import { Callout, Switch } from '../../kit/index.ts';
 type Props = { plan: RefPlan; checked: boolean; onChange(checked: boolean): void };
 
 /** The offer to put git's branches, tags and stashes back. */
-export function RefPlanView({ plan: { moves, kept }, checked, onChange }: Props): ReactNode {
+export function RefPlanView({ plan: { moves, kept, warning }, checked, onChange }: Props): ReactNode {
   return (
     <>
+      {warning && <Callout tone="warn">{warning}</Callout>}
       {moves.length > 0 && (
         <div className="stack tight">
           <Switch label="Also put git’s branches back" checked={checked} onChange={onChange} />
