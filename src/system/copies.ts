@@ -4,7 +4,7 @@
  * beside it, and in that link's place the sandbox mounts them.
  */
 import { tmpdir } from 'node:os';
-import { isAbsolute, join, relative } from 'node:path';
+import { join, relative } from 'node:path';
 import { z } from 'zod';
 import { isInside, readJsonFile, realPathsOf } from './files.ts';
 
@@ -40,10 +40,4 @@ export function mountPointOf(root: string, copies: Copy[]): string {
 /** A path under `from`, as it would be under `to`. Any other path stays. */
 export function moved(path: string, from: string, to: string): string {
   return isInside(from, path) ? join(to, relative(from, path)) : path;
-}
-
-/** Commands in a copy print the project's paths. This is the copy's file that such a path means. */
-export function pathInCopy(root: string, path: string): string {
-  if (!isAbsolute(path) || isInside(root, path)) return path;
-  return moved(path, lineageOf(root).at(-1)?.origin ?? root, root);
 }

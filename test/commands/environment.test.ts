@@ -260,6 +260,13 @@ describe.runIf(process.platform === 'linux').for([true, false])('with overlays: 
     expect(readdirSync(join(user, '.npm'))).toEqual(['old']);
   });
 
+  test('pre-commit gets a store that it can write, with the user’s list of hooks', async () => {
+    const user = userHome({ '.cache/pre-commit/db.db': 'hooks' });
+    const { print } = placeIn(scratch({ '.pre-commit-config.yaml': '' }));
+    expect(await print('cd $PRE_COMMIT_HOME; echo " used" >> db.db; cat db.db')).toBe('hooks used');
+    expect(readFileSync(join(user, '.cache/pre-commit/db.db'), 'utf8')).toBe('hooks');
+  });
+
   test('Poetry’s environment is read-only until the user opens it', async () => {
     const user = userHome({ '.cache/pypoetry/virtualenvs/pond/old': '' });
     const environment = join(user, '.cache/pypoetry/virtualenvs/pond');

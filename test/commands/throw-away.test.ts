@@ -2,7 +2,6 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { resolveInside } from '../../src/workspace/paths.ts';
 import { git, put, read, repository, scratch } from '../support/folders.ts';
 import { need, overlays, placeIn, userHome } from './places.ts';
 import { needSandbox } from './processes.ts';
@@ -104,13 +103,13 @@ describe.for([true, false])('with overlays: %s', (overlaid) => {
 });
 
 describe.runIf(process.platform === 'linux')('a copy at the path of its project', () => {
-  test('takes the writes to that path, keeps its guards, and the paths that it prints name its files', async () => {
+  test('takes the writes to that path, and keeps its guards', async () => {
     const folder = repository({ 'sub/a': '', '.env': 'A=1' });
     const copy = await placeIn(folder).copy();
     const printed = await copy.print(`echo x > ../.env; echo x > ${folder}/sub/b; realpath b`, {
       cwd: join(copy.root, 'sub'),
     });
-    expect(resolveInside(copy.root, printed.split('\n').at(-1) ?? '').relative).toBe('sub/b');
+    expect(printed.split('\n').at(-1)).toBe(join(folder, 'sub/b'));
     expect([read(copy.root, 'sub/b'), read(copy.root, '.env'), git(folder, 'status', '--short')]).toEqual([
       'x\n',
       'A=1',

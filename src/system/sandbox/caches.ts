@@ -15,8 +15,8 @@ type Environment = NodeJS.ProcessEnv;
 type Borrowing = { from: string; to: string; link: RegExp; copy?: RegExp; neededBy: RegExp };
 
 export type Cache = {
-  /** The user's. */
-  folder: string;
+  /** The user's, unless no overlay may be used. */
+  folder?: string;
   /** For a command that sees it under an overlay. */
   inPlace?: Environment;
   /** For a command that must write elsewhere. */
@@ -80,7 +80,7 @@ export function cachesFor(env: Environment, own: string, project: string[]): Cac
     },
     {
       // pnpm refuses to go on with any store but the one that it installed from.
-      folder: pnpm?.startsWith(own) ? ours('none') : pnpmStore,
+      folder: pnpm?.startsWith(own) ? undefined : pnpmStore,
       inPlace: { npm_config_store_dir: pnpmStore, pnpm_config_store_dir: pnpmStore },
       moved: { npm_config_store_dir: ours('pnpm'), pnpm_config_store_dir: ours('pnpm'), PNPM_HOME: ours('pnpm') },
     },
@@ -166,6 +166,19 @@ export function cachesFor(env: Environment, own: string, project: string[]): Cac
           to: ours('gradle/wrapper/dists'),
           link: /^[^/]+\/[^/]+\/(?!.*\.(lck|part)$)[^/]+$/,
           neededBy: /gradle/,
+        },
+      ],
+    },
+    {
+      // Its database names the installed hooks by their full paths. In a layer it would hide those that the user adds later.
+      moved: { PRE_COMMIT_HOME: ours('pre-commit') },
+      borrow: [
+        {
+          from: env.PRE_COMMIT_HOME || join(env.XDG_CACHE_HOME || home('.cache'), 'pre-commit'),
+          to: ours('pre-commit'),
+          link: /^repo[^/]+$/,
+          copy: /^db\.db$/,
+          neededBy: /pre-commit/,
         },
       ],
     },

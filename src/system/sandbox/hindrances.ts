@@ -32,6 +32,7 @@ const SENTENCES = {
   network: "The sandbox's only way to the network is $HTTPS_PROXY, which this program did not use.",
   privileges: 'Nothing can gain privileges in the sandbox. Only the user can run a command outside it.',
   pnpm: "The sandbox keeps the user's pnpm store read-only. Run pnpm install --force to use Junior's, or ask the user.",
+  group: "Under the sandbox's overlay, a file that belongs to another user or group cannot be changed.",
   rename: 'A command whose writes are thrown away cannot rename a folder that was there before.',
 };
 
@@ -205,6 +206,11 @@ function otherCauses({ output, hosts, plan }: Scene): Finding[] {
     ['network', hosts.length === 0 && NO_NETWORK.test(output)],
     ['privileges', /"no new privileges" flag is set|sudo.* must be owned by uid 0/.test(output)],
     ['pnpm', output.includes('ERR_PNPM_UNEXPECTED_STORE') && plan.env.PNPM_HOME === plan.env.npm_config_store_dir],
+    [
+      'group',
+      plan.mounts.some(({ kind }) => kind === 'overlay') &&
+        /Value too large for defined data type|\bEOVERFLOW\b/i.test(output),
+    ],
     ['rename', plan.writes === 'discarded' && /Invalid cross-device link|\bEXDEV\b/.test(output)],
   ];
   const sockets = SOCKET_CLIENTS.filter(([form, name]) => plan.env[name] && form.test(output));

@@ -69,7 +69,16 @@ export type Plan = {
 const LINUX = process.platform === 'linux';
 /** Vite writes its compiled settings here before it starts, and others their caches. */
 const SCRIBBLED = ['.vite-temp', '.vite', '.cache', '.tmp'].map((name) => join('node_modules', name));
-const MANIFESTS = ['package.json', 'go.mod', 'Cargo.toml', 'pom.xml', 'gradlew', 'build.gradle', 'build.gradle.kts'];
+const MANIFESTS = [
+  'package.json',
+  'go.mod',
+  'Cargo.toml',
+  'pom.xml',
+  'gradlew',
+  'build.gradle',
+  'build.gradle.kts',
+  '.pre-commit-config.yaml',
+];
 
 /** The project's own variables, for a command that sees the root at `seenAt`. */
 export function environmentAt(
@@ -212,8 +221,10 @@ async function cachesAt(
 ): Promise<{ folders: string[]; env: NodeJS.ProcessEnv }> {
   const project = [...new Set([...foldersToTop(cwd), root])];
   const caches = cachesFor(passed, ownCaches, project)
-    .map((cache) => ({ ...cache, real: realPathsOf([cache.folder])[0] }))
-    .filter(({ folder, real }) => isAbsolute(folder) && !writable.some((open) => isInside(open, real ?? folder)));
+    .map((cache) => ({ ...cache, real: realPathsOf(cache.folder ? [cache.folder] : [])[0] }))
+    .filter(
+      ({ folder, real }) => !folder || (isAbsolute(folder) && !writable.some((open) => isInside(open, real ?? folder))),
+    );
   const present = [...new Set(caches.flatMap(({ real }) => real ?? []))];
   const outermost = present.filter((folder) => !present.some((other) => other !== folder && isInside(other, folder)));
   const folders = await those(outermost, (folder) => canLayer(folder, join(home, 'layers')));
