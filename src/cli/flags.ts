@@ -1,5 +1,6 @@
 /** The flags that several commands share. */
 import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import { unknownPrompt } from '../agent/prompts.ts';
@@ -10,7 +11,12 @@ import { messageOf, Problem } from '../protocol/problem.ts';
 import { Limits, type Rule, Settings } from '../protocol/settings.ts';
 import { decodeText } from '../workspace/text.ts';
 
-export type SettingFlags = { limit?: Partial<Limits>; prompts?: Record<string, string>; allowHost?: string[] };
+export type SettingFlags = {
+  limit?: Partial<Limits>;
+  prompts?: Record<string, string>;
+  allowHost?: string[];
+  allowFolder?: string[];
+};
 
 export type TaskFlags = ModelFlags & SettingFlags & { yes?: boolean; json?: boolean };
 
@@ -44,6 +50,10 @@ export function hostList(text: string, earlier: string[] = []): string[] {
   if (!/^(\*\.)?[\w.-]+(:\d{1,5})?$/.test(text))
     throw new InvalidArgumentError('It must be a host such as pypi.org, *.example.com or localhost:5432.');
   return [...earlier, text.toLowerCase()];
+}
+
+export function folderList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, resolve(text)];
 }
 
 function promptsIn(file: string): Record<string, string> {
@@ -95,9 +105,10 @@ export function withFlags(settings: Settings, flags: SettingFlags): Settings {
     ...settings,
     limits: { ...settings.limits, ...flags.limit },
     prompts: { ...settings.prompts, ...flags.prompts },
-    rules: [
-      ...settings.rules,
-      ...(flags.allowHost ?? []).map((match): Rule => ({ on: 'host', match, verdict: 'allow' })),
-    ],
+    rules: [...settings.rules, ...allowing('host', flags.allowHost), ...allowing('folder', flags.allowFolder)],
   };
+}
+
+function allowing(on: Rule['on'], matches: string[] = []): Rule[] {
+  return matches.map((match) => ({ on, match, verdict: 'allow' }));
 }

@@ -125,6 +125,6 @@ function adviceOn(
     return `The task waits for approval. Run "junior resume ${id}" ${how}.`;
   }
   if (grant?.access === 'sandbox' && finished?.files.length)
-    return `The changes are in a private copy. To apply them: junior apply ${id}`;
+    return `The changes${finished.commits.length > 0 ? ' and commits' : ''} are in a private copy. To apply the files: junior apply ${id}`;
   return undefined;
 }

@@ -7,16 +7,27 @@ import { countOf } from '../protocol/sizes.ts';
 import { decodeText } from '../workspace/text.ts';
 import { askOnTerminalDevice, printNote } from './terminal.ts';
 
-/** A shell's pipe has a program behind it, which may be slow to start. Node gives every child a socket, used or not. */
-const FIRST_BYTE_MS = { pipe: 5_000, socket: 100 };
-const SILENCE_MS = 20_000;
+/**
+ * How long a pipe may be silent. A test run can be, for minutes, and a person who sees the wait can end it. Node gives
+ * every child a socket, used or not, so one of those gets only a moment to begin.
+ */
+const SILENCE_MS = { watched: 300_000, unwatched: 15_000, unusedSocket: 100 };
+const NOTE_AFTER_MS = 1_500;
 /** No encoding takes more than four bytes for a character. */
 const MOST_BYTES = MESSAGE_LIMIT * 4;
 
 export async function pipedAttachments(): Promise<Attachment[]> {
   const input = unlessFailed(() => fstatSync(0));
   if (!input || !(input.isFIFO() || input.isFile() || input.isSocket())) return [];
-  const { bytes, ended } = await readInput(FIRST_BYTE_MS[input.isSocket() ? 'socket' : 'pipe']);
+  const silenceMs = process.stderr.isTTY ? SILENCE_MS.watched : SILENCE_MS.unwatched;
+  const noting = setTimeout(
+    printNote,
+    NOTE_AFTER_MS,
+    'Waiting for the piped input to end. To do without it, add </dev/null.',
+  );
+  const { bytes, ended } = await readInput(input.isSocket() ? SILENCE_MS.unusedSocket : silenceMs, silenceMs).finally(
+    () => clearTimeout(noting),
+  );
   if (bytes.length > MOST_BYTES)
     throw new Problem(
       `The piped text is over the limit of ${countOf(MESSAGE_LIMIT)} characters. Pipe in only the part that matters.`,
@@ -32,7 +43,7 @@ export async function pipedAttachments(): Promise<Attachment[]> {
   return [{ name: ended ? 'piped input' : 'piped input (unfinished)', text }];
 }
 
-function readInput(firstMs: number): Promise<{ bytes: Buffer; ended: boolean }> {
+function readInput(firstMs: number, laterMs: number): Promise<{ bytes: Buffer; ended: boolean }> {
   const { stdin } = process;
   const pieces: Buffer[] = [];
   let size = 0;
@@ -52,7 +63,7 @@ function readInput(firstMs: number): Promise<{ bytes: Buffer; ended: boolean }> 
       size += piece.length;
       clearTimeout(timer);
       if (size > MOST_BYTES) finish(false);
-      else timer = giveUpIn(SILENCE_MS);
+      else timer = giveUpIn(laterMs);
     });
   });
 }

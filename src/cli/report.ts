@@ -32,7 +32,7 @@ export function progressLine(event: ChatEvent, steps: { text: string }[], tools:
     const { failed, text, finish, blocked = [], hindrances = [] } = event.result;
     if (finish) return undefined;
     const outcome = failed ? `✗ ${line(asked)}: ${gist(text, 160)}` : `✓ ${line(done)}`;
-    const flags = blocked.filter((target) => !isFolderTarget(target)).map((host) => `--allow-host ${host}`);
+    const flags = blocked.map((target) => `--allow-${isFolderTarget(target) ? 'folder' : 'host'} ${target}`);
     const advice = flags.length > 0 ? [`To allow it from the start: ${flags.join(' ')}`] : [];
     return `  ${[outcome, ...hindrances, ...advice].join('\n    ')}`;
   }

@@ -127,6 +127,17 @@ describe('in the terminal', () => {
     expect((await go('--allow-host', 'https://example.com/x')).code).toBe(2);
   });
 
+  test('a blocked folder is named with the flag that opens it', async () => {
+    const shed = scratch();
+    const turn = [run(`touch ${shed}/a`), say('Done.')];
+    const model = await scriptedModel([...turn, ...turn]);
+    const go = (...flags: string[]) =>
+      commandLine().run(['run', 'Go', '--no-plan', '--yes', '--base-url', model.baseUrl, ...flags], scratch());
+    expect([(await go()).stderr, readdirSync(shed)]).toEqual([expect.stringContaining(`--allow-folder ${shed}`), []]);
+    await go('--allow-folder', shed);
+    expect(readdirSync(shed)).toEqual(['a']);
+  });
+
   test('a person is asked while the command waits', async ({ skip }) => {
     skip(process.platform !== 'linux', 'needs the `script` of util-linux to make a terminal');
     const { port } = await localServer('hello');

@@ -33,6 +33,17 @@ describe.each(['write', 'sandbox', 'read'] as const)('before any plan, with %s a
   });
 });
 
+test('in a package, a planner finds the repository with git, and is shown the way to its other files', async () => {
+  const top = repository({ 'packages/api/a': '', 'packages/core/b': 'core\n' });
+  const reading = call('read_file', { path: '../core/b' });
+  const model = await scriptedModel([run('git log --oneline | wc -l; cat ../core/b'), reading, say('Seen.')]);
+  await openJunior(model).chat(`${top}/packages/api`).send('Look');
+  expect([lastTold(model, 1), lastTold(model, 2)]).toEqual([
+    expect.stringMatching(/^1\ncore\n/),
+    expect.stringContaining('with run_command'),
+  ]);
+});
+
 test('the same command has its effect once the plan is approved', async () => {
   const folder = scratch({ a: 'old\n' });
   const changing = run('echo new >> a');

@@ -131,7 +131,7 @@ describe('git_commit', () => {
       expect((await call('git_inspect', { what })).failed).toBeUndefined();
     git(folder, 'config', 'user.name', 'Test');
     git(folder, 'config', 'user.email', 'test@example.invalid');
-    expect(await commit()).toMatch(/^Committed \w{7} on trunk/);
+    expect(await commit()).toMatch(/^Committed \w{7} on trunk.* Files: \w/);
   });
 });
 

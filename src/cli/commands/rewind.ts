@@ -68,6 +68,8 @@ export function register(program: Command): void {
       const plan = previewApply(app.engine, chat, paths);
       showPlan(chat, plan, app.store.blobs, flags);
       if (plan.changes.length + plan.conflicts.length === 0) return flags.json || print('There is nothing to apply.');
+      if (app.store.log.recorded(chat, 'task.finished').some(({ commits }) => commits.length > 0))
+        printNote('Only files are applied. The commits stay in the private copy.');
       if (!(await agreed(`Apply to ${folder}?`, flags, plan.conflicts.length))) return undefined;
       await applyCopy(app.engine, { chat, paths, conflicts: flags.conflicts });
       return printAs(flags, { chat, type: 'applied' }, `Applied to ${folder}.`);

@@ -10,7 +10,15 @@ import { Effort } from '../../protocol/model.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { ApprovalMode } from '../../protocol/settings.ts';
 import { realFolder } from '../../workspace/workspace.ts';
-import { addModelFlags, addSettingFlags, hostList, modelSource, type TaskFlags, withFlags } from '../flags.ts';
+import {
+  addModelFlags,
+  addSettingFlags,
+  folderList,
+  hostList,
+  modelSource,
+  type TaskFlags,
+  withFlags,
+} from '../flags.ts';
 import { follow } from '../follow.ts';
 import { pipedAttachments } from '../piped.ts';
 import { chatId, withApp } from '../session.ts';
@@ -116,6 +124,7 @@ function addTaskFlags(command: Command): Command {
   command
     .option('-y, --yes', 'approve plans, steps, edits, deletions and sandboxed commands')
     .option('--allow-host <host>', 'let commands reach this host or localhost:port (repeatable)', hostList)
+    .option('--allow-folder <folder>', 'let commands write in this outside folder (repeatable)', folderList)
     .option('--json', 'print one JSON object per line');
   return addSettingFlags(addModelFlags(command));
 }

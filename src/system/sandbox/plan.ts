@@ -125,6 +125,8 @@ export async function planFor(site: Site, command: string, terms: Terms, lasting
   const project = { ...passed, ...UNATTENDED, ...environmentAt(site, cwd, seenAt), ...caches.env };
   const env = {
     ...(!LINUX && npmRegistries()),
+    // An overlay or a copy is another file system, at whose edge git would stop looking for the repository's top.
+    ...(foldersToTop(site.origin).length > 1 && { GIT_DISCOVERY_ACROSS_FILESYSTEM: '1' }),
     ...project,
     ...toolSettings(project, command, scratch, writes, site.origin !== root),
     ...terms.env,

@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import { existsSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
 import { Problem } from '../../protocol/problem.ts';
-import { isInside, type TemporaryFolder, temporaryFolder } from '../../system/files.ts';
+import { foldersToTop, isInside, type TemporaryFolder, temporaryFolder } from '../../system/files.ts';
 import { type ResolvedPath, resolveInside } from '../../workspace/paths.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { Keep } from '../server.ts';
@@ -24,6 +24,9 @@ export function resolveReadable(site: FileSite, path: string): Readable {
   const outside = isAbsolute(path) ? beside.find(holds) : undefined;
   if (!outside && SCRATCH_NAME.test(path) && !existsSync(path))
     throw new Problem('That output was kept for an earlier task, and is gone. Make the call that gave it again.');
+  const [target, top = site.root] = [resolve(site.root, path), foldersToTop(site.root).at(-1)];
+  if (!outside && !isInside(site.root, target) && isInside(top, target))
+    throw new Problem(`${path} is outside the project folder. Read the rest of the repository with run_command.`);
   const root = outside ?? site.root;
   const place = resolveInside(root, path);
   const nameOf = (relative: string): string => (outside ? join(outside, relative) : relative);

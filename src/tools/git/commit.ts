@@ -20,6 +20,8 @@ import {
 import { isSettingOn, outsideBecause, SIGNING } from './route.ts';
 import { runSteps, type Step } from './steps.ts';
 
+const FILES_NAMED = 20;
+
 export const gitCommit = defineTool({
   name: 'git_commit',
   description: 'Commit the files that you changed, or only paths, or what is staged. branch creates a new branch.',
@@ -220,6 +222,7 @@ async function commit(
   const goesOn = finishes && (finishes === 'rebase' || existsSync(join(repo.folders.own, 'sequencer')));
   const sentences = [
     `Committed ${made.id.slice(0, 7)} on ${made.branch}${isNew && from ? `, a new branch from ${from}` : ''}.`,
+    `Files: ${paths.slice(0, FILES_NAMED).join(', ')}${paths.length > FILES_NAMED ? ` and ${paths.length - FILES_NAMED} more` : ''}.`,
     repo.cwd !== site.root && `That is in the repository ${posix.relative(site.root, repo.cwd)}.`,
     finishes && (goesOn ? `Go on with git ${finishes} --continue.` : `That ends the ${finishes}.`),
     order.others.length > 0 &&

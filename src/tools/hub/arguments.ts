@@ -2,7 +2,7 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { distance } from 'fastest-levenshtein';
-import { type JsonObject, type ToolSpec, typeOfValue } from '../../protocol/tools.ts';
+import { fieldsOf, type JsonObject, type ToolSpec, typeOfValue } from '../../protocol/tools.ts';
 
 const DEEPEST_NESTING = 32;
 /** In characters, over all of a call's names and values. */
@@ -85,11 +85,18 @@ function describe({ keyword, instancePath, params, data, message }: ErrorObject,
 }
 
 function signatureOf({ name, parameters }: ToolSpec): string {
-  const required = Array.isArray(parameters.required) ? parameters.required : [];
-  const each = Object.entries(parameters.properties ?? {}).map(
-    ([argument, schema]) => `${argument}${required.includes(argument) ? '' : '?'}: ${schema?.type ?? 'any'}`,
-  );
-  return `${name}(${each.join(', ')})`;
+  return `${name}(${fieldList(parameters, true)})`;
+}
+
+/** With `nested`, a list of objects shows their fields too. */
+function fieldList(schema: JsonObject, nested: boolean): string {
+  const required = Array.isArray(schema.required) ? schema.required : [];
+  const each = Object.entries(fieldsOf(schema.properties)).map(([name, inner]) => {
+    const { type = 'any', items } = fieldsOf(inner);
+    const shown = nested && fieldsOf(items).properties ? `[{${fieldList(fieldsOf(items), false)}}]` : type;
+    return `${name}${required.includes(name) ? '' : '?'}: ${shown}`;
+  });
+  return each.join(', ');
 }
 
 function nearest(word: string, candidates: string[]): string | undefined {

@@ -58,6 +58,7 @@ function ApplyDialog({ chat, onClose }: { chat: ChatView; onClose(): void }): Re
   return (
     <Dialog wide title={`Apply to ${folder}`} onClose={onClose} actions={actions}>
       <ErrorNote error={applying.error ?? error} />
+      <p className="muted">Only files are applied. A commit that was made in the copy stays there.</p>
       {!plan && !error && <Loading />}
       {plan && (
         <FilePlanView
