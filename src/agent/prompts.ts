@@ -86,12 +86,14 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   'check-found': '{sensor} found:\n{summary}',
   'check-formatted': 'The formatter then changed {path}:\n{diff}',
   'checks-failed':
-    "{failures}\n\nYour changes caused this. Fix the code, not the tests or the checks' settings. If a check contradicts the project's guide, change nothing and call ask_user.",
+    "{failures}\n\nYour changes caused this. Fix the code, not the tests or the checks' settings. If a check contradicts the project's guide, change nothing and call ask_user. If you cannot fix it, end the step as blocked.",
   'check-unknown': '{sensor} fails. Whether your changes caused that is not known. {summary}',
   'checks-passed': 'Checks passed: {sensors}.',
-  'checks-inherited': 'Failing as before this task, and not yours to fix unless asked: {sensors}.',
+  'checks-inherited':
+    'Failing as before this task, and not yours to fix unless asked: {sensors}. They show no new failure.',
   'checks-failing': 'Still failing after your changes: {sensors}.',
   'check-skipped': '{sensor} did not run. {why}',
+  'check-unformatted': '{sensor} did not run on what commands wrote: {files}.',
   'findings-dismissed': 'A review of your changes found this, and it was left unfixed:\n{feedback}',
   'check-weakened':
     'That command {what} while a check was failing. The user has been told. Undo it unless they asked for it.',
@@ -103,6 +105,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   'review-request': 'The request:\n{request}',
   'review-rules': 'Project rules that the change must keep:\n{rules}',
   'review-diff': 'The diff, with the line numbers of the new files:\n{diff}',
+  'review-away': 'The folder is now on another branch, so its files do not show this change. Judge by the diff.',
   'review-refused': 'Not run: a reviewer may not do that.',
   'review-now':
     'Give your findings now, as JSON: {"findings":[{"path":"FILE","line":1,"text":"THE PROBLEM"}]}. If there are none: {"findings":[]}.',

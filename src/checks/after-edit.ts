@@ -1,14 +1,32 @@
 /** The first level: what an edit's own reply says about it. */
 
+import { basename } from 'node:path/posix';
 import { traitsOf } from '../agent/state.ts';
 import type { CheckRun } from '../protocol/checks.ts';
 import type { FileChange } from '../protocol/files.ts';
+import type { Intent } from '../protocol/tools.ts';
 import { cheapestFirst, checkSyntax, probesFor } from './probes.ts';
 import { hasSyntax } from './syntax.ts';
 import { type Checking, failureText, lastRuns, outdated, runProbe, sensorsOf, textAt } from './task-checks.ts';
+import { gitWordsOf, workOf } from './work.ts';
+
+type Editing = Omit<Checking, 'work'>;
+
+const MOST_NAMED = 40;
+
+/**
+ * The changes of a command that count as edits: those to files that it names. Any other may be generated, or saved by
+ * the user meanwhile, and what git writes is not new.
+ */
+export function editsBy(intent: Intent, changes: FileChange[]): FileChange[] {
+  if (intent.kind !== 'command' || gitWordsOf(intent).length > 0) return [];
+  const words = new Set(intent.command.split(/[\s"'<>|;&()/\\=,]+/));
+  const named = changes.filter(({ path }) => words.has(basename(path)));
+  return named.length > MOST_NAMED ? [] : named;
+}
 
 /** What to add to the reply of a file tool. Nothing, when all is well. */
-export async function checkEdit(run: Checking, changes: FileChange[]): Promise<string[]> {
+export async function checkEdit(run: Editing, changes: FileChange[]): Promise<string[]> {
   const { unlinted } = run.checks;
   const moved = new Set(changes.flatMap(({ before, after }) => (before && !after ? before.hash : [])));
   const notes: string[] = [];
@@ -26,11 +44,14 @@ export async function checkEdit(run: Checking, changes: FileChange[]): Promise<s
 }
 
 /** Formats and lints the files that wait for it. */
-export async function lintEdited(run: Checking): Promise<string[]> {
-  const paths = [...run.checks.unlinted];
-  const sensors = cheapestFirst(paths.length > 0 ? sensorsOf(run).filter(({ level }) => level === 'edit') : []);
+export async function lintEdited(editing: Editing): Promise<string[]> {
+  const waiting = [...editing.checks.unlinted];
+  const sensors = cheapestFirst(waiting.length > 0 ? sensorsOf(editing).filter(({ level }) => level === 'edit') : []);
   // The files go on waiting, since checks may yet be accepted in this task.
   if (sensors.length === 0) return [];
+  const run = { ...editing, work: await workOf(editing) };
+  const { written, away } = run.work;
+  const paths = waiting.filter((path) => !away.includes(path) && written.some((change) => change.path === path));
   const notes: string[] = [];
   for (const probe of await probesFor(run.place.workspace.root, sensors, paths)) {
     const due = await outdated(run, probe);
@@ -43,7 +64,7 @@ export async function lintEdited(run: Checking): Promise<string[]> {
 }
 
 /** Keeps a file's last failure from standing once the file is gone, or a command has rewritten it. */
-export async function revisit(run: Checking, changes: FileChange[], byCommand: boolean): Promise<void> {
+export async function revisit(run: Editing, changes: FileChange[], byCommand: boolean): Promise<void> {
   for (const { path, after } of changes) if (!after) run.checks.unlinted.delete(path);
   for (const failure of run.chat.working.task.checks) {
     const change = failure.status === 'failed' ? changes.find(({ path }) => path === failure.path) : undefined;
@@ -63,7 +84,7 @@ export async function revisit(run: Checking, changes: FileChange[], byCommand: b
 
 /** Compared with the file as the task found it, so that an error stays reported until it is fixed. */
 async function recordSyntax(
-  { chat, place: { workspace } }: Checking,
+  { chat, place: { workspace } }: Editing,
   { path, after }: FileChange,
 ): Promise<CheckRun | undefined> {
   const text = hasSyntax(path) ? textAt(workspace.blobs, after) : null;

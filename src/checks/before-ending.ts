@@ -10,14 +10,18 @@ import { type Judged, standIns, widestFirst } from './overlap.ts';
 import { cheapestFirst, isDocument, type Probe, probesFor, repeatedRun, skippedRun } from './probes.ts';
 import { judgesEachFile } from './run.ts';
 import { type Checking, failureText, lastRuns, outdated, runProbe, sensorsOf } from './task-checks.ts';
+import { workOf } from './work.ts';
 
 /** A command can change thousands of files, and these sensors start a process, or record a verdict, for each. */
 const MOST_FILE_RUNS = 40;
 const MOST_FILES = 500;
 const FAILURES_TOLD = 3;
+const NAMES_TOLD = 3;
 
-export async function checkStep(run: Checking): Promise<Verdict | undefined> {
-  const notes = await lintEdited(run);
+export async function checkStep(ending: Omit<Checking, 'work'>): Promise<Verdict | undefined> {
+  if (sensorsOf(ending).length === 0) return undefined;
+  const notes = await lintEdited(ending);
+  const run = { ...ending, work: await workOf(ending) };
   const { step, steps } = run.chat.working.task;
   const woken = await wake(run, cheapestFirst(sensorsOf(run)));
   const at = (...levels: CheckLevel[]): Probe[] => woken.filter(({ sensor }) => levels.includes(sensor.level));
@@ -31,13 +35,37 @@ export async function checkStep(run: Checking): Promise<Verdict | undefined> {
   const pool = step + 1 < steps.length ? at('step') : at('step', 'task');
   const probes = [...owed, ...widestFirst(run.place.workspace.root, at('step'), pool)];
   notes.push(...(await runAll(run, probes, woken, 'all')));
-  return verdictOn(run, probes, notes);
+  return verdictOn(run, probes, [...notes, ...unformatted(run, at('edit'))]);
 }
 
-export async function checkTask(run: Checking): Promise<Verdict | undefined> {
-  const sensors = sensorsOf(run);
+/** Names the files that a formatter was not given, because a command wrote them without naming them. */
+function unformatted(run: Checking, probes: Probe[]): string[] {
+  const formatters = probes.filter(({ sensor }) => sensor.role === 'format' && judgesEachFile(sensor));
+  const byCommands = new Set(
+    run.work.events
+      .flatMap((event) => (event.type === 'files.changed' && event.by === 'command' ? event.changes : []))
+      .map(({ path }) => path),
+  );
+  return [...Map.groupBy(formatters, ({ sensor }) => sensor)].flatMap(([sensor, own]) => {
+    const isLeft = (path: string): boolean =>
+      byCommands.has(path) && lastRuns(run, { sensor, paths: [path] }).length === 0;
+    const left = own.flatMap(({ paths }) => paths).filter(isLeft);
+    const text = fillPrompt(run.chat.working.setup.prompts, 'check-unformatted', {
+      sensor: sensor.name,
+      files: someOf(left),
+    });
+    return left.length > 0 && !run.checks.told.has(text) && run.checks.told.add(text) ? text : [];
+  });
+}
+
+const someOf = (names: string[], count: number = names.length): string =>
+  [...names.slice(0, NAMES_TOLD), ...(count > NAMES_TOLD ? [`${count - NAMES_TOLD} more`] : [])].join(', ');
+
+export async function checkTask(ending: Omit<Checking, 'work'>): Promise<Verdict | undefined> {
+  const sensors = sensorsOf(ending);
   const own = sensors.filter(({ level }) => level === 'task');
   if (own.length === 0) return undefined;
+  const run = { ...ending, work: await workOf(ending) };
   const use = own.length > 1 ? useOfSensors(run.services.store, run.place.grant.folder) : [];
   const ordered = cheapestFirst(own, (name) => use.find(({ sensor }) => sensor === name)?.meanMs);
   const woken = await wake(run, [...sensors.filter((sensor) => !own.includes(sensor)), ...ordered]);
@@ -51,14 +79,29 @@ async function wake(run: Checking, all: Sensor[]): Promise<Probe[]> {
   const sensors = all.filter(({ level }) => level !== 'health');
   if (sensors.length === 0) return [];
   const { root, blobs } = run.place.workspace;
-  const { changes, checks } = run.chat.working.task;
-  const net = netChanges(blobs, changes);
   // A file that was put back as it was still has a failure to clear.
-  const restored = checks.some(({ status }) => status === 'failed') ? changes : [];
-  const latest = [...new Map([...restored, ...net].map(({ path, after }) => [path, after]))];
+  const hasFailure = run.chat.working.task.checks.some(({ status }) => status === 'failed');
+  const owed = new Set(netChanges(blobs, run.work.changes).map(({ path }) => path));
+  const latest = [...new Map(run.work.changes.map(({ path, after }) => [path, after]))].filter(
+    ([path]) => hasFailure || owed.has(path),
+  );
   const present = latest.filter(([, after]) => after && !after.link).map(([path]) => path);
   const deleted = latest.filter(([, after]) => !after).map(([path]) => path);
-  return probesFor(root, sensors, present, deleted);
+  const written = new Set(run.work.written.map(({ path }) => path));
+  const each = sensors.map((sensor) =>
+    probesFor(root, [sensor], sensor.level === 'edit' ? present.filter((path) => written.has(path)) : present, deleted),
+  );
+  return (await Promise.all(each)).flat();
+}
+
+/** Whether the probe got its verdicts after the task's last change, while the work was still in the folder. */
+function ranOnWork({ work }: Checking, { sensor }: Probe): boolean {
+  const changed = work.events.findLast(
+    (event) => event.type === 'files.changed' && (event.by === 'tool' || event.by === 'command'),
+  );
+  return work.events.some(
+    (event) => event.type === 'check.ran' && event.run.sensor === sensor.name && event.id > (changed?.id ?? 0),
+  );
 }
 
 /** Runs what has no verdict yet, unless others of `woken` have done its work. Gives the notes on what was rewritten. */
@@ -83,6 +126,13 @@ async function runAll(
       : judgesEachFile(sensor) && paths.length > MOST_FILES;
   for (const probe of probes) {
     const { sensor } = probe;
+    const { away } = run.work;
+    if (away.length > 0) {
+      const why = `The folder is on another branch now, without the task's changes to ${someOf(away)}.`;
+      const hasVerdict = judgesEachFile(sensor) ? lastRuns(run, probe).length > 0 : ranOnWork(run, probe);
+      if (!hasVerdict) skip({ ...skippedRun(sensor, why), unable: true });
+      continue;
+    }
     const due = await outdated(run, probe);
     const sameAs = due && !judgesEachFile(sensor) ? await standInsFor(run, sensor, woken) : [];
     if (sameAs.length > 0) skip(repeatedRun(sensor, sameAs));
@@ -101,7 +151,7 @@ async function runAll(
 
 async function standInsFor(run: Checking, sensor: Sensor, woken: Probe[]): Promise<string[]> {
   const { root, blobs } = run.place.workspace;
-  const changed = netChanges(blobs, run.chat.working.task.changes).filter(({ path }) => !isDocument(path));
+  const changed = netChanges(blobs, run.work.changes).filter(({ path }) => !isDocument(path));
   const others = [...Map.groupBy(woken, (probe) => probe.sensor)].map(([other, probes]) => {
     const probe = { sensor: other, paths: probes.flatMap(({ paths }) => paths) };
     const statuses = lastRuns(run, probe).map(({ status }) => status);
@@ -123,7 +173,7 @@ function verdictOn(run: Checking, probes: Probe[], notes: string[]): Verdict | u
   const { task, limits, setup } = run.chat.working;
   const runs = [...new Set(probes.flatMap((probe) => lastRuns(run, probe)))];
   const failures = runs.filter(({ status }) => status === 'failed');
-  if (failures.length > 0 && task.sentBack.checks < limits.reworkRounds) {
+  if (failures.length > 0 && task.sentBack.checks < limits.reworkRounds && !standsBy(run, failures)) {
     const told = [...new Set(failures.map((failure) => failureText(run, failure)))];
     const rest = told.length > FAILURES_TOLD ? [namesIn(run, 'checks-failing', failures.slice(FAILURES_TOLD))] : [];
     const all = [...new Set([...notes, ...told.slice(0, FAILURES_TOLD), ...rest])].join('\n\n');
@@ -135,6 +185,23 @@ function verdictOn(run: Checking, probes: Probe[], notes: string[]): Verdict | u
   });
   const text = [...new Set([...notes, ...newsOf(run, news)])].filter(Boolean).join('\n');
   return text || failures.length > 0 ? { do: 'go-on', text, failing: failures.length > 0 } : undefined;
+}
+
+/** The model was sent back for these failures, has used its tools since, and has chosen to change nothing. */
+function standsBy({ work: { events }, chat }: Checking, failures: CheckRun[]): boolean {
+  const at = events.findLastIndex((event) => event.type === 'model.nudged' && event.why === 'checks');
+  if (at < 0 || chat.working.task.sentBack.checks === 0) return false;
+  const [before, since] = [events.slice(0, at), events.slice(at)];
+  const wasTold = ({ sensor }: CheckRun): boolean =>
+    before.some((event) => event.type === 'check.ran' && event.run.sensor === sensor && event.run.status === 'failed');
+  const changed = since.some(
+    (event) => event.type === 'files.changed' && event.by !== 'check' && event.changes.length > 0,
+  );
+  return (
+    !changed &&
+    failures.every(wasTold) &&
+    since.some((event) => event.type === 'tool.finished' && event.outcome === 'ran' && !event.result.failed)
+  );
 }
 
 function newsOf(run: Checking, runs: CheckRun[]): string[] {
@@ -153,6 +220,9 @@ function newsOf(run: Checking, runs: CheckRun[]): string[] {
 }
 
 function namesIn({ chat }: Checking, prompt: PromptName, runs: CheckRun[]): string {
-  const sensors = [...new Set(runs.map(({ sensor }) => sensor))].join(', ');
+  const named = runs.map(({ sensor, failing }) =>
+    failing ? `${sensor} (${failing.count}: ${someOf(failing.first, failing.count)})` : sensor,
+  );
+  const sensors = [...new Set(named)].join(', ');
   return sensors && fillPrompt(chat.working.setup.prompts, prompt, { sensors });
 }

@@ -6,7 +6,8 @@ import { type CheckRun, SYNTAX } from '../protocol/checks.ts';
 import type { FileChange } from '../protocol/files.ts';
 import type { Intent } from '../protocol/tools.ts';
 import { sensorsOf, textAt } from './task-checks.ts';
-import { type Weakening, weakening, weakeningCommand } from './weakening.ts';
+import { isTestFile, type Weakening, weakening, weakeningCommand } from './weakening.ts';
+import { gitWordsOf, MERGES, taskEvents } from './work.ts';
 
 const TEST_COMMAND =
   /\b(vitest|jest|mocha|pytest|unittest|phpunit|pest)\b|\b(npm|pnpm|yarn|bun|go|cargo|make|composer)( run)? test\b|--test\b/;
@@ -17,7 +18,7 @@ const CHANGES_SEARCHED = 200;
 export function objection(run: Observed, intent: Intent): string | undefined {
   const inCommand = intent.kind === 'command' && !intent.discard ? weakeningCommand(intent.command, intent) : undefined;
   const suspicions = intent.kind === 'change' ? suspicionsIn(run.place, intent.changes) : inCommand ? [inCommand] : [];
-  for (const suspicion of suspicions) {
+  for (const suspicion of suspicions.filter((one) => !isOwnTest(run, one))) {
     // `--yes` is bound to approve edits. Only sensors, which the user set up on purpose, outrank it.
     const failure = failedSensor(run, suspicion) ?? (run.services.unattended ? undefined : failedCommand(run));
     if (failure) return `This ${suspicion.what}, after ${failure} failed.`;
@@ -28,7 +29,8 @@ export function objection(run: Observed, intent: Intent): string | undefined {
 /** Tells the user of what a command did that its words did not show. Returns what to tell the model. */
 export function exposeCommand(run: Observed, intent: Intent, changes: FileChange[]): string[] {
   if (intent.kind === 'command' && weakeningCommand(intent.command, intent)) return [];
-  const [suspicion] = suspicionsIn(run.place, changes);
+  if (bringsCommits(intent)) return [];
+  const suspicion = suspicionsIn(run.place, changes).find((one) => !isOwnTest(run, one));
   const failure = suspicion && (failedSensor(run, suspicion) ?? failedCommand(run));
   if (!suspicion || !failure) return [];
   run.chat.append({
@@ -36,6 +38,21 @@ export function exposeCommand(run: Observed, intent: Intent, changes: FileChange
     text: `A command ${suspicion.what}, after ${failure} failed. Check its diff.`,
   });
   return [fillPrompt(run.chat.working.setup.prompts, 'check-weakened', suspicion)];
+}
+
+const bringsCommits = (intent: Intent): boolean =>
+  gitWordsOf(intent).some((word) => word === 'switch' || MERGES.includes(word));
+
+/** A test file that the task created guards nothing that was there before it. */
+function isOwnTest(run: Observed, { kind, path }: Weakening): boolean {
+  if (path === undefined || !isTestFile(path) || kind === 'settings' || kind === 'silenced') return false;
+  if (run.chat.working.task.changes.find((change) => change.path === path)?.before !== null) return false;
+  let isGit = false;
+  for (const event of taskEvents(run)) {
+    if (event.type === 'tool.started') isGit = gitWordsOf(event.intent).length > 0;
+    if (event.type === 'files.changed' && event.changes.some((change) => change.path === path)) return !isGit;
+  }
+  return false;
 }
 
 function suspicionsIn({ workspace: { blobs } }: Observed['place'], changes: FileChange[]): Weakening[] {

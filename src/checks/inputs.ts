@@ -3,6 +3,7 @@ import { hash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Observed } from '../engine/run.ts';
 import type { CheckRun, Sensor } from '../protocol/checks.ts';
+import type { FileChange } from '../protocol/files.ts';
 import { holds } from '../workspace/journal.ts';
 import { allFiles } from '../workspace/listing.ts';
 import { statOf } from '../workspace/project-file.ts';
@@ -12,9 +13,9 @@ import { watchedBy } from './probes.ts';
 export type Survey = Map<string, string>;
 
 /** With `whole`, it also sees what the user has saved beside the task, at the cost of a look at every file. */
-export async function survey({ chat, place }: Observed, whole: boolean): Promise<Survey> {
+export async function survey({ chat, place }: Observed, changes: FileChange[], whole: boolean): Promise<Survey> {
   const { root } = place.workspace;
-  const { changes, request } = chat.working.task;
+  const { request } = chat.working.task;
   const stampOf = (path: string, since: number): string => {
     const { mtimeMs = 0, size } = statOf(join(root, path)) ?? {};
     return mtimeMs >= since ? `${mtimeMs} ${size}` : '';

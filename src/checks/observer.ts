@@ -3,7 +3,7 @@ import { GIT_HOOKS } from '../protocol/checks.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Intent, ToolResult } from '../protocol/tools.ts';
 import { commitHooks } from '../workspace/git.ts';
-import { checkEdit, revisit } from './after-edit.ts';
+import { checkEdit, editsBy, revisit } from './after-edit.ts';
 import { checkStep, checkTask } from './before-ending.ts';
 import { exposeCommand, objection } from './guard.ts';
 import { cut, linesOf } from './output.ts';
@@ -28,8 +28,11 @@ export const checksFeature: Feature = {
         if (mayChangeUnseen(intent)) checks.lastCommand = run.chat.head;
         if (changes.length === 0) return { result };
         await revisit({ ...run, checks }, changes, intent.kind !== 'change');
-        const notes =
-          intent.kind === 'change' ? await checkEdit({ ...run, checks }, changes) : exposeCommand(run, intent, changes);
+        const edits = intent.kind === 'change' ? changes : editsBy(intent, changes);
+        const notes = [
+          ...(intent.kind === 'change' ? [] : exposeCommand(run, intent, changes)),
+          ...(edits.length > 0 ? await checkEdit({ ...run, checks }, edits) : []),
+        ];
         return { result: { ...result, text: [result.text, ...notes].join('\n\n') } };
       },
 

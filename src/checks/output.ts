@@ -6,6 +6,8 @@ const LINE_CHARS = 300;
 const PLACE = /\.[a-z]\w{0,6}(:\d|\(\d+,\d+\)|", line \d| on line \d)|^\s*\d+:\d+\s/i;
 const ALARM = /error\b|\b(fail(s|ed|ure|ing)?|panic(ked)?|fatal|not ok)\b|exception\b|^\s*([×✕✖✗●]|E {2,}|\d+\) )/i;
 const GOOD = /^\s*([✓✔√]|ok\b|PASS\b|--- PASS|=== RUN|# Subtest|No syntax errors)|\bPASSED\b|\.\.\. ok$/;
+/** A runner's ruled heading. A run of dashes anywhere else may be the very value that a test is about. */
+const HEADING = /^(?:\S+ \w+: )?([━─⎯=_-])\1{3,}.*\1$|\s━{4,}$/;
 const CODE_FRAME = /^\s*(>\s*)?(\d+\s*)*[|│]/;
 const FOREIGN_FRAME =
   /^\s*(at |❯ |File ").*(node_modules|node:|site-packages|\/rustc\/|java\.base\/|org\.junit\.|org\.gradle\.|org\.apache\.maven\.)|^\s*at .*\(<anonymous>\)|^\s*\d+: (<|__rust|(core|std|alloc)::)/;
@@ -23,8 +25,9 @@ export function linesOf(output: string, ...roots: string[]): string[] {
     .split(/\r*\n/)
     .map((line) => line.slice(line.lastIndexOf('\r') + 1))
     .map((line) => (line.length > LINE_CHARS ? `${line.slice(0, LINE_CHARS)}…` : line))
-    .map((line) => line.replace(/([━─⎯=_-])\1{3,}/g, '$1$1$1').trimEnd())
-    .filter((line) => !/^[\s━─⎯=_|│-]*$/.test(line));
+    .map((line) => line.trimEnd())
+    .map((line) => (HEADING.test(line) ? line.replace(/([━─⎯=_-])\1{3,}/g, '$1$1$1') : line))
+    .filter((line) => !/^(?:[\s|│]*|[━─⎯=_-]+)$/.test(line));
 }
 
 /** Tools write a Windows path with either slash, and a URL with escapes, as in macOS's "Application%20Support". */

@@ -86,6 +86,9 @@ export function runOf({ sensor, paths }: Probe, reading: Reading, room: Room, bl
   const { verdict, output, ms, hindrances = [] } = reading;
   const blocks = verdict === 'passed' ? [] : (blame?.blocks ?? [reading.lines]);
   const isListed = blame !== undefined && blocks[0] === blame.failures[0]?.lines;
+  const names = (blame?.failures ?? []).map((one) =>
+    one.kind === 'test' ? one.id : `${one.path}:${one.line} ${one.rule}`.trim(),
+  );
   const causes = verdict === 'failed' ? hindrances : [];
   return {
     sensor: sensor.name,
@@ -96,6 +99,7 @@ export function runOf({ sensor, paths }: Probe, reading: Reading, room: Room, bl
     summary: [blame?.why, isListed ? cutEach(blocks, room.lines) : cut(blocks.flat(), room.lines), ...causes]
       .filter(Boolean)
       .join('\n'),
+    ...(names.length > 0 && { failing: { count: names.length, first: names.slice(0, 3) } }),
     ...(output.trim() && { full: room.blobs.put(stripVTControlCharacters(output)) }),
     ms,
   };

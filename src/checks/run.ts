@@ -58,6 +58,8 @@ const ENVIRONMENT = {
   // Python trusts its cached bytecode for an edit that keeps the file's size and falls in the same second.
   PYTHONDONTWRITEBYTECODE: '1',
 };
+/** Node would load its proxy client in each worker of a test runner, which nearly doubles the worker's start. */
+const NO_PROXY_CLIENT = { NODE_USE_ENV_PROXY: '0' };
 /** Copies out each listed file that was written since the list was. */
 const HAND_BACK = `code=$?; n=0; while IFS= read -r -d '' file; do [ "$file" -ot "$JUNIOR_OUT/own" ] || cp "$file" "$JUNIOR_OUT/own-$n" 2>/dev/null; n=$((n+1)); done <"$JUNIOR_OUT/own"; exit $code`;
 
@@ -148,6 +150,7 @@ async function runOnce({ site, sensor, paths, overlay, ...terms }: Once, asksRep
     // Names travel in variables, so that no shell ever reads one as code; "./" keeps one from being an option.
     const names = Object.fromEntries(paths.map((path, index) => [`JUNIOR_FILE_${index}`, `./${within(dir, path)}`]));
     const words = Object.keys(names).map((name) => (WINDOWS ? `"%${name}%"` : `"$${name}"`));
+    const isOffline = !terms.unsandboxed && site.allowances.hosts.length === 0;
     const command = request?.rewrite(sensor.command) ?? sensor.command;
     const line = command.replace(PLACEHOLDER, () => words.join(' '));
     const ran = await shell.run(own.length > 0 ? `( ${line}\n); ${HAND_BACK}` : line, {
@@ -158,7 +161,7 @@ async function runOnce({ site, sensor, paths, overlay, ...terms }: Once, asksRep
       merged: true,
       signal: site.signal,
       onOutput: site.onOutput,
-      env: { ...ENVIRONMENT, ...request?.env, ...names, JUNIOR_OUT: out },
+      env: { ...ENVIRONMENT, ...(isOffline && NO_PROXY_CLIENT), ...request?.env, ...names, JUNIOR_OUT: out },
     });
 
     const files = [

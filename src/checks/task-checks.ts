@@ -14,6 +14,7 @@ import { netChanges, unifiedDiff } from '../workspace/journal.ts';
 import { copyPlace, type Place } from '../workspace/place.ts';
 import { decodeText } from '../workspace/text.ts';
 import { type Baseline, type Blame, blame, type Edited } from './blame.ts';
+import { lendCargoBuilds } from './build-folders.ts';
 import type { Failure } from './failures.ts';
 import { inputsOf, survey } from './inputs.ts';
 import { cut } from './output.ts';
@@ -22,7 +23,10 @@ import { recordOf, trySensorsFile } from './records.ts';
 import { runGuarded, runInCopy } from './rewrites.ts';
 import { judgesEachFile, type Reading, type Site, takesFiles } from './run.ts';
 
+import type { Work } from './work.ts';
+
 const TEXT_LIMIT = 2 ** 21;
+const MIXED = 'This is new since the task began, but may come from the commits that git took in.';
 
 export type TaskChecks = {
   /** The project as it was before the task. One copy serves, since a file that changes later was copied before it did. */
@@ -36,7 +40,8 @@ export type TaskChecks = {
   told: Set<string>;
 };
 
-export type Checking = Observed & { checks: TaskChecks };
+/** `work` is as it stood when this round of checks began, with what the checks have rewritten since. */
+export type Checking = Observed & { checks: TaskChecks; work: Work };
 
 /** Read afresh each time, so that the user's edit counts at once. */
 export function sensorsOf(run: Observed): Sensor[] {
@@ -63,7 +68,7 @@ export function lastRuns({ chat }: Observed, { sensor, paths }: Probe): CheckRun
 }
 
 async function inputsNow(run: Checking, sensor: Sensor): ReturnType<typeof inputsOf> {
-  const marks = await survey(run, sensor.level !== 'edit');
+  const marks = await survey(run, run.work.changes, sensor.level !== 'edit');
   return inputsOf(run.place.workspace.root, sensor, marks, run.checks.lastCommand);
 }
 
@@ -89,7 +94,7 @@ export async function runProbe(run: Checking, probe: Probe): Promise<string[]> {
     allowances: allowancesOf(run),
     signal,
   };
-  const edited = netChanges(blobs, chat.working.task.changes);
+  const edited = netChanges(blobs, run.work.written);
   const own = new Map(
     edited.flatMap(({ path, after }) =>
       after && !after.link && (!judgesEachFile(sensor) || paths.includes(path)) ? [[path, after] as const] : [],
@@ -107,6 +112,8 @@ export async function runProbe(run: Checking, probe: Probe): Promise<string[]> {
     onNotice: (text) => notice(run, text),
     onChanges(left) {
       changes.push(...left.changes);
+      for (const list of [run.work.written, run.work.changes])
+        list.push(...left.changes.filter(({ path }) => own.has(path)));
       // The caches that a check touches every time are named once.
       const uncovered = left.uncovered.filter(({ path, why }) => run.isFirstTime(`uncovered ${path} ${why}`));
       if (changes.length + uncovered.length > 0)
@@ -117,14 +124,19 @@ export async function runProbe(run: Checking, probe: Probe): Promise<string[]> {
   if (changes.length > 0) inputs = await inputsNow(run, sensor);
 
   const room = { blobs, lines: chat.state.limits.checkLines };
-  const editOf = editsIn(blobs, netChanges(blobs, chat.working.task.changes), sensor);
-  const blamed = reading.verdict === 'failed' ? blame(reading, await baselineOf(run, site, probe), editOf) : undefined;
+  const editOf = editsIn(blobs, netChanges(blobs, run.work.changes), sensor);
+  const found = reading.verdict === 'failed' ? blame(reading, await baselineOf(run, site, probe), editOf) : undefined;
+  const blamed: Blame | undefined =
+    found?.status === 'failed' && run.work.isMixed ? { ...found, status: 'unknown', why: MIXED } : found;
   const runs = judgesEachFile(sensor)
     ? paths.map((path) => {
         const [part, share] = shareOf(path, paths, reading, blamed, editOf);
         return runOf({ sensor, paths: [path] }, part, room, share);
       })
     : [runOf(probe, reading, room, blamed)];
+  const isSaid = ({ unable, summary }: CheckRun): boolean =>
+    unable === true && chat.working.task.checks.some((old) => old.sensor === sensor.name && old.summary === summary);
+  if (runs.every(isSaid)) return [];
   chat.append(
     ...runs.map((one) => ({ type: 'check.ran', run: { ...one, inputs: inputs(one.status, one.path) } }) as const),
   );
@@ -183,8 +195,8 @@ function editsIn(blobs: Blobs, changes: FileChange[], { dir = '.' }: Sensor): (p
 async function baselineOf(run: Checking, site: Site, { sensor, paths }: Probe): Promise<Baseline> {
   const { chat, checks, place, signal } = run;
   const { store, dataFolder } = run.services;
-  const { changes, request } = chat.working.task;
-  const undone = netChanges(store.blobs, changes);
+  const { request } = chat.working.task;
+  const undone = netChanges(store.blobs, run.work.changes);
   const editOf = editsIn(store.blobs, undone, { ...sensor, dir: '.' });
   const oldName = (path: string): string[] => (editOf(path)?.before === null ? [] : [editOf(path)?.from ?? path]);
   const old = takesFiles(sensor) ? paths.flatMap(oldName) : [];
@@ -193,12 +205,17 @@ async function baselineOf(run: Checking, site: Site, { sensor, paths }: Probe): 
 
   run.show({ doing: 'checking', label: `${sensor.name}, on the files as they were` });
   const options = { home: store.home, dataFolder, signal, temporary: true };
-  checks.baseline ??= await copyPlace(place, `before-${chat.id}-${request.id}`, () => ({ undone }), options).catch(
-    (error: unknown) => {
+  async function makeCopy(): Promise<Place | Problem> {
+    try {
+      const made = await copyPlace(place, `before-${chat.id}-${request.id}`, () => ({ undone }), options);
+      await lendCargoBuilds(place.workspace.root, made.workspace.root, sensorsOf(run));
+      return made;
+    } catch (error) {
       if (signal.aborted || !(error instanceof Problem)) throw error;
       return error;
-    },
-  );
+    }
+  }
+  checks.baseline ??= await makeCopy();
   const copy = checks.baseline;
   if (copy instanceof Problem) return { missing: copy.message };
   const key = JSON.stringify([sensor.command, sensor.dir, old]);

@@ -3,7 +3,7 @@ import { allWords, possibleCommands } from '../agent/policy/shell-line.ts';
 import { SENSORS_PATH } from '../protocol/checks.ts';
 
 const TEST_PATH =
-  /(^|\/)(tests?|__tests__|__snapshots__|specs?|e2e|testdata)\/|[._-](test|spec)\.\w+$|(^|\/)(test_[^/]*|tests?|conftest)\.(py|[cm]?[jt]s)$|Test\.(php|java|cs)$/;
+  /(^|\/)(tests?|__tests__|__snapshots__|specs?|e2e|testdata)\/|[._-](test|spec)\.\w+$|(^|\/)(test_[^/]*|tests?|conftest)\.(py|rs|[cm]?[jt]s)$|Test\.(php|java|cs)$/;
 const SETTINGS_NAME =
   /^(biome\.jsonc?|\.eslint.*|eslint\.config\..*|\.prettier.*|[tj]sconfig.*\.json|(vitest|jest|playwright)\.(config|workspace)\..*|\.mocharc.*|\.?ruff\.toml|\.?mypy\.ini|pytest\.(ini|toml)|tox\.ini|\.flake8|\.coveragerc|pyrightconfig\.json|\.golangci\..*|\.?(clippy|rustfmt)\.toml|(phpstan|psalm|phpunit|phpcs).*\.(neon|xml)(\.dist)?|\.pre-commit-config\.yaml|lefthook\.ya?ml|\.gitlab-ci\.yml)$/;
 const SETTINGS_FOLDER = /^\.(husky|githooks|github\/workflows)\//;
@@ -51,7 +51,7 @@ export function weakeningCommand(line: string, { cwd = '.' }: { cwd?: string } =
     .filter((word) => !word.startsWith('-'))
     .map((word) => join(cwd, word))
     .find((word) => isTestFile(word) || isTestFile(`${word}/`) || isSettingsFile(word));
-  return path ? { kind: 'command', what: `may change ${path}` } : undefined;
+  return path ? { kind: 'command', what: `may change ${path}`, path } : undefined;
 }
 
 function isSettingsFile(path: string): boolean {
@@ -82,12 +82,30 @@ function settingsIn(path: string, text: string | null): string {
   }
 }
 
-/** Rust keeps unit tests at the end of the file that they test. */
+/** Rust keeps unit tests in the file that they test, in items that are marked for it. */
 function testsIn(path: string, text: string | null): string {
   if (text === null) return '';
   if (isTestFile(path)) return text;
-  const start = path.endsWith('.rs') ? text.indexOf('#[cfg(test)]') : -1;
-  return start < 0 ? '' : text.slice(start);
+  const marks = path.endsWith('.rs') ? [...text.matchAll(/^[ \t]*#\[(cfg\(test\)|(\w+::)?test\b[^\]]*)\]/gm)] : [];
+  let end = 0;
+  const items = marks.flatMap(({ index }) => {
+    if (index < end) return [];
+    end = index + rustItemLength(text.slice(index));
+    return text.slice(index, end);
+  });
+  return items.join('\n');
+}
+
+/** Up to its closing brace, or to its semicolon if it has no body. Comments and literals are stepped over. */
+function rustItemLength(text: string): number {
+  let depth = 0;
+  const tokens = /\/\/.*|\/\*[\s\S]*?\*\/|\bb?r(#*)"[\s\S]*?"\1|"(?:\\[\s\S]|[^"\\])*"|'(?:\\.|[^'\\])'|[{}[\];]/g;
+  for (const { 0: token, index } of text.matchAll(tokens)) {
+    if (token === '{' || token === '[') depth++;
+    if (token === '}' || token === ']') depth--;
+    if (depth === 0 && (token === '}' || token === ';')) return index + 1;
+  }
+  return text.length;
 }
 
 /** Whether every old line survives in order, and each run of new lines begins a test or an import. */

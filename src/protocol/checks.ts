@@ -18,6 +18,8 @@ export const CheckRun = z.object({
   unable: z.literal(true).optional(),
   /** It was skipped because these checks did its work. */
   sameAs: z.array(z.string()).optional(),
+  /** How many tests or diagnostics the status is about, and the first of them. */
+  failing: z.object({ count: z.number(), first: z.array(z.string()) }).optional(),
   /** A hash of what the verdict rests on. While that stays the same, the check is not run again. */
   inputs: z.string().optional(),
   /** What matters of the output. */

@@ -5,12 +5,14 @@ import { z } from 'zod';
 import { clip } from '../agent/clip.ts';
 import { grown, windowOf } from '../agent/context.ts';
 import { fillPrompt, numbered } from '../agent/prompts.ts';
+import { sortWork, type Work, workOf } from '../checks/work.ts';
 import type { Engine } from '../engine/engine.ts';
 import { chooseModel } from '../engine/model-choice.ts';
+import { notice } from '../engine/recording.ts';
 import type { Feature, Observed, Review, Run } from '../engine/run.ts';
 import { findingLines, fixOf } from '../protocol/approvals.ts';
 import { Finding } from '../protocol/checks.ts';
-import { type FileChange, guardOf } from '../protocol/files.ts';
+import { guardOf } from '../protocol/files.ts';
 import type { Effort } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
 import { netChanges, unifiedDiff } from '../workspace/journal.ts';
@@ -27,10 +29,15 @@ const MOST_FINDINGS = 8;
 export const reviewFeature: Feature = {
   observer: () => ({
     async reviewing(run) {
-      const { request, steps, corrections, changes } = run.chat.working.task;
-      const net = run.services.settings().review ? netChanges(run.place.workspace.blobs, changes) : [];
+      const { request, steps, corrections, changes, commits } = run.chat.working.task;
+      if (!run.services.settings().review || changes.length + commits.length === 0) return undefined;
+      const work = await workOf(run);
       const asked = [request.text, numbered(steps.map(({ text }) => text)), ...corrections].join('\n\n');
-      return net.length > 0 ? review(run, asked, request.effort, net) : undefined;
+      if (netChanges(run.place.workspace.blobs, work.written).length > 0)
+        return review(run, asked, request.effort, work);
+      if (commits.length > 0)
+        notice(run, 'There was no review: the task made commits, but wrote no change of its own.');
+      return undefined;
     },
   }),
 };
@@ -46,8 +53,12 @@ export async function reviewAgain(run: Run): Promise<void> {
     .findLast(({ id }) => id < (finished?.id ?? 0));
   if (!place || !finished || !started)
     throw new Problem('No task in this chat changed a file, so there is nothing to review.');
+  const own = events.filter(({ id }) => id > started.id && id < finished.id);
+  const work = await sortWork(own, place.grant.folder, place.workspace.blobs);
+  if (netChanges(place.workspace.blobs, work.written).length === 0)
+    throw new Problem('The last task wrote no change of its own, so there is nothing to review.');
   await chooseModel(run, started.effort);
-  const outcome = await review({ ...run, place }, started.text, started.effort, finished.files);
+  const outcome = await review({ ...run, place }, started.text, started.effort, work);
   chat.append({ type: 'review.finished', ...outcome });
 }
 
@@ -62,8 +73,9 @@ export async function dismissFindings({ chat }: Run): Promise<void> {
   chat.append({ type: 'review.dismissed' });
 }
 
-async function review(run: Observed, request: string, effort: Effort, changes: FileChange[]): Promise<Review> {
+async function review(run: Observed, request: string, effort: Effort, work: Work): Promise<Review> {
   const { workspace, grant } = run.place;
+  const changes = netChanges(workspace.blobs, work.written);
   const { prompts } = run.chat.state.setup;
   const window = windowOf(run.chat.state);
   const shown = changes.slice(0, grown(FILES_SHOWN, window));
@@ -84,6 +96,7 @@ async function review(run: Observed, request: string, effort: Effort, changes: F
   const brief = [
     fillPrompt(prompts, 'review-request', { request: clip(request, window * REQUEST_SHARE) }),
     rules.length > 0 && fillPrompt(prompts, 'review-rules', { rules: numbered(rules) }),
+    work.away.length > 0 && fillPrompt(prompts, 'review-away'),
     fillPrompt(prompts, 'review-diff', { diff }),
   ];
   const changed = shown.map(({ path }) => path);

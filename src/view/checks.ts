@@ -1,4 +1,4 @@
-import { type CheckRun, latestRuns } from '../protocol/checks.ts';
+import { type CheckRun, latestRuns, SYNTAX } from '../protocol/checks.ts';
 import type { ChatEvent } from '../protocol/events.ts';
 import type { ChecksView } from '../protocol/timeline.ts';
 
@@ -22,12 +22,17 @@ export function checkLine(run: CheckRun): string {
   return `${sensor}${path ? ` on ${path}` : ''}: ${statusOf(run)}`;
 }
 
-/** A finished task's checks, for a terminal. Of those that follow each edit, only what went wrong is worth a line. */
+/** A finished task's checks, for a terminal. One that follows each edit has a line for each file only where it failed. */
 export function resultLines(checks: CheckRun[]): string[] {
-  const shown = checks.filter(
-    ({ level, status, unable }) => level !== 'edit' || unable || status === 'failed' || status === 'unknown',
-  );
-  return [...new Set(shown.map(checkLine))];
+  const isWrong = ({ status, unable }: CheckRun): boolean => unable || status === 'failed' || status === 'unknown';
+  const lines = checks.flatMap((run) => {
+    if (run.level !== 'edit' || isWrong(run)) return checkLine(run);
+    const isOutdone = (other: CheckRun): boolean =>
+      other.sensor === run.sensor && (isWrong(other) || (other.status === 'inherited' && run.status === 'passed'));
+    const isQuiet = run.sensor === SYNTAX || run.status === 'skipped' || checks.some(isOutdone);
+    return isQuiet ? [] : checkLine({ ...run, path: undefined });
+  });
+  return [...new Set(lines)];
 }
 
 /** `events` must hold all of the latest task. */

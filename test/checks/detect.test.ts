@@ -223,3 +223,28 @@ test('commit hooks are found from a worktree, a subfolder and a hooks folder els
   git(main, 'config', 'core.hooksPath', scratch({ 'commit-msg': '#!/bin/sh\n' }));
   expect([await commitHooks(main), await commitHooks(scratch())]).toEqual([['commit-msg'], []]);
 });
+
+test("a package that is opened alone gets the tools of its repository's top", async () => {
+  const top = repository({
+    'package.json': node,
+    'tsconfig.json': '{}',
+    'pnpm-lock.yaml': '',
+    'ui/package.json': json({ scripts: { build: 'a' } }),
+  });
+  const { sensors } = await detect(join(top, 'ui'));
+  expect(sensors.map(({ name }) => name)).toEqual(expect.arrayContaining(['biome format', 'biome lint', 'tsc']));
+  expect(sensors.find(({ role }) => role === 'build')?.command).toBe('pnpm run build');
+});
+
+test('a tool that an installed project lacks is named and left out, and so is building a package', async () => {
+  const { sensors, problems } = await detect(
+    scratch({
+      'composer.json': '{}',
+      'psalm.xml': '',
+      'vendor/autoload.php': '',
+      '.gitlab-ci.yml': 'a: {script: [uv build]}',
+    }),
+  );
+  expect(sensors.filter(({ name }) => name !== 'php -l')).toEqual([]);
+  expect(problems).toEqual([expect.stringMatching(/not installed: .*psalm/)]);
+});

@@ -51,6 +51,8 @@ test('a failure is not looked for again until something has changed, such as by 
     3,
   ]);
   const busy = await play(files, [write('a.py', 'BUG\n'), say('Done.'), call('run_command', { command: 'true' })]);
+  // It has looked into the failure and changed nothing, so it is not sent back again.
+  expect(busy.chat.events('model.nudged').filter(({ why }) => why === 'checks')).toHaveLength(1);
   expect(busy.ran).toEqual(['tests', 'tests']);
 });
 

@@ -48,3 +48,11 @@ test("a path that only holds the folder's name is left whole", () => {
     'src/app/a.ts src/app/b.ts /apple in .',
   ]);
 });
+
+test("a runner's rules are shortened, and the values in an assertion are not", () => {
+  const values = ['  left: "┌────────┐"', '- ------', '+ -------'];
+  expect(linesOf(['======= FAILURES =======', '-------', ...values].join('\n'), '/root')).toEqual([
+    '=== FAILURES ===',
+    ...values,
+  ]);
+});

@@ -133,7 +133,7 @@ test('task checks run cheapest first and stop at a failure; a missing program is
   await chat.work('Write it.');
 
   const runs = chat.events('check.ran').map(({ run }) => `${run.sensor} ${run.status}`);
-  expect(runs).toEqual(['lint skipped', 'tests failed', 'e2e skipped', 'lint skipped', 'tests passed', 'e2e passed']);
+  expect(runs).toEqual(['lint skipped', 'tests failed', 'e2e skipped', 'tests passed', 'e2e passed']);
 });
 
 test('a file name stays text in a command, and a sensor stays in the sandbox', async () => {

@@ -54,3 +54,19 @@ test("a command's paths start from its folder", () => {
   expect(weakeningCommand('rm rates.py', { cwd: 'tests' })?.what).toBe('may change tests/rates.py');
   expect(weakeningCommand('rm -f ../notes.txt', { cwd: 'tests' })).toBeUndefined();
 });
+
+test('only the marked items of a Rust file are its tests', () => {
+  const kindOf = (text: string, old: string, fresh: string, path = 'src/main.rs') =>
+    weakening(path, text, text.replace(old, fresh))?.kind;
+  const inline = `#[cfg(test)]\nmod tests {\n    fn a() { assert_eq!(f('}'), "}"); } // }\n    fn b() { check(1); }\n}\nfn f() { run(2); }\n`;
+  expect([kindOf(inline, 'run(2)', 'run(3)'), kindOf(inline, 'check(1)', 'check(2)')]).toEqual([
+    undefined,
+    'test-changed',
+  ]);
+  const apart = '#[cfg(test)]\nmod tests;\nfn f() { run(2); }\n';
+  expect([kindOf(apart, 'run(2)', 'run(3)'), kindOf(apart, '#[cfg(test)]\nmod tests;', '')]).toEqual([
+    undefined,
+    'test-deleted',
+  ]);
+  expect(kindOf('fn b() { check(1); }\n', '1', '2', 'src/tests.rs')).toBe('test-changed');
+});

@@ -1,5 +1,8 @@
+import which from 'which';
 import { MOST_SENSORS, type Sensor } from '../../protocol/checks.ts';
 import type { AnalyserOffer } from '../../protocol/harness.ts';
+import { foldersToTop } from '../../system/files.ts';
+import { projectEnvironment } from '../../system/toolchain.ts';
 import { jsonFault, requireJson } from '../../workspace/json-fault.ts';
 import { includes } from '../overlap.ts';
 import { programsOf } from '../programs.ts';
@@ -16,17 +19,19 @@ import { detectTargets } from './targets.ts';
 
 type Detector = {
   detect(project: Project): Detected;
+  /** The file that shows that the project's packages are installed. */
+  installed?: string;
   /** Whether a check of an outer folder also does a package's check of the same role. By default it does. */
   reaches?(root: string, outer: Sensor, inner: Sensor): boolean;
 };
 
 const DETECTORS: Detector[] = [
-  { detect: detectJavaScript, reaches: reachesMember },
-  { detect: detectPython },
+  { detect: detectJavaScript, installed: 'node_modules/.bin', reaches: reachesMember },
+  { detect: detectPython, installed: '.venv/pyvenv.cfg' },
   // `./...` ends at the edge of a module.
   { detect: detectGo, reaches: (_, outer) => outer.level === 'edit' },
   { detect: detectRust },
-  { detect: detectPhp, reaches: (_, outer) => outer.level === 'edit' },
+  { detect: detectPhp, installed: 'vendor/autoload.php', reaches: (_, outer) => outer.level === 'edit' },
   { detect: detectJvm },
   { detect: detectDotnet },
 ];
@@ -44,17 +49,25 @@ type Detection = { sensors: Sensor[]; offers: AnalyserOffer[]; problems: string[
 
 /** The checks that a project's own files say it uses. It only reads: nothing is run and nothing is written. */
 export async function detect(root: string): Promise<Detection> {
-  const project = openProject(root);
+  const outer = foldersToTop(root)
+    .slice(1)
+    .findLast((folder) => openProject(folder).exists('package.json'));
+  const project: Project = { ...openProject(root), outer: outer === undefined ? undefined : openProject(outer) };
   const { packages, problems } = await packagesIn(project);
-  const found = DETECTORS.map((detector) => ({ detector, ...detector.detect(project) }));
-  const declared = found.flatMap(({ detector, sensors }) =>
-    withPackages(
-      root,
-      detector,
-      sensors.filter((sensor) => sensor !== false),
-      packages,
-    ),
-  );
+  const { PATH } = projectEnvironment(root, root);
+  const found = DETECTORS.map((detector) => {
+    const { sensors, offer } = detector.detect(project);
+    const all = sensors.filter((sensor) => sensor !== false);
+    // Until the project's packages are installed, a missing program says nothing.
+    const isSetUp = detector.installed !== undefined && project.exists(detector.installed);
+    const isMissing = ({ level, command }: Sensor): boolean =>
+      isSetUp && level !== 'health' && !which.sync(command.replace(/ .*/, ''), { path: PATH, nothrow: true });
+    const missing = all.filter(isMissing);
+    return { detector, offer, missing, sensors: all.filter((sensor) => !missing.includes(sensor)) };
+  });
+  const missing = found.flatMap(({ missing }) => missing.map(({ name }) => name)).join(', ');
+  if (missing) problems.push(`These checks were left out, because their programs are not installed: ${missing}.`);
+  const declared = found.flatMap(({ detector, sensors }) => withPackages(root, detector, sensors, packages));
   const pipelines = await detectPipelines(project);
   const all = [...declared, ...detectTargets(project, declared)];
   // A pipeline's line that a check above already includes would add nothing.

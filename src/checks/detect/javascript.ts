@@ -9,12 +9,15 @@ const CODE_AND_DATA = [...CODE, '*.{json,jsonc,css}'];
 export function detectJavaScript(project: Project): Detected {
   if (!project.has(/^package\.json$/)) return { sensors: [] };
   const manifest = manifestOf(project, 'package.json');
-  const packages = { ...fieldsOf(manifest.dependencies), ...fieldsOf(manifest.devDependencies) };
+  const homes = [project, ...(project.outer ? [project.outer] : [])];
+  const textOf = (name: string): string => homes.map((home) => home.text(name)).find(Boolean) ?? '';
+  const shared = project.outer && fieldsOf(manifestOf(project.outer, 'package.json').devDependencies);
+  const packages = { ...shared, ...fieldsOf(manifest.dependencies), ...fieldsOf(manifest.devDependencies) };
   const scripts = fieldsOf(manifest.scripts);
   const uses = (name: string): boolean => name in packages;
   const runner =
     ['pnpm', 'yarn', 'bun'].find((name) =>
-      [project, project.top].some(
+      [...homes, project.top].some(
         (folder) =>
           folder?.has(RegExp(`^${name}[.-](lock|workspace)`)) ||
           (folder && String(manifestOf(folder, 'package.json').packageManager).startsWith(name)),
@@ -28,11 +31,13 @@ export function detectJavaScript(project: Project): Detected {
     command ? { ...base, command } : false;
 
   const biome = uses('@biomejs/biome') && '--no-errors-on-unmatched --colors=off';
-  const invoked = invocationsIn(project);
-  const hasSettings = project.has(/^\.prettierrc|^prettier\.config\./) || 'prettier' in manifest;
+  const invoked = homes.map(invocationsIn).join('\n');
+  const hasSettings = homes.some(
+    (home) => home.has(/^\.prettierrc|^prettier\.config\./) || 'prettier' in manifestOf(home, 'package.json'),
+  );
   // Prettier is also a library, and Biome is also used only to lint.
   const prettier = uses('prettier') && (hasSettings || /\bprettier (-|\S*[.*/])/.test(invoked));
-  const biomeSettings = project.text('biome.json') || project.text('biome.jsonc');
+  const biomeSettings = textOf('biome.json') || textOf('biome.jsonc');
   const biomeFormatter = fieldsOf(parse(biomeSettings)).formatter;
   const onlyLints = biomeFormatter
     ? fieldsOf(biomeFormatter).enabled === false
@@ -42,7 +47,7 @@ export function detectJavaScript(project: Project): Detected {
     (prettier && 'prettier --write --ignore-unknown {file}') ||
     (dprint && 'dprint fmt --allow-no-files {file}') ||
     (biome && !onlyLints && `biome format --write ${biome} {file}`);
-  const tsconfig = project.text('tsconfig.json');
+  const tsconfig = textOf('tsconfig.json');
   const checksJs = /"checkJs"\s*:\s*true/.test(project.text('jsconfig.json'));
   const compiler = uses('vue-tsc') ? 'vue-tsc' : uses('typescript') && 'tsc';
   // A root file that only lists references checks nothing unless it is built.

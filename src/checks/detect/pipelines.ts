@@ -7,7 +7,7 @@ import type { Project } from './project.ts';
 const RUNNER =
   /^(npm|npx|pnpm|yarn|bun|node|deno|make|just|cargo|go|mvn|gradle|dotnet|python3?|uv|poetry|composer|php|(ba)?sh|tox|nox|pytest|ruff|mypy|tsc|eslint|biome|vitest|jest|golangci-lint|phpunit|phpstan|(\.\/|vendor\/bin\/|scripts\/)\S+)( |$)/;
 const NOT_A_CHECK =
-  /\b(install|add|require|update|sync|publish|deploy|release|upload|push|docker|curl|wget|sudo|watch)\b|^npm (ci|i)\b|--(fix|write)\b|--with |skipTests|test\.skip|[$`<>]/;
+  /\b(install|add|require|update|sync|publish|deploy|release|upload|push|docker|curl|wget|sudo|watch)\b|^npm (ci|i)\b|--(fix|write)\b|--with |\b(uv|poetry|hatch|-m) build\b|skipTests|test\.skip|[$`<>]/;
 const ROLES: [SensorRole, RegExp][] = [
   ['e2e', /e2e|playwright|cypress|integration/],
   ['tests', /test|jest|phpunit|\b[tn]ox\b/],

@@ -12,6 +12,8 @@ export type Project = {
   dir: string;
   /** The top of the whole, for a package below it. */
   top?: Project;
+  /** For an opened folder that is itself a package: the top of its repository, whose tools serve it too. */
+  outer?: Project;
   /** Whether a name at the top of the folder matches. */
   has(name: RegExp): boolean;
   exists(path: string): boolean;
