@@ -86,7 +86,9 @@ describe('in the sandbox', () => {
     });
     for (const name of ['JUNIOR_API_KEY', 'DB_PASS', 'NODE_AUTH_TOKEN']) vi.stubEnv(name, 'hush');
     vi.stubEnv('PIP_INDEX_URL', 'http://me:hush@mirror.test/');
-    vi.stubEnv('npm_config_registry', undefined);
+    // `npm test` exports both, and they would outrank the file.
+    for (const name of ['npm_config_registry', 'npm_config_userconfig']) vi.stubEnv(name, undefined);
+    vi.stubEnv('npm_lifecycle_event', 'hush');
     vi.stubEnv('HOME', user);
     const { run, home } = await bench();
     put(home, { 'secrets.json': 'hush' });

@@ -31,12 +31,15 @@ export function looksSecret(name: string, value: string): boolean {
 /** Junior's own, the shell's own, those that the sandbox sets, and those that would lead git away. No setting passes them. */
 const NEVER =
   /^(?:JUNIOR_.*|BASH_FUNC_.*|(?:BASH|SHELL)OPTS|BASH_VERSINFO|E?UID|PPID|(?:OLD)?PWD|_|TMPDIR|GIT_(?:SSH_COMMAND|DIR|WORK_TREE|INDEX_FILE)|(?:https?|ftp|all|no|grpc|rsync)_proxy|npm_config_(?:https?_)?proxy)$/i;
+/** `npm start` exports these about Junior's own package. */
+const OF_LAUNCHER =
+  /^(?:npm_(?:package_\w+|lifecycle_\w+|command|execpath|config_(?:local_prefix|user_agent))|INIT_CWD)$/;
 
 export function sortVariables(
   exported: NodeJS.ProcessEnv,
   allowed: string[],
 ): { passed: NodeJS.ProcessEnv; withheld: string[] } {
-  const offered = Object.entries(exported).filter(([name]) => !NEVER.test(name));
+  const offered = Object.entries(exported).filter(([name]) => !NEVER.test(name) && !OF_LAUNCHER.test(name));
   const withheld = offered
     .filter(([name, value = '']) => !allowed.includes(name) && looksSecret(name, value))
     .map(([name]) => name);
