@@ -29,11 +29,7 @@ export async function packagesIn(top: Project): Promise<{ packages: Project[]; p
 /** Undefined where the folder is no JavaScript workspace. */
 async function membersOf(top: Project, ofPnpm: unknown): Promise<((dir: string) => boolean) | undefined> {
   const { workspaces } = manifestOf(top, 'package.json');
-  const listed = [
-    workspaces,
-    fieldsOf(workspaces).packages,
-    ofPnpm,
-  ];
+  const listed = [workspaces, fieldsOf(workspaces).packages, ofPnpm];
   const globs = listed
     .flat()
     .filter((glob) => typeof glob === 'string')
