@@ -79,7 +79,7 @@ export function nearsBudget({ task, limits }: Working): boolean {
  * The bytes that the result of the call in hand may take. The results of one reply share a fifth of the window, and
  * what one does not need goes to the others. `sizes` are those of later results, by call id, where they are known.
  */
-export function outputChars(state: Working, sizes: Record<string, number | undefined> = {}): number {
+export function outputBytes(state: Working, sizes: Record<string, number | undefined> = {}): number {
   const { messages, task, density } = state;
   const whole = ((windowOf(state) / 5) * BYTES_PER_TOKEN) / Math.max(1, density);
   const given =

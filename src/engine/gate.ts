@@ -1,6 +1,6 @@
 /** The one way from a call to its effect: schema check, preparation, permission, the intent on record, the act. */
 import { hash } from 'node:crypto';
-import { outputChars } from '../agent/context.ts';
+import { outputBytes } from '../agent/context.ts';
 import { callKey } from '../agent/progress.ts';
 import { fillPrompt, type PromptName } from '../agent/prompts.ts';
 import { onlyLooks, traitsOf, type Working } from '../agent/state.ts';
@@ -59,7 +59,7 @@ function contextFor(run: Run, call: Call): CallContext {
   return {
     seen: state.seen,
     ...workOf(state.task),
-    outputChars: outputChars(state),
+    outputBytes: outputBytes(state),
     seconds: state.limits.toolSeconds,
     ...allowancesOf(run, command),
     discard: onlyLooks(state),

@@ -1,4 +1,4 @@
-import { outputChars } from '../agent/context.ts';
+import { outputBytes } from '../agent/context.ts';
 import { traitsOf } from '../agent/state.ts';
 import type { CallContext } from '../protocol/tools.ts';
 import type { Run } from './run.ts';
@@ -15,5 +15,5 @@ export async function withRoom({ chat, hub, signal }: Run, context: CallContext)
     const prepared = await hub.prepare(call, context, signal);
     if ('intent' in prepared) sizes[call.id] = prepared.size;
   }
-  return { ...context, outputChars: outputChars(state, sizes) };
+  return { ...context, outputBytes: outputBytes(state, sizes) };
 }

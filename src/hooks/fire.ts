@@ -1,5 +1,5 @@
 /** Runs the trusted hooks of one moment, and puts their runs and what they did to the folder on record. */
-import { outputChars } from '../agent/context.ts';
+import { outputBytes } from '../agent/context.ts';
 import { notice, noticeOnce, withSnapshot } from '../engine/recording.ts';
 import type { Fact, Observed } from '../engine/run.ts';
 import { type Hook, type HookConfig, readHooks } from './config.ts';
@@ -74,7 +74,7 @@ async function runDue(
 
   async function start(inspected: Inspected, signal: AbortSignal): Promise<Outcome> {
     const payload = payloadOf(inspected.hook);
-    const site = { root, signal, outputChars: outputChars(run.chat.working) };
+    const site = { root, signal, outputBytes: outputBytes(run.chat.working) };
     return payload ? runHook({ ...inspected, payload }, site) : { runs: [] };
   }
 
@@ -102,7 +102,7 @@ export async function fire(run: Observed, task: TaskHooks, moment?: Moment): Pro
   const hooks = await hooksOf(run, task);
   if (!hooks.hooks.length) return { runs: [] };
   const outcomes = moment ? await runDue(run, hooks, task.background, moment) : [];
-  const outcome = mergeOutcomes([...outcomes, ...task.background.takeFinished()], outputChars(run.chat.working));
+  const outcome = mergeOutcomes([...outcomes, ...task.background.takeFinished()], outputBytes(run.chat.working));
   run.chat.append(...outcome.runs.map((it): Fact => ({ type: 'hook.ran', run: it })));
   if (outcome.warning) notice(run, `A hook says: ${outcome.warning}`);
   return outcome;

@@ -17,8 +17,8 @@ type Due = Inspected & { payload: Payload };
 /** `args` are the call's arguments as a hook rewrote them. */
 export type Outcome = Omit<Answer, 'failure' | 'updatedInput'> & { args?: JsonObject; runs: HookRun[] };
 
-/** `outputChars` is the most that the model has room for. */
-type RunSite = { root: string; signal: AbortSignal; outputChars: number };
+/** `outputBytes` is the most that the model has room for. */
+type RunSite = { root: string; signal: AbortSignal; outputBytes: number };
 
 const CHARS_PER_TOKEN = 4;
 const MODEL_CHARS = 10_000;
@@ -37,7 +37,7 @@ function rewrite({ updatedInput }: Answer, { tool }: Payload): Pick<Outcome, 'ar
   return { block: `Do this instead, as ${tool.name} would: ${JSON.stringify(updatedInput)}` };
 }
 
-export async function runHook({ hook, view, payload }: Due, { root, signal, outputChars }: RunSite): Promise<Outcome> {
+export async function runHook({ hook, view, payload }: Due, { root, signal, outputBytes }: RunSite): Promise<Outcome> {
   const { definition } = hook;
   const started = performance.now();
   const ending = await runProcess({
@@ -58,7 +58,7 @@ export async function runHook({ hook, view, payload }: Due, { root, signal, outp
     : read;
   const { args, block = answer.block } = rewrite(answer, payload);
   const reason = answer.halt ?? block;
-  const limit = Math.min(MODEL_CHARS, outputChars);
+  const limit = Math.min(MODEL_CHARS, outputBytes);
   const asked = definition.contextTokens === undefined ? limit : definition.contextTokens * CHARS_PER_TOKEN;
   const shown = reason ?? [answer.failure, ending.output.trim()].filter(Boolean).join('\n');
   return {
@@ -67,7 +67,7 @@ export async function runHook({ hook, view, payload }: Due, { root, signal, outp
     permission: answer.permission,
     args,
     replacement: cap(answer.replacement, limit),
-    context: cap(answer.context, Math.min(asked || outputChars, outputChars)),
+    context: cap(answer.context, Math.min(asked || outputBytes, outputBytes)),
     warning: cap(answer.warning, limit),
     runs: [
       {
@@ -83,7 +83,7 @@ export async function runHook({ hook, view, payload }: Due, { root, signal, outp
 }
 
 /** Outcomes come in the order of the files. Any block wins, with the first reason; asking wins over allowing. */
-export function mergeOutcomes(outcomes: Outcome[], outputChars: number): Outcome {
+export function mergeOutcomes(outcomes: Outcome[], outputBytes: number): Outcome {
   const all = <Key extends keyof Outcome>(key: Key): NonNullable<Outcome[Key]>[] =>
     outcomes.map((outcome) => outcome[key]).filter((value) => value !== undefined && value !== null);
   return {
@@ -92,7 +92,7 @@ export function mergeOutcomes(outcomes: Outcome[], outputChars: number): Outcome
     permission: all('permission').includes('ask') ? 'ask' : all('permission')[0],
     args: all('args').at(-1),
     replacement: all('replacement')[0],
-    context: cap(all('context').join('\n'), outputChars + 100) || undefined,
+    context: cap(all('context').join('\n'), outputBytes + 100) || undefined,
     warning: all('warning').join('\n') || undefined,
     runs: all('runs').flat(),
   };

@@ -153,8 +153,8 @@ export type CallContext = Allowances & {
   restored?: string[];
   /** The ids of the task's commits. */
   commits?: string[];
-  /** The most characters of output that the model has room for. */
-  outputChars: number;
+  /** The most bytes of output that the model has room for. */
+  outputBytes: number;
   /** The tool's time limit. */
   seconds: number;
   /** A command may change nothing, because no plan is approved yet or the folder is open for reading only. */

@@ -68,7 +68,7 @@ export class Held extends Problem {}
 export const PLAIN_CONTEXT: CallContext = {
   seen: {},
   changed: [],
-  outputChars: 30_000,
+  outputBytes: 30_000,
   seconds: 120,
   hosts: [],
   unsandboxed: false,

@@ -24,7 +24,7 @@ export function asSession(tools: Tool[], keep: Keep): Tool[] {
       delete seen[path];
     }
     Object.assign(seen, result.seen);
-    return { ...result, ...capOutput(result.text, PLAIN_CONTEXT.outputChars, keep) };
+    return { ...result, ...capOutput(result.text, PLAIN_CONTEXT.outputBytes, keep) };
   }
 
   return tools.map((tool) => ({

@@ -12,7 +12,7 @@ import { capOutput, defineTool } from './server.ts';
 
 const LONGEST_COMMAND_BYTES = 100_000;
 const LONGEST_SECONDS = 3_600;
-const STOPPED_CHARS = 600;
+const STOPPED_BYTES = 600;
 
 /** `ask` says whether the running command may reach a blocked host after all. */
 export type ShellSite = { shell: Shell; workspace: Workspace; ask(host: string): Promise<boolean> };
@@ -88,11 +88,11 @@ export const runCommand = defineTool({
           const started = background
             ? await shell.startJob(command, options)
             : { ended: await runWithGit({ shell, root: workspace.root }, command, { ...options, seconds }) };
-          if ('ended' in started) return finished(site, command, started.ended, seconds, context.outputChars);
+          if ('ended' in started) return finished(site, command, started.ended, seconds, context.outputBytes);
           const { job, output, logFile } = started;
           const ports = job.ports.map((port) => ` It listens on localhost:${port}.`).join('');
           const note = `[Running as job ${job.id}${job.discard ? ', until the planning or the task ends' : ''}.${ports} Its log is ${logFile}]`;
-          return { ...present(site, output, [note], context.outputChars), job: job.id };
+          return { ...present(site, output, [note], context.outputBytes), job: job.id };
         } finally {
           running = false;
           clearInterval(pulse);
@@ -124,7 +124,7 @@ export const job = defineTool({
         if (stop && find()?.running) await jobs.stop(id);
         const { running, ports = [] } = find() ?? {};
         const state = running ? [`[Still running${ports.map((port) => `, on localhost:${port}`).join('')}]`] : [];
-        return present(site, jobs.log(id), state, stop ? STOPPED_CHARS : context.outputChars);
+        return present(site, jobs.log(id), state, stop ? STOPPED_BYTES : context.outputBytes);
       },
     };
   },

@@ -29,7 +29,7 @@ test('paging is offered only once a result has been cut', async () => {
     { 'short.txt': 'a', 'long.txt': 'line\n'.repeat(20_000) },
     false,
   );
-  expect(offers.map((offer) => offer.read_file)).toEqual([['path'], ['path'], ['path', 'offset', 'limit']]);
+  expect(offers.map((offer) => offer.read_file)).toEqual([['path'], ['path'], ['path', 'offset', 'limit', 'column']]);
 });
 
 test('a planner that repeats a call may still read or answer, and a step may plan again only after trouble', async () => {
@@ -52,7 +52,7 @@ test('a model whose profile does not ask for narrowing is offered everything, al
   const script = [call('plan', { steps: ['Write a'] }), write, write, say('Made.'), say('Done.')];
   const offers = await offersOf(script, {}, true, 'a-capable-model');
   expect(offers).toEqual(Array(5).fill(offers[0]));
-  expect([Object.keys(offers[0]).length, offers[0].read_file]).toEqual([16, ['path', 'offset', 'limit']]);
+  expect([Object.keys(offers[0]).length, offers[0].read_file]).toEqual([16, ['path', 'offset', 'limit', 'column']]);
 });
 
 test('a step opens with a call until the task has changed something', async () => {

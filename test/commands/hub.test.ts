@@ -108,7 +108,7 @@ test('a server gets only so many calls at once', async () => {
 test('long output is cut with a mark, and kept whole for the window', async () => {
   const whole = Array.from({ length: 5_000 }, (_, line) => `line ${line}`).join('\n');
   const { call, blobs } = await hubWith(() => ({ text: whole }));
-  const { text, full } = await call({ outputChars: 500 });
+  const { text, full } = await call({ outputBytes: 500 });
   expect(text).toMatch(
     /^line 0\n[\s\S]*\nline \d+\n\[junior: cut \d+ characters\. To see the rest.*\nline \d+\n[\s\S]*line 4999$/,
   );

@@ -75,7 +75,7 @@ test('the reference servers work through the hub', async () => {
 
   expect((await call('all__get-sum', { a: 2, b: 'x' })).text).toContain('`b` must be of type number');
   expect((await call('all__get-tiny-image')).text).toContain('[image/png image, not shown]');
-  expect((await call('all__echo', { message: 'x'.repeat(9_000) }, { outputChars: 500 })).text).toContain(
+  expect((await call('all__echo', { message: 'x'.repeat(9_000) }, { outputBytes: 500 })).text).toContain(
     '[junior: cut',
   );
   const env = JSON.parse((await call('all__get-env')).text);

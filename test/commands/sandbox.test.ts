@@ -154,7 +154,9 @@ describe('in the sandbox', () => {
       }),
     );
     const command = 'npm pack ./lib && npm install --offline --no-audit ./lib-1.0.0.tgz && npm test';
-    expect(await run(command)).toEqual({ text: expect.stringMatching(/installed$/), exitCode: 0 });
+    const ran = await run(command);
+    expect(ran).toEqual({ text: expect.stringMatching(/installed$/), exitCode: 0 });
+    expect(ran.text).not.toContain('store-dir');
   });
 
   test('a worktree, and settings that are links, do not keep commands from running', async () => {
@@ -218,7 +220,7 @@ describe('in the sandbox', () => {
 
   test('long output is capped, and the rest can be searched', async () => {
     const { run, blobs } = await bench();
-    const { text, full } = await run('seq 50000', { outputChars: 1_000 });
+    const { text, full } = await run('seq 50000', { outputBytes: 1_000 });
     expect(text.length).toBeLessThanOrEqual(1_000);
     expect(String(blobs.get(full ?? '')).split('\n')).toHaveLength(50_000);
     expect((await run(`grep -x 25000 ${/ in (\S+)]/.exec(text)?.[1]}`)).text).toBe('25000');

@@ -32,7 +32,7 @@ async function prepare(source, event, handler, moment = {}) {
 async function fire(...given) {
   const { root, hook, payload } = await prepare(...given);
   const due = { ...openTrust(storage().records, { folder: root, root }).inspect(hook), payload };
-  const { runs, ...outcome } = await runHook(due, { root, signal: new AbortController().signal, outputChars: 30_000 });
+  const { runs, ...outcome } = await runHook(due, { root, signal: new AbortController().signal, outputBytes: 30_000 });
   return { root, output: runs[0].output, answer: { status: runs[0].status, ...outcome } };
 }
 

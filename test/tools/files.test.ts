@@ -96,7 +96,7 @@ describe('paths', () => {
 describe('read_file', () => {
   test('gives a long file in pages that add up to it', async () => {
     const text = Array.from({ length: 200 }, (_, index) => `line ${index + 1}\n`).join('');
-    const { call } = await toolsIn(scratch({ a: text }), { outputChars: 500 });
+    const { call } = await toolsIn(scratch({ a: text }), { outputBytes: 500 });
     let whole = '';
     for (let offset = 1; offset; ) {
       const { text: page, cut = false } = await call('read_file', { path: 'a', offset });
@@ -189,7 +189,7 @@ describe('list_files and search', () => {
   test('a large answer is capped, and a listing keeps the top of the tree', async () => {
     const folder = scratch({ 'z.txt': `${'x'.repeat(9_000)}needle` });
     put(folder, Object.fromEntries(Array.from({ length: 400 }, (_, index) => [`data/rows/${index}.csv`, 'needle'])));
-    const { call } = await toolsIn(folder, { outputChars: 1_000 });
+    const { call } = await toolsIn(folder, { outputBytes: 1_000 });
     const [listed, found] = [(await call('list_files')).text, (await call('search', { pattern: 'needle' })).text];
     expect(listed).toMatch(/z\.txt\n\[junior: cut \d+ more files \(data\/rows \d+\)/);
     expect(found).toContain(CUT_MARK);

@@ -7,8 +7,8 @@ import { globFilter } from '../../src/workspace/listing.ts';
 import { git, put, read, repository, scratch } from '../support/folders.ts';
 import { toolsIn } from '../workspace/support.ts';
 
-async function answersIn(folder: string, outputChars = 30_000) {
-  const { call } = await toolsIn(folder, { outputChars });
+async function answersIn(folder: string, outputBytes = 30_000) {
+  const { call } = await toolsIn(folder, { outputBytes });
   return async (name: string, args: Record<string, unknown> = {}) => (await call(name, args)).text;
 }
 const keptBy = (text: string) => / in (\S+)\]$/.exec(text)?.[1] ?? '';

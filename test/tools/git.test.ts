@@ -173,7 +173,7 @@ describe('git_inspect', () => {
     git(folder, 'switch', '-qc', 'topic');
     rmSync(join(folder, 'gone'));
     save(folder, 'Work', { 'bundle.js': `${'x'.repeat(9_000)}END\n`, 'z é.py': 'LIMIT = 1\n' });
-    const { call } = await toolsIn(folder, { outputChars: 2_000 });
+    const { call } = await toolsIn(folder, { outputBytes: 2_000 });
     const diff = async (path?: string) =>
       (await call('git_inspect', { what: 'diff', target: 'main...topic', path })).text;
     const text = await diff();

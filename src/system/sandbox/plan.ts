@@ -71,6 +71,7 @@ const LINUX = process.platform === 'linux';
 const SCRIBBLED = ['.vite-temp', '.vite', '.cache', '.tmp'].map((name) => join('node_modules', name));
 const MANIFESTS = [
   'package.json',
+  'pnpm-lock.yaml',
   'go.mod',
   'Cargo.toml',
   'pom.xml',
@@ -242,10 +243,10 @@ async function cachesAt(
     if (!borrowed.has(key)) borrowed.set(key, borrow(borrowing, ownCaches));
     await borrowed.get(key);
   }
-  return {
-    folders,
-    env: Object.assign({}, ...inPlace.map((cache) => cache.inPlace), ...elsewhere.map((cache) => cache.moved)),
-  };
+  const env = Object.assign({}, ...inPlace.map((cache) => cache.inPlace), ...elsewhere.map((cache) => cache.moved));
+  // Up to version 10, pnpm reads only this name, and npm warns of it at every start.
+  if (!signs.includes('pnpm')) delete env.npm_config_store_dir;
+  return { folders, env };
 }
 
 /** The original's packages, and above them what commands installed in each copy on the way to this one. */

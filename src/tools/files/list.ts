@@ -28,7 +28,7 @@ export const listFiles = defineTool({
     limit: z.int().min(1).optional(),
   }),
   unlisted: ['recursive', 'depth', 'limit'],
-  prepare({ path = '.', glob, recursive, depth, limit = MOST_FILES }, { outputChars }, site: FileSite) {
+  prepare({ path = '.', glob, recursive, depth, limit = MOST_FILES }, { outputBytes }, site: FileSite) {
     const place = resolveReadable(site, path);
     return {
       intent: { kind: 'read', paths: [place.name] },
@@ -44,12 +44,12 @@ export const listFiles = defineTool({
         };
         const files = [...new Set(found.files.map(upToDepth))].map(place.nameOf).sort();
         const whole = files.join('\n');
-        if (files.length <= limit && bytesOf(whole) <= outputChars) return { text: whole };
+        if (files.length <= limit && bytesOf(whole) <= outputBytes) return { text: whole };
         const kept = site.outputs.keep(whole);
         for (let count = limit; ; count = Math.floor(count * 0.9)) {
           const shown = nearestTop(files, count);
           const text = [...shown, `${CUT_MARK} ${whereTheRestIs(files, shown)}. All are in ${kept}]`].join('\n');
-          if (count === 0 || bytesOf(text) <= outputChars) return { text, cut: true };
+          if (count === 0 || bytesOf(text) <= outputBytes) return { text, cut: true };
         }
       },
     };

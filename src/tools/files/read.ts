@@ -41,7 +41,7 @@ export const readFile = defineTool({
   },
   args: Args,
   unlisted: ['end_line', 'view_range'],
-  prepare(args, { outputChars }, site: FileSite) {
+  prepare(args, { outputBytes }, site: FileSite) {
     const { root, absolute, relative, name } = resolveReadable(site, args.path);
     const range = rangeOf(args);
     return {
@@ -54,7 +54,7 @@ export const readFile = defineTool({
           throw root === site.root ? await noSuchFile(root, relative) : new Problem(`There is no file ${name}.`);
         const file = decodeText(bytes);
         if (!file) throw new Problem(`${name} is a binary file of ${bytes.length} bytes, not text.`);
-        const part = page(shownText(relative, file.text), range, outputChars);
+        const part = page(shownText(relative, file.text), range, outputBytes);
         return { ...part, seen: root === site.root ? { [relative]: hashOf(bytes) } : {} };
       },
     };

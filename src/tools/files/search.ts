@@ -51,7 +51,7 @@ export const search = defineTool({
   },
   args: Args,
   unlisted: ['ignore_case', 'case_sensitive', 'literal', 'limit', 'output_mode', 'line_numbers'],
-  prepare(args, { outputChars }, site: FileSite) {
+  prepare(args, { outputBytes }, site: FileSite) {
     const place = resolveReadable(site, args.path ?? '.');
     if (args.pattern.includes('\0')) throw new Problem('A pattern cannot hold a NUL character.');
     return {
@@ -66,7 +66,7 @@ export const search = defineTool({
           try {
             const findings = await collect(found, query);
             const heading = query.as && tried.length > 0 ? `[No match as a regex. ${query.as}:]\n` : '';
-            if (findings.total > 0) return present(heading, findings, args, outputChars, keep);
+            if (findings.total > 0) return present(heading, findings, args, outputBytes, keep);
             tried.push(query);
           } catch (error) {
             if (!(error instanceof BadPattern)) throw error;

@@ -215,7 +215,7 @@ async function commit(
   const failure = await runSteps(repo, steps, shell, context, running);
   if (failure) {
     const text = `Git or one of its hooks refused the commit:\n${failure.output}`;
-    const shown = capOutput(text, context.outputChars, site.outputs.keep, site.blobs);
+    const shown = capOutput(text, context.outputBytes, site.outputs.keep, site.blobs);
     return { ...shown, ...failure.sandbox, failed: true };
   }
   const made = await lastCommit(repo);

@@ -39,7 +39,7 @@ export const gitInspect = defineTool({
     hooks: { both: { command: ['git', '{what}', '{target}', '{path}'] } },
   },
   args: z.object({ what: What, target: z.string().max(1_000).optional(), path: z.string().max(1_000).optional() }),
-  prepare: ({ what, target = '', path }, { outputChars }, site: GitSite) => ({
+  prepare: ({ what, target = '', path }, { outputBytes }, site: GitSite) => ({
     intent: { kind: 'read', paths: ['.'] },
     async apply({ signal }) {
       const repo = await openRepository(site.root, signal);
@@ -49,7 +49,7 @@ export const gitInspect = defineTool({
         throw new Problem('With path, target is a revision or a range, and no second path.');
       if (file)
         read.path = await knownPath(repo, file, read.revision, `There is no file ${file}, now or in that history.`);
-      return present(await inspect(repo, what, read), outputChars, site);
+      return present(await inspect(repo, what, read), outputBytes, site);
     },
   }),
 });

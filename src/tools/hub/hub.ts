@@ -73,8 +73,8 @@ export async function openHub({ own, outside, folder, callsPerServer, blobs, kee
   async function send(call: Call, meta: RequestMeta, running: Omit<Calling, 'seconds'>): Promise<ResultMeta> {
     const route = routeOf(call);
     if (typeof route === 'string') return { result: { text: route, failed: true } };
-    const { seconds, outputChars } = meta.context;
-    const soFar = capture(outputChars);
+    const { seconds, outputBytes } = meta.context;
+    const soFar = capture(outputBytes);
     const onOutput = (text: string): void => {
       soFar.add(text);
       running.onOutput?.(text);
@@ -86,7 +86,7 @@ export async function openHub({ own, outside, folder, callsPerServer, blobs, kee
       return { result: { text: `${soFar.text()}\n${why}`.trim(), failed: true } };
     });
     if ('intent' in answer) return answer;
-    const room = outputChars + (route.spec.server ? 0 : NOTE_CHARS);
+    const room = outputBytes + (route.spec.server ? 0 : NOTE_CHARS);
     const capped = capOutput(answer.result.text, room, keep ?? 'To see the rest, call again and ask for less.', blobs);
     return { result: { ...answer.result, ...capped } };
   }
