@@ -68,7 +68,7 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
   const findsOut = outcome !== 'cached' && (kind === undefined || ['read', 'command', 'job'].includes(kind));
   const progress = noteCall(task.tally.progress, call, findsOut ? result : undefined);
   const ranOnce = outcome === 'ran' && task.access.once?.command === String(call.args.command).trim();
-  const spent = ranOnce && !(result.failed && result.blocked);
+  const spent = ranOnce && !result.blocked;
   const failedChange = kind === 'change' && outcome === 'ran' && result.failed;
   return withTask(
     { ...addMessage(state, { role: 'tool', call, text: result.text }), seen, cut: state.cut || result.cut === true },

@@ -30,6 +30,7 @@ const WHY = {
   missing: 'It could not be run on the files as they were.',
   unreached: 'Before the task, it stopped at another failure and did not get this far.',
   unfaithful: "It also fails in a copy of the files as they were, but that copy may load today's code.",
+  hindered: 'It fails in the sandbox without your changes too, and may pass outside it.',
   differs: 'It failed before the task too, with other output.',
 };
 const MAX_EDITS = 2_000;
@@ -37,6 +38,8 @@ const MAX_EDITS = 2_000;
 /** `editOf` takes a path as the tool printed it. */
 export function blame(now: Reading, baseline: Baseline, editOf: (path: string) => Edited | undefined): Blame {
   const before = 'reading' in baseline ? baseline.reading : undefined;
+  if (before?.verdict === 'failed' && before.hindrances?.length && !now.hindrances?.length)
+    return blame(now, { missing: before.hindrances.join(' ') }, editOf);
   // A report and a printed list spell the same test differently, so both sides are read in the same way.
   const byReport = [now, before].every((side) => !side || side.report?.failures.length || !printsTests(side));
   const present = failuresOf(now, byReport);
@@ -83,6 +86,7 @@ export function blame(now: Reading, baseline: Baseline, editOf: (path: string) =
     return [...lines.filter((line) => BESIDE_TESTS.test(line)), ...rest];
   };
   if (surplus(unexplained(now), unexplained(before)).length === 0 && now.exitCode === before.exitCode) {
+    if (now.hindrances?.length) return verdict('unknown', present, WHY.hindered);
     const loadsNothing = identified && present.every(({ kind }) => kind === 'diagnostic');
     const isSure = loadsNothing || ('faithful' in baseline && baseline.faithful);
     return isSure ? verdict('inherited', present) : verdict('unknown', present, WHY.unfaithful);

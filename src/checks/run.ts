@@ -1,6 +1,7 @@
 /** Runs one sensor's command, and gathers what it printed, reported and wrote. */
 import { globSync, mkdtempSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
+import { withTargets } from '../engine/access.ts';
 import type { CheckLevel, Sensor } from '../protocol/checks.ts';
 import { unlessFailed } from '../protocol/problem.ts';
 import type { Allowances } from '../protocol/tools.ts';
@@ -20,6 +21,8 @@ export type Site = {
   /** Whether a person agreed to this command, so that it may run on a machine that has no sandbox. */
   trusts(command: string): boolean;
   allowances: Allowances;
+  /** Asks a person about a blocked host, port or folder. The answer stands for every run on this site. */
+  ask?(target: string): Promise<boolean>;
   signal?: AbortSignal;
   onOutput?(text: string): void;
 };
@@ -60,6 +63,7 @@ const ENVIRONMENT = {
 };
 /** Node would load its proxy client in each worker of a test runner, which nearly doubles the worker's start. */
 const NO_PROXY_CLIENT = { NODE_USE_ENV_PROXY: '0' };
+const NODE_FOUND_NO_HOST = /getaddrinfo (EAI_AGAIN|ENOTFOUND)/;
 /** Copies out each listed file that was written since the list was. */
 const HAND_BACK = `code=$?; n=0; while IFS= read -r -d '' file; do [ "$file" -ot "$JUNIOR_OUT/own" ] || cp "$file" "$JUNIOR_OUT/own-$n" 2>/dev/null; n=$((n+1)); done <"$JUNIOR_OUT/own"; exit $code`;
 
@@ -106,8 +110,7 @@ export async function runSensor(site: Site, sensor: Sensor, paths: string[], ove
 
   for (const batch of batchesOf(takesFiles(sensor) ? paths : [])) {
     const once = { site, sensor, paths: batch, overlay, seconds, unsandboxed: !sandbox.available };
-    let ran = await runOnce(once, true);
-    if (ran.refusedReport) ran = await runOnce(once, false);
+    const ran = await runAsking(once);
     sum.output += ran.output;
     sum.written = new Map([...sum.written, ...ran.written]);
     if (ran.exitCode === 0 || (ran.exitCode === 5 && /^no tests ran/m.test(ran.output))) continue;
@@ -131,10 +134,39 @@ export async function runSensor(site: Site, sensor: Sensor, paths: string[], ove
   return reading(sum.exitCode === 0 ? 'passed' : 'failed', printed());
 }
 
-type Once = { site: Site; sensor: Sensor; paths: string[]; overlay?: Overlay; seconds: number; unsandboxed: boolean };
+type Once = {
+  site: Site;
+  sensor: Sensor;
+  paths: string[];
+  overlay?: Overlay;
+  seconds: number;
+  unsandboxed: boolean;
+  online?: boolean;
+};
 type RanOnce = ShellRan & { report?: Read; refusedReport: boolean; written: Map<string, Buffer> };
 
-async function runOnce({ site, sensor, paths, overlay, ...terms }: Once, asksReport: boolean): Promise<RanOnce> {
+/** What could not be asked about while it ran is asked after a failure, and a yes runs it again. */
+async function runAsking(once: Once): Promise<RanOnce> {
+  const first = await runOnce(once, true);
+  const ran = first.refusedReport ? await runOnce(once, false) : first;
+  const { site } = once;
+  if (ran.exitCode === 0 || !site.ask || once.unsandboxed) return ran;
+  if (isOffline(once) && NODE_FOUND_NO_HOST.test(ran.output)) return runAsking({ ...once, online: true });
+  const { hosts, folders = [] } = site.allowances;
+  const opened: string[] = [];
+  for (const target of ran.blocked)
+    if (![...hosts, ...folders].includes(target) && (await site.ask(target))) opened.push(target);
+  if (opened.length === 0) return ran;
+  return runAsking({ ...once, site: { ...site, allowances: withTargets(site.allowances, opened) } });
+}
+
+const isOffline = ({ site, unsandboxed, online }: Pick<Once, 'site' | 'unsandboxed' | 'online'>): boolean =>
+  !unsandboxed && !online && site.allowances.hosts.length === 0;
+
+async function runOnce(
+  { site, sensor, paths, overlay, online, ...terms }: Once,
+  asksReport: boolean,
+): Promise<RanOnce> {
   const { shell, workspace, origins } = site.place;
   const { root } = workspace;
   const { dir = '.' } = sensor;
@@ -150,18 +182,24 @@ async function runOnce({ site, sensor, paths, overlay, ...terms }: Once, asksRep
     // Names travel in variables, so that no shell ever reads one as code; "./" keeps one from being an option.
     const names = Object.fromEntries(paths.map((path, index) => [`JUNIOR_FILE_${index}`, `./${within(dir, path)}`]));
     const words = Object.keys(names).map((name) => (WINDOWS ? `"%${name}%"` : `"$${name}"`));
-    const isOffline = !terms.unsandboxed && site.allowances.hosts.length === 0;
     const command = request?.rewrite(sensor.command) ?? sensor.command;
     const line = command.replace(PLACEHOLDER, () => words.join(' '));
     const ran = await shell.run(own.length > 0 ? `( ${line}\n); ${HAND_BACK}` : line, {
       ...terms,
       ...site.allowances,
+      ask: site.ask,
       ...(overlay && { discard: true, spare: folders }),
       cwd: join(root, dir),
       merged: true,
       signal: site.signal,
       onOutput: site.onOutput,
-      env: { ...ENVIRONMENT, ...(isOffline && NO_PROXY_CLIENT), ...request?.env, ...names, JUNIOR_OUT: out },
+      env: {
+        ...ENVIRONMENT,
+        ...(isOffline({ ...terms, site, online }) && NO_PROXY_CLIENT),
+        ...request?.env,
+        ...names,
+        JUNIOR_OUT: out,
+      },
     });
 
     const files = [

@@ -3,13 +3,14 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { fillPrompt } from '../agent/prompts.ts';
-import { allowancesOf } from '../engine/access.ts';
+import { allowancesOf, heldConnections, withTargets } from '../engine/access.ts';
 import { notice, noticeOnce, showOutput } from '../engine/recording.ts';
 import type { Observed } from '../engine/run.ts';
 import type { CheckRun, Sensor } from '../protocol/checks.ts';
 import type { FileChange, FileVersion } from '../protocol/files.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Blobs } from '../protocol/storage.ts';
+import { localPortOf } from '../system/sandbox/ports.ts';
 import { netChanges, unifiedDiff } from '../workspace/journal.ts';
 import { copyPlace, type Place } from '../workspace/place.ts';
 import { decodeText } from '../workspace/text.ts';
@@ -21,7 +22,7 @@ import { cut } from './output.ts';
 import { type Probe, runOf } from './probes.ts';
 import { recordOf, trySensorsFile } from './records.ts';
 import { runGuarded, runInCopy } from './rewrites.ts';
-import { judgesEachFile, type Reading, type Site, takesFiles } from './run.ts';
+import { judgesEachFile, type Reading, type Site, shownCommand, takesFiles } from './run.ts';
 
 import type { Work } from './work.ts';
 
@@ -85,6 +86,13 @@ export async function outdated(run: Checking, probe: Probe): Promise<Probe | und
 
 /** Puts the verdicts on record. Gives what to tell the model of the files that the check rewrote. */
 export async function runProbe(run: Checking, probe: Probe): Promise<string[]> {
+  const ended = new AbortController();
+  const command = shownCommand(probe.sensor, probe.paths);
+  const ask = heldConnections(run, command, AbortSignal.any([run.signal, ended.signal]));
+  return runAndRecord(run, probe, ask).finally(() => ended.abort());
+}
+
+async function runAndRecord(run: Checking, probe: Probe, ask: Required<Site>['ask']): Promise<string[]> {
   const { chat, services, place, signal } = run;
   const { sensor, paths } = probe;
   const { blobs } = place.workspace;
@@ -105,7 +113,13 @@ export async function runProbe(run: Checking, probe: Probe): Promise<string[]> {
   let inputs = await inputsNow(run, sensor);
   const onOutput = showOutput(run, { doing: 'checking', label: sensor.name });
   const changes: FileChange[] = [];
-  const [reading] = await runGuarded({ ...site, onOutput }, sensor, [paths], {
+  // The baseline gets what this run was allowed, and asks for nothing more.
+  async function asking(target: string): Promise<boolean> {
+    const allowed = await ask(target);
+    if (allowed) site.allowances = withTargets(site.allowances, [target]);
+    return allowed;
+  }
+  const [reading] = await runGuarded({ ...site, onOutput, ask: asking }, sensor, [paths], {
     own,
     home: services.store.home,
     dataFolder: services.dataFolder,
@@ -223,5 +237,6 @@ async function baselineOf(run: Checking, site: Site, { sensor, paths }: Probe): 
   const reading =
     checks.baselineReadings.get(key) ?? (await runInCopy({ ...site, place: copy }, { sensor, paths: present }));
   if (reading.verdict !== 'unable') checks.baselineReadings.set(key, reading);
-  return { reading, faithful: await copy.faithful() };
+  // A server on this machine, such as a dev server, may be running today's code.
+  return { reading, faithful: !site.allowances.hosts.some(localPortOf) && (await copy.faithful()) };
 }

@@ -16,8 +16,9 @@ const QUESTIONS: Record<Approval['kind'], string> = {
 export async function answerOfPerson(approval: Approval, withdrawn?: AbortSignal): Promise<Decision | undefined> {
   const always = approval.kind === 'call' ? approval.always.map(({ match }) => match).join(', ') : '';
   const question = always ? QUESTIONS.call.replace('[n]o', `[a]lways allow ${always}, [n]o`) : QUESTIONS[approval.kind];
+  const afresh = approval.kind === 'access' || (approval.kind === 'call' && approval.personal);
   for (;;) {
-    const text = await ask(question, withdrawn);
+    const text = await ask(question, { withdrawn, afresh });
     if (text === undefined) return undefined;
     const decision = text && decisionOf(text, approval);
     if (decision) return decision;

@@ -68,7 +68,7 @@ export function approvalText(approval: Approval, blobs: Blobs, stepChanges: File
     case 'question':
       return `${approval.question}\n${numbered(approval.options)}`.trim();
     case 'access':
-      return `${accessText(approval)} It failed, and can be run again.`;
+      return `${accessText(approval)} It has ended, and can be run again.`;
     case 'sensors':
       return `Junior found these checks:\n${approval.sensors.map(({ name, level, command }) => `  ${name} (${level}): ${command}`).join('\n')}`;
     case 'findings':

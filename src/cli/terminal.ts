@@ -1,5 +1,6 @@
 import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { ReadStream } from 'node:tty';
 import { stripVTControlCharacters } from 'node:util';
 import { unlessFailed } from '../protocol/problem.ts';
@@ -49,9 +50,24 @@ export function timeText(at: number): string {
   return new Date(at).toLocaleString('sv').slice(0, 16);
 }
 
+/** With `afresh`, only what is typed once the question shows can answer it. */
+type Asking = { withdrawn?: AbortSignal; afresh?: boolean };
+
+const DRAIN_MS = 50;
+
+async function dropTypedAhead(input: ReadStream): Promise<void> {
+  // Raw, so that half a line goes too.
+  input.setRawMode(true).resume();
+  await sleep(DRAIN_MS);
+  // On a busy machine the timer can fire with input still unread: one more turn of the loop reads it.
+  await nextTurn();
+  input.setRawMode(false).pause();
+}
+
 /** Undefined when the user presses Ctrl+C or Ctrl+D instead, or the question is `withdrawn`. */
-export async function ask(question: string, withdrawn?: AbortSignal): Promise<string | undefined> {
+export async function ask(question: string, { withdrawn, afresh }: Asking = {}): Promise<string | undefined> {
   const device = onDevice ? new ReadStream(openSync(DEVICE, 'r+')) : undefined;
+  if (afresh) await dropTypedAhead(device ?? process.stdin);
   const lines = createInterface({ input: device ?? process.stdin, output: process.stderr, signal: withdrawn });
   const closed = new AbortController();
   lines.once('close', () => closed.abort());

@@ -14,9 +14,15 @@ const HOLD_MS = 60_000;
 /** All that is open to this task's commands, and to `command` for its next run. */
 export function allowancesOf({ services, chat, place }: Recording, command?: string): Required<Allowances> {
   if (!place) return { hosts: [], folders: [], variables: [] };
-  const { hosts, folders, variables } = allowancesIn(services, place.grant.folder);
   const { open = [], once } = chat.state.task?.access ?? {};
   const targets = [...open, ...(once && once.command === command ? once.targets : [])];
+  return withTargets(allowancesIn(services, place.grant.folder), targets);
+}
+
+export function withTargets(
+  { hosts, folders = [], variables = [] }: Allowances,
+  targets: string[],
+): Required<Allowances> {
   return {
     hosts: [...hosts, ...targets.filter((target) => !isFolderTarget(target))],
     folders: [...folders, ...targets.filter(isFolderTarget)],
@@ -40,18 +46,22 @@ export function accessDecided(
   folder: string | undefined,
   { targets, command }: Pick<AccessQuestion, 'targets'> & { command?: string },
   scope: AccessScope | null,
-): EventBody {
+): Extract<EventBody, { type: 'access.decided' }> {
   if (scope === 'always') allowAlways(services, folder, targets);
   return { type: 'access.decided', targets, scope: scope ?? 'refused', ...(scope === 'once' && { command }) };
 }
 
-function isWorthAsking({ services, chat, place }: Run, target: string): boolean {
+function isWorthAsking({ services, chat, place }: Recording, target: string): boolean {
   if (!place || services.unattended || chat.state.owner) return false;
   return !chat.working.task.access.refused.includes(target) && !isForbidden(services, place.grant.folder, target);
 }
 
-/** For one command: holds each blocked connection while the user is asked, once for each host and one at a time. */
-export function heldConnections(run: Run, command: string, ended: AbortSignal): (host: string) => Promise<boolean> {
+/** For one command or check: holds each blocked connection while the user is asked, once for each host and one at a time. */
+export function heldConnections(
+  run: Recording,
+  command: string,
+  ended: AbortSignal,
+): (host: string) => Promise<boolean> {
   const answers = new Map<string, Promise<boolean>>();
   const inTurn = pLimit(1);
   let away = false;
@@ -70,9 +80,13 @@ export function heldConnections(run: Run, command: string, ended: AbortSignal): 
   };
 }
 
-/** The question after a command that failed, about what nobody could be asked while it ran. */
+/**
+ * The question after a command, about what nobody could be asked while it ran. A folder or a local port is known from an
+ * error message, which counts even where a pipe hides the exit code. A command that succeeded without a host did not need it.
+ */
 export function questionAfter(run: Run, command: string, { failed, blocked = [] }: ToolResult): EventBody[] {
-  const targets = blocked.filter((target) => isWorthAsking(run, target));
-  if (!failed || targets.length === 0 || run.signal.aborted) return [];
+  const isNeeded = (target: string): boolean => failed || isFolderTarget(target) || target.startsWith('localhost:');
+  const targets = blocked.filter((target) => isNeeded(target) && isWorthAsking(run, target));
+  if (targets.length === 0 || run.signal.aborted) return [];
   return [{ type: 'approval.requested', approval: { kind: 'access', command, targets } }];
 }

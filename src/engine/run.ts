@@ -63,7 +63,7 @@ export type Child = {
 /** What an observer may put on record. None of these moves a task. */
 export type Fact = Extract<
   EventBody,
-  { type: 'check.ran' | 'hook.ran' | 'guide.loaded' | 'notice.raised' | 'files.changed' }
+  { type: 'check.ran' | 'hook.ran' | 'guide.loaded' | 'notice.raised' | 'files.changed' | 'access.decided' }
 >;
 
 type FactLog = Pick<Chat, 'id' | 'head' | 'state' | 'working'> & { append: (...facts: Fact[]) => unknown };

@@ -35,7 +35,7 @@ export const Approval = z.discriminatedUnion('kind', [
     personal: z.boolean(),
   }),
   z.object({ kind: z.literal('question'), question: z.string(), options: z.array(z.string()) }),
-  /** The command has failed, and the sandbox had refused it these. */
+  /** The command has ended, and the sandbox had refused it these. */
   AccessQuestion.extend({ kind: z.literal('access') }),
   z.object({ kind: z.literal('sensors'), sensors: z.array(Sensor) }),
   z.object({ kind: z.literal('findings'), findings: z.array(Finding) }),

@@ -248,3 +248,9 @@ test('a tool that an installed project lacks is named and left out, and so is bu
   expect(sensors.filter(({ name }) => name !== 'php -l')).toEqual([]);
   expect(problems).toEqual([expect.stringMatching(/not installed: .*psalm/)]);
 });
+
+test("a folder inside a Go module gets the module's checks", async () => {
+  const top = repository({ 'go.mod': 'module a\n', 'doc/a.go': '', 'site/index.md': '' });
+  const commands = async (folder: string) => (await detect(join(top, folder))).sensors.map(({ command }) => command);
+  expect([await commands('doc'), await commands('site')]).toEqual([expect.arrayContaining(['go test ./...']), []]);
+});

@@ -2,8 +2,9 @@ import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { beforeEach, describe, expect, test } from 'vitest';
 import type { AccessScope } from '../../src/protocol/approvals.ts';
+import { sensorsFile } from '../checks/projects.ts';
 import { commandLine } from '../support/cli.ts';
-import { scratch } from '../support/folders.ts';
+import { read, scratch } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
 import { scriptedModel } from '../support/model.ts';
 import { lastTold } from '../support/requests.ts';
@@ -82,10 +83,42 @@ describe('a connection to a blocked host', () => {
   });
 });
 
+describe('a check that needs a local port', () => {
+  async function checking(scope: AccessScope | null, named: boolean) {
+    const { port } = await localServer('hello');
+    const fetch = `curl -fsS http://127.0.0.1:${port}/`;
+    const check = { name: 'api', level: 'step', command: named ? fetch : 'sh api.sh' } as const;
+    const model = await scriptedModel([call('write_file', { path: 'a', content: '' }), say('Done.')]);
+    const junior = openJunior(model);
+    const chat = junior.chat(scratch({ ...sensorsFile([check]), 'api.sh': fetch }));
+    junior.subscribe((notice) => {
+      const held = notice.notice === 'chat' && notice.events.length === 0 && notice.view.held;
+      if (held) setImmediate(() => junior.engine.chats.questions.answer(chat.id, held.id, scope));
+    });
+    await chat.work('Write a');
+    expect(chat.events('access.decided').map(({ targets }) => targets)).toEqual([[`localhost:${port}`]]);
+    return chat.events('task.finished')[0]?.checks.find(({ sensor }) => sensor === 'api');
+  }
+
+  test.each([true, false])('is asked about once, and then passes (the command names it: %s)', async (named) => {
+    expect(await checking('once', named)).toMatchObject({ status: 'passed' });
+  });
+
+  test.each([true, false])(
+    'is not called an old failure when it is refused (the command names it: %s)',
+    async (named) => {
+      expect(await checking(null, named)).toMatchObject({
+        status: expect.stringMatching(/unknown|skipped/),
+        summary: expect.stringContaining('The sandbox blocked localhost'),
+      });
+    },
+  );
+});
+
 describe('an outside folder', () => {
   test('allowed once is open to that command, for one run, across a restart', async () => {
     const shed = scratch();
-    const adding = run(`mktemp ${shed}/XXXXXX`);
+    const adding = run(`echo x | tee -a ${shed}/log | tail`);
     const model = await scriptedModel([together(adding, run('touch too-early')), adding, adding, say('Done.')]);
     const [folder, first] = [scratch(), openJunior(model)];
     const { id, work } = first.chat(folder);
@@ -93,9 +126,9 @@ describe('an outside folder', () => {
     await first.close();
     const chat = openJunior(model, { home: first.home }).reopen(id);
     expect((await chat.approve()).waiting?.approval.kind).toBe('access');
-    expect([readdirSync(shed).length, readdirSync(folder)]).toEqual([1, []]);
+    expect([read(shed, 'log'), readdirSync(folder)]).toEqual(['x\n', []]);
     expect((await chat.send('yes')).status).toBe('idle');
-    expect([readdirSync(shed).length, lastTold(model)]).toEqual([1, expect.stringContaining('does not let')]);
+    expect([read(shed, 'log'), lastTold(model)]).toEqual(['x\n', expect.stringContaining('does not let')]);
   });
 
   test('and a variable are opened by rules', async () => {
@@ -138,12 +171,13 @@ describe('in the terminal', () => {
     expect(readdirSync(shed)).toEqual(['a']);
   });
 
-  test('a person is asked while the command waits', async ({ skip }) => {
+  test('a person is asked while the command waits, and a line that was typed ahead is no answer', async ({ skip }) => {
     skip(process.platform !== 'linux', 'needs the `script` of util-linux to make a terminal');
     const { port } = await localServer('hello');
     const model = await scriptedModel([fetching(port), fetching(port, '-4'), say('Done.')]);
     const args = ['run', 'Go', '--no-plan', '--approvals', 'plan', '--base-url', model.baseUrl];
     const { child, screen } = commandLine().startInTerminal(args, scratch());
+    child.stdin.write('n\r');
     await expect.poll(screen).toContain('for this [t]ask');
     child.stdin.write('t\r');
     expect(await once(child, 'exit')).toEqual([0, null]);

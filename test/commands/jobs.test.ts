@@ -2,7 +2,8 @@ import { beforeEach, expect, test } from 'vitest';
 import type { WireRequest } from '../../src/protocol/model.ts';
 import { folderRoutes } from '../../src/server/routes/folders.ts';
 import { outsideServerRoutes } from '../../src/server/routes/outside-servers.ts';
-import { scratch } from '../support/folders.ts';
+import { sensorsFile } from '../checks/projects.ts';
+import { put, scratch } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
 import { scriptedModel } from '../support/model.ts';
 import { lastTold } from '../support/requests.ts';
@@ -83,4 +84,23 @@ test("another chat's task and its end leave a job alone", async () => {
   const { folder, junior, visit } = await serving([call('run_command', { command: 'touch b' }), say('Done.')]);
   await junior.chat(folder).work('Touch b');
   expect(await visit()).toBe('served');
+});
+
+test("a check that the task breaks against the chat's dev server is not called an old failure", async () => {
+  const { folder, chat, job } = await serving([
+    call('write_file', { path: 'expected', content: 'other' }),
+    say('Done.'),
+  ]);
+  const command = `curl -fsS http://127.0.0.1:${job?.ports[0]}/ > $TMPDIR/got && cmp -s $TMPDIR/got expected || { echo "error: wrong page"; exit 1; }`;
+  put(folder, { ...sensorsFile([{ name: 'e2e', level: 'step', command }]), expected: 'served' });
+  await chat.work('Change it');
+  expect(
+    chat
+      .events('task.finished')
+      .at(-1)
+      ?.checks.find(({ sensor }) => sensor === 'e2e'),
+  ).toMatchObject({
+    status: 'unknown',
+    summary: expect.stringContaining('could not be run on the files as they were'),
+  });
 });

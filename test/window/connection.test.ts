@@ -56,7 +56,7 @@ test('a task that needs the user notifies them when the window is in the backgro
   held.resolve(null);
   await expect
     .poll(() => page.evaluate('shown.map(({ title, body }) => [title, body])'))
-    .toEqual([['Write a README', 'Junior is waiting for your approval.']]);
+    .toEqual([['Write a README', 'Junior is waiting for your answer.']]);
   await page.evaluate('shown[0].onclick()');
   await button('Approve plan').waitFor();
 });

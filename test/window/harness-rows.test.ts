@@ -84,10 +84,12 @@ test('a blocked port can be allowed and retried, or the command let out of the s
   });
   const lastResult = () => model.requests.at(-1).body.messages.at(-1).content;
   await send('Fetch both');
+  await button('Refuse').click();
   await see('It is blocked.');
   await see(`The sandbox blocked localhost:${first.port}`);
   await audit('blocked');
-  await button('Allow and retry').click();
+  await button('Always allow, and retry').click();
+  await button('Refuse').click();
   await see('So is the other.');
   expect(JSON.stringify(model.requests.at(-1).body.messages)).toContain('first answer');
   await button('Run outside the sandbox').last().click();

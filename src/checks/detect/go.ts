@@ -1,9 +1,15 @@
-import { type Detected, invocationsIn, type Project, COMPILING_SECONDS as seconds } from './project.ts';
+import { foldersToTop } from '../../system/files.ts';
+import { type Detected, invocationsIn, openProject, type Project, COMPILING_SECONDS as seconds } from './project.ts';
 
 const files = ['*.go'];
 
 export function detectGo(project: Project): Detected {
-  if (!project.has(/^go\.mod$/)) return { sensors: [] };
+  // The tools find the module themselves, from any folder in it.
+  const isInModule =
+    project.dir === '.' &&
+    project.has(/\.go$/) &&
+    foldersToTop(project.root).some((folder) => openProject(folder).exists('go.mod'));
+  if (!project.has(/^go\.mod$/) && !isInModule) return { sensors: [] };
   const formatter = /\b(gofumpt|goimports) -/.exec(invocationsIn(project))?.[1] ?? 'gofmt';
   return {
     sensors: [

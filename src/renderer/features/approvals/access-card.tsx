@@ -37,7 +37,7 @@ export function AccessCard({ chat, asked, held }: { chat: ChatView; asked: Acces
     >
       <p className="muted">
         {held === undefined
-          ? 'The sandbox blocked it, and the command failed. If you allow it, the model is asked to run it again.'
+          ? 'The sandbox blocked it, and the command has ended. If you allow it, the model is asked to run it again.'
           : 'The command is waiting for your answer.'}
         {asked.targets.some(isFolderTarget) && ' Rewind cannot undo what is written outside the project.'}
       </p>

@@ -136,7 +136,7 @@ function SandboxRetry({ chat, command, end }: SandboxRetryProps): ReactNode {
         <>
           {blocked.length > 0 && (
             <Button small onClick={() => retry('blocked')}>
-              Allow and retry
+              Always allow, and retry
             </Button>
           )}
           {outside}
