@@ -1,10 +1,12 @@
 import { writes } from '../agent/policy/judge.ts';
 import { fillPrompt } from '../agent/prompts.ts';
 import type { Working } from '../agent/state.ts';
+import { accessWords } from '../protocol/approvals.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
 import { commitHooks } from '../workspace/git.ts';
 import { heldConnections } from './access.ts';
+import { watchingHold, without } from './held-changes.ts';
 import { answersOf } from './observers.ts';
 import { changedSince, showOutput, takeSnapshot } from './recording.ts';
 import { landedChanges } from './recovery.ts';
@@ -33,12 +35,16 @@ export async function act(run: Run, { call, intent, ...ready }: Ready): Promise<
   const label = intent.kind === 'command' ? intent.command : call.name;
   const onOutput = showOutput(run, { doing: 'tool', label });
   const ended = new AbortController();
-  if (intent.kind === 'command') run.connections.ask = heldConnections(run, intent.command, ended.signal);
+  const meanwhile = new Set<string>();
+  if (intent.kind === 'command') {
+    const hold = place && snapshot ? watchingHold(run, place, ended.signal, meanwhile) : run.hold;
+    run.connections.ask = heldConnections({ ...run, hold }, intent.command, ended.signal);
+  }
   let result = await run.hub.call(call, intent, context, { signal, onOutput });
   ended.abort();
 
   let journal: EventBody[] = [];
-  if (place && snapshot) journal = await changedSince(place, snapshot, 'command');
+  if (place && snapshot) journal = without(meanwhile, await changedSince(place, snapshot, 'command'));
   if (place && intent.kind === 'change') {
     const changes = result.failed ? landedChanges(place, intent.changes) : intent.changes;
     if (changes.length > 0) journal = [{ type: 'files.changed', by: 'tool', changes }];
@@ -61,6 +67,11 @@ export async function act(run: Run, { call, intent, ...ready }: Ready): Promise<
     changes.length === 0
   )
     result = { ...result, text: `${result.text}\n${fillPrompt(chat.state.setup.prompts, 'no-change')}` };
+  const refused = result.blocked?.filter((target) => chat.working.task.access.refused.includes(target)) ?? [];
+  if (refused.length > 0) {
+    const refusal = fillPrompt(chat.state.setup.prompts, 'access-refused', { access: accessWords(refused) });
+    result = { ...result, text: `${result.text}\n${refusal}` };
+  }
   let pause: string | undefined;
   try {
     signal.throwIfAborted();

@@ -191,11 +191,16 @@ export function openEngine(services: Services, features: Feature[]): Engine {
   };
 }
 
-function undoStep({ chat, place }: Run): void {
+function undoStep({ chat, place, services }: Run): void {
   const { steps, step } = chat.working.task;
   if (!place) return;
   const { workspace } = place;
   const changes = netChanges(workspace.blobs, steps[step]?.changes ?? []).map(reversed);
   applyChanges(workspace, changes);
   if (changes.length > 0) chat.append({ type: 'files.changed', by: 'rewind', changes });
+  const [last] = services.store.log.lineOfTypes(chat.head, ['step.started', 'refs.moved']).slice(-1);
+  if (last?.type !== 'refs.moved') return;
+  const text =
+    "The step's files are undone, and what it did in git stays. Rewind to the step to put the branches back too.";
+  chat.append({ type: 'notice.raised', text });
 }

@@ -16,6 +16,7 @@ export function openHeldQuestions(changed: (chat: string) => void): HeldQuestion
   return {
     ask: (chat, question, until) =>
       new Promise((resolve) => {
+        if (until.aborted) return resolve(undefined);
         const withdraw = (): void => settle();
         function settle(scope?: AccessScope | null): void {
           until.removeEventListener('abort', withdraw);

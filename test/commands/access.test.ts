@@ -4,7 +4,7 @@ import { beforeEach, describe, expect, test } from 'vitest';
 import type { AccessScope } from '../../src/protocol/approvals.ts';
 import { sensorsFile } from '../checks/projects.ts';
 import { commandLine } from '../support/cli.ts';
-import { read, scratch } from '../support/folders.ts';
+import { git, put, read, repository, scratch } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
 import { scriptedModel } from '../support/model.ts';
 import { lastTold } from '../support/requests.ts';
@@ -32,7 +32,10 @@ describe('a connection to a blocked host', () => {
       setImmediate(() => junior.engine.chats.questions.answer(chat.id, held.id, scope));
     });
     for (const text of ['Fetch it', 'And again']) expect((await chat.work(text)).status).toBe('idle');
-    expect(asked[0]).toEqual([`localhost:${port}`]);
+    expect([asked[0], lastTold(model, 1)]).toEqual([
+      [`localhost:${port}`],
+      scope ? 'hello' : expect.stringContaining('The user does not let'),
+    ]);
     return { asked, visits, rules: junior.store.settings.get().rules };
   }
 
@@ -61,6 +64,20 @@ describe('a connection to a blocked host', () => {
     ]);
     await chat.approve();
     expect([lastTold(model, 1), lastTold(model, 2)]).toEqual([expect.stringContaining('Run it again'), 'hello']);
+  });
+
+  test("leaves what the user saves meanwhile out of the task's changes and its commit", async () => {
+    const [{ port }, folder] = [await localServer('hello'), repository({ notes: 'old\n' })];
+    const saving = run(`echo 1 > early; curl -fsS http://localhost:${port}/ > late.tmp; mv late.tmp late`);
+    const junior = openJunior(await scriptedModel([saving, call('git_commit', { message: 'Fetch' }), say('Done.')]));
+    const chat = junior.chat(folder);
+    const working = chat.work('Fetch it');
+    await expect.poll(() => junior.engine.chats.view(chat.id).held).toBeDefined();
+    put(folder, { notes: 'mine\n' });
+    junior.engine.chats.questions.answer(chat.id, junior.engine.chats.view(chat.id).held?.id ?? 0, 'once');
+    await working;
+    expect(chat.events('task.finished')[0]?.files.map(({ path }) => path)).toEqual(['early', 'late']);
+    expect(git(folder, 'status', '--short')).toMatch(/^ ?M notes$/);
   });
 
   test('is withdrawn by Stop', async () => {

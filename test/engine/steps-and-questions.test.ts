@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { timelineOf } from '../../src/view/timeline.ts';
-import { scratch } from '../support/folders.ts';
+import { repository, scratch } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
 import { scriptedModel } from '../support/model.ts';
 import { lastTold } from '../support/requests.ts';
@@ -79,6 +79,20 @@ describe('finish_step', () => {
       'Done.',
     ]);
   });
+});
+
+test('undoing a step that committed says that the commit stays', async () => {
+  const model = await scriptedModel([
+    call('plan', { steps: ['Add b.'] }),
+    write('b'),
+    call('git_commit', { message: 'Add b' }),
+    finish('Added.'),
+  ]);
+  const chat = openJunior(model).chat(repository({ a: '' }));
+  await chat.send('Add b');
+  await chat.approve();
+  await chat.decide({ verdict: 'reject' });
+  expect(chat.events('notice.raised')).toMatchObject([{ text: expect.stringContaining('what it did in git stays') }]);
 });
 
 describe('ask_user', () => {

@@ -13,7 +13,7 @@ import { unifiedDiff } from '../../workspace/journal.ts';
 import { wholeNumber } from '../flags.ts';
 import { fileLine } from '../report.ts';
 import { chatId, withApp } from '../session.ts';
-import { ask, confirm, EXIT, print, printAs, printJson, printNote, timeText } from '../terminal.ts';
+import { ask, confirm, EXIT, hasTerminal, print, printAs, printJson, printNote, timeText } from '../terminal.ts';
 
 const PARTS = ['files', 'conversation'] as const;
 
@@ -113,7 +113,11 @@ async function goBack(app: App, chat: string, flags: Flags): Promise<void> {
   }
   const { moves, kept, warning } = preview.refs;
   if (warning) say(warning);
-  if (moves.length > 0) say(preview.branches ? 'In git:' : 'Git stays as it is. With --branches, this would also:');
+  const offer =
+    hasTerminal() && !flags.yes
+      ? 'If you put the branches back too, this will:'
+      : 'Git stays as it is. With --branches, this would also:';
+  if (moves.length > 0) say(preview.branches ? 'In git:' : offer);
   for (const move of moves) say(`  ${refMoveText(move)}`);
   for (const { move, why } of kept) say(`Cannot ${refMoveText(move)}. ${why}`);
   if (!(await agreed(flags.fork ? 'Fork?' : 'Rewind?', flags, preview.conflicts.length))) return;

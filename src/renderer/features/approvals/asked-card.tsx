@@ -3,6 +3,7 @@ import type { Approval } from '../../../protocol/approvals.ts';
 import type { ChatView } from '../../../protocol/chats.ts';
 import { useAction } from '../../connection/index.ts';
 import { Button, ErrorNote, Form, Input } from '../../kit/index.ts';
+import { Markdown } from '../markdown/markdown.tsx';
 import { DockFrame, decide } from './question.tsx';
 
 type Asked = Extract<Approval, { kind: 'question' }>;
@@ -29,7 +30,7 @@ export function AskedCard({ chat, asked }: { chat: ChatView; asked: Asked }): Re
   );
   return (
     <DockFrame title="Junior has a question" foot={foot}>
-      <p className="verbatim">{asked.question}</p>
+      <Markdown text={asked.question} />
       {asked.options.map((option) => (
         <Button key={option} className="option" onClick={() => answer(option)}>
           {option}
