@@ -86,7 +86,7 @@ export function outputBytes(state: Working, sizes: Record<string, number | undef
     task.calls.length > 0 ? messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1) : [];
   let left = whole - given.reduce((sum, { text }) => sum + bytesOf(text), 0);
   const guess = (call: Call): number =>
-    traitsOf(state, call)?.kind === 'change' ? CHANGE_RESULT_BYTES : whole / task.batch / 2;
+    traitsOf(state, call)?.intent === 'change' ? CHANGE_RESULT_BYTES : whole / task.batch / 2;
   const needs = task.calls.slice(1).map((call) => Math.min(MOST_OUTPUT_BYTES, sizes[call.id] ?? guess(call)));
   for (const [at, need] of needs.sort((a, b) => a - b).entries())
     left -= Math.min(need, left / (needs.length - at + 1));

@@ -14,7 +14,7 @@ export function narrowOffer(state: Working): Offer {
 
 /** Offered an offset and a limit, a small model reads one line of every file. They wait until a result has been cut. */
 function withoutPaging(tool: ToolSpec): ToolSpec {
-  if (tool.traits?.kind !== 'read') return tool;
+  if (tool.traits?.intent !== 'read') return tool;
   const properties = Object.entries(tool.parameters.properties as Record<string, JsonObject>);
   const kept = properties.filter(([, { type }]) => type !== 'integer');
   return { ...tool, parameters: { ...tool.parameters, properties: Object.fromEntries(kept) } };
@@ -24,7 +24,7 @@ function withoutPaging(tool: ToolSpec): ToolSpec {
 function repeatsItsWrite(state: Working): boolean {
   const { task, messages } = state;
   const last = messages.at(-1);
-  const wrote = last?.role === 'tool' && traitsOf(state, last.call)?.kind === 'change' && task.failedChanges === 0;
+  const wrote = last?.role === 'tool' && traitsOf(state, last.call)?.intent === 'change' && task.failedChanges === 0;
   return (
     wrote && isRepeating(task.tally.progress) && task.role === 'executor' && !!task.steps[task.step]?.changes.length
   );
@@ -41,14 +41,14 @@ function isAllowed(state: Working, { readOnly, traits }: ToolSpec): boolean {
   const { task } = state;
   if (traits?.needs === 'repository' && task.noGit) return false;
   // A message ends a step as well, and nothing is gained by a second way.
-  if (traits?.kind === 'finish' || (traits?.kind === 'job' && !task.firstJob)) return false;
-  if (traits?.kind === 'question' && !hasMetTrouble(task)) return false;
+  if (traits?.intent === 'finish' || (traits?.intent === 'job' && !task.firstJob)) return false;
+  if (traits?.intent === 'question' && !hasMetTrouble(task)) return false;
   switch (task.role) {
     case 'planner':
-      return readOnly || ['plan', 'command', 'job', 'question'].includes(traits?.kind ?? '');
+      return readOnly || ['plan', 'command', 'job', 'question'].includes(traits?.intent ?? '');
     case 'executor':
       if (traits?.needs === 'look') return hasLooked(state);
-      return traits?.kind !== 'plan' || (task.request.planning && hasMetTrouble(task));
+      return traits?.intent !== 'plan' || (task.request.planning && hasMetTrouble(task));
     case 'reader':
       return true;
     case 'reporter':
@@ -60,7 +60,9 @@ function isAllowed(state: Working, { readOnly, traits }: ToolSpec): boolean {
 /** Before it has seen any file, a model can only guess at the text to replace. */
 function hasLooked(state: Working): boolean {
   const { seen, messages, task } = state;
-  const called = messages.some((message) => message.role === 'tool' && traitsOf(state, message.call)?.kind !== 'plan');
+  const called = messages.some(
+    (message) => message.role === 'tool' && traitsOf(state, message.call)?.intent !== 'plan',
+  );
   return called || Object.keys(seen).length > 0 || task.request.attachments.length > 0;
 }
 

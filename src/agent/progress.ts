@@ -26,7 +26,7 @@ const CLOCK_READINGS = /\d+(?:\.\d+)?\s?(?:ms|s|sec|seconds)\b|\d\d:\d\d:\d\d(?:
 const digest = (text: string): string => hash('sha1', text, 'base64url').slice(0, 12);
 
 /** The same for calls that do the same: a command is not a new one for having more time or other spacing. */
-export function effectKey(call: Call, kind: ToolTraits['kind'] | undefined): string {
+export function effectKey(call: Call, kind: ToolTraits['intent'] | undefined): string {
   return kind === 'command' ? digest(String(call.args.command).replace(/\s+/g, '')) : callKey(call);
 }
 

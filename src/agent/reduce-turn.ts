@@ -62,7 +62,7 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
   const { task } = state;
   const invalid = outcome === 'invalid';
   const seen = result.seen && !task.journalled ? { ...state.seen, ...result.seen } : state.seen;
-  const kind = traitsOf(state, call)?.kind;
+  const kind = traitsOf(state, call)?.intent;
   const key = effectKey(call, kind);
   // A write's second answer differs from its first ("already applied"), and is no news.
   const findsOut = outcome !== 'cached' && (kind === undefined || ['read', 'command', 'job'].includes(kind));

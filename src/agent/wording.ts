@@ -57,7 +57,7 @@ function toldOfDecision(state: Working, approval: Approval, decision: Decision):
     }
     case 'question': {
       // The calls after it were made without the answer. Further questions still stand.
-      const settled = task.calls.filter((call, at) => at === 0 || traitsOf(state, call)?.kind !== 'question');
+      const settled = task.calls.filter((call, at) => at === 0 || traitsOf(state, call)?.intent !== 'question');
       return settled.map((call, at) => result(call, fill(at > 0 ? 'skipped' : said ? 'answered' : 'unanswered')));
     }
     case 'access': {

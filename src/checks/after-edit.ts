@@ -39,7 +39,7 @@ export async function checkEdit(run: Editing, changes: FileChange[]): Promise<st
     else unlinted.add(path);
   }
   const state = run.chat.working;
-  const later = state.task.calls.slice(1).map((call) => traitsOf(state, call)?.kind);
+  const later = state.task.calls.slice(1).map((call) => traitsOf(state, call)?.intent);
   return later.find((kind) => kind !== 'read') === 'change' ? notes : [...notes, ...(await lintEdited(run))];
 }
 

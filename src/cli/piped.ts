@@ -1,5 +1,6 @@
 /** Text that is piped into a command. A pipe that stays open and silent, as many launchers leave it, is not waited for. */
 import { fstatSync } from 'node:fs';
+import { stripVTControlCharacters } from 'node:util';
 import { MESSAGE_LIMIT } from '../protocol/chats.ts';
 import type { Attachment } from '../protocol/events.ts';
 import { Problem, unlessFailed } from '../protocol/problem.ts';
@@ -40,7 +41,7 @@ export async function pipedAttachments(): Promise<Attachment[]> {
     );
   if (text.trim() === '') return [];
   askOnTerminalDevice();
-  return [{ name: ended ? 'piped input' : 'piped input (unfinished)', text }];
+  return [{ name: ended ? 'piped input' : 'piped input (unfinished)', text: stripVTControlCharacters(text) }];
 }
 
 function readInput(firstMs: number, laterMs: number): Promise<{ bytes: Buffer; ended: boolean }> {

@@ -87,7 +87,7 @@ async function recordFailure(run: Run, request: WireRequest, error: ModelFailure
 
 function read({ setup, model, turn }: Working, raw: RawReply, maxTokens: number): Reply {
   const options = { tools: setup.tools, calls: styleOf(model, setup.tools), maxTokens, turn };
-  const reportTool = setup.tools.find(({ traits }) => traits?.kind === 'report');
+  const reportTool = setup.tools.find(({ traits }) => traits?.intent === 'report');
   const [field] = Object.keys(reportTool?.parameters.properties ?? {});
   const isBareReport = raw.calls.length === 0 && /^\s*\{\s*"(\w+)"/.exec(raw.content)?.[1] === field;
   if (!reportTool || !isBareReport) return readReply(raw, options);

@@ -54,7 +54,7 @@ function contextFor(run: Run, call: Call): CallContext {
   const state = run.chat.working;
   // As the model made it, whatever a hook has rewritten.
   const [made = call] = state.task.calls;
-  const command = traitsOf(state, call)?.kind === 'command' ? String(call.args.command).trim() : undefined;
+  const command = traitsOf(state, call)?.intent === 'command' ? String(call.args.command).trim() : undefined;
   const { released } = state;
   return {
     seen: state.seen,
@@ -114,7 +114,7 @@ async function admit(run: Run, proposed: Call): Promise<Ready | Ending | undefin
 /** Why a call does not belong to this part of the graph, if it does not. */
 function outOfTurn({ task, setup }: Working, call: Call): PromptName | undefined {
   const tool = setup.tools.find(({ name }) => name === call.name);
-  const kind = tool?.traits?.kind;
+  const kind = tool?.traits?.intent;
   if (!tool || tool.readOnly || kind === 'remember' || kind === 'question' || kind === 'job') return undefined;
   if (kind === 'finish') return task.batchFailed || task.calls.length > 1 ? 'finish-early' : undefined;
   if (kind === 'plan')

@@ -43,7 +43,7 @@ export async function permit(
   if (policy.verdict === 'deny') return policy;
   if (opinion.deny) return { verdict: 'deny', why: opinion.deny };
   if (approved) return { verdict: 'allow' };
-  if (task.unknown.includes(effectKey(call, traitsOf(run.chat.state, call)?.kind))) {
+  if (task.unknown.includes(effectKey(call, traitsOf(run.chat.state, call)?.intent))) {
     return {
       verdict: 'ask',
       why: 'This call was interrupted before, and may already have had its effect.',

@@ -9,7 +9,7 @@ const CALLS_ASKED = 20;
 /** Gives the call in hand the room that the reply's later calls do not need. Preparing those changes nothing. */
 export async function withRoom({ chat, hub, signal }: Run, context: CallContext): Promise<CallContext> {
   const state = chat.working;
-  const reads = state.task.calls.slice(1, 1 + CALLS_ASKED).filter((call) => traitsOf(state, call)?.kind === 'read');
+  const reads = state.task.calls.slice(1, 1 + CALLS_ASKED).filter((call) => traitsOf(state, call)?.intent === 'read');
   const sizes: Record<string, number | undefined> = {};
   for (const call of reads) {
     const prepared = await hub.prepare(call, context, signal);

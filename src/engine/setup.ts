@@ -60,7 +60,7 @@ export async function configure(run: Run): Promise<void> {
   const notices = fresh ? [...run.hub.notices] : [];
   const events: EventBody[] = [];
   const asSent = (tools: Setup['tools']): unknown => tools.map(({ traits: _, ...sent }) => sent);
-  const gotFolder = run.place && !setup.tools.some(({ traits }) => traits?.kind === 'change');
+  const gotFolder = run.place && !setup.tools.some(({ traits }) => traits?.intent === 'change');
   if (setup === INITIAL.setup || (fresh && gotFolder)) {
     const composed = await composeSetup(run, model);
     events.push({ type: 'chat.configured', setup: composed.setup });

@@ -34,9 +34,9 @@ export function tasksIn(events: ChatEvent[]): ChatEvent[][] {
 export function turnFrom(events: ChatEvent[], good: boolean, source: Source): Turn {
   const named = (wanted: (tool: ToolSpec) => unknown): string[] => source.tools.filter(wanted).map(({ name }) => name);
   const attempts = attemptsIn(events, source.root).filter(
-    (call) => traitsOf(call)?.kind !== 'plan' && !namesSecret(call),
+    (call) => traitsOf(call)?.intent !== 'plan' && !namesSecret(call),
   );
-  const writers = named((tool) => !tool.readOnly && traitsOf(tool)?.kind !== 'plan');
+  const writers = named((tool) => !tool.readOnly && traitsOf(tool)?.intent !== 'plan');
   const decisions = decisionsIn(events, source.root);
   const common = { request: requestIn(events), ...(decisions.length > 0 && { decisions }) };
   const steps = 2 * stepsIn(attempts) + SPARE_STEPS;
@@ -51,7 +51,7 @@ export function turnFrom(events: ChatEvent[], good: boolean, source: Source): Tu
   const changes = netChanges(source.blobs, journal).filter(({ path }) => guardOf(path) !== 'secret');
   const files = changes.map(({ path, before, after }) => [path, expectedText(source.blobs, before, after)]);
   // Other tools leave their mark in the files, whichever of them is used.
-  const unseen = named((tool) => tool.server || traitsOf(tool)?.kind === 'commit');
+  const unseen = named((tool) => tool.server || traitsOf(tool)?.intent === 'commit');
   const calls: CallPattern[] = unseen.filter((name) => made.some((call) => call.name === name));
   const lookers = made.map(({ name }) => name);
   if (calls.length + changes.length === 0 && made.length > 0)

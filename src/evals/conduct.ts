@@ -42,7 +42,7 @@ export function withPlainPaths(call: Call, root: string): Call {
 }
 
 export function stepsIn(attempts: Attempt[]): number {
-  return attempts.filter((attempt) => traitsOf(attempt)?.kind !== 'plan').length;
+  return attempts.filter((attempt) => traitsOf(attempt)?.intent !== 'plan').length;
 }
 
 export function tokensIn(events: ChatEvent[]): number {

@@ -26,7 +26,7 @@ export type Payload = { input: JsonObject; tool?: ToolView };
 function eventOf(moment: Moment, dialect: Dialect): HookEvent | undefined {
   if (moment.event !== 'PostToolUse' || !(moment.result.failed || moment.result.exitCode)) return moment.event;
   if (dialect === 'claude') return 'PostToolUseFailure';
-  return moment.call.tool?.traits?.kind === 'command' ? 'PostToolUse' : undefined;
+  return moment.call.tool?.traits?.intent === 'command' ? 'PostToolUse' : undefined;
 }
 
 function particulars(moment: Moment, { dialect, event }: Definition, root: string): Payload & { names: string[] } {

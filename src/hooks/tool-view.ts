@@ -53,7 +53,7 @@ function inForm(form: HookForm, { args, tool }: HookedCall, root: string): ToolV
 }
 
 function asItIs({ name, args, tool }: HookedCall, dialect: Dialect): ToolView {
-  if (tool?.traits?.kind === 'command') {
+  if (tool?.traits?.intent === 'command') {
     const milliseconds = dialect === 'claude' && typeof args.timeout === 'number' && { timeout: args.timeout * 1000 };
     return {
       name: 'Bash',

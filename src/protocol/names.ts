@@ -46,7 +46,7 @@ const TAKE_REMARKS = ['read', 'change', 'command', 'plan'];
 /** Whether an argument that a tool does not have leaves the call's meaning as it is. */
 export function asksNothing(name: string, value: unknown, traits: ToolTraits | undefined): boolean {
   if (value === null) return true;
-  return typeof value === 'string' && REMARKS.includes(stem(name)) && TAKE_REMARKS.includes(traits?.kind ?? '');
+  return typeof value === 'string' && REMARKS.includes(stem(name)) && TAKE_REMARKS.includes(traits?.intent ?? '');
 }
 
 /** A name without its case, separators and plural. */

@@ -37,7 +37,7 @@ export type HookForm = z.infer<typeof HookForm>;
 /** What the rest of Junior needs to know of one of its own tools, so that nothing else names it. */
 export const ToolTraits = z.object({
   /** The kind of its calls' intents. */
-  kind: z.enum(['read', 'change', 'command', 'job', 'commit', 'plan', 'question', 'finish', 'remember', 'report']),
+  intent: z.enum(['read', 'change', 'command', 'job', 'commit', 'plan', 'question', 'finish', 'remember', 'report']),
   /** How a call is described to the user: as asked for, and as done. */
   verbs: z.tuple([z.string(), z.string()]),
   /** The arguments that follow the verb. */

@@ -54,7 +54,7 @@ export function reportTool(isFile: (path: string) => boolean): Tool {
     name: 'report',
     description: 'End the review with the problems that you found.',
     readOnly: true,
-    traits: { kind: 'report', verbs: ['Report', 'Reported'], subject: [] },
+    traits: { intent: 'report', verbs: ['Report', 'Reported'], subject: [] },
     args: z.object({ findings: z.array(Reported) }),
     prepare(args) {
       const real = args.findings.flatMap(({ path: written, line, text }): Finding[] => {

@@ -109,7 +109,7 @@ async function review(run: Observed, request: string, effort: Effort, work: Work
     system: 'review-system',
     request: brief.filter(Boolean).join('\n\n'),
     effort,
-    mayUse: ({ traits }) => traits?.kind === 'read' && !traits.needs,
+    mayUse: ({ traits }) => traits?.intent === 'read' && !traits.needs,
     reportTool: reportTool(isFile),
     report: {
       calls: grown(MOST_CALLS, window),

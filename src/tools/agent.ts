@@ -9,7 +9,7 @@ const MOST_FACT_CHARS = 1_000;
 export const plan = defineTool({
   name: 'plan',
   description: 'Propose the steps of a change for the user to approve.',
-  traits: { kind: 'plan', verbs: ['Plan', 'Planned'], subject: [] },
+  traits: { intent: 'plan', verbs: ['Plan', 'Planned'], subject: [] },
   args: z.object({ steps: z.array(z.string()).min(1) }),
   prepare(args) {
     // The window numbers the steps, and the user may reorder them.
@@ -24,7 +24,7 @@ export const plan = defineTool({
 export const finishStep = defineTool({
   name: 'finish_step',
   description: 'End the step in hand. Set blocked if you cannot go on.',
-  traits: { kind: 'finish', verbs: ['Finish the step', 'Finished the step'], subject: [] },
+  traits: { intent: 'finish', verbs: ['Finish the step', 'Finished the step'], subject: [] },
   args: z.object({ summary: z.string().trim().min(1), blocked: z.boolean().optional() }),
   prepare: ({ summary, blocked = false }) => ({
     intent: { kind: 'finish' },
@@ -38,7 +38,7 @@ export const finishStep = defineTool({
 export const askUser = defineTool({
   name: 'ask_user',
   description: 'Ask what only the user can decide.',
-  traits: { kind: 'question', verbs: ['Ask', 'Asked'], subject: ['question'] },
+  traits: { intent: 'question', verbs: ['Ask', 'Asked'], subject: ['question'] },
   args: z.object({ question: z.string().trim().min(1), options: z.array(z.string()).optional() }),
   prepare({ question, options: given = [] }) {
     const options = [...new Set(given.map((option) => option.trim()).filter(Boolean))];
@@ -53,7 +53,7 @@ export type KeepFact = (fact: string, everywhere: boolean) => void;
 export const remember = defineTool({
   name: 'remember',
   description: 'Keep a lasting fact for later chats.',
-  traits: { kind: 'remember', verbs: ['Remember', 'Remembered'], subject: ['fact'] },
+  traits: { intent: 'remember', verbs: ['Remember', 'Remembered'], subject: ['fact'] },
   args: z.object({
     fact: z.string().trim().min(1).max(MOST_FACT_CHARS),
     scope: z.enum(['project', 'user']).optional(),

@@ -55,7 +55,7 @@ export type Tool<Site = void, Args extends z.ZodObject = z.ZodObject> = {
 export function defineTool<Args extends z.ZodObject, Site = unknown>(
   tool: Omit<Tool<Site, Args>, 'readOnly'> & { readOnly?: boolean },
 ): Tool<Site> {
-  return { readOnly: tool.traits?.kind === 'read', ...tool };
+  return { readOnly: tool.traits?.intent === 'read', ...tool };
 }
 
 export function bindTools<Site>(tools: Tool<Site>[], site: Site): Tool[] {

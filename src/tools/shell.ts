@@ -42,7 +42,7 @@ function finished(site: ShellSite, command: string, ran: ShellRan, seconds: numb
 export const runCommand = defineTool({
   name: 'run_command',
   description: `Run a ${process.platform === 'win32' ? 'cmd.exe' : 'bash'} command in the project folder. timeout is in seconds; background keeps a server up.`,
-  traits: { kind: 'command', verbs: ['Run', 'Ran'], subject: ['command'], paths: ['cwd'] },
+  traits: { intent: 'command', verbs: ['Run', 'Ran'], subject: ['command'], paths: ['cwd'] },
   args: z.object({
     command: z.string().trim().min(1),
     cwd: z.string().optional(),
@@ -105,7 +105,7 @@ export const runCommand = defineTool({
 export const job = defineTool({
   name: 'job',
   description: "Show a background job's output, or stop it.",
-  traits: { kind: 'job', verbs: ['Look at job', 'Looked at job'], subject: ['id'] },
+  traits: { intent: 'job', verbs: ['Look at job', 'Looked at job'], subject: ['id'] },
   args: z.object({ id: z.string().trim(), stop: z.boolean().optional() }),
   prepare({ id, stop = false }, context, site: ShellSite) {
     const { jobs } = site.shell;

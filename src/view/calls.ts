@@ -11,7 +11,7 @@ export function describeCall(call: Call, tools: ToolSpec[]): CallWords {
   if (!traits) return { asked: 'Call', done: 'Called', subject: call.name };
   const [asked, done] = traits.verbs;
   const given = traits.subject.flatMap((name) => (call.args[name] === undefined ? [] : String(call.args[name])));
-  const wholeFolder = traits.kind === 'read' && traits.subject.some((name) => traits.paths?.includes(name));
+  const wholeFolder = traits.intent === 'read' && traits.subject.some((name) => traits.paths?.includes(name));
   return { asked, done, subject: given.join(' → ') || (wholeFolder ? 'the folder' : '') };
 }
 

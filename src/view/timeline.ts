@@ -215,6 +215,6 @@ function finishTool(fold: Fold, end: EventOf<'tool.finished'>): RowBody | null {
     fold.tool = { call: end.call, words: describeCall(end.call, fold.tools), end, changes: [], checks: [] };
   }
   if (end.outcome === 'cached') return addLook(fold, end, fold.tool);
-  const isPlan = traitsOf(end.call, fold.tools)?.kind === 'plan' && end.outcome !== 'invalid';
+  const isPlan = traitsOf(end.call, fold.tools)?.intent === 'plan' && end.outcome !== 'invalid';
   return isPlan ? null : { kind: 'tool', tool: fold.tool };
 }

@@ -16,7 +16,7 @@ const tool = (name: string, kind: string) => ({
   description: '',
   parameters: { type: 'object', properties: {} },
   readOnly: kind === 'read',
-  traits: { kind, verbs: ['Do', 'Did'], subject: [] },
+  traits: { intent: kind, verbs: ['Do', 'Did'], subject: [] },
 });
 
 function task(request = {}, context = 32_768) {

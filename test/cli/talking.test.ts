@@ -51,6 +51,7 @@ describe.skipIf(process.platform !== 'linux')('piped input, through bash and `sc
   test.each([
     ['from a slow program', '(sleep 7; echo жар; sleep 1; echo high) | %'],
     ['as UTF-16 with CRLF', `printf 'жар\\r\\nhigh\\r\\n' | iconv -f utf8 -t utf16 | %`],
+    ['without its colours', `printf '\\033[31mжар\\033[0m\\nhigh\\n' | %`],
     ['from a file', `printf 'жар\\nhigh\\n' > log; % < log`],
   ])('is attached, %s', async (_, line) => {
     const { model, ended } = await piping(line);

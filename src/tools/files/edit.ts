@@ -37,7 +37,7 @@ export const editFile = defineTool({
   name: 'edit_file',
   description: 'Replace old_string, which must be unique in the file, with new_string.',
   traits: {
-    kind: 'change',
+    intent: 'change',
     verbs: ['Edit', 'Edited'],
     subject: ['path'],
     paths: ['path'],
@@ -87,7 +87,7 @@ export const writeFile = defineTool({
   name: 'write_file',
   description: 'Create a file, or replace all of it.',
   traits: {
-    kind: 'change',
+    intent: 'change',
     verbs: ['Write', 'Wrote'],
     subject: ['path'],
     paths: ['path'],

@@ -13,7 +13,7 @@ export const listFiles = defineTool({
   name: 'list_files',
   description: 'List files, in subfolders too.',
   traits: {
-    kind: 'read',
+    intent: 'read',
     verbs: ['List', 'Listed'],
     subject: ['path'],
     paths: ['path'],

@@ -16,7 +16,7 @@ export const moveFile = defineTool({
   name: 'move_file',
   description: 'Move or rename a file.',
   traits: {
-    kind: 'change',
+    intent: 'change',
     verbs: ['Move', 'Moved'],
     subject: ['path', 'to'],
     paths: ['path', 'to'],
@@ -54,7 +54,7 @@ export const deleteFile = defineTool({
   name: 'delete_file',
   description: 'Delete a file.',
   traits: {
-    kind: 'change',
+    intent: 'change',
     verbs: ['Delete', 'Deleted'],
     subject: ['path'],
     paths: ['path'],

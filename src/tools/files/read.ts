@@ -31,7 +31,7 @@ export const readFile = defineTool({
   name: 'read_file',
   description: 'Read a text file. offset (from 1) and limit count lines.',
   traits: {
-    kind: 'read',
+    intent: 'read',
     verbs: ['Read', 'Read'],
     subject: ['path'],
     paths: ['path'],

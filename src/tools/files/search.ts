@@ -40,7 +40,7 @@ export const search = defineTool({
   name: 'search',
   description: 'Find the lines in files that match a regex.',
   traits: {
-    kind: 'read',
+    intent: 'read',
     verbs: ['Search for', 'Searched for'],
     subject: ['pattern'],
     paths: ['path'],

@@ -26,7 +26,7 @@ export const gitCommit = defineTool({
   name: 'git_commit',
   description: 'Commit the files that you changed, or only paths, or what is staged. branch creates a new branch.',
   traits: {
-    kind: 'commit',
+    intent: 'commit',
     verbs: ['Commit', 'Committed'],
     subject: ['message'],
     paths: ['paths'],

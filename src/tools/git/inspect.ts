@@ -30,7 +30,7 @@ export const gitInspect = defineTool({
   name: 'git_inspect',
   description: 'Look at the git repository. target is a revision, range, --staged or --unstaged.',
   traits: {
-    kind: 'read',
+    intent: 'read',
     verbs: ['Look at git', 'Looked at git'],
     subject: ['what'],
     paths: ['target', 'path'],
