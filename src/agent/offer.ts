@@ -45,7 +45,9 @@ function isAllowed(state: Working, { readOnly, traits }: ToolSpec): boolean {
   if (traits?.intent === 'question' && !hasMetTrouble(task)) return false;
   switch (task.role) {
     case 'planner':
-      return readOnly || ['plan', 'command', 'job', 'question'].includes(traits?.intent ?? '');
+      // Offered a command at once, a small model runs the program that it was asked to write.
+      if (traits?.intent === 'command') return hasLooked(state);
+      return readOnly || ['plan', 'job', 'question'].includes(traits?.intent ?? '');
     case 'executor':
       if (traits?.needs === 'look') return hasLooked(state);
       return traits?.intent !== 'plan' || (task.request.planning && hasMetTrouble(task));

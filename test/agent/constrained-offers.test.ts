@@ -37,6 +37,7 @@ test('a planner that repeats a call may still read or answer, and a step may pla
   const search = call('search', { pattern: 'x' });
   const script = [read, read, call('plan', { steps: ['Look'] }), search, search, search, say('Seen.'), say('Done.')];
   const offers = await offersOf(script, {}, true);
+  expect(offers[0]).not.toHaveProperty('run_command');
   expect(offers[1]).toHaveProperty('read_file');
   expect(Object.keys(offers[2])).toEqual(['read_file', 'list_files', 'search', 'run_command', 'plan', 'message']);
   expect(offers.slice(3, 7).map((offer) => 'plan' in offer)).toEqual([false, false, false, true]);
