@@ -35,14 +35,13 @@ export async function buildFolders(root: string, { dir = '.', level }: Sensor, p
         for (const folder of own) makeCache(join(root, folder));
     }
   }
-  // A link could lead anywhere, and so is never opened for writing.
-  const isReal = (path: string): boolean =>
-    [...parentsOf(path), path].every((part) => entryAt(join(root, part))?.isDirectory());
   const holdsSources = (path: string): boolean =>
     /(^|\/)(bin|build)$/.test(path) &&
     !entryAt(join(root, path, 'CACHEDIR.TAG')) &&
     files.some((file) => file.startsWith(`${path}/`));
-  return [...new Set(folders)].filter((path) => isReal(path) && !holdsSources(path)).map((path) => join(root, path));
+  return [...new Set(folders)]
+    .filter((path) => isRealFolder(root, path) && !holdsSources(path))
+    .map((path) => join(root, path));
 }
 
 /**
@@ -52,10 +51,7 @@ export async function buildFolders(root: string, { dir = '.', level }: Sensor, p
 export async function lendCargoBuilds(root: string, copy: string, sensors: Sensor[]): Promise<void> {
   const runs = sensors.flatMap((sensor) => programsOf(root, sensor)).filter(({ name }) => name === 'cargo');
   for (const target of new Set(runs.map(({ dir }) => posix.join(dir, 'target')))) {
-    const isReal = [...parentsOf(target), target].every(
-      (part) => part !== '..' && entryAt(join(root, part))?.isDirectory(),
-    );
-    if (!isReal || entryAt(join(copy, target))) continue;
+    if (target.startsWith('../') || !isRealFolder(root, target) || entryAt(join(copy, target))) continue;
     let bytes = 0;
     function filter(path: string): boolean {
       const entry = entryAt(path);
@@ -71,6 +67,11 @@ export async function lendCargoBuilds(root: string, copy: string, sensors: Senso
       () => rm(to, { recursive: true, force: true }),
     );
   }
+}
+
+/** A link on the way could lead anywhere, so such a folder is neither opened for writing nor copied. */
+function isRealFolder(root: string, path: string): boolean {
+  return [...parentsOf(path), path].every((part) => entryAt(join(root, part))?.isDirectory());
 }
 
 function makeCache(folder: string): void {

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import type { Observed } from '../engine/run.ts';
 import type { CheckRun, Sensor } from '../protocol/checks.ts';
 import type { FileChange } from '../protocol/files.ts';
+import { statOf } from '../system/files.ts';
 import { holds } from '../workspace/journal.ts';
 import { allFiles } from '../workspace/listing.ts';
-import { statOf } from '../workspace/project-file.ts';
 import { watchedBy } from './probes.ts';
 
 /** The folder's files, each with a mark that is empty while it is as the task found it. */

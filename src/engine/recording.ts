@@ -44,12 +44,12 @@ export async function changedSince(
 }
 
 /** Journals whatever a hook does to the folder. The caches that it touches every time are named once. */
-export async function withSnapshot<Result>(run: Observed, by: 'hook', work: () => Promise<Result>): Promise<Result> {
+export async function withSnapshot<Result>(run: Observed, work: () => Promise<Result>): Promise<Result> {
   const snapshot = await takeSnapshot(run, run.place);
   try {
     return await work();
   } finally {
     const isNews = ({ path, why }: Uncovered): boolean => run.isFirstTime(`uncovered ${path} ${why}`);
-    run.journal.append(...(await changedSince(run.place, snapshot, by, isNews)));
+    run.journal.append(...(await changedSince(run.place, snapshot, 'hook', isNews)));
   }
 }

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { isFolderTarget } from '../protocol/approvals.ts';
 import type { Rule } from '../protocol/settings.ts';
 import type { Allowances } from '../protocol/tools.ts';
 import { isInside } from '../system/files.ts';
@@ -37,7 +38,7 @@ function covers({ on, match }: Rule, target: string): boolean {
     case 'host':
       return match.startsWith('*.') ? target.endsWith(match.slice(1)) : match === target;
     case 'folder':
-      return target.startsWith('/') && isInside(match, target);
+      return isFolderTarget(target) && isInside(match, target);
     case 'variable':
       return match === target;
     case 'tool':

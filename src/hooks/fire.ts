@@ -78,7 +78,7 @@ async function runDue(
     return payload ? runHook({ ...inspected, payload }, site) : { runs: [] };
   }
 
-  return withSnapshot(run, 'hook', async () => {
+  return withSnapshot(run, async () => {
     // Asked again, because the snapshot took time in which a script could change.
     const trusted = trustedOf(run, trust, due);
     const awaited = trusted.filter(({ hook }) => !hook.definition.background);

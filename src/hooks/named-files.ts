@@ -4,8 +4,8 @@ import { hash as digest } from 'node:crypto';
 import { existsSync, readFileSync, type Stats } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { possibleCommands } from '../agent/policy/shell-line.ts';
-import { isInside } from '../system/files.ts';
-import { namesIn, statOf } from '../workspace/project-file.ts';
+import { isInside, statOf } from '../system/files.ts';
+import { namesIn } from '../workspace/project-file.ts';
 
 /** Hooks run in `root`, which is the granted `folder` or a private copy of it. */
 export type Site = { folder: string; root: string };

@@ -53,8 +53,10 @@ export type ServerListing = { servers: ServerView[]; projects: ProjectServers[] 
 
 export type SandboxStatus = { available: boolean; why?: string };
 
-/** A command in the background. `ports` are those that it serves on this machine's loopback. */
-/** A `discard` job began while nothing may change, and sees the folder through a throw-away layer. */
+/**
+ * A command in the background. `ports` are those that it serves on this machine's loopback. A `discard` job began
+ * while nothing may change, and sees the folder through a throw-away layer.
+ */
 export type Job = { id: string; command: string; running: boolean; ports: number[]; discard: boolean };
 
 export const ServerId = z.object({ name: z.string(), folder: z.string().nullable().default(null) });

@@ -61,7 +61,7 @@ export function foldersToTop(folder: string): string[] {
 }
 
 /** An empty `.git` is only a placeholder. In a worktree or a submodule, `.git` is a file. */
-export function isRepositoryTop(folder: string): boolean {
+function isRepositoryTop(folder: string): boolean {
   return existsSync(join(folder, '.git', 'HEAD')) || textIn(join(folder, '.git')).startsWith('gitdir:');
 }
 

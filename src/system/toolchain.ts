@@ -3,6 +3,7 @@ import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, relative, resolve } from 'node:path';
+import { moved } from './copies.ts';
 import { entriesOf, foldersToTop, isInside, textIn } from './files.ts';
 
 type Environment = NodeJS.ProcessEnv;
@@ -25,7 +26,7 @@ export function projectEnvironment(
   const within = [cwd];
   for (let at = cwd; at !== root && isInside(root, at); within.push(at)) at = dirname(at);
   const folders = [...within, ...foldersToTop(origin).slice(1)];
-  const inOrigin = (folder: string): string => (isInside(root, folder) ? join(origin, relative(root, folder)) : folder);
+  const inOrigin = (folder: string): string => moved(folder, root, origin);
 
   const found: Found[] = [
     pythonFor(folders, inOrigin, env),

@@ -8,6 +8,7 @@ import { entryAt, resolveInside } from '../workspace/paths.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { gitRouteOf } from './git/route.ts';
 import { runWithGit } from './git/shell.ts';
+import { lastDrawn } from './screen-text.ts';
 import { capOutput, defineTool } from './server.ts';
 
 const LONGEST_COMMAND_BYTES = 100_000;
@@ -140,12 +141,7 @@ const NOT_KEPT = {
 
 /** Output as a terminal would leave it: no colour codes, and only the last state of each progress bar. */
 function readable(output: string): string {
-  const lines = stripVTControlCharacters(output).split('\n');
-  return lines
-    .map((line) => line.split('\r').findLast(Boolean) ?? '')
-    .join('\n')
-    .replaceAll('\0', '')
-    .trimEnd();
+  return lastDrawn(stripVTControlCharacters(output)).replaceAll('\0', '').trimEnd();
 }
 
 function notesOn(command: string, ran: ShellRan, seconds: number): string[] {

@@ -1,4 +1,4 @@
-import { readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, messageOf, unlessFailed } from '../protocol/problem.ts';
 import { isInside } from '../system/files.ts';
@@ -7,11 +7,6 @@ import { readText } from './text.ts';
 const MAX_BYTES = 1024 * 1024;
 
 export type Found = { text: string } | { refused: string };
-
-/** What a path leads to; nothing where it is absent or unreadable. */
-export function statOf(path: string): Stats | undefined {
-  return unlessFailed(() => statSync(path, { throwIfNoEntry: false }));
-}
 
 /** What a folder holds; nothing where it is absent or unreadable. */
 export function namesIn(folder: string): string[] {

@@ -6,6 +6,7 @@ import { projectEnvironment } from '../../system/toolchain.ts';
 import { jsonFault, requireJson } from '../../workspace/json-fault.ts';
 import { includes } from '../overlap.ts';
 import { programsOf } from '../programs.ts';
+import { takesFiles } from '../run.ts';
 import { detectDotnet, detectJvm } from './compiled.ts';
 import { detectGo } from './go.ts';
 import { detectJavaScript } from './javascript.ts';
@@ -112,8 +113,7 @@ function withPackages(
       const name = `${own.name} (${dir.slice(-(77 - own.name.length))})`;
       const sensor: Sensor = { ...own, name, dir };
       if (outer.some((other) => other.role === own.role && reaches(root, other, sensor))) continue;
-      const folders =
-        detect === detectJavaScript && !/\{files?\}/.test(own.command) ? foldersUnder(member, packages) : [];
+      const folders = detect === detectJavaScript && !takesFiles(own) ? foldersUnder(member, packages) : [];
       sensors.push(
         folders.length > 0
           ? { ...sensor, files: [...folders.map((folder) => `${literal(folder)}/**`), ...SHARED] }

@@ -37,7 +37,7 @@ export async function rewind(engine: Engine, request: Rewind): Promise<void> {
   }
   await atRest(engine, request.chat, async (chat) => {
     const position = positionOf(engine.services.store, chat, request.to);
-    // The task's background jobs belong to the work that is being left.
+    // The task's tools belong to the work that is being left. Background jobs go on.
     if (request.conversation) await engine.runner.release(chat.id);
     await goBack(engine.services, chat, request, position);
   });

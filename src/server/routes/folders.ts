@@ -7,9 +7,9 @@ import type { folderRequests } from '../../protocol/chats.ts';
 import type { Grant } from '../../protocol/files.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
+import { statOf } from '../../system/files.ts';
 import { listFiles } from '../../workspace/listing.ts';
 import { resolveInside } from '../../workspace/paths.ts';
-import { statOf } from '../../workspace/project-file.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 
 const COMPLETIONS = 20;

@@ -28,7 +28,8 @@ type Wanted = {
   /** Folders that the user opened, which are no longer hidden. */
   opened: string[];
   readable: string[];
-  despite?: { writable: string[]; frozen: string[] };
+  /** Writable despite the guards. */
+  despite?: string[];
 };
 
 const SEARCH_DEPTH = 3;
@@ -38,13 +39,13 @@ const NOT_SEARCHED = new Set(['node_modules', '.venv', 'venv', 'target', 'vendor
 export function accessFor({ root, home, guarded, own, opened, readable, despite }: Wanted): Access {
   const hidden = [{ path: home }, ...credentials().filter(({ path }) => !opened.includes(path))];
   const dark = hidden.map(({ path }) => path);
-  const writable = [...guarded, ...own, ...(despite?.writable ?? [])];
+  const writable = [...guarded, ...own, ...(despite ?? [])];
   const reserved = guarded.includes(root) ? RESERVED.map((name) => join(root, name)) : [];
   const guards = [...reserved, ...guarded.flatMap((folder) => guardedIn(folder, dark))];
   const frozen = [...guards, ...realPathsOf(guards)].filter((path) => !writable.includes(path));
   return {
     writable,
-    frozen: [...new Set([...frozen, ...(despite?.frozen ?? [])])],
+    frozen: [...new Set(frozen)],
     hidden,
     readable: [root, ...opened, ...readable],
   };

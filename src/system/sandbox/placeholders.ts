@@ -44,7 +44,7 @@ export function holdReservedNames(root: string, startsRepository: boolean = fals
   };
 }
 
-function isPackage(root: string): boolean {
+export function isPackage(root: string): boolean {
   return foldersToTop(root).length > 1;
 }
 

@@ -13,6 +13,7 @@ import { npmRegistries } from './credentials.ts';
 import { sortVariables } from './environment.ts';
 import { type Mount, mountsFor } from './mounts.ts';
 import { canLayer, canOverlay, layeredOver, layerOf, writtenTo } from './overlays.ts';
+import { isPackage } from './placeholders.ts';
 import type { PrivateTemp } from './sockets.ts';
 
 /** Where a shell's commands run. All paths are real. */
@@ -41,8 +42,8 @@ export type Terms = {
   folders?: string[];
   /** Variables that pass although they look secret. */
   variables?: string[];
-  /** Absolute paths that are opened despite the guards and `discard`, and paths that stay read-only within them. */
-  access?: { writable: string[]; frozen: string[] };
+  /** Absolute paths that are opened despite the guards and `discard`. */
+  despite?: string[];
   /** Nothing that the command writes reaches the project, an opened folder, or anything that later commands run. */
   discard?: boolean;
   /** With `discard`: only writes to the project are thrown away, and not those in these folders of it. */
@@ -122,12 +123,12 @@ export async function planFor(site: Site, command: string, terms: Terms, lasting
 
   const writes = discard ? (discarded.includes(root) ? 'discarded' : 'refused') : undefined;
   const own = [scratch, ...(throwAway ? [] : [shared])];
-  const access = accessFor({ root, home, guarded, own, opened, readable: site.readable, despite: terms.access });
+  const access = accessFor({ root, home, guarded, own, opened, readable: site.readable, despite: terms.despite });
   const project = { ...passed, ...UNATTENDED, ...environmentAt(site, cwd, seenAt), ...caches.env };
   const env = {
     ...(!LINUX && npmRegistries()),
     // An overlay or a copy is another file system, at whose edge git would stop looking for the repository's top.
-    ...(foldersToTop(site.origin).length > 1 && { GIT_DISCOVERY_ACROSS_FILESYSTEM: '1' }),
+    ...(isPackage(site.origin) && { GIT_DISCOVERY_ACROSS_FILESYSTEM: '1' }),
     ...project,
     ...toolSettings(project, command, scratch, writes, site.origin !== root),
     ...terms.env,

@@ -2,6 +2,7 @@
  * Shows a Jupyter notebook as plain text, each cell under a heading line. Reading, searching and editing all work on
  * that text, so a model never has to write code inside JSON strings.
  */
+
 import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { Problem } from '../../protocol/problem.ts';
@@ -9,6 +10,7 @@ import { tryJson } from '../../protocol/tools.ts';
 import { lineAt, MOST_MATCHES } from '../../workspace/match.ts';
 import type { Splice } from '../../workspace/splice.ts';
 import { linesOf } from '../../workspace/text.ts';
+import { lastDrawn } from '../screen-text.ts';
 
 const Lines = z.union([z.string(), z.array(z.string())]).transform((lines) => [lines].flat().join(''));
 const CellType = z.enum(['code', 'markdown', 'raw']);
@@ -61,12 +63,7 @@ function outputText({ text, data = {}, ename, evalue, traceback }: z.infer<typeo
   const plain = Lines.safeParse(data['text/plain']).data;
   const others = Object.keys(data).filter((type) => (plain ? type.startsWith('image/') : type !== 'text/plain'));
   const parts = [text, error, plain, others.length > 0 && `(${others.join(', ')})`].filter(Boolean);
-  // Only the last state of a progress bar is left on a screen.
-  const lines = stripVTControlCharacters(parts.join('\n')).replaceAll('\0', '').split('\n');
-  return lines
-    .map((line) => line.split('\r').findLast(Boolean) ?? '')
-    .join('\n')
-    .trimEnd();
+  return lastDrawn(stripVTControlCharacters(parts.join('\n')).replaceAll('\0', '')).trimEnd();
 }
 
 /** A file's text as the tools show it. */

@@ -24,8 +24,8 @@ export function resolveReadable(site: FileSite, path: string): Readable {
   const outside = isAbsolute(path) ? beside.find(holds) : undefined;
   if (!outside && SCRATCH_NAME.test(path) && !existsSync(path))
     throw new Problem('That output was kept for an earlier task, and is gone. Make the call that gave it again.');
-  const [target, top = site.root] = [resolve(site.root, path), foldersToTop(site.root).at(-1)];
-  if (!outside && !isInside(site.root, target) && isInside(top, target))
+  const target = resolve(site.root, path);
+  if (!outside && !isInside(site.root, target) && isInside(foldersToTop(site.root).at(-1) ?? site.root, target))
     throw new Problem(`${path} is outside the project folder. Read the rest of the repository with run_command.`);
   const root = outside ?? site.root;
   const place = resolveInside(root, path);

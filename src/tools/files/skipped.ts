@@ -1,7 +1,8 @@
 /** What a listing or a search passes over. An empty answer must not let the model believe that nothing is there. */
-import { type Dirent, readdirSync, statSync } from 'node:fs';
+import { type Dirent, readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { guardOf } from '../../protocol/files.ts';
+import { statOf } from '../../system/files.ts';
 import { DEPENDENCY_FOLDERS, filesAt, globFilter, type Scope } from '../../workspace/listing.ts';
 import { entryAt, parentsOf } from '../../workspace/paths.ts';
 import { noSuchPath } from './look-alikes.ts';
@@ -113,7 +114,7 @@ function unlisted({ place, all, fits }: Survey): Skipped[] {
       const path = posix.join(folder, entry.name);
       if (listed.has(path) || NEVER_NAMED.includes(entry.name)) return [];
       if (entry.isSymbolicLink())
-        return fits(path) || leadsToFolder(join(place.root, path)) ? [{ path, why: 'links' }] : [];
+        return fits(path) || statOf(join(place.root, path))?.isDirectory() ? [{ path, why: 'links' }] : [];
       if (!entry.isDirectory()) return depth === 0 && fits(path) ? [{ path, why: 'ignored' }] : [];
       if (DEPENDENCY_FOLDERS.includes(entry.name)) return [{ path: `${path}/`, why: 'packages' }];
       // A folder with no listed file may hold only links or packages, as a workspace's often does.
@@ -122,12 +123,4 @@ function unlisted({ place, all, fits }: Survey): Skipped[] {
     });
   }
   return folders.flatMap((folder) => within(folder, 0));
-}
-
-function leadsToFolder(link: string): boolean {
-  try {
-    return statSync(link).isDirectory();
-  } catch {
-    return false;
-  }
 }

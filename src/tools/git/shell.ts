@@ -25,8 +25,8 @@ export async function runWithGit({ shell, root }: Site, line: string, options: S
   const folder = temporaryFolder('git');
   const desk = openDesk(folder.path, root, options);
   try {
-    const access = { writable: [join(folder.path, 'open')], frozen: [] };
-    return await shell.run(`. ${quote(join(folder.path, 'start'))}; ${line}`, { ...options, access });
+    const despite = [join(folder.path, 'open')];
+    return await shell.run(`. ${quote(join(folder.path, 'start'))}; ${line}`, { ...options, despite });
   } finally {
     await desk.close().finally(folder.remove);
   }

@@ -39,7 +39,7 @@ export async function runSteps(
       // The sandbox may show the folder at another path.
       const top = `${quote('git', 'config', '-f', join(own, 'config.worktree'), 'core.worktree')} "$(git rev-parse --show-toplevel)"`;
       const line = [top, ...commands.map((args) => quote('git', ...args))].join(' && ');
-      const terms = { hosts, folders, variables, access: { writable: [folder], frozen: [] } };
+      const terms = { hosts, folders, variables, despite: [folder] };
       const ran = await shell.run(line, { ...terms, cwd: repo.cwd, seconds, signal, onOutput, merged: true });
       if (ran.exitCode !== 0) return confinedFailure(ran, seconds);
     } else {

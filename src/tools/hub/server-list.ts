@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { Launch, SERVER_LIST_LIMIT, ServerName } from '../../protocol/outside-servers.ts';
 import { messageOf, Problem } from '../../protocol/problem.ts';
-import { statOf } from '../../workspace/project-file.ts';
+import { statOf } from '../../system/files.ts';
 import { readText } from '../../workspace/text.ts';
 
 export const Listed = z.object({ name: z.string(), launch: Launch, enabled: z.boolean() });
