@@ -106,6 +106,8 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
 - Report only real problems, each with its file and line. No praise, no matters of taste.
 - Finish by calling report, with an empty list if the change is sound.`,
   'review-request': 'The request:\n{request}',
+  'review-commits': 'What the author says of the change:\n{commits}',
+  'review-part': 'This is part {number} of {count} of a larger change. Judge only this part. The others change: {files}',
   'review-rules': 'Project rules that the change must keep:\n{rules}',
   'review-diff': 'The diff, with the line numbers of the new files:\n{diff}',
   'review-away': 'The folder is now on another branch, so its files do not show this change. Judge by the diff.',
