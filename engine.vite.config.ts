@@ -12,7 +12,7 @@ export default defineConfig({
     target: 'node22',
     outDir: 'out/engine',
     rolldownOptions: {
-      input: { cli: 'src/cli/main.ts', desktop: 'src/server/desktop.ts' },
+      input: { cli: 'src/cli/main.ts', desktop: 'src/server/desktop.ts', 'parse-worker': 'src/code/parse-worker.ts' },
       output: {
         // Flat, so that a chunk lies as deep below the package's root as a source file does.
         chunkFileNames: '[name]-[hash].js',

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import which from 'which';
 import { CACHE } from '../bin/suitable-node.js';
+import { languagesOf } from '../src/code/servers/languages.ts';
 import { addToPath, succeeds } from './programs.ts';
 
 /** By the program that shows whether the Debian package is there. */
@@ -13,6 +14,7 @@ const DEBIAN: Record<string, string> = {
   bwrap: 'bubblewrap',
   socat: 'socat',
   curl: 'curl',
+  clangd: 'clangd',
   php: 'php-cli',
   podman: 'podman',
   runc: 'runc',
@@ -37,6 +39,8 @@ export function installTestPrograms(extra: Record<string, string> = {}): void {
   const receiver = join(CACHE, 'otlp-receiver');
   if (!existsSync(receiver) && has('go')) succeeds('go', 'build', '-C', 'test/traces/receiver', '-o', receiver, '.');
 
+  installLanguageServers();
+
   const python = join(CACHE, 'python-tools');
   if (
     process.platform !== 'win32' &&
@@ -47,6 +51,19 @@ export function installTestPrograms(extra: Record<string, string> = {}): void {
     succeeds(join(python, 'bin', 'pip'), 'install', '-q', 'ruff', 'pytest');
   }
   addToPath(join(python, 'bin'));
+}
+
+/** Off the PATH, so that only the tests that ask for them get them. */
+function installLanguageServers(): void {
+  const folder = join(CACHE, 'language-servers');
+  for (const { name, install } of languagesOf({}).filter(({ name }) => ['typescript', 'python', 'go'].includes(name))) {
+    const own = join(folder, name);
+    const [program = '', ...args] = install?.(own) ?? [];
+    if (!['bin', 'node_modules/.bin'].some((part) => existsSync(join(own, part)))) succeeds(program, ...args);
+  }
+  // This one goes into the toolchain, which only a throw-away machine should get unasked.
+  if (process.getuid?.() === 0 && has('rustup'))
+    succeeds('rustup', '--quiet', 'component', 'add', 'rust-analyzer', 'rust-src');
 }
 
 function installFromDebian(packages: Record<string, string>): void {

@@ -3,7 +3,7 @@ import { dirname, join, relative, sep } from 'node:path';
 import { expect, test } from 'vitest';
 
 const SRC = join(import.meta.dirname, '../src');
-const BELOW_ENGINE = ['protocol', 'view', 'agent', 'system', 'store', 'model', 'workspace', 'serving', 'tools'];
+const BELOW_ENGINE = ['protocol', 'view', 'agent', 'system', 'store', 'model', 'workspace', 'serving', 'code', 'tools'];
 const ENGINE = [...BELOW_ENGINE, 'engine'];
 const FEATURES = [...ENGINE, 'checks', 'guides', 'hooks', 'review'];
 const APP = [...FEATURES, 'app'];
@@ -18,7 +18,8 @@ const MAY_IMPORT: Record<string, string[]> = {
   model: ['system', 'protocol'],
   workspace: ['system', 'protocol'],
   serving: ['model', 'system', 'protocol'],
-  tools: ['agent', 'workspace', 'system', 'protocol'],
+  code: ['workspace', 'system', 'protocol'],
+  tools: ['agent', 'code', 'workspace', 'system', 'protocol'],
   engine: BELOW_ENGINE,
   checks: [...ENGINE, 'guides'],
   guides: ENGINE,

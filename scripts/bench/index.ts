@@ -6,6 +6,7 @@ const BENCHMARKS: Record<string, () => Promise<object>> = {
   commands: async () => (await import('./commands.ts')).measureCommands(),
   window: async () => (await import('./window.ts')).measureWindow(),
   checks: async () => (await import('./checks.ts')).measureChecks(),
+  symbols: async () => (await import('./symbols.ts')).measureSymbols(),
   speed: async () => (await import('./speed.ts')).measureSpeed(),
   cache: async () => (await import('./cache.ts')).measureCache(),
 };

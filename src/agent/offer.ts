@@ -1,5 +1,5 @@
 /** What a constrained reply may be, for a profile that asks for narrowing. Each rule answers a failure that evals showed. */
-import type { JsonObject, ToolSpec } from '../protocol/tools.ts';
+import { fieldsOf, type JsonObject, type ToolSpec } from '../protocol/tools.ts';
 import { isRepeating } from './progress.ts';
 import { type Task, traitsOf, type Working } from './state.ts';
 
@@ -8,15 +8,23 @@ export type Offer = { tools: ToolSpec[]; message: boolean };
 
 export function narrowOffer(state: Working): Offer {
   if (repeatsItsWrite(state)) return { tools: [], message: true };
-  const tools = state.setup.tools.filter((tool) => isAllowed(state, tool));
+  const tools = state.setup.tools.filter((tool) => isAllowed(state, tool)).map(withoutBatch);
   return { tools: state.cut ? tools : tools.map(withoutPaging), message: !mustCall(state) };
 }
 
-/** Offered an offset and a limit, a small model reads one line of every file. They wait until a result has been cut. */
+/** With two forms of a call on offer, neither's arguments are required, and a small model leaves them out. */
+function withoutBatch(tool: ToolSpec): ToolSpec {
+  if (!tool.traits?.batch) return tool;
+  const { [tool.traits.batch]: batch, ...properties } = fieldsOf(tool.parameters.properties);
+  const required = [tool.parameters.required, fieldsOf(fieldsOf(batch).items).required ?? []].flat();
+  return { ...tool, parameters: { ...tool.parameters, properties, required } };
+}
+
+/** Offered a part of a file to read, a small model reads one line of each. That waits until a result has been cut. */
 function withoutPaging(tool: ToolSpec): ToolSpec {
   if (tool.traits?.intent !== 'read') return tool;
   const properties = Object.entries(tool.parameters.properties as Record<string, JsonObject>);
-  const kept = properties.filter(([, { type }]) => type !== 'integer');
+  const kept = properties.filter(([name, { type }]) => type !== 'integer' && name !== 'symbol');
   return { ...tool, parameters: { ...tool.parameters, properties: Object.fromEntries(kept) } };
 }
 
@@ -42,6 +50,8 @@ function isAllowed(state: Working, { readOnly, traits }: ToolSpec): boolean {
   if (traits?.needs === 'repository' && task.noGit) return false;
   // A message ends a step as well, and nothing is gained by a second way.
   if (traits?.intent === 'finish' || (traits?.intent === 'job' && !task.hasJobs)) return false;
+  // A model that needs narrowing is no better a guide to another chat than to its own.
+  if (traits?.intent === 'explore') return false;
   if (traits?.intent === 'question' && !hasMetTrouble(task)) return false;
   switch (task.role) {
     case 'planner':

@@ -67,7 +67,7 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
   const kind = traitsOf(state, call)?.intent;
   const key = effectKey(call, kind);
   // A write's second answer differs from its first ("already applied"), and is no news.
-  const findsOut = outcome !== 'cached' && (kind === undefined || ['read', 'command', 'job'].includes(kind));
+  const findsOut = outcome !== 'cached' && (kind === undefined || ['read', 'explore', 'command', 'job'].includes(kind));
   const progress = noteCall(task.tally.progress, call, findsOut ? result : undefined);
   const ranOnce = outcome === 'ran' && task.access.once?.command === String(call.args.command).trim();
   const spent = ranOnce && !result.blocked;

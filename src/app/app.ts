@@ -1,4 +1,6 @@
+import { newErrorsFeature } from '../checks/new-errors.ts';
 import { checksFeature } from '../checks/observer.ts';
+import { type Code, openCode } from '../code/code.ts';
 import { withChatModels } from '../engine/chat-models.ts';
 import { type Engine, openEngine } from '../engine/engine.ts';
 import type { Feature } from '../engine/run.ts';
@@ -21,6 +23,7 @@ export type App = HomeFolders & {
   secrets: Secrets;
   serving: Serving;
   outside: OutsideServers;
+  code: Code;
   engine: Engine;
   /** Returns the function that unsubscribes. */
   subscribe(listener: (notice: Notice) => void): () => void;
@@ -32,7 +35,7 @@ export type App = HomeFolders & {
 
 /** Checks come before hooks: a hook must not run twice because a check had a question for the user. */
 export function openFeatures(): Feature[] {
-  return [checksFeature, openHooksFeature(), guidesFeature, reviewFeature];
+  return [checksFeature, newErrorsFeature, openHooksFeature(), guidesFeature, reviewFeature];
 }
 
 /** `adjust` lets a command put its flags in place of the stored model and settings. */
@@ -51,7 +54,9 @@ export function openApp(folders: HomeFolders, adjust: (services: Services) => Pa
   const secrets = openSecrets(home);
   const serving = openServing({ home, records, secrets, changed: () => changed('models') });
   const outside = openOutsideServers({ records, secrets, changed: () => changed('servers') });
+  const code = openCode(home, store.settings.get, () => changed('languages'));
   const services: Services = {
+    code,
     store,
     userHome,
     models: withChatModels(serving, store, secrets),
@@ -68,6 +73,7 @@ export function openApp(folders: HomeFolders, adjust: (services: Services) => Pa
     secrets,
     serving,
     outside,
+    code,
     engine,
     changed,
     subscribe(listener) {
@@ -78,7 +84,7 @@ export function openApp(folders: HomeFolders, adjust: (services: Services) => Pa
     async close() {
       await Promise.all(cleanUps.map((cleanUp) => cleanUp()));
       await engine.close();
-      await Promise.all([outside.close(), serving.close()]);
+      await Promise.all([outside.close(), serving.close(), code.close()]);
       listeners.clear();
       store.close();
     },

@@ -6,7 +6,8 @@ import type { EventBody, EventOf } from '../protocol/events.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
 import { heldConnections } from './access.ts';
 import { journalSavesInTask } from './copy-saves.ts';
-import { showOutput } from './recording.ts';
+import { explore } from './explore.ts';
+import { noticeOnceInChat, showOutput } from './recording.ts';
 import { journalCall, landedChanges } from './recovery.ts';
 import { refsBefore } from './refs.ts';
 import { withRoom } from './room.ts';
@@ -22,7 +23,17 @@ const WORTH_CACHING = 200;
 /** These succeed in silence when their pattern matches nothing. */
 const EDITS_IN_PLACE = /^(?:sed|perl) (?:-\w+ )*-\w*i\b/;
 
-export async function act(run: Run, { call, intent, ...ready }: Ready): Promise<Ending> {
+export function perform(
+  run: Run,
+  { call, intent, context }: Ready,
+  onOutput?: (text: string) => void,
+): Promise<ToolResult> {
+  if (intent.kind === 'explore') return explore(run, intent.question, context.outputBytes);
+  return run.hub.call(call, intent, context, { signal: run.signal, onOutput });
+}
+
+/** `early` is the result of a read that was begun beside those before it. */
+export async function act(run: Run, { call, intent, ...ready }: Ready, early?: Promise<ToolResult>): Promise<Ending> {
   const { chat, place, signal } = run;
   const context = await withRoom(run, ready.context);
   // What a planner left running sees the folder as it was, and would hold the port of the real thing.
@@ -38,8 +49,12 @@ export async function act(run: Run, { call, intent, ...ready }: Ready): Promise<
   const onOutput = showOutput(run, { doing: 'tool', label });
   const ended = new AbortController();
   if (intent.kind === 'command') run.connections.ask = heldConnections(run, intent.command, ended.signal);
-  let result = await run.hub.call(call, intent, context, { signal, onOutput });
+  let result = await early;
+  // It began before it was known how much room the others would leave.
+  if (!result || (result.cut && intent.kind === 'read' && context.outputBytes > ready.context.outputBytes))
+    result = await perform(run, { call, intent, context }, onOutput);
   ended.abort();
+  if (result.notice) noticeOnceInChat(run, result.notice);
 
   let journal: EventBody[] = [];
   if (place && watching) {
@@ -78,7 +93,11 @@ export async function act(run: Run, { call, intent, ...ready }: Ready): Promise<
     if (!place) break;
     try {
       signal.throwIfAborted();
-      const answer = await observer.afterCall?.({ ...run, place }, made, result);
+      const answer: { result: ToolResult; pause?: string } | undefined = await observer.afterCall?.(
+        { ...run, place },
+        made,
+        result,
+      );
       result = answer?.result ?? result;
       pause ??= answer?.pause;
     } catch (error) {

@@ -9,6 +9,7 @@ import { streamReply } from '../model/client.ts';
 import { diagnose } from '../model/diagnose.ts';
 import { ModelFailure, withLastWords } from '../model/failure.ts';
 import type { CallStyle, RawReply, Reply, WireRequest } from '../protocol/model.ts';
+import { fieldsOf } from '../protocol/tools.ts';
 import { differenceOf, hashRequest } from '../store/requests.ts';
 import type { Doing } from './activity.ts';
 import { chooseModel, followChoice, inTurn, whileChosen } from './model-choice.ts';
@@ -101,12 +102,16 @@ async function recordFailure(run: Run, request: WireRequest, error: ModelFailure
 function read({ setup, model, turn }: Working, raw: RawReply, maxTokens: number): Reply {
   const options = { tools: setup.tools, calls: styleOf(model, setup.tools), maxTokens, turn };
   const reportTool = setup.tools.find(({ traits }) => traits?.intent === 'report');
-  const [field] = Object.keys(reportTool?.parameters.properties ?? {});
-  const isBareReport = raw.calls.length === 0 && /^\s*\{\s*"(\w+)"/.exec(raw.content)?.[1] === field;
-  if (!reportTool || !isBareReport) return readReply(raw, options);
+  const [field = '', shape] = Object.entries(reportTool?.parameters.properties ?? {})[0] ?? [];
+  const asReport = (name: string, args: string): Reply =>
+    readReply({ ...raw, content: '', calls: [{ name, arguments: args }] }, { ...options, calls: 'native' });
   // Under the report's schema, or from a model that writes it as plain JSON, the reply is the call's arguments.
-  const calls = [{ name: reportTool.name, arguments: raw.content }];
-  return readReply({ ...raw, content: '', calls }, { ...options, calls: 'native' });
+  if (reportTool && raw.calls.length === 0 && /^\s*\{\s*"(\w+)"/.exec(raw.content)?.[1] === field)
+    return asReport(reportTool.name, raw.content);
+  const reply = readReply(raw, options);
+  // A report that is only words need not be written a second time.
+  const isWords = fieldsOf(shape).type === 'string' && reply.calls.length === 0 && !reply.fault;
+  return reportTool && isWords ? asReport(reportTool.name, JSON.stringify({ [field]: reply.text })) : reply;
 }
 
 function activityOf(soFar: { content: string; reasoning: string; call?: string }, style: CallStyle): Doing {

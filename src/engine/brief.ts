@@ -2,14 +2,17 @@ import { readdirSync } from 'node:fs';
 import { clip, gist } from '../agent/clip.ts';
 import { MESSAGE_SHARE, roomForMessage, windowOf } from '../agent/context.ts';
 import { fillPrompt } from '../agent/prompts.ts';
+import { mapOf } from '../code/map.ts';
 import type { Job } from '../protocol/outside-servers.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import { inRepository } from '../workspace/listing.ts';
 import { observe } from './observers.ts';
 import { notice } from './recording.ts';
-import type { Run } from './run.ts';
+import type { Observed, Run } from './run.ts';
 
 const ENTRIES_NAMED = 40;
+const MAP_SHARE = 0.015;
+const MOST_MAP_TOKENS = 500;
 /** What a compaction keeps of a message that was cut. */
 const RECALLED_TOKENS = 400;
 
@@ -31,7 +34,7 @@ export async function brief(run: Run): Promise<void> {
   const { place } = run;
   const jobs = place?.shell.jobs.list().filter(({ running }) => running) ?? [];
   const parts = [
-    run.place && state.messages.length === 0 && listTopLevel(run.place.workspace.root, prompts),
+    place && state.messages.length === 0 && (await describeProject({ ...run, place }, text)),
     jobs.length > 0 && fillPrompt(prompts, 'jobs', { jobs: jobs.map(jobLine).join('\n') }),
     ...heard.added,
     request,
@@ -71,14 +74,24 @@ export async function deliver(run: Run, text: string): Promise<void> {
   });
 }
 
-/** The folder's top level. It saves a call, and a small model that sees real paths invents fewer. */
-function listTopLevel(root: string, prompts: Record<string, string>): string {
+/** It saves a call or two, and a small model that sees real paths invents fewer. */
+async function describeProject(
+  { chat: { state }, place, services: { code } }: Observed,
+  request: string,
+): Promise<string> {
+  const [{ root }, origin, { prompts }] = [place.workspace, place.grant.folder, state.setup];
+  const tokens = Math.min(MOST_MAP_TOKENS, windowOf(state) * MAP_SHARE);
+  const map = await mapOf(code.symbols, { root, origin, request, tokens });
+  code.symbols.buildSoon(origin);
+  // A bare name at the top says no more than the list does.
+  const lines = map.filter(({ path, text }) => text !== path || path.includes('/'));
   const names = readdirSync(root, { withFileTypes: true })
-    .filter(({ name }) => !name.startsWith('.') && name !== 'node_modules')
+    .filter(({ name }) => !name.startsWith('.') && name !== 'node_modules' && !lines.some(({ path }) => path === name))
     .map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name))
     .sort();
   const more = names.length > ENTRIES_NAMED ? [`and ${names.length - ENTRIES_NAMED} more`] : [];
-  return fillPrompt(prompts, names.length > 0 ? 'files' : 'files-none', {
-    files: [...names.slice(0, ENTRIES_NAMED), ...more].join(', '),
-  });
+  const files = [...names.slice(0, ENTRIES_NAMED), ...more].join(', ');
+  if (lines.length === 0) return fillPrompt(prompts, files ? 'files' : 'files-none', { files });
+  const mapped = fillPrompt(prompts, 'map', { map: lines.map(({ text }) => text).join('\n') });
+  return files ? `${mapped}\n${fillPrompt(prompts, 'map-rest', { files })}` : mapped;
 }

@@ -1,6 +1,7 @@
 /** A child is a chat like any other, on the same graph and gate, which its owner's run drives to a report. */
 import { fillPrompt } from '../agent/prompts.ts';
 import type { FailureKind, Usage } from '../protocol/model.ts';
+import { secretsOf } from '../workspace/secrets/project.ts';
 import type { Chat, Chats } from './chats.ts';
 import { drive, ending } from './drive.ts';
 import { Halt } from './halt.ts';
@@ -11,11 +12,17 @@ import { setupOf } from './setup.ts';
 /** The owner could not go on either, so it pauses, and the child resumes with it. */
 const SERVER_AWAY: (FailureKind | undefined)[] = ['unreachable', 'loading', 'busy'];
 
+/** Children can work side by side, and on the same request. */
+const driven = new Set<string>();
+
 export async function runChild(chats: Chats, owner: Run, child: Child): ReturnType<Run['runChild']> {
   const { store } = owner.services;
   const resources = await openResources(owner, owner.place, owner.signal, child);
+  let id = '';
   try {
-    const chat = unfinishedChild(chats, owner) ?? startChild(chats, owner, child, resources);
+    const chat = unfinishedChild(chats, owner, child) ?? startChild(chats, owner, child, resources);
+    id = chat.id;
+    driven.add(id);
     const show: Run['show'] = (doing) => {
       const waits = typeof doing === 'object' && (doing?.doing === 'loading' || doing?.doing === 'retrying');
       owner.show(waits ? doing : doing && { doing: 'checking', label: child.label });
@@ -36,17 +43,31 @@ export async function runChild(chats: Chats, owner: Run, child: Child): ReturnTy
       throw new Halt(task.pause);
     if (task) chat.append(ending(store.blobs, task, 'replaced'));
     owner.chat.append({ type: 'child.finished', child: chat.id, usage: usageOf(owner, chat) });
-    return { report: chat.state.finished.at(-1)?.report, failure: task?.pause?.message };
+    return { child: chat.id, report: chat.state.finished.at(-1)?.report, failure: task?.pause?.message };
   } finally {
+    driven.delete(id);
     await resources.close();
   }
 }
 
-/** A fork may inherit the start of a child that is not its own. */
-function unfinishedChild(chats: Chats, { chat, services }: Run): Chat | undefined {
-  const id = chat.state.task?.child;
-  const child = id && services.store.chats.get(id) ? chats.get(id) : undefined;
-  return child?.state.owner === chat.id ? child : undefined;
+/** One of this task that was given the same work. A fork may inherit the start of a child that is not its own. */
+function unfinishedChild(
+  chats: Chats,
+  { chat, services: { store } }: Run,
+  { label, request }: Child,
+): Chat | undefined {
+  const since = chat.state.task?.request.id ?? Infinity;
+  const links = store.log.lineOfTypes(chat.head, ['child.started', 'child.finished']).filter(({ id }) => id > since);
+  const open = links.filter(
+    (link) =>
+      link.type === 'child.started' &&
+      link.label === label &&
+      !links.some(({ type, child }) => type === 'child.finished' && child === link.child),
+  );
+  const asked = chat.state.grant ? secretsOf(chat.state.grant.folder).masks().mask(request) : request;
+  return open
+    .flatMap(({ child }) => (!driven.has(child) && store.chats.get(child) ? chats.get(child) : []))
+    .find(({ state }) => state.owner === chat.id && (state.task ?? state.finished.at(-1))?.request.text === asked);
 }
 
 function startChild(chats: Chats, owner: Run, child: Child, { hub }: Pick<Run, 'hub'>): Chat {

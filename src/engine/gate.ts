@@ -4,30 +4,80 @@ import { outputBytes } from '../agent/context.ts';
 import { callKey } from '../agent/progress.ts';
 import { fillPrompt, type PromptName } from '../agent/prompts.ts';
 import { onlyLooks, traitsOf, type Working } from '../agent/state.ts';
-import { wordsOfUser } from '../protocol/approvals.ts';
+import { type Approval, wordsOfUser } from '../protocol/approvals.ts';
 import type { EventBody } from '../protocol/events.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
 import { allowancesOf, questionAfter } from './access.ts';
-import { act, type Ending, type Ready } from './act.ts';
+import { act, type Ending, perform, type Ready } from './act.ts';
 import { eventOf } from './observers.ts';
 import { notingOthersWork, workOf } from './own-work.ts';
 import { opinionsOn, permit } from './permission.ts';
+import { roomsAhead } from './room.ts';
 import type { Run } from './run.ts';
 
 const failure = (outcome: Ending['outcome'], text: string): Ending => ({ outcome, result: { text, failed: true } });
 const hashOf = (call: Call, intent: Intent): string =>
   hash('sha256', JSON.stringify([call.name, call.args, intent]), 'base64url');
 
+/** The call waits for the user. */
+type Asking = { approval: Approval };
+type Admitted = Ready | Ending | Asking;
+
+const MOST_TOGETHER = 8;
+
+/** Reads that follow each other in a reply are admitted in turn, run together, and are recorded in turn. */
 export async function passGate(run: Run, call: Call): Promise<void> {
   const began = performance.now();
-  const { decided } = run.chat.working.task;
+  const state = run.chat.working;
+  const { decided, calls } = state.task;
   const answered = decided?.approval.kind === 'call' && decided.approval.call.id === call.id;
-  const admitted = answered ? await admitDecided(run) : await admit(run, call);
-  if (!admitted) return;
+  const batch: [Call, Admitted][] = [[call, answered ? await admitDecided(run) : await admit(run, call)]];
+  for (const next of calls.slice(1, MOST_TOGETHER)) {
+    const [, last] = batch.at(-1) ?? [];
+    if (!last || !('intent' in last) || !onlyReads(state, call) || !onlyReads(state, next)) break;
+    batch.push([next, await admit(run, next)]);
+  }
+  const over = new AbortController();
+  const beside = { ...run, signal: AbortSignal.any([run.signal, over.signal]) };
+  const rooms = batch.length > 1 ? await roomsAhead(run, contextFor(run, call), batch.length) : [];
+  const took: number[] = [];
+  const early = rooms.map((outputBytes, at) => {
+    const [, ready] = batch[at] ?? [];
+    if (!ready || !('intent' in ready)) return undefined;
+    ready.context = { ...ready.context, outputBytes };
+    const start = performance.now();
+    return perform(beside, ready).finally(() => (took[at] = performance.now() - start));
+  });
+  const settled = Promise.allSettled(early);
+  try {
+    for (const [at, [proposed, admitted]] of batch.entries()) {
+      if (run.chat.working.task.pause) break;
+      const turn = at === 0 ? began : performance.now();
+      await settle(run, proposed, admitted, () => Math.max(performance.now() - turn, took[at] ?? 0), early[at]);
+    }
+  } finally {
+    over.abort();
+    await settled;
+  }
+}
+
+function onlyReads({ setup }: Working, { name }: Call): boolean {
+  const tool = setup.tools.find((one) => one.name === name);
+  return tool?.readOnly === true && tool.traits?.intent !== 'report';
+}
+
+async function settle(
+  run: Run,
+  call: Call,
+  admitted: Admitted,
+  ms: () => number,
+  early?: Promise<ToolResult>,
+): Promise<void> {
+  if ('approval' in admitted) return void run.chat.append({ type: 'approval.requested', ...admitted });
   const { pause, ...ending } =
-    'outcome' in admitted ? admitted : await notingOthersWork(run, admitted, await act(run, admitted));
+    'outcome' in admitted ? admitted : await notingOthersWork(run, admitted, await act(run, admitted, early));
   run.chat.append(
-    { type: 'tool.finished', call, ...ending, ms: Math.round(performance.now() - began) },
+    { type: 'tool.finished', call, ...ending, ms: Math.round(ms()) },
     ...('intent' in admitted ? sequelOf(run, admitted.intent, ending.result) : []),
     ...(pause ? [eventOf({ do: 'pause', message: pause })] : []),
   );
@@ -70,20 +120,17 @@ async function prepare(run: Run, call: Call, context: CallContext = contextFor(r
     : { outcome: 'ran', result: prepared.result };
 }
 
-/** Undefined when the call now waits for the user. */
-async function admit(run: Run, proposed: Call): Promise<Ready | Ending | undefined> {
+async function admit(run: Run, proposed: Call): Promise<Admitted> {
   const state = run.chat.working;
   const early = outOfTurn(state, proposed);
   if (early) return failure('refused', fillPrompt(state.setup.prompts, early));
   let ready = await prepare(run, proposed);
   if ('outcome' in ready) return ready;
-  if (ready.intent.kind === 'question')
-    return void run.chat.append({ type: 'approval.requested', approval: ready.intent });
+  if (ready.intent.kind === 'question') return { approval: ready.intent };
   if (ready.intent.kind === 'plan') {
     const { draft, steps, step } = state.task;
     const previous = draft ?? (steps.length > 0 ? steps.slice(step).map(({ text }) => text) : undefined);
-    run.chat.append({ type: 'approval.requested', approval: { kind: 'plan', steps: ready.intent.steps, previous } });
-    return undefined;
+    return { approval: { kind: 'plan', steps: ready.intent.steps, previous } };
   }
 
   const opinion = await opinionsOn(run, 'beforeCall', ready.call, ready.intent);
@@ -96,11 +143,7 @@ async function admit(run: Run, proposed: Call): Promise<Ready | Ending | undefin
     return { ...failure('refused', permission.why), pause: opinion.pause ?? permission.pause };
   if (state.owner) return failure('refused', fillPrompt(state.setup.prompts, 'review-refused'));
   const { why, always, personal } = permission;
-  run.chat.append({
-    type: 'approval.requested',
-    approval: { kind: 'call', call, intent, hash: hashOf(call, intent), why, always, personal },
-  });
-  return undefined;
+  return { approval: { kind: 'call', call, intent, hash: hashOf(call, intent), why, always, personal } };
 }
 
 /** Why a call does not belong to this part of the graph, if it does not. */

@@ -16,6 +16,13 @@ export function noticeOnce(run: Recording, text: string): void {
   if (run.isFirstTime(text)) notice(run, text);
 }
 
+/** For what stays true from one task to the next. */
+export function noticeOnceInChat(run: Recording, text: string): void {
+  const { journal, services } = run;
+  if (!services.store.log.recorded(journal.id, 'notice.raised').some((event) => event.text === text))
+    journal.append({ type: 'notice.raised', text });
+}
+
 /** Shows that something runs, and gives the function that adds to the end of its output. */
 export function showOutput(run: Recording, doing: Doing): (text: string) => void {
   let output = '';

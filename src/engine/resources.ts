@@ -70,12 +70,12 @@ export async function openResources(
   signal: AbortSignal,
   child?: Child,
 ): Promise<Resources> {
-  const { store, outside, extraTools = [], settings } = context.services;
+  const { store, outside, extraTools = [], settings, code } = context.services;
   const keep = (fact: string, everywhere: boolean): void =>
     remember(context.services, fact, everywhere ? null : (place?.grant.folder ?? null));
   const connections: Resources['connections'] = {};
   const ask = async (host: string): Promise<boolean> => connections.ask?.(host) ?? false;
-  const own = place ? ownServers({ ...place, skills: readableFolders(context), keep, ask }, child?.mayUse) : [];
+  const own = place ? ownServers({ ...place, skills: readableFolders(context), keep, ask, code }, child?.mayUse) : [];
   const outputs = openOutputs();
   const hasServers = !place && !child && outside?.list([]).servers.some(({ status }) => status !== 'off');
   if (hasServers) own.push(outputServer(outputs, store.blobs));

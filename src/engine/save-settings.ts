@@ -1,4 +1,5 @@
 import { rewordingFaults } from '../agent/rewording.ts';
+import { isKnown } from '../code/servers/languages.ts';
 import { Problem } from '../protocol/problem.ts';
 import { isSameSubject, type Rule, type Settings } from '../protocol/settings.ts';
 import { workingRules } from './rule-forms.ts';
@@ -11,6 +12,10 @@ export async function saveSettings(services: Services, next: Settings): Promise<
   const reworded = Object.entries(next.prompts).filter(([name, text]) => before.prompts[name] !== text);
   const fault = rewordingFaults(Object.fromEntries(reworded));
   if (fault) throw new Problem(fault);
+  for (const [name, { command, extensions }] of Object.entries(next.languageServers)) {
+    if (!isKnown(name) && !(command && extensions?.length))
+      throw new Problem(`The language server for ${name} needs a command, and the extensions of its files.`);
+  }
   const rules: Rule[] = [];
   const added: Rule[] = [];
   for (const rule of next.rules) {
@@ -22,6 +27,7 @@ export async function saveSettings(services: Services, next: Settings): Promise<
   const holds = (rule: Rule): boolean => (added.findLast((other) => isSameSubject(other, rule)) ?? rule) === rule;
   const saved = { ...next, rules: rules.filter(holds) };
   store.settings.set(saved);
+  services.code.servers.followSettings();
   publish({ notice: 'changed', topic: 'settings' });
   return saved;
 }

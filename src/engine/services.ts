@@ -1,3 +1,4 @@
+import type { Code } from '../code/code.ts';
 import type { Endpoint } from '../protocol/model.ts';
 import type { Settings } from '../protocol/settings.ts';
 import type { Notice } from '../protocol/wire.ts';
@@ -23,6 +24,7 @@ export type Services = {
   /** What commands must not read, where that is not the store's home: an eval's store has an empty one. */
   dataFolder?: string;
   models: ModelSource;
+  code: Code;
   outside?: OutsideServers;
   /** Offered beside Junior's own, such as an eval's stubs. */
   extraTools?: Tool[];

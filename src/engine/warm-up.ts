@@ -14,6 +14,7 @@ export async function warmUp(
 ): Promise<void> {
   const { services } = context;
   const { effort, limits } = services.settings();
+  if (folder) services.code.symbols.buildSoon(folder, 0);
   const endpoint = await services.models.endpoint(signal);
   const model = await setUpModel(endpoint, effort, signal);
   // Every level of access has the same prompt, and this one makes no private copy.

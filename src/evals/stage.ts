@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { openFeatures } from '../app/app.ts';
+import { openCode } from '../code/code.ts';
 import { type Engine, openEngine } from '../engine/engine.ts';
 import type { Services } from '../engine/services.ts';
 import type { Launch } from '../protocol/outside-servers.ts';
@@ -36,9 +37,11 @@ export async function openStage(
   const home = join(scratch, 'home');
   const inFolder = (argument: string): string => argument.replace(/\$\{workspaceFolder\}/g, () => root);
   const outside = openCaseServers();
+  const code = openCode(store.home, services.settings);
   const engine = openEngine(
     {
       ...services,
+      code,
       // An empty home has none of the user's guides, skills or hooks.
       store: { ...store, home, memory: memoryTable() },
       userHome: home,
@@ -51,7 +54,7 @@ export async function openStage(
   );
   async function close(): Promise<void> {
     await engine.close();
-    await outside.close();
+    await Promise.all([outside.close(), code.close()]);
     await remove();
   }
 
@@ -59,6 +62,8 @@ export async function openStage(
     for (const folder of [root, home]) mkdirSync(folder);
     layFiles(root, given.files);
     if (given.git) await startRepository(root);
+    // As in a project that was opened before, so that every round gets the same map.
+    await code.symbols.build(root);
     for (const [name, server] of Object.entries(given.servers)) {
       const launch: Launch =
         'url' in server

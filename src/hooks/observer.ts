@@ -1,12 +1,13 @@
 /** What a hook's answer does to the task, moment by moment. */
+import { outputBytes } from '../agent/context.ts';
 import { fillPrompt } from '../agent/prompts.ts';
 import { notice } from '../engine/recording.ts';
 import type { Feature, Observed, Observer, Opinion } from '../engine/run.ts';
-import type { Call, ToolResult } from '../protocol/tools.ts';
+import type { Call, Intent, ToolResult } from '../protocol/tools.ts';
 import type { Hook } from './config.ts';
 import { fire, openBackground, type TaskHooks } from './fire.ts';
-import { payloadFor } from './payload.ts';
-import type { Outcome } from './run.ts';
+import { type Moment, payloadFor } from './payload.ts';
+import { mergeOutcomes, type Outcome } from './run.ts';
 import type { HookedCall } from './tool-view.ts';
 
 /** How often Stop hooks may send the agent back in one step. */
@@ -49,6 +50,31 @@ function hooked({ hub }: Observed, call: Call): HookedCall {
   return { ...call, tool: hub.tools().find(({ name }) => name === call.name) };
 }
 
+/** A guard or a formatter is written for one file a call. Only the call as it was made can be given other arguments. */
+async function fireForCall(
+  run: Observed,
+  hooks: TaskHooks,
+  call: Call,
+  intent: Intent,
+  momentOf: (call: HookedCall) => Moment,
+): Promise<Outcome> {
+  const made = hooked(run, call);
+  const { hooks: forms, paths: [argument = ''] = [] } = made.tool?.traits ?? {};
+  const first = await fire(run, hooks, momentOf(made));
+  const paths = forms?.eachFile && intent.kind === 'change' ? intent.changes.map(({ path }) => path) : [];
+  const others: Outcome[] = [];
+  for (const path of paths.filter((one) => one !== call.args[argument]))
+    others.push(await fire(run, hooks, momentOf({ ...made, args: { ...call.args, [argument]: path } })));
+  if (others.length === 0) return first;
+  const all = mergeOutcomes([first, ...others], outputBytes(run.chat.working));
+  const isAllowed = [first, ...others].every(({ permission }) => permission === 'allow');
+  return {
+    ...all,
+    args: first.args,
+    permission: all.permission === 'allow' && !isAllowed ? undefined : all.permission,
+  };
+}
+
 /** A child is part of its owner's session, so only the hooks of its calls and compactions fire. */
 function hookObserver(sessions: Sessions, exports: Exports): Observer {
   const hooks: TaskHooks = { background: openBackground(), consents: new Map() };
@@ -68,8 +94,13 @@ function hookObserver(sessions: Sessions, exports: Exports): Observer {
     return outcome;
   }
 
-  async function opinionAt(run: Observed, event: 'PreToolUse' | 'PermissionRequest', call: Call): Promise<Opinion> {
-    const outcome = keep(await fire(run, hooks, { event, call: hooked(run, call) }));
+  async function opinionAt(
+    run: Observed,
+    event: 'PreToolUse' | 'PermissionRequest',
+    call: Call,
+    intent: Intent,
+  ): Promise<Opinion> {
+    const outcome = keep(await fireForCall(run, hooks, call, intent, (each) => ({ event, call: each })));
     const { halt, block = halt, permission, question, missed, args } = outcome;
     const asks = question ? `A hook asks: ${question}` : 'A hook asks you to approve this call.';
     return {
@@ -111,13 +142,13 @@ function hookObserver(sessions: Sessions, exports: Exports): Observer {
       return { do: 'refuse' };
     },
 
-    beforeCall: (run, call) => opinionAt(run, 'PreToolUse', call),
-    asking: (run, call) => opinionAt(run, 'PermissionRequest', call),
+    beforeCall: (run, call, intent) => opinionAt(run, 'PreToolUse', call, intent),
+    asking: (run, call, intent) => opinionAt(run, 'PermissionRequest', call, intent),
 
-    async afterCall(run, { call }, result) {
+    async afterCall(run, { call, intent }, result) {
       if (sessions.get(run.chat.id) === 'compacted') keep(await startSession(run, 'compact'));
-      const moment = { event: 'PostToolUse', call: hooked(run, call), result } as const;
-      const { halt, block, replacement, context, missed } = await fire(run, hooks, moment);
+      const momentOf = (each: HookedCall): Moment => ({ event: 'PostToolUse', call: each, result });
+      const { halt, block, replacement, context, missed } = await fireForCall(run, hooks, call, intent, momentOf);
       if (missed)
         return { result: withheld(run, result), pause: `A result was kept from the model. ${remedied(missed)}` };
       const added = paragraphs(untold, block === replacement ? undefined : block, context);

@@ -33,17 +33,32 @@ function asCommand(words: string[], args: JsonObject): ToolView {
   return { name: 'Bash', aliases: [], input: { command: command.join(' ') } };
 }
 
-function asPatch(lines: string[], args: JsonObject): ToolView {
-  const filled = lines.map((line) => {
-    const text = line.replace(/\{(\w+)\}/g, (_, name: string) => String(args[name]));
+/** The first line names the file. The others are repeated for each of `items`. */
+function asPatch([first = '', ...others]: string[], args: JsonObject, items: JsonObject[]): ToolView {
+  function fill(line: string, values: JsonObject): string {
+    const text = line.replace(/\{(\w+)\}/g, (_, name: string) => String(values[name]));
     return /^[+-]/.test(line) ? text.replace(/\n$/, '').replaceAll('\n', `\n${line[0]}`) : text;
-  });
+  }
+  const hunks = (items.length > 0 ? items : [args]).flatMap((values) => others.map((line) => fill(line, values)));
+  const filled = [fill(first, args), ...hunks];
   const command = ['*** Begin Patch', ...filled, '*** End Patch', ''].join('\n');
   return { name: 'apply_patch', aliases: ['Edit', 'Write'], input: { command } };
 }
 
+/** A guard that reads one edit's text gets that of all the edits. */
+function withBatchJoined(args: JsonObject, items: JsonObject[]): JsonObject {
+  const names = new Set(items.flatMap((item) => Object.keys(item).filter((name) => typeof item[name] === 'string')));
+  return {
+    ...args,
+    ...Object.fromEntries([...names].map((name) => [name, items.map((item) => item[name]).join('\n')])),
+  };
+}
+
 function inForm(form: HookForm, { args, tool }: HookedCall, root: string): ToolView {
-  if ('patch' in form) return asPatch(form.patch, args);
+  const batch = args[tool?.traits?.batch ?? ''];
+  const items = Array.isArray(batch) ? batch.map(fieldsOf) : [];
+  if ('patch' in form) return asPatch(form.patch, args, items);
+  const shown = withBatchJoined(args, items);
   if ('command' in form) return asCommand(form.command, args);
   const { name, renamed, defaults } = form;
   const rename = (fields: JsonObject, names: [string, string][]): JsonObject =>
@@ -53,9 +68,14 @@ function inForm(form: HookForm, { args, tool }: HookedCall, root: string): ToolV
   const paths = (tool?.traits?.paths ?? []).map((key) => [key, resolve(root, String(args[key] ?? '.'))]);
   return {
     name,
-    aliases: [],
-    input: rename({ ...defaults, ...args, ...Object.fromEntries(paths) }, there),
-    restore: (input) => (renamed ? { ...args, ...rename(input, back) } : input),
+    aliases: items.length > 0 ? [`Multi${name}`] : [],
+    input: rename({ ...defaults, ...shown, ...Object.fromEntries(paths) }, there),
+    restore(input) {
+      const own = Object.entries(rename(input, back)).filter(
+        ([key, value]) => key in args || value !== { ...defaults, ...shown }[key],
+      );
+      return renamed ? { ...args, ...Object.fromEntries(own) } : input;
+    },
   };
 }
 

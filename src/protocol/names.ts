@@ -16,7 +16,13 @@ const ARGUMENT_SYNONYMS: Record<string, string[]> = {
     ...FOLDER,
   ],
   paths: ['files', 'file_paths'],
-  to: ['destination', 'dest', 'new_path'],
+  to: ['destination', 'dest', 'new_path', 'new_name'],
+  name: ['symbol', 'symbol_name', 'name_path', 'old_name'],
+  symbol: ['symbol_name', 'name_path'],
+  question: ['prompt', 'query', 'task'],
+  context: ['-C', 'context_lines'],
+  lines_before: ['-B', 'before_context'],
+  lines_after: ['-A', 'after_context'],
   content: ['text', 'file_text', 'file_content'],
   old_string: ['old', 'old_str', 'old_text'],
   new_string: ['new', 'new_str', 'new_text'],
@@ -41,7 +47,7 @@ const ARGUMENT_SYNONYMS: Record<string, string[]> = {
 /** Other agents' tools have the model say why it makes a call. */
 const REMARKS = ['description', 'explanation', 'justification', 'reason', 'reasoning', 'thought', 'purpose', 'intent'];
 /** In a commit, a question or a report, such words could be part of what is to be said. */
-const TAKE_REMARKS = ['read', 'change', 'command', 'plan'];
+const TAKE_REMARKS = ['read', 'change', 'command', 'plan', 'explore'];
 
 /** Whether an argument that a tool does not have leaves the call's meaning as it is. */
 export function asksNothing(name: string, value: unknown, traits: ToolTraits | undefined): boolean {

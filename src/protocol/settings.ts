@@ -47,6 +47,16 @@ export const Limits = z.object({
 });
 export type Limits = z.infer<typeof Limits>;
 
+/** With a `command`, it is the user's own server, or takes the place of Junior's choice for a language that Junior knows. */
+export const LanguageServerSetting = z
+  .strictObject({
+    on: z.boolean(),
+    command: z.string().trim().min(1).max(2_000),
+    extensions: z.array(z.string().regex(/^\.[\w+-]+$/, 'An extension starts with a dot, as in .lua')),
+  })
+  .partial();
+export type LanguageServerSetting = z.infer<typeof LanguageServerSetting>;
+
 export const Settings = z.object({
   approvals: ApprovalMode.default('steps'),
   planning: z.boolean().default(true),
@@ -57,6 +67,8 @@ export const Settings = z.object({
   rules: z.array(Rule).default([]),
   /** Reworded prompts, by name. */
   prompts: z.record(z.string(), z.string()).default({}),
+  /** By the language's name. */
+  languageServers: z.record(z.string().regex(/^[a-z][\w+#-]{0,39}$/i), LanguageServerSetting).default({}),
   journalQuotaMb: count(2_048),
   theme: z.enum(['system', 'light', 'dark']).default('system'),
   /** The command that opens `file:line`; empty finds a running editor. */

@@ -15,3 +15,8 @@ export function sizeOf(bytes: number): string {
 export function countOf(count: number): string {
   return Math.round(count).toLocaleString('en-US');
 }
+
+/** 1 file, 3 files. */
+export function plural(count: number, noun: string): string {
+  return `${countOf(count)} ${noun}${count === 1 ? '' : 's'}`;
+}

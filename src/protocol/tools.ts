@@ -37,7 +37,19 @@ export type HookForm = z.infer<typeof HookForm>;
 /** What the rest of Junior needs to know of one of its own tools, so that nothing else names it. */
 export const ToolTraits = z.object({
   /** The kind of its calls' intents. */
-  intent: z.enum(['read', 'change', 'command', 'job', 'commit', 'plan', 'question', 'finish', 'remember', 'report']),
+  intent: z.enum([
+    'read',
+    'change',
+    'command',
+    'job',
+    'commit',
+    'plan',
+    'question',
+    'explore',
+    'finish',
+    'remember',
+    'report',
+  ]),
   /** How a call is described to the user: as asked for, and as done. */
   verbs: z.tuple([z.string(), z.string()]),
   /** The arguments that follow the verb. */
@@ -54,8 +66,13 @@ export const ToolTraits = z.object({
   aliases: z.array(z.string()).optional(),
   /** What a call is of no use without: a git repository, or a look at the text that it quotes. */
   needs: z.enum(['repository', 'look']).optional(),
-  /** By hook dialect, or for `both`. With none, a command is shown as `Bash` and any other call as it is. */
-  hooks: z.object({ claude: HookForm, codex: HookForm, both: HookForm }).partial().optional(),
+  /** The argument whose items each stand for a call's own arguments of the same names. */
+  batch: z.string().optional(),
+  /**
+   * By hook dialect, or for `both`. With none, a command is shown as `Bash` and any other call as it is. With `eachFile`,
+   * hooks see one call for each file that it changes.
+   */
+  hooks: z.object({ claude: HookForm, codex: HookForm, both: HookForm, eachFile: z.boolean() }).partial().optional(),
 });
 export type ToolTraits = z.infer<typeof ToolTraits>;
 
@@ -110,6 +127,7 @@ export const Intent = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('outside'), server: z.string(), readOnly: z.boolean() }),
   z.object({ kind: z.literal('plan'), steps: z.array(z.string()) }),
   z.object({ kind: z.literal('question'), question: z.string(), options: z.array(z.string()) }),
+  z.object({ kind: z.literal('explore'), question: z.string() }),
   z.object({ kind: z.literal('finish') }),
   z.object({ kind: z.literal('remember'), fact: z.string() }),
 ]);
@@ -139,6 +157,12 @@ export const ToolResult = z.object({
   hindrances: z.array(z.string()).optional(),
   /** The id of the background job that the command became. */
   job: z.string().optional(),
+  /** The chat of the explorer that gave the answer. */
+  child: z.string().optional(),
+  /** What a language server found wrong after a change. It is part of `text` too. */
+  errors: z.object({ summary: z.string(), detail: z.string() }).optional(),
+  /** For the user, once in a chat. */
+  notice: z.string().optional(),
 });
 export type ToolResult = z.infer<typeof ToolResult>;
 

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { type Activity, type ChatView, chatRequests, type OpenedChat } from './chats.ts';
+import { codeRequests } from './code.ts';
 import { type Draft, draftRequests } from './drafts.ts';
 import { evalRequests } from './evals.ts';
 import type { ChatEvent } from './events.ts';
@@ -24,6 +25,7 @@ export const requests = {
   ...outsideServerRequests,
   ...hookRequests,
   ...harnessRequests,
+  ...codeRequests,
   ...traceRequests,
   ...evalRequests,
 };
@@ -34,7 +36,8 @@ export type ResultOf<Name extends RequestName> =
   (typeof requests)[Name] extends RequestSpec<z.ZodType, infer Result> ? Result : never;
 
 /** What a `changed` notice can be about. The window asks again for whatever it shows of that. */
-export type Topic = 'chats' | 'grants' | 'settings' | 'memory' | 'models' | 'servers' | 'jobs' | 'harness' | 'evals';
+export type Topic =
+  'chats' | 'grants' | 'settings' | 'memory' | 'models' | 'servers' | 'jobs' | 'harness' | 'languages' | 'evals';
 
 /** What the engine tells its own process. */
 export type Notice =

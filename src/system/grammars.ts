@@ -3,7 +3,6 @@ import { extname } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import type * as TreeSitter from '@vscode/tree-sitter-wasm';
 
-/** C, C++ and CSS are left out: macros and newer syntax make their grammars reject too much valid code. */
 const EXTENSIONS = {
   javascript: ['.js', '.jsx', '.mjs', '.cjs'],
   typescript: ['.ts', '.mts', '.cts'],
@@ -16,6 +15,7 @@ const EXTENSIONS = {
   ruby: ['.rb'],
   'c-sharp': ['.cs'],
   bash: ['.sh', '.bash'],
+  cpp: ['.c', '.h', '.cc', '.cpp', '.cxx', '.hh', '.hpp', '.hxx', '.cu', '.cuh'],
 };
 export type Grammar = keyof typeof EXTENSIONS;
 
@@ -26,9 +26,18 @@ const require = createRequire(import.meta.url);
 const parsers = new Map<Grammar, Promise<TreeSitter.Parser>>();
 let runtime: Promise<typeof TreeSitter> | undefined;
 
+const BY_EXTENSION = new Map(
+  (Object.keys(EXTENSIONS) as Grammar[]).flatMap((grammar) => EXTENSIONS[grammar].map((ending) => [ending, grammar])),
+);
+
+export function outlineGrammarOf(path: string): Grammar | undefined {
+  return BY_EXTENSION.get(extname(path).toLowerCase());
+}
+
+/** One that can judge a file. Macros make the grammar of C and C++ reject too much valid code. */
 export function grammarOf(path: string): Grammar | undefined {
-  const extension = extname(path).toLowerCase();
-  return (Object.keys(EXTENSIONS) as Grammar[]).find((grammar) => EXTENSIONS[grammar].includes(extension));
+  const grammar = outlineGrammarOf(path);
+  return grammar === 'cpp' ? undefined : grammar;
 }
 
 /** Gives `read` the text's syntax tree, which lives only for that call. Undefined where parsing took too long. */

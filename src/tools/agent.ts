@@ -4,6 +4,7 @@ import { defineTool } from './server.ts';
 
 const MOST_STEPS = 50;
 const MOST_OPTIONS = 12;
+const MOST_QUESTION_CHARS = 4_000;
 const MOST_FACT_CHARS = 1_000;
 
 export const plan = defineTool({
@@ -46,6 +47,16 @@ export const askUser = defineTool({
     // A question takes effect through its answer.
     return { intent: { kind: 'question', question, options }, apply: () => ({ text: 'Asked.' }) };
   },
+});
+
+export const explore = defineTool({
+  name: 'explore',
+  description: 'Have a helper read around and answer a wide question.',
+  readOnly: true,
+  traits: { intent: 'explore', verbs: ['Explore', 'Explored'], subject: ['question'] },
+  args: z.object({ question: z.string().trim().min(1).max(MOST_QUESTION_CHARS) }),
+  // The engine runs the child.
+  prepare: ({ question }) => ({ intent: { kind: 'explore', question }, apply: () => ({ text: 'Asked.' }) }),
 });
 
 export type KeepFact = (fact: string, everywhere: boolean) => void;

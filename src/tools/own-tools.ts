@@ -7,7 +7,10 @@ import type { ToolTraits } from '../protocol/tools.ts';
 import { isInside } from '../system/files.ts';
 import { secretsOf } from '../workspace/secrets/project.ts';
 import { openWorkspace } from '../workspace/workspace.ts';
-import { askUser, finishStep, type KeepFact, plan, remember } from './agent.ts';
+import { askUser, explore, finishStep, type KeepFact, plan, remember } from './agent.ts';
+import { findSymbol } from './code/find.ts';
+import { renameSymbol } from './code/rename.ts';
+import type { CodeSite } from './code/site.ts';
 import { editFile, writeFile } from './files/edit.ts';
 import { listFiles } from './files/list.ts';
 import type { EditSite } from './files/masked.ts';
@@ -29,26 +32,28 @@ export const FILE_TOOLS: Tool<FileSite & EditSite>[] = [
   moveFile,
   deleteFile,
 ];
+export const CODE_TOOLS = [findSymbol, renameSymbol];
 export const GIT_TOOLS = [gitInspect, gitCommit];
 const SHELL_TOOLS = [runCommand, job];
-const AGENT_TOOLS: Tool<KeepFact>[] = [plan, finishStep, askUser, remember];
-export const OWN_TOOLS = [...FILE_TOOLS, ...SHELL_TOOLS, ...GIT_TOOLS, ...AGENT_TOOLS];
+const AGENT_TOOLS: Tool<KeepFact>[] = [explore, plan, finishStep, askUser, remember];
+export const OWN_TOOLS = [...FILE_TOOLS, ...CODE_TOOLS, ...SHELL_TOOLS, ...GIT_TOOLS, ...AGENT_TOOLS];
 
 export function traitsOf({ name }: { name: string }): ToolTraits | undefined {
   return OWN_TOOLS.find((tool) => tool.name === name)?.traits;
 }
 
 /** With `sandbox` access, `workspace` is the private copy. `skills` are the folders of the user's own skills. */
-type Sites = ShellSite & { grant: Grant; skills: string[]; keep: KeepFact };
+type Sites = ShellSite & Pick<CodeSite, 'code' | 'origins'> & { grant: Grant; skills: string[]; keep: KeepFact };
 
 export function ownServers(
-  { grant, workspace, shell, ask, skills, keep }: Sites,
+  { grant, workspace, shell, ask, skills, keep, code, origins }: Sites,
   only: (tool: Tool) => boolean = () => true,
 ): Server[] {
   const placed = <Site>(tools: Tool<Site>[]): Tool<Site>[] =>
     grant.access === 'sandbox' ? tools.map((tool) => inCopyOf(grant.folder, tool)) : tools;
+  const files = { ...workspace, outputs: shell, skills, secrets: secretsOf(grant.folder), code, origins };
   const servers = {
-    files: bindTools(placed(FILE_TOOLS), { ...workspace, outputs: shell, skills, secrets: secretsOf(grant.folder) }),
+    files: bindTools(placed([...FILE_TOOLS, ...codeToolsAt(files, only)]), files),
     shell: bindTools(placed(SHELL_TOOLS), { shell, workspace, ask }),
     git: bindTools(placed(GIT_TOOLS), { ...workspace, outputs: shell, shell }),
     agent: bindTools(AGENT_TOOLS, keep),
@@ -56,6 +61,11 @@ export function ownServers(
   return Object.entries(servers).flatMap(([name, tools]) =>
     tools.some(only) ? createToolServer(name, tools.filter(only)) : [],
   );
+}
+
+/** A rename is offered only where a language server can make it. */
+export function codeToolsAt(site: CodeSite, only: (tool: Tool) => boolean = () => true): Tool<CodeSite>[] {
+  return only(renameSymbol as Tool<unknown>) && site.code.servers.atHand(site).length > 0 ? CODE_TOOLS : [findSymbol];
 }
 
 /** On a private copy, an absolute path in the granted folder means the same place in the copy. */

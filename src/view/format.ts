@@ -1,3 +1,5 @@
+export { plural } from '../protocol/sizes.ts';
+
 /** 950, 12k, 1.5M. A formatter made at load would cost every command 7 MB of locale data. */
 export function formatCount(count: number): string {
   return count.toLocaleString('en', { notation: 'compact' }).replace('K', 'k');
@@ -15,11 +17,6 @@ export function formatDuration(ms: number): string {
 
 export function formatTime(at: number): string {
   return new Date(at).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
-}
-
-/** 1 file, 3 files. */
-export function plural(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** The last part of a path from any system. */

@@ -151,6 +151,8 @@ function foldEvent(fold: Fold, event: ChatEvent): RowBody | null {
       return null;
     case 'tool.started': {
       const { call, intent } = event;
+      // An explorer goes on where it was interrupted.
+      if (intent.kind === 'explore' && fold.tool?.call.id === call.id && !fold.tool.end) return null;
       fold.tool = { call, words: describeCall(call, fold.tools), intent, changes: [], checks: [] };
       if (intent.kind === 'read') return addLook(fold, event, fold.tool);
       if (intent.kind === 'job' && intent.stop)

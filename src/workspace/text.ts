@@ -18,9 +18,13 @@ export type TextFile = {
 export function decodeText(content: Uint8Array): TextFile | undefined {
   const bytes = Buffer.from(content.buffer, content.byteOffset, content.length);
   const detected = detectEncoding(bytes);
-  if (!detected) return undefined;
-  const raw = detected.encoding.decode(bytes.subarray(detected.bom));
-  return { ...detected, bytes, raw, text: raw.replaceAll(breakOf(raw) === '\r' ? '\r' : '\r\n', '\n') };
+  return detected && withBytes(detected, bytes);
+}
+
+/** Other bytes in a file's encoding. */
+export function withBytes({ encoding, bom }: Pick<TextFile, 'encoding' | 'bom'>, bytes: Buffer): TextFile {
+  const raw = encoding.decode(bytes.subarray(bom));
+  return { encoding, bom, bytes, raw, text: raw.replaceAll(breakOf(raw) === '\r' ? '\r' : '\r\n', '\n') };
 }
 
 /** The character that ends a line. A lone CR does so only in a file that has no LF. */

@@ -81,6 +81,7 @@ export function writes(intent: Intent): boolean {
     case 'job':
     case 'plan':
     case 'question':
+    case 'explore':
     case 'finish':
     case 'remember':
       return false;
@@ -124,6 +125,7 @@ function needsPerson(intent: Intent, guardOf: GuardOf): string | undefined {
     case 'job':
     case 'plan':
     case 'question':
+    case 'explore':
     case 'finish':
     case 'remember':
       return undefined;

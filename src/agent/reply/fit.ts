@@ -109,7 +109,7 @@ function asText(literal: Literal, path: string, { tool, writesJson }: Fitting): 
   const text = (value: string): Literal => ({ kind: 'scalar', value, source: literal.source });
   if ('value' in literal) return literal.value === null ? undefined : text(literal.source);
   // Where an argument names or says something, JSON is never what was meant.
-  const naming = tool.traits !== undefined && !tool.traits.verbatim?.includes(path);
+  const naming = tool.traits !== undefined && !tool.traits.verbatim?.includes(path.slice(path.lastIndexOf('.') + 1));
   // Several strings might be lines, words or JSON, unless the file's name settles it.
   if (literal.kind === 'array' && (naming || !writesJson) && literal.items.every((item) => typeOf(item) === 'string')) {
     return literal.items.length === 1 ? literal.items[0] : undefined;

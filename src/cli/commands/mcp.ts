@@ -1,12 +1,15 @@
 import { hash } from 'node:crypto';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { Command } from 'commander';
+import { openCode } from '../../code/code.ts';
+import type { Settings } from '../../protocol/settings.ts';
 import type { Blobs } from '../../protocol/storage.ts';
+import { openStore } from '../../store/store.ts';
 import { homeFolders } from '../../system/installation.ts';
 import { openShell } from '../../system/processes/shell.ts';
 import { withMaskedResults } from '../../tools/files/masked.ts';
 import { openOutputs } from '../../tools/files/site.ts';
-import { FILE_TOOLS, GIT_TOOLS } from '../../tools/own-tools.ts';
+import { codeToolsAt, FILE_TOOLS, GIT_TOOLS } from '../../tools/own-tools.ts';
 import { bindTools, createToolServer } from '../../tools/server.ts';
 import { asSession } from '../../tools/session.ts';
 import { secretsOf } from '../../workspace/secrets/project.ts';
@@ -20,18 +23,30 @@ export function register(program: Command): void {
     .action(async (folder: string) => {
       const workspace = openWorkspace(folder, recentBlobs());
       const outputs = openOutputs();
-      const shell = openShell({ root: workspace.root, home: homeFolders().home });
-      // Git's hooks run in the sandbox, which would keep the process alive.
-      process.stdin.once('end', shell.close);
+      const { home } = homeFolders();
+      const shell = openShell({ root: workspace.root, home });
+      const settings = storedSettings(home);
+      const code = openCode(home, () => settings);
+      // Git's hooks and language servers run in the sandbox, which would keep the process alive.
+      process.stdin.once('end', () => Promise.all([shell.close(), code.close()]));
       const secrets = secretsOf(workspace.root);
-      const site = { ...workspace, outputs, shell, secrets };
-      const bound = bindTools([...FILE_TOOLS, ...GIT_TOOLS], site);
+      const site = { ...workspace, outputs, shell, secrets, code, origins: [] };
+      const bound = bindTools([...FILE_TOOLS, ...codeToolsAt(site), ...GIT_TOOLS], site);
       const tools = asSession(
         bound.map((tool) => withMaskedResults(tool, site)),
         outputs.keep,
       );
       await createToolServer('junior', tools).connect(new StdioServerTransport());
     });
+}
+
+function storedSettings(home: string): Settings {
+  const store = openStore(home);
+  try {
+    return store.settings.get();
+  } finally {
+    store.close();
+  }
 }
 
 const BLOBS_KEPT = 200;

@@ -13,7 +13,7 @@ export function BlobLog({ label, hash }: { label: string; hash: string }): React
   return data === undefined ? <Loading error={error} /> : <Log label={label} text={withPlainLineEnds(data)} />;
 }
 
-type LogRequest = 'server/log' | 'job/log' | 'models/logs';
+type LogRequest = 'server/log' | 'job/log' | 'models/logs' | 'language/log';
 type LiveLogProps<Name extends LogRequest> = { label: string; request: Name; params: ParamsOf<Name> };
 
 /** A log is fetched only while it is on show, so a chatty process costs the window nothing otherwise. */

@@ -36,6 +36,7 @@ export function folderRoutes(app: App): Handlers<typeof folderRequests> {
       store.grants.delete(folder);
       app.changed('grants');
       await engine.runner.followGrants();
+      await app.code.servers.stop(folder);
     },
     'chat/access': ({ chat }) => {
       const access = accessOf(store, engine.chats.get(chat).state);

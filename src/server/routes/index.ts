@@ -3,6 +3,7 @@ import { evalRequests } from '../../protocol/evals.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import type { requests } from '../../protocol/wire.ts';
 import { chatRoutes, rewindRoutes } from './chats.ts';
+import { codeRoutes } from './code.ts';
 import { draftRoutes } from './drafts.ts';
 import { folderRoutes } from './folders.ts';
 import { harnessRoutes } from './harness.ts';
@@ -23,6 +24,7 @@ export function routes(app: App): Routes {
     ...app.serving.requests,
     ...outsideServerRoutes(app),
     ...harnessRoutes(app),
+    ...codeRoutes(app),
     ...traceRoutes(app),
     ...evalRoutes(app),
   };

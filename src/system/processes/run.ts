@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
-import type { Writable } from 'node:stream';
+import type { Readable, Writable } from 'node:stream';
 import { codeOf, messageOf, Problem } from '../../protocol/problem.ts';
 import { CUT_MARK } from '../../protocol/tools.ts';
 import { startTree } from './tree.ts';
@@ -20,6 +20,8 @@ export type RunOptions = {
   onOutput?(text: string): void;
   /** Takes over the process's input, in place of `stdin`. */
   onStart?(pid: number, input: Writable): void;
+  /** Takes over both its input and its output. Only its errors are then recorded. */
+  talk?(input: Writable, output: Readable): void;
   /** The most characters kept of each stream; past that the middle is dropped. */
   keep?: number;
 };
@@ -71,9 +73,10 @@ export async function runProcess(options: RunOptions): Promise<Ran> {
     kept.output.add(text);
     options.onOutput?.(text);
   };
-  child.stdout.setEncoding('utf8').on('data', (text: string) => record('stdout', text));
+  if (!options.talk) child.stdout.setEncoding('utf8').on('data', (text: string) => record('stdout', text));
   child.stderr.setEncoding('utf8').on('data', (text: string) => record('stderr', text));
-  if (options.onStart && child.pid) options.onStart(child.pid, child.stdin);
+  if (options.talk) options.talk(child.stdin, child.stdout);
+  else if (options.onStart && child.pid) options.onStart(child.pid, child.stdin);
   else child.stdin.end(options.stdin);
 
   let timedOut = false;

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import type { SandboxStatus } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
-import { lineageOf } from '../copies.ts';
+import { lineageOf, mountPointOf } from '../copies.ts';
 import { realPathsOf, type TemporaryFolder, temporaryFolder } from '../files.ts';
 import { type Confined, type Confining, runConfined } from '../sandbox/confine.ts';
 import type { HostRules } from '../sandbox/hosts.ts';
@@ -29,6 +29,8 @@ export type Shell = {
   sandbox(): Promise<SandboxStatus>;
   /** Whether a `discard` command can write to the project. Otherwise it finds the project read-only. */
   overlays(): Promise<boolean>;
+  /** The root's path for a sandboxed command. */
+  seenAt(): string;
   /** Where there is no sandbox, it throws unless `unsandboxed` is set. */
   run(command: string, options: ShellRun): Promise<ShellRan>;
   /** Leaves the command running. Starting the same command again replaces it. */
@@ -157,6 +159,7 @@ export function openShell({
       return 'why' in sandbox ? { available: false, why: sandbox.why } : { available: true };
     },
     overlays: async () => 'runtime' in (await obtain()) && canOverlay(realpathSync.native(root)),
+    seenAt: () => mountPointOf(root, LINUX ? lineageOf(root, origins.length) : []),
     run,
     startJob: (command, { signal, onOutput, ...rest }) =>
       jobs.start(command, (job) => run(command, { ...rest, ...job, seconds: Infinity }), {

@@ -19,7 +19,7 @@ import { openDoor } from './proxy.ts';
 import { publishPorts } from './publish.ts';
 import type { Runtime } from './runtime.ts';
 
-export type Confining = Pick<RunOptions, 'seconds' | 'signal' | 'onOutput'> &
+export type Confining = Pick<RunOptions, 'seconds' | 'signal' | 'onOutput' | 'talk' | 'keep'> &
   Terms & {
     hosts?: string[];
     /** Holds a connection to a blocked host or local port until it is answered. The time limit waits too. */
@@ -118,14 +118,14 @@ async function runPlanned(
   options: Confining,
   undo: (() => void)[],
 ): Promise<Confined> {
-  const { hosts = [], ask, hostRules, onPort, seconds, signal, onOutput } = options;
+  const { hosts = [], ask, hostRules, onPort, seconds, signal, onOutput, talk, keep } = options;
   const serving = onPort && LINUX;
   // A port that is only named is relayed too, so that its connection can be held.
   const relayed = portsToRelay([...hosts, ...(ask ? portsNamedIn(command) : [])]);
   const script = [
     // The library would send private addresses past the proxy, where they could be neither allowed nor reported.
     'export NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1',
-    ...(serving ? DIAL_BACK : ['exec </dev/null']),
+    ...(serving ? DIAL_BACK : talk ? [] : ['exec </dev/null']),
     ...relayIn(relayed),
     // The command travels in a variable, because each of the wrapper's layers would quote it again.
     '_line=$JUNIOR_COMMAND; unset JUNIOR_COMMAND',
@@ -166,6 +166,8 @@ async function runPlanned(
     seconds,
     signal,
     onOutput,
+    talk,
+    keep,
     heldMs: list.heldMs,
     command: [...(options.witness?.argv ?? []), ...wrapped.argv, ...mounts],
     cwd: options.cwd ?? site.root,

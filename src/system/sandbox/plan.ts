@@ -52,6 +52,8 @@ export type Terms = {
   discard?: boolean;
   /** With `discard`: only writes to the project are thrown away, and not those in these folders of it. */
   spare?: string[];
+  /** With `discard`: the project is read-only. Under an overlay, a program that lasts would miss later changes to it. */
+  live?: boolean;
 };
 
 export type Plan = {
@@ -124,7 +126,10 @@ export async function planFor(
 
   const shared = join(home, 'caches');
   mkdirSync(shared, { recursive: true });
-  const discarded = await those([...(discard ? [root] : []), ...(throwAway ? [shared, ...opened] : [])], canOverlay);
+  const discarded = await those(
+    [...(discard && !terms.live ? [root] : []), ...(throwAway ? [shared, ...opened] : [])],
+    canOverlay,
+  );
   const ownCaches = throwAway && !discarded.includes(shared) ? join(scratch, 'caches') : shared;
   const { passed, withheld } = sortVariables(exportedVariables(), terms.variables ?? []);
   const caches = await cachesAt(site, { command, cwd, passed, ownCaches, writable: [...guarded, ...discarded] });

@@ -1,17 +1,13 @@
 import { z } from 'zod';
-import type { FileVersion } from '../../protocol/files.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { CallContext } from '../../protocol/tools.ts';
 import { guardsIn } from '../../system/guarded.ts';
-import { applyChanges, obstacleTo } from '../../workspace/apply.ts';
-import { changeOf } from '../../workspace/journal.ts';
 import { closestLines, type Edit, findSplices, lineAt, MOST_MATCHES } from '../../workspace/match.ts';
 import { entryAt, type ResolvedPath, resolveInside } from '../../workspace/paths.ts';
 import { type Splice, spliceBytes, spliced } from '../../workspace/splice.ts';
-import { decodeText, readBytes, type TextFile } from '../../workspace/text.ts';
-import { hashOf, NEW_FILE_MODE } from '../../workspace/versions.ts';
-import { diskProblem, FILE_LIMIT, megabytes, type Workspace } from '../../workspace/workspace.ts';
-import { defineTool, type Prepared } from '../server.ts';
+import { type TextFile, withBytes } from '../../workspace/text.ts';
+import { hashOf } from '../../workspace/versions.ts';
+import { defineTool, Held } from '../server.ts';
 import { noSuchFile, spelledOut, twinsOf } from './look-alikes.ts';
 import { type EditSite, maskedFile } from './masked.ts';
 import {
@@ -23,10 +19,11 @@ import {
   startsWithCell,
   textOfCells,
 } from './notebook.ts';
-import { cellSplice, keepNotebookValid, newNotebook, noteOnEdit } from './notebook-json.ts';
-import { checkOmissions } from './omissions.ts';
+import { cellSplice, newNotebook, noteOnEdit } from './notebook-json.ts';
+import { openText, saving } from './saving.ts';
 
 const SHOWN_CHARS = 2_000;
+const MOST_EDITS = 100;
 
 /** Half of a surrogate pair would be written as U+FFFD, or would match half of a character. */
 const Text = z
@@ -35,9 +32,17 @@ const Text = z
 
 const toLf = (text: string): string => text.replaceAll('\r\n', '\n');
 
+const OneEdit = z.strictObject({ old_string: Text, new_string: Text, replace_all: z.boolean().optional() });
+type OneEdit = z.infer<typeof OneEdit>;
+const EditArgs = z.object({
+  path: z.string(),
+  ...OneEdit.partial().shape,
+  edits: z.array(OneEdit).max(MOST_EDITS).optional(),
+});
+
 export const editFile = defineTool({
   name: 'edit_file',
-  description: 'Replace old_string, which must be unique in the file, with new_string.',
+  description: 'Replace old_string, which must be unique, with new_string. Or give edits.',
   traits: {
     intent: 'change',
     verbs: ['Edit', 'Edited'],
@@ -45,55 +50,88 @@ export const editFile = defineTool({
     paths: ['path'],
     verbatim: ['old_string', 'new_string'],
     needs: 'look',
+    batch: 'edits',
     hooks: {
       claude: { name: 'Edit', renamed: { path: 'file_path' } },
       codex: { patch: ['*** Update File: {path}', '@@', '-{old_string}', '+{new_string}'] },
     },
   },
-  args: z.object({
-    path: z.string(),
-    old_string: Text,
-    new_string: Text,
-    replace_all: z.boolean().optional(),
-  }),
+  args: EditArgs,
   async prepare(args, context, ws: EditSite) {
+    const edits = editsIn(args);
     const place = resolveInside(ws.root, args.path);
     const file = openText(place);
-    const notebook = file && notebookIn(place.relative, file.text);
-    const shown = notebook ? textOfCells(notebook) : file?.text;
-    if (args.old_string === '' && shown !== '') {
-      throw new Problem('old_string is empty. Quote the text to replace, or use write_file for a whole file.');
+    if (!file) throw edits[0]?.old_string === '' ? new Problem(EMPTY_QUOTE) : await noSuchFile(ws.root, place.relative);
+    let [now, matches] = [file, 0];
+    const notes = new Set<string | false | undefined>();
+    for (const [at, edit] of edits.entries()) {
+      try {
+        const made = applyEdit(ws, context, place, now, edit);
+        [now, matches] = [withBytes(now, made.bytes), matches + made.matches];
+        notes.add(made.note);
+      } catch (error) {
+        if (edits.length === 1 || !(error instanceof Problem) || error instanceof Held) throw error;
+        const after = at > 0 ? ', after those before it' : '';
+        throw new Problem(
+          `No edit was made, because edit ${at + 1} of ${edits.length} fails${after}: ${error.message}`,
+        );
+      }
     }
-    if (!file || shown === undefined) throw await noSuchFile(ws.root, place.relative);
-    const masked = maskedFile(ws, place.relative, shown);
-    const old = masked.restore(toLf(args.old_string));
-    const replacement = masked.restoreNew(toLf(args.new_string), old, context.confirmed);
-    const edit = { old, replacement, all: args.replace_all === true };
-    // What only a notebook's JSON holds, such as its kernel's name, is edited there.
-    const inJson = notebook && edit.old && findSplices(shown, edit).length === 0 && file.text.includes(edit.old);
-    const [before, cells] = inJson ? [file.text] : [shown, notebook];
-    const found = edit.old === '' ? [{ start: 0, end: 0, text: edit.replacement }] : findSplices(before, edit);
-    const matches = inJson || found.length > MOST_MATCHES ? found : found.filter(masked.isInSight);
-    const splices = unambiguous(
-      ws.root,
-      place,
-      before,
-      edit,
-      cells ? matchesInCells(before, matches, edit.all) : matches,
-    );
-    if (context.changed.includes(place.relative) && splices.every(({ start }) => isInserted(before, start, edit))) {
-      throw new Problem('No change: this is already applied. To add it once more, put the first copy in old_string.');
-    }
-    const done = splices.length > 1 ? `Replaced ${splices.length} matches.` : 'Edited.';
+    const done =
+      edits.length > 1 ? `Made ${edits.length} edits.` : matches > 1 ? `Replaced ${matches} matches.` : 'Edited.';
     // An edit keeps what others wrote meanwhile, but the model has still not seen that.
     const stale = isStale(context, place.relative, hashOf(file.bytes));
-    const edited = cells && readCells(spliced(before, splices));
-    const changed = edited ? [cellSplice(file.text, cells, edited, true)] : splices;
-    const notes = [stale && 'The file has other changes since you read it.', edited && noteOnEdit(cells, edited)];
-    const text = [done, ...notes].filter(Boolean).join(' ');
-    return saving(ws, context, place, file, spliceBytes(file, changed), { text, known: !stale });
+    const text = [done, stale && 'The file has other changes since you read it.', ...notes].filter(Boolean).join(' ');
+    return saving(ws, context, place, file, now.bytes, { text, known: !stale });
   },
 });
+
+const EMPTY_QUOTE = 'old_string is empty. Quote the text to replace, or use write_file for a whole file.';
+
+function editsIn({ old_string, new_string, replace_all, edits = [] }: z.infer<typeof EditArgs>): OneEdit[] {
+  if (edits.length > 0 && (old_string || new_string))
+    throw new Problem('Give edits, or old_string and new_string, but not both.');
+  if (edits.length > 0) return edits.map((edit) => ({ replace_all, ...edit }));
+  if (old_string !== undefined && new_string !== undefined) return [{ old_string, new_string, replace_all }];
+  const missing = old_string === undefined ? 'old_string' : 'new_string';
+  throw new Problem(
+    `edit_file was not run: \`${missing}\` is missing. Call it again with path, old_string and new_string.`,
+  );
+}
+
+function applyEdit(
+  ws: EditSite,
+  context: CallContext,
+  place: ResolvedPath,
+  file: TextFile,
+  args: OneEdit,
+): { bytes: Buffer; matches: number; note?: string | false } {
+  const notebook = notebookIn(place.relative, file.text);
+  const shown = notebook ? textOfCells(notebook) : file.text;
+  if (args.old_string === '' && shown !== '') throw new Problem(EMPTY_QUOTE);
+  const masked = maskedFile(ws, place.relative, shown);
+  const old = masked.restore(toLf(args.old_string));
+  const replacement = masked.restoreNew(toLf(args.new_string), old, context.confirmed);
+  const edit = { old, replacement, all: args.replace_all === true };
+  // What only a notebook's JSON holds, such as its kernel's name, is edited there.
+  const inJson = notebook && edit.old && findSplices(shown, edit).length === 0 && file.text.includes(edit.old);
+  const [before, cells] = inJson ? [file.text] : [shown, notebook];
+  const found = edit.old === '' ? [{ start: 0, end: 0, text: edit.replacement }] : findSplices(before, edit);
+  const matches = inJson || found.length > MOST_MATCHES ? found : found.filter(masked.isInSight);
+  const splices = unambiguous(
+    ws.root,
+    place,
+    before,
+    edit,
+    cells ? matchesInCells(before, matches, edit.all) : matches,
+  );
+  if (context.changed.includes(place.relative) && splices.every(({ start }) => isInserted(before, start, edit))) {
+    throw new Problem('No change: this is already applied. To add it once more, put the first copy in old_string.');
+  }
+  const edited = cells && readCells(spliced(before, splices));
+  const changed = edited ? [cellSplice(file.text, cells, edited, true)] : splices;
+  return { bytes: spliceBytes(file, changed), matches: splices.length, note: edited && noteOnEdit(cells, edited) };
+}
 
 export const writeFile = defineTool({
   name: 'write_file',
@@ -153,13 +191,6 @@ export function refuseStale(context: CallContext, path: string, hash: string): v
   if (isStale(context, path, hash)) throw new Problem(`${path} has changed since you read it. Read it again first.`);
 }
 
-function openText({ absolute, relative }: ResolvedPath): TextFile | undefined {
-  const bytes = readBytes(absolute, relative);
-  const file = bytes && decodeText(bytes);
-  if (bytes && !file) throw new Problem(`${relative} is a binary file, and cannot be edited as text.`);
-  return file;
-}
-
 function unambiguous(root: string, { relative }: ResolvedPath, text: string, edit: Edit, splices: Splice[]): Splice[] {
   if (splices.length > MOST_MATCHES)
     throw new Problem(`old_string matches over ${MOST_MATCHES} places. Use a command.`);
@@ -188,50 +219,4 @@ function whatIsThere(text: string, missed: string, applied: boolean): string {
   // Told to try again at an edit that has landed, it takes the edit back.
   if (applied) return shown;
   return `${shown}\n\nNothing was changed. Call edit_file again, with old_string copied from the text above.`;
-}
-
-/** `known` says that the model knows all of the new content. */
-function saving(
-  ws: Workspace,
-  { confirmed }: CallContext,
-  { absolute, relative }: ResolvedPath,
-  file: TextFile | undefined,
-  bytes: Buffer,
-  { text, known }: { text: string; known: boolean },
-): Prepared {
-  if (bytes.length > FILE_LIMIT) throw new Problem(`A file can have at most ${megabytes(FILE_LIMIT)}.`);
-  const seen = known ? { [relative]: hashOf(bytes) } : {};
-  if (file?.bytes.equals(bytes)) {
-    return {
-      intent: { kind: 'change', changes: [] },
-      apply: () => ({ text: 'No change: this is already applied.', seen }),
-    };
-  }
-  const obstacle = obstacleTo(ws.root, relative, new Set());
-  if (obstacle) throw new Problem(`Cannot write ${relative}: ${obstacle}.`);
-  const mode = (entryAt(absolute)?.mode ?? NEW_FILE_MODE) & 0o7777;
-  if ((mode & 0o222) === 0) throw new Problem(`${relative} is read-only. Ask the user whether it may be changed.`);
-  const [before, after] = [file?.text ?? '', decodeText(bytes)?.text ?? ''];
-  keepNotebookValid(relative, before, after);
-  const secret = guardsIn(ws.root)(relative) === 'secret';
-  const warning = checkOmissions(relative, shownText(relative, before), shownText(relative, after), {
-    confirmed,
-    secret,
-  });
-
-  const store = (content: Buffer): FileVersion => {
-    try {
-      return { hash: ws.blobs.put(content), mode };
-    } catch (error) {
-      throw diskProblem(error, relative);
-    }
-  };
-  const changes = [changeOf(ws, relative, file ? store(file.bytes) : null, store(bytes))];
-  return {
-    intent: { kind: 'change', changes, ...(warning && { warning }) },
-    apply() {
-      applyChanges(ws, changes);
-      return { text: warning ? `${text} ${warning}` : text, seen };
-    },
-  };
 }

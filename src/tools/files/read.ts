@@ -8,15 +8,17 @@ import { hashOf } from '../../workspace/versions.ts';
 import { defineTool } from '../server.ts';
 import { noSuchFile } from './look-alikes.ts';
 import { shownText } from './notebook.ts';
+import { outlineResult, symbolResult } from './outline.ts';
 import { type FileSite, resolveReadable } from './site.ts';
 
 /** Room for the note that says how to read on. */
-const NOTE_BYTES = 140;
+const NOTE_BYTES = 180;
 /** A generous guess at a line, for the room that a part of a file needs. */
 const LINE_BYTES = 100;
 
 const Args = z.object({
   path: z.string(),
+  symbol: z.string().optional(),
   offset: z.int().optional(),
   limit: z.int().min(0).optional(),
   column: z.int().min(0).optional(),
@@ -29,11 +31,11 @@ type Range = { first: number; count: number; column: number };
 
 export const readFile = defineTool({
   name: 'read_file',
-  description: 'Read a text file. offset (from 1) and limit count lines.',
+  description: 'Read a file, or one symbol in it. offset (from 1) and limit count lines.',
   traits: {
     intent: 'read',
     verbs: ['Read', 'Read'],
-    subject: ['path'],
+    subject: ['path', 'symbol'],
     paths: ['path'],
     aliases: ['read', 'view', 'view_file', 'open_file', 'read_text_file'],
     showsText: true,
@@ -54,12 +56,28 @@ export const readFile = defineTool({
           throw root === site.root ? await noSuchFile(root, relative) : new Problem(`There is no file ${name}.`);
         const file = decodeText(bytes);
         if (!file) throw new Problem(`${name} is a binary file of ${bytes.length} bytes, not text.`);
-        const part = page(shownText(relative, file.text), range, outputBytes);
+        const part = await partOf(name, shownText(relative, file.text), args, outputBytes);
         return { ...part, seen: root === site.root ? { [relative]: hashOf(bytes) } : {} };
       },
     };
   },
 });
+
+async function partOf(path: string, text: string, args: z.infer<typeof Args>, bytes: number): Promise<ToolResult> {
+  const range = rangeOf(args);
+  if (args.symbol) {
+    const lines = (first: number, last: number): ToolResult =>
+      page(text, { first, count: last - first + 1, column: 1 }, bytes, false);
+    // The way to read on from a cut is an offset, and a model may well repeat the symbol beside it.
+    if (range.first === 1) return symbolResult({ path, text, symbol: args.symbol }, bytes, lines);
+  }
+  const part = page(text, range, bytes);
+  const isWhole = (args.offset ?? args.view_range) === undefined && range.count === Infinity && range.column === 1;
+  if (!part.cut || !isWhole) return part;
+  const outline = await outlineResult(path, text, bytes);
+  if ('text' in outline) return outline;
+  return outline.why ? { ...part, text: `${part.text.slice(0, -1)}. It has no outline: ${outline.why}]` } : part;
+}
 
 function rangeOf({ offset, limit, column, end_line, view_range }: z.infer<typeof Args>): Range {
   if (view_range && (offset ?? end_line) !== undefined) throw new Problem('Give view_range or offset, not both.');
@@ -69,7 +87,8 @@ function rangeOf({ offset, limit, column, end_line, view_range }: z.infer<typeof
   return { first, count: Math.min(limit || Infinity, last < 0 ? Infinity : last - first + 1), column: column || 1 };
 }
 
-function page(text: string, range: Range, bytes: number): ToolResult {
+/** A part starts with the lines that it holds. With `readsOn`, one that stops short of the file's end says how to go on. */
+function page(text: string, range: Range, bytes: number, readsOn: boolean = true): ToolResult {
   if (text === '') return { text: '(empty file)' };
   const lines = linesOf(text);
   const first = range.first < 0 ? Math.max(1, lines.length + range.first + 1) : range.first;
@@ -78,9 +97,12 @@ function page(text: string, range: Range, bytes: number): ToolResult {
   if (range.column > whole.length) throw new Problem(`Line ${first} has only ${whole.length} characters.`);
   const opening = whole.slice(range.column - 1).toWellFormed();
   const wanted = [opening, ...others].join('');
-  if (first + range.count > lines.length && headOf(wanted, bytes) === wanted) return { text: wanted };
+  const last = first + others.length;
+  const heading = (end: number): string => `[lines ${first}-${end} of ${lines.length}]\n`;
+  if (readsOn && wanted === text && headOf(wanted, bytes) === wanted) return { text };
 
   const part = headOf(wanted, Math.max(bytes - NOTE_BYTES, 4));
+  if (part === wanted && (last === lines.length || !readsOn)) return { text: heading(last) + wanted };
   if (part.length < opening.length) {
     const next = `offset=${first} column=${range.column + part.length}`;
     const where = `inside the long line ${first} of ${lines.length}, which has ${whole.length} characters`;
@@ -89,7 +111,7 @@ function page(text: string, range: Range, bytes: number): ToolResult {
   const shown = part.slice(0, part.lastIndexOf('\n') + 1);
   const next = first + linesOf(shown).length;
   return {
-    text: `${shown}${CUT_MARK} after line ${next - 1} of ${lines.length}; read on with offset=${next}]`,
+    text: `${first > 1 ? heading(next - 1) : ''}${shown}${CUT_MARK} after line ${next - 1} of ${lines.length}; read on with offset=${next}]`,
     cut: true,
   };
 }

@@ -1,11 +1,13 @@
 import { z } from 'zod';
+import { sourceText } from '../../code/sources.ts';
 import { bytesOf, headOf } from '../../protocol/bytes.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { CUT_MARK, type ToolResult } from '../../protocol/tools.ts';
 import { BadPattern } from '../../workspace/listing.ts';
+import { linesOf } from '../../workspace/text.ts';
 import { defineTool, type Keep } from '../server.ts';
 import { type Match, matchesIn, matchingFiles, type Query } from './matches.ts';
-import { isNotebookName } from './notebook.ts';
+import { isNotebookName, shownText } from './notebook.ts';
 import { type FileSite, resolveReadable } from './site.ts';
 import { amongIgnored, globNote, isSearched, type Survey, skippedNote, someOf, survey } from './skipped.ts';
 
@@ -16,10 +18,14 @@ const MOST_COUNTED = 500_000;
 const LINE_CHARS = 240;
 const MARK_BYTES = 220;
 
+const Around = z.int().min(0).max(200).optional();
 const Args = z.object({
   pattern: z.string().min(1).max(2_000),
   path: z.string().optional(),
   glob: z.string().optional(),
+  context: Around,
+  lines_before: Around,
+  lines_after: Around,
   ignore_case: z.boolean().optional(),
   case_sensitive: z.boolean().optional(),
   literal: z.boolean().optional(),
@@ -31,13 +37,13 @@ type Args = z.infer<typeof Args>;
 
 /** `as` tells the model how its pattern was read, where that is not what it asked for. */
 type Reading = Query & { as?: string };
-/** `lines` may be fewer than `count`. */
-type FileMatches = { name: string; count: number; lines: string[] };
+/** `lines` may be fewer than `count`. `numbers` are where each of them starts and ends. */
+type FileMatches = { path: string; name: string; count: number; lines: string[]; numbers: [number, number][] };
 type Findings = { files: FileMatches[]; total: number };
 
 export const search = defineTool({
   name: 'search',
-  description: 'Find the lines in files that match a regex.',
+  description: 'Find lines that match a regex, with context lines.',
   traits: {
     intent: 'read',
     verbs: ['Search for', 'Searched for'],
@@ -49,7 +55,16 @@ export const search = defineTool({
     hooks: { claude: { name: 'Grep' } },
   },
   args: Args,
-  unlisted: ['ignore_case', 'case_sensitive', 'literal', 'limit', 'output_mode', 'line_numbers'],
+  unlisted: [
+    'lines_before',
+    'lines_after',
+    'ignore_case',
+    'case_sensitive',
+    'literal',
+    'limit',
+    'output_mode',
+    'line_numbers',
+  ],
   prepare(args, { outputBytes }, site: FileSite) {
     const place = resolveReadable(site, args.path ?? '.');
     if (args.pattern.includes('\0')) throw new Problem('A pattern cannot hold a NUL character.');
@@ -65,7 +80,8 @@ export const search = defineTool({
           try {
             const findings = await collect(found, query);
             const heading = query.as && tried.length > 0 ? `[No match as a regex. ${query.as}:]\n` : '';
-            if (findings.total > 0) return present(heading, findings, args, outputBytes, keep);
+            if (findings.total > 0)
+              return present(heading, withContext(place.root, findings, args), args, outputBytes, keep);
             tried.push(query);
           } catch (error) {
             if (!(error instanceof BadPattern)) throw error;
@@ -105,17 +121,45 @@ async function collect(found: Survey, query: Query): Promise<Findings> {
   const files = new Map<string, FileMatches>();
   let total = 0;
   for await (const match of matchesIn(found, query)) {
-    const file = files.get(match.path) ?? { name: found.place.nameOf(match.path), count: 0, lines: [] };
+    const file = files.get(match.path) ?? {
+      path: match.path,
+      name: found.place.nameOf(match.path),
+      count: 0,
+      lines: [],
+      numbers: [],
+    };
     files.set(match.path, file);
     file.count++;
-    if (++total <= MOST_KEPT)
+    if (++total <= MOST_KEPT) {
       file.lines.push(`${match.line}${match.cell ? ` (cell ${match.cell})` : ''}: ${excerpt(match)}`);
+      file.numbers.push([match.line, match.line + match.text.split('\n').length - 1]);
+    }
     if (total >= MOST_COUNTED) break;
   }
   return { files: [...files.values()].sort((a, b) => (a.name < b.name ? -1 : 1)), total };
 }
 
-function excerpt({ text, column }: Match): string {
+/** Joins the lines around each match to it, as grep marks them. No line is given twice. */
+function withContext(root: string, findings: Findings, { context = 0, ...args }: Args): Findings {
+  const { lines_before: before = context, lines_after: after = context } = args;
+  for (const file of before + after > 0 ? findings.files.slice(0, MOST_SHOWN) : []) {
+    const all = linesOf(shownText(file.path, sourceText(root, file.path) ?? ''));
+    const around = (from: number, to: number): string[] =>
+      all
+        .slice(from - 1, Math.max(0, to))
+        .map((text, at) => `${from + at}- ${excerpt({ text: text.trimEnd(), column: 0 })}`);
+    let given = 0;
+    file.lines = file.numbers.map(([first, last], at) => {
+      const from = Math.max(given + 1, first - before);
+      const gap = given > 0 && from > given + 1 ? ['--'] : [];
+      given = Math.min(last + after, (file.numbers[at + 1]?.[0] ?? Infinity) - 1);
+      return [...gap, ...around(from, first - 1), file.lines[at], ...around(last + 1, given)].join('\n');
+    });
+  }
+  return findings;
+}
+
+function excerpt({ text, column }: Pick<Match, 'text' | 'column'>): string {
   if (text.length <= LINE_CHARS) return text;
   const start = Math.max(0, column - LINE_CHARS / 3);
   const end = start + LINE_CHARS < text.length ? '…' : '';

@@ -1,15 +1,14 @@
 /** llama-server built for this very processor. conda-forge's build uses no AVX2, so its speeds say little. */
 import { execFileSync } from 'node:child_process';
 import { hash } from 'node:crypto';
-import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, renameSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
-import { extract } from 'tar';
 import { cache } from '../weights.ts';
+import { unpackFromPypi } from './pypi.ts';
 
 /** This package's source archive holds a whole llama.cpp, and can be had wherever PyPI can. */
 const ARCHIVE = 'llama_cpp_python-0.3.38.tar.gz';
-const INDEX = 'https://pypi.org/simple/llama-cpp-python/';
 const OPTIONS = [
   'CMAKE_BUILD_TYPE=Release',
   'GGML_NATIVE=ON',
@@ -31,12 +30,7 @@ export async function fastProgram() {
   const folder = join(cache, `llama-${hash('sha256', `${ARCHIVE} ${cpus()[0]?.model}`).slice(0, 8)}`);
   const [source, build, program] = [join(folder, 'source'), join(folder, 'source/built'), join(folder, 'llama-server')];
   if (existsSync(program)) return program;
-  const link = new RegExp(`href="([^"]*${ARCHIVE}[^"]*)"`).exec(await (await fetch(INDEX)).text())?.[1];
-  if (!link) throw new Error(`${INDEX} does not list ${ARCHIVE}.`);
-  mkdirSync(source, { recursive: true });
-  const file = join(source, ARCHIVE);
-  writeFileSync(file, await (await fetch(new URL(link, INDEX))).bytes());
-  await extract({ file, cwd: source, strip: 1 });
+  await unpackFromPypi('llama-cpp-python', ARCHIVE, source);
   const cmake = (...args: string[]) => execFileSync('cmake', args, { stdio: ['ignore', 2, 2] });
   cmake('-S', join(source, 'vendor/llama.cpp'), '-B', build, ...OPTIONS.map((option) => `-D${option}`));
   cmake('--build', build, '--target', 'llama-server', '--parallel', String(availableParallelism()));

@@ -1,4 +1,4 @@
-import { File } from 'lucide-react';
+import { Braces, File } from 'lucide-react';
 import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useRef, useState } from 'react';
 import { flushSync } from 'react-dom';
 import { useRequest } from '../../connection/index.ts';
@@ -15,19 +15,29 @@ type MessageBoxProps = {
 // Chinese puts no space before a mention; a letter or digit before the sign makes it an address.
 const MENTION = /(?<![\w.])@([^\s@]*)$/u;
 
-/** The text area, which completes `@file`. */
+/** A symbol has its place in `where`. */
+type Mention = { name: string; where?: string };
+
+const MOST_SHOWN = 8;
+
+/** The text area, which completes `@file` and `@symbol`. */
 export function MessageBox({ text, folder, placeholder, onChange, onPaste }: MessageBoxProps): ReactNode {
   const box = useRef<HTMLTextAreaElement>(null);
   const [caret, setCaret] = useState<number | null>(null);
   const [chosen, setChosen] = useState(0);
   const query = caret === null ? undefined : MENTION.exec(text.slice(Math.max(0, caret - 200), caret))?.[1];
   const asked = folder !== null && query !== undefined ? { folder, query } : null;
-  const files = useRequest('file/complete', asked, { typed: true }).data?.slice(0, 8) ?? [];
-  const active = Math.min(chosen, files.length - 1);
+  const files = useRequest('file/complete', asked, { typed: true }).data ?? [];
+  const symbols = useRequest('symbol/complete', asked, { typed: true }).data ?? [];
+  const mentions: Mention[] = [
+    ...files.slice(0, Math.max(MOST_SHOWN / 2, MOST_SHOWN - symbols.length)).map((name) => ({ name })),
+    ...symbols.map(({ name, path, line }) => ({ name, where: `${path}:${line}` })),
+  ].slice(0, MOST_SHOWN);
+  const active = Math.min(chosen, mentions.length - 1);
 
-  function complete(file: string): void {
+  function complete({ name, where }: Mention): void {
     if (caret === null || query === undefined) return;
-    const head = `${text.slice(0, caret - query.length)}${file} `;
+    const head = `${text.slice(0, caret - query.length)}${name} ${where ? `(${where}) ` : ''}`;
     flushSync(() => {
       onChange(head + text.slice(caret));
       setCaret(null);
@@ -36,15 +46,15 @@ export function MessageBox({ text, folder, placeholder, onChange, onPaste }: Mes
   }
 
   function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>): void {
-    const file = files[active];
-    if (file === undefined || isComposing(event)) {
+    const mention = mentions[active];
+    if (mention === undefined || isComposing(event)) {
       // With nothing typed, the shortcut is left to the waiting approval.
       if (text.trim() !== '' || !(event.ctrlKey || event.metaKey)) submitOnEnter(event);
       return;
     }
-    if (event.key === 'ArrowDown') setChosen((active + 1) % files.length);
-    else if (event.key === 'ArrowUp') setChosen((active + files.length - 1) % files.length);
-    else if (event.key === 'Enter' || event.key === 'Tab') complete(file);
+    if (event.key === 'ArrowDown') setChosen((active + 1) % mentions.length);
+    else if (event.key === 'ArrowUp') setChosen((active + mentions.length - 1) % mentions.length);
+    else if (event.key === 'Enter' || event.key === 'Tab') complete(mention);
     else if (event.key === 'Escape') setCaret(null);
     else return;
     event.preventDefault();
@@ -52,11 +62,11 @@ export function MessageBox({ text, folder, placeholder, onChange, onPaste }: Mes
 
   return (
     <>
-      {files.length > 0 && (
-        <div id="mentions" className="menu framed-large mentions" role="listbox" aria-label="Files">
-          {files.map((file, index) => (
+      {mentions.length > 0 && (
+        <div id="mentions" className="menu framed-large mentions" role="listbox" aria-label="Files and symbols">
+          {mentions.map((mention, index) => (
             <div
-              key={file}
+              key={`${mention.name} ${mention.where}`}
               id={`mention-${index}`}
               className="menu-item"
               role="option"
@@ -64,11 +74,12 @@ export function MessageBox({ text, folder, placeholder, onChange, onPaste }: Mes
               aria-selected={index === active}
               onMouseDown={(event) => {
                 event.preventDefault();
-                complete(file);
+                complete(mention);
               }}
             >
-              <File />
-              <span className="truncate">{file}</span>
+              {mention.where ? <Braces /> : <File />}
+              <span className="truncate">{mention.name}</span>
+              {mention.where && <span className="grow truncate small muted">{mention.where}</span>}
             </div>
           ))}
         </div>
@@ -79,8 +90,8 @@ export function MessageBox({ text, folder, placeholder, onChange, onPaste }: Mes
         // biome-ignore lint/a11y/noAutofocus: a chat is opened to type in it
         autoFocus
         aria-label="Message"
-        aria-controls={files.length > 0 ? 'mentions' : undefined}
-        aria-activedescendant={files.length > 0 ? `mention-${active}` : undefined}
+        aria-controls={mentions.length > 0 ? 'mentions' : undefined}
+        aria-activedescendant={mentions.length > 0 ? `mention-${active}` : undefined}
         placeholder={placeholder}
         value={text}
         onChange={({ target }) => {

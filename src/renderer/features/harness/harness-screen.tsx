@@ -10,6 +10,7 @@ import { HookListing } from '../hooks/hook-list.tsx';
 import { ChecksSection } from './checks-section.tsx';
 import { Coverage } from './coverage.tsx';
 import { DrillSection, HealthSection } from './job-sections.tsx';
+import { LanguageServersSection } from './language-servers.tsx';
 import { LessonsSection } from './lessons-section.tsx';
 
 export default function HarnessScreen(): ReactNode {
@@ -39,6 +40,7 @@ function FolderHarness({ folder }: { folder: string }): ReactNode {
       <Coverage folder={folder} view={view} />
       <LessonsSection folder={folder} view={view} />
       <ChecksSection folder={folder} view={view} />
+      <LanguageServersSection folder={folder} />
       <DrillSection folder={folder} view={view} />
       <HealthSection folder={folder} view={view} />
       <Section title="Hooks" description={TRUST_WARNING}>

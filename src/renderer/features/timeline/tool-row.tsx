@@ -4,7 +4,7 @@ import type { ChatView } from '../../../protocol/chats.ts';
 import type { EventOf } from '../../../protocol/events.ts';
 import type { Thought, ToolUse } from '../../../protocol/timeline.ts';
 import { summariseLooks } from '../../../view/calls.ts';
-import { call } from '../../connection/index.ts';
+import { call, useRequest } from '../../connection/index.ts';
 import {
   attempt,
   Badge,
@@ -14,6 +14,7 @@ import {
   confirm,
   Disclosure,
   formatDuration,
+  Loading,
   Log,
   plural,
 } from '../../kit/index.ts';
@@ -28,18 +29,24 @@ const SHOWN_FILES = 8;
 export function LooksRow({ items }: { items: (ToolUse | Thought)[] }): ReactNode {
   return (
     <Disclosure summary={<span className="truncate">{summariseLooks(items)}</span>}>
-      <div className="fold stack tight">
-        {items.map((item) =>
-          'call' in item ? (
-            <CallLine key={item.call.id} tool={item} />
-          ) : (
-            <p key={item.id} className="verbatim muted">
-              {item.reasoning.trim()}
-            </p>
-          ),
-        )}
-      </div>
+      <Looks items={items} />
     </Disclosure>
+  );
+}
+
+function Looks({ items }: { items: (ToolUse | Thought)[] }): ReactNode {
+  return (
+    <div className="fold stack tight">
+      {items.map((item) =>
+        'call' in item ? (
+          <CallLine key={item.call.id} tool={item} />
+        ) : (
+          <p key={item.id} className="verbatim muted">
+            {item.reasoning.trim()}
+          </p>
+        ),
+      )}
+    </div>
   );
 }
 
@@ -73,19 +80,29 @@ function CallLine({ tool: { call: asked, words, intent, end } }: { tool: ToolUse
   return (
     <Disclosure key={end?.id} summary={summary} defaultOpen={end !== undefined && (!ran || end.result.failed)}>
       {intent?.kind === 'command' && subject.length > 60 && <Log label="Command" text={subject} />}
+      {intent?.kind === 'explore' && subject.length > 60 && <Log label="Question" text={subject} />}
       {showArguments && <Log label="Arguments" text={JSON.stringify(asked.args, null, 2)} />}
       {end && <Log label={`Result of ${asked.name}`} text={end.result.text.trimEnd() || 'No output.'} />}
       <FullOutput hash={end?.result.full} />
+      {end?.result.child && <ExplorerSteps chat={end.result.child} />}
     </Disclosure>
   );
 }
 
+function ExplorerSteps({ chat }: { chat: string }): ReactNode {
+  const { data: rows, error } = useRequest('explorer/steps', { chat });
+  if (!rows) return <Loading error={error} />;
+  const calls = rows.flatMap((row) => (row.kind === 'looks' ? row.items : row.kind === 'tool' ? row.tool : []));
+  return <Looks items={calls.filter((item) => !('call' in item && item.end?.result.report))} />;
+}
+
 export function ToolRow({ chat, tool }: { chat: ChatView; tool: ToolUse }): ReactNode {
   const { intent, end, changes, checks } = tool;
+  const errors = end?.result.errors;
   const edit = intent?.kind === 'change' && changes.length > 0 && !end?.result.failed;
   return (
     <div className="stack tight">
-      {!edit && <CallLine tool={tool} />}
+      {(!edit || changes.length > 1) && <CallLine tool={tool} />}
       {changes.slice(0, SHOWN_FILES).map((change) => (
         <ChangeDiff
           key={change.path}
@@ -98,6 +115,11 @@ export function ToolRow({ chat, tool }: { chat: ChatView; tool: ToolUse }): Reac
         <p className="muted">And {plural(changes.length - SHOWN_FILES, 'more file')}, in the Changes tab.</p>
       )}
       <CheckRuns runs={checks} />
+      {errors && (
+        <Disclosure summary={<span className="warn">The language server found {errors.summary}</span>}>
+          <Log label="New errors" text={errors.detail} />
+        </Disclosure>
+      )}
       {end && intent?.kind === 'command' && intent.sandboxed && chat.waiting?.approval.kind !== 'access' && (
         <SandboxRetry chat={chat.id} command={intent.command} end={end} />
       )}
