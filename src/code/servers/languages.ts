@@ -131,7 +131,9 @@ const KNOWN: Language[] = [
     markers: ['Cargo.toml'],
     checksWith: ['Cargo.toml'],
     find: (where) =>
-      isRustupStub(where) ? undefined : launch(where, 'rust-analyzer', [], { options: { checkOnSave: false } }),
+      isRustupStub(where)
+        ? undefined
+        : launch(where, 'rust-analyzer', [], { options: { checkOnSave: false, cachePriming: { enable: false } } }),
     packages: () => ['Cargo.lock'],
     install: () => ['rustup', 'component', 'add', 'rust-analyzer', 'rust-src'],
   },
