@@ -81,11 +81,16 @@ function start(args: string[], { cwd, env = {}, stdin, signal }: GitOptions): Pr
   });
 }
 
-/** Git's output without its last line break. A failure is a `Problem`. */
-export async function git(args: string[], options: GitOptions): Promise<string> {
+/** Git's output. A failure is a `Problem`. */
+export async function gitBytes(args: string[], options: GitOptions): Promise<Buffer> {
   const { ok, stdout, stderr } = await tryGit(args, options);
   if (!ok) throw new Problem(`Git failed: ${stderr.slice(0, 1_000)}`, stderr);
-  return withoutLastBreak(stdout);
+  return stdout;
+}
+
+/** The same as text, without its last line break. */
+export async function git(args: string[], options: GitOptions): Promise<string> {
+  return withoutLastBreak(await gitBytes(args, options));
 }
 
 /** Git's one-line answer, or undefined where it has none. */

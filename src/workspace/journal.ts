@@ -10,7 +10,7 @@ import type { Workspace } from './workspace.ts';
 export { applyChanges } from './apply.ts';
 export { holds, isKept, sameVersion, versionOnDisk } from './versions.ts';
 
-const SHOWN_LIMIT = 2 * 2 ** 20;
+export const SHOWN_LIMIT = 2 * 2 ** 20;
 /** A diff costs the square of this. It is no time limit, because a change must count the same each time. */
 const MAX_EDITS = 1_000;
 
@@ -48,6 +48,7 @@ export function diffOf(blobs: Blobs, { path, before, after, added, removed }: Fi
   if (path.endsWith('/')) return noted(before && after ? 'Only the permissions changed.' : 'A folder.');
   if ('note' in old) return noted(old.note);
   if ('note' in fresh) return noted(fresh.note);
+  if (sameVersion(before, after)) return noted('The content is the same.');
   if (old.text === fresh.text) {
     return noted(
       before?.hash === after?.hash ? 'Only the permissions changed.' : 'Only the line endings or the encoding changed.',
@@ -68,7 +69,7 @@ export function unifiedDiff(blobs: Blobs, change: FileChange): string {
   return patch ?? `--- ${from}\n+++ ${to}\n${note ?? `Too many changes to show: +${added} -${removed} lines.`}\n`;
 }
 
-function textOf(blobs: Blobs, version: FileVersion | null): { text: string | null } | { note: string } {
+export function textOf(blobs: Blobs, version: FileVersion | null): { text: string | null } | { note: string } {
   if (!version) return { text: null };
   const bytes = blobs.get(version.hash);
   if (!bytes) {
