@@ -145,6 +145,7 @@ function apply(state: State, event: ChatEvent): State {
     case 'hook.ran':
     case 'task.reopened':
     case 'model.stopped':
+    case 'review.started':
     case 'review.dismissed':
     case 'review.reopened':
     case 'review.sent':

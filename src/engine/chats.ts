@@ -50,6 +50,8 @@ export type Chats = {
   hold(id: string): () => void;
   /** Shows a pause that could not be stored, as on a full disk. */
   showUnstored(id: string, pause: Pause): void;
+  /** Shows the chat as running a review, until the returned function is called. */
+  showReviewing(id: string): () => void;
   questions: HeldQuestions;
 };
 
@@ -61,6 +63,7 @@ export function openChats({ store, publish }: Services): Chats {
   const loaded = new Map<string, Chat>();
   const held = new Set<string>();
   const unstored = new Map<string, Pause>();
+  const reviewing = new Set<string>();
   const deleted = store.records('deleted-chat', DeletedChat);
   const questions = openHeldQuestions(announce);
 
@@ -79,6 +82,7 @@ export function openChats({ store, publish }: Services): Chats {
       listed,
       ...overview,
       ...(questions.current(id) && { held: questions.current(id) }),
+      ...(reviewing.has(id) && { status: 'running', reviewing: true }),
       ...(abandoned && { status: 'paused', pause: unstored.get(id) ?? INTERRUPTED }),
     };
   }
@@ -162,6 +166,14 @@ export function openChats({ store, publish }: Services): Chats {
     showUnstored(id, pause) {
       unstored.set(id, pause);
       announce(id);
+    },
+    showReviewing(id) {
+      reviewing.add(id);
+      announce(id);
+      return () => {
+        reviewing.delete(id);
+        announce(id);
+      };
     },
   };
 }

@@ -4,8 +4,9 @@ import { Attachment, type Pause } from './events.ts';
 import { FileChange, type FileDiff, type Grant } from './files.ts';
 import { type CallStyle, Effort } from './model.ts';
 import { request } from './request.ts';
+import type { ReviewOutcome, ReviewScope } from './review.ts';
 import { type Checkpoint, Consent } from './rewind.ts';
-import type { ChecksView, Row, StepView, Timeline } from './timeline.ts';
+import type { ChecksView, FindingView, Row, StepView, Timeline } from './timeline.ts';
 
 /** A message with its attachments, in characters. */
 export const MESSAGE_LIMIT = 1_000_000;
@@ -34,6 +35,8 @@ export type ChatView = ChatSummary & {
   suspended?: { id: number; approval: Approval };
   /** A running command's connection, which is held until it is answered. It is not stored. */
   held?: AccessQuestion & { id: number };
+  /** It is running a review that the user asked for, and no task. That is not stored. */
+  reviewing?: boolean;
   pause: Pause | null;
   steps: StepView[];
   queued: string[];
@@ -57,6 +60,18 @@ export type Activity = {
 /** The latest whole tasks of a chat. `before` asks for the page before them, and is null at the chat's start. */
 export type OpenedChat = Timeline & { view: ChatView; before: number | null; activity: Activity | null };
 
+/** `version` is the hash of the file in which its line counts, where that file is a part of the reviewed change. */
+export type PlacedFinding = FindingView & { version?: string };
+
+export type ChecksAndReview = Omit<ChecksView, 'review' | 'findings'> & {
+  /** The change in git that the chat was opened to review. */
+  scope: ReviewScope | null;
+  /** How the review of that change ended, and how the latest review did. */
+  reviewOfScope: ReviewOutcome | null;
+  review: ReviewOutcome | null;
+  findings: PlacedFinding[];
+};
+
 /** What fills the model's window. */
 export type ContextUse = { limit: number; parts: { label: string; tokens: number }[] };
 
@@ -78,7 +93,7 @@ export const chatRequests = {
   /** From then on this connection gets the notices of this chat, and of no other. */
   'chat/open': request(chat).returns<OpenedChat>(),
   'chat/earlier': request(chat.extend({ before: z.number() })).returns<{ rows: Row[]; before: number | null }>(),
-  'chat/checks': request(chat).returns<ChecksView>(),
+  'chat/checks': request(chat).returns<ChecksAndReview>(),
   /** Every task and step, oldest first. */
   'chat/checkpoints': request(chat).returns<Checkpoint[]>(),
   'chat/rename': request(chat.extend({ title: z.string().trim().min(1).max(200) })).returns<void>(),

@@ -95,7 +95,13 @@ export const SensorsFile = z.strictObject({
 });
 export type SensorsFile = z.infer<typeof SensorsFile>;
 
-export const Finding = z.object({ path: z.string(), line: z.number(), text: z.string() });
+/** `removed`: the change deletes or empties the file, so `line` counts in the file as it was. */
+export const Finding = z.object({
+  path: z.string(),
+  line: z.number(),
+  text: z.string(),
+  removed: z.literal(true).optional(),
+});
 export type Finding = z.infer<typeof Finding>;
 
 /** The latest run of each sensor, per file where it checks single files: where the checks stand now. */

@@ -4,6 +4,7 @@ import { CheckRun, Finding } from './checks.ts';
 import { Commit, FileChange, Grant, LineCounts, RefsMoved, Uncovered } from './files.ts';
 import { Guide, HookRun } from './hooks.ts';
 import { Effort, Failure, ModelSetup, Reply, RequestDifference, Timing, Usage } from './model.ts';
+import { ReviewOutcome, ReviewScope } from './review.ts';
 import { ApprovalMode, Limits } from './settings.ts';
 import { Call, Intent, JsonObject, ToolResult, ToolSpec } from './tools.ts';
 
@@ -227,12 +228,9 @@ export const EventBody = z.discriminatedUnion('type', [
   event('guide.loaded', { guide: Guide }),
   event('check.ran', { run: CheckRun }),
   event('hook.ran', { run: HookRun }),
-  /** `failure` says why a review gave no findings. */
-  event('review.finished', {
-    findings: z.array(Finding),
-    failure: z.string().optional(),
-    skipped: z.boolean().optional(),
-  }),
+  /** A review of a change in git opens a chat of its own. The review of a task has no such event. */
+  event('review.started', ReviewScope.shape),
+  event('review.finished', { ...ReviewOutcome.shape, skipped: z.boolean().optional() }),
   /** With no `findings`, all that were open. */
   event('review.dismissed', { findings: z.array(Finding).optional() }),
   event('review.reopened', { findings: z.array(Finding) }),

@@ -3,6 +3,7 @@ import { type CheckLevel, CheckRun, Finding, type Sensor, SensorsFile } from './
 import type { FileDiff } from './files.ts';
 import type { Guide } from './hooks.ts';
 import { request } from './request.ts';
+import { ReviewTarget } from './review.ts';
 
 /** How a sensor has behaved in a folder's tasks. `fired` counts the runs that found a new problem. */
 export type SensorUse = { sensor: string; runs: number; fired: number; meanMs: number };
@@ -91,6 +92,10 @@ export const harnessRequests = {
   'lesson/dismiss': request(lesson).returns<void>(),
   /** Takes a dismissal back. */
   'lesson/restore': request(lesson).returns<void>(),
+  /** The names that a range can be made of, those with the latest commits first. */
+  'review/branches': request(folder).returns<string[]>(),
+  /** Starts a review in a new chat, and gives the chat's id. It is refused where there is nothing to review. */
+  'review/start': request(folder.extend({ target: ReviewTarget })).returns<string>(),
   /** Has the reviewer check the chat's last task. The outcome is a `review.finished` event. */
   'review/run': request(z.object({ chat: z.string() })).returns<void>(),
   /** Sends findings back: to the task that waits on them, or else as a new task. */

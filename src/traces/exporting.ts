@@ -62,16 +62,15 @@ export function startExporting(app: App, onFailure: (message: string) => void = 
 
   app.subscribe((notice) => {
     if (notice.notice !== 'chat') return;
-    const [first, last] = [notice.events[0], notice.events.at(-1)];
-    if (!first || !last) return;
-    const since = unsent.get(notice.chat) ?? first.id;
+    const since = unsent.get(notice.chat) ?? notice.events[0]?.id;
+    // A review comes to rest with no event.
+    const head = notice.events.at(-1)?.id ?? store.chats.get(notice.chat)?.head;
+    if (since === undefined || !head) return;
     unsent.set(notice.chat, since);
     if (notice.view.status === 'running') return;
     unsent.delete(notice.chat);
     if (current().enabled)
-      queue = queue
-        .then(() => send(notice.chat, since, last.id))
-        .catch((error) => fail(messageOf(error) || 'no answer'));
+      queue = queue.then(() => send(notice.chat, since, head)).catch((error) => fail(messageOf(error) || 'no answer'));
   });
 
   app.onClose(async () => {

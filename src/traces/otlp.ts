@@ -75,8 +75,9 @@ export async function sendSpans(app: App, delivery: Delivery): Promise<void> {
       record(span.id, describeSpan(span, redactor.clean(frame), settings.content), span.start, span.ms, span.failed);
       if (ended.length >= BATCH) await flush();
     }
-    const finished = task.events.find((event) => event.type === 'task.finished' && event.id >= since);
-    if (finished)
+    const end = started.type === 'task.started' ? 'task.finished' : 'review.finished';
+    const finished = task.events.find(({ type }) => type === end);
+    if (finished && finished.id >= since)
       record(started.id, describeTask(trace, settings.content), started.at, finished.at - started.at, false);
     signal.throwIfAborted();
     if (ended.length > 0) await flush();

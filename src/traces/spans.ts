@@ -5,15 +5,22 @@ import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import type { Span, TaskTotals, Trace } from '../protocol/traces.ts';
 import type { Store } from '../store/store.ts';
 import { resultLines } from '../view/checks.ts';
+import { verdictOf } from '../view/findings.ts';
+
+/** A review of a change in git is traced as a task is. */
+type Start = Pick<ChatEvent, 'type' | 'id' | 'at'> & { text: string; planning?: boolean };
 
 /** The events of one task. `line` is all of the chat up to the task's end. */
-export type TaskEvents = { started: EventOf<'task.started'>; events: ChatEvent[]; line: ChatEvent[] };
+export type TaskEvents = { started: Start; events: ChatEvent[]; line: ChatEvent[] };
 
-export function tasksIn(line: ChatEvent[]): EventOf<'task.started'>[] {
-  return line.filter((event) => event.type === 'task.started');
+export function tasksIn(line: ChatEvent[]): Start[] {
+  return line.flatMap((event): Start | [] => {
+    if (event.type === 'review.started') return { ...event, text: `Review of ${event.subject}` };
+    return event.type === 'task.started' ? event : [];
+  });
 }
 
-export function eventsOf(line: ChatEvent[], started: EventOf<'task.started'>): TaskEvents {
+export function eventsOf(line: ChatEvent[], started: Start): TaskEvents {
   const next = line.findIndex((event) => event.type === 'task.started' && event.id > started.id);
   const upToEnd = next < 0 ? line : line.slice(0, next);
   return { started, events: upToEnd.filter(({ id }) => id >= started.id), line: upToEnd };
@@ -134,6 +141,7 @@ function spansOf(store: Store, { started, line }: TaskEvents): Span[] {
       case 'refs.moved':
       case 'child.finished':
       case 'guide.loaded':
+      case 'review.started':
       case 'review.finished':
       case 'task.reopened':
       case 'model.stopped':
@@ -166,21 +174,23 @@ function separateFromChecks(spans: Span[], began: ChatEvent | undefined): void {
   spans.splice(spans.length - after.length, 0, { ...call, ...own });
 }
 
-function totalsOf({ events }: TaskEvents, spans: Span[]): TaskTotals {
+function totalsOf({ started, events }: TaskEvents, spans: Span[]): TaskTotals {
   const finished = events.findLast((event) => event.type === 'task.finished');
   const last = events.at(-1);
+  const review = started.type === 'review.started' && events.find((event) => event.type === 'review.finished');
+  const ended = review ? (review.failure ? 'failed' : 'done') : finished?.outcome;
   const checks =
     finished?.checks ?? latestRuns(events.flatMap((event) => (event.type === 'check.ran' ? event.run : [])));
   const calls = spans.flatMap(({ model }) => model ?? []);
   return {
-    outcome: finished?.outcome ?? (last?.type === 'task.paused' ? last.pause.reason : 'unfinished'),
+    outcome: ended ?? (last?.type === 'task.paused' ? last.pause.reason : 'unfinished'),
     model: calls.at(-1)?.name ?? '',
     modelCalls: calls.length,
     toolCalls: spans.filter(({ kind }) => kind === 'tool').length,
     tokens: calls.reduce((sum, { usage }) => sum + (usage ? usage.prompt + usage.output : 0), 0),
     // Waiting for a person is not the task's time.
     ms: spans.reduce((sum, { kind, ms }) => sum + (kind === 'approval' ? 0 : ms), 0),
-    answer: gist(finished?.answer ?? '', 400),
+    answer: gist(review ? verdictOf(review) : (finished?.answer ?? ''), 400),
     files: finished?.files.map(({ path }) => path) ?? [],
     checks: resultLines(checks),
     failing: checks.some(({ status }) => status === 'failed'),

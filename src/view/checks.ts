@@ -1,6 +1,6 @@
+import type { ChecksAndReview } from '../protocol/chats.ts';
 import { type CheckRun, latestRuns, SYNTAX } from '../protocol/checks.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
-import type { ChecksView } from '../protocol/timeline.ts';
 import { isOwnWork } from './changes.ts';
 import { FINDING_EVENTS, findingsOf } from './findings.ts';
 
@@ -63,17 +63,10 @@ export function withFailingHooks(ending: EventOf<'task.finished'>, events: ChatE
 }
 
 /** The events that `checksOf` reads. */
-export const CHECK_EVENTS = [
-  ...FINDING_EVENTS,
-  'task.started',
-  'task.finished',
-  'check.ran',
-  'hook.ran',
-  'step.ended',
-] as const;
+export const CHECK_EVENTS = [...FINDING_EVENTS, 'task.finished', 'check.ran', 'hook.ran', 'step.ended'] as const;
 
 /** Where each check last stood in the whole chat, so that a question after a task hides nothing. */
-export function checksOf(events: ChatEvent[]): ChecksView {
+export function checksOf(events: ChatEvent[]): ChecksAndReview {
   const tasks: CheckRun[][] = [[]];
   for (const event of events) {
     if (event.type === 'task.started') tasks.push([]);
@@ -86,12 +79,16 @@ export function checksOf(events: ChatEvent[]): ChecksView {
   // Stop hooks run at the end of every step, so only the latest counts.
   const hooks = failingHooks(events).map((run) => ({ run, ofEarlierTask: false }));
   const current = new Set(tasks.findLast((runs) => runs.length > 0));
-  const review = events.filter((event) => event.type === 'review.finished').findLast(({ skipped }) => !skipped);
+  const reviews = events.filter((event) => event.type === 'review.finished').filter(({ skipped }) => !skipped);
+  const scope = events.find((event) => event.type === 'review.started');
+  const firstTask = events.find(({ type }) => type === 'task.started')?.id ?? Infinity;
   return {
     runs: [...latestRuns(tasks.flat()).map((run) => ({ run, ofEarlierTask: !current.has(run) })), ...hooks],
     earlier: earlier.slice(-EARLIER_SHOWN).map(({ id, run }) => ({ id, run })),
     changedFiles: events.some((event) => event.type === 'files.changed' && isOwnWork(event)),
-    review: review ? { found: review.findings.length, failure: review.failure } : null,
+    scope: scope ?? null,
+    reviewOfScope: reviews.find(({ id }) => id < firstTask) ?? null,
+    review: reviews.at(-1) ?? null,
     findings: findingsOf(events),
   };
 }

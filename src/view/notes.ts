@@ -2,6 +2,7 @@ import { accessWords, findingLines } from '../protocol/approvals.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import type { Note } from '../protocol/timeline.ts';
 import { visibleLine } from '../protocol/visible.ts';
+import { gapsText, scopeLine, verdictOf } from './findings.ts';
 import { formatCount, plural } from './format.ts';
 
 const NUDGES: Record<EventOf<'model.nudged'>['why'], string> = {
@@ -101,11 +102,14 @@ export function noteOf(event: ChatEvent): Note | null {
       const { event: moment, status, command, output } = event.run;
       return note('hook', `${moment} hook ${status}`, `$ ${command}\n${output}`.trim(), HOOK_TONES[status]);
     }
+    case 'review.started':
+      return note('review', scopeLine(event));
     case 'review.finished': {
-      const { findings, failure, skipped } = event;
-      if (failure) return note('review', 'The review did not finish', failure, 'warn');
-      const found = findings.length > 0 ? plural(findings.length, 'problem') : 'nothing wrong';
-      return skipped ? null : note('review', `The reviewer found ${found}`, findingLines(findings));
+      const { findings, failure, skipped, leftOut } = event;
+      if (skipped) return null;
+      const rest = leftOut?.length && event.files ? `, with ${plural(leftOut.length, 'file')} left out` : '';
+      const detail = [failure, findingLines(findings), gapsText(event)].filter(Boolean).join('\n\n');
+      return note('review', verdictOf(event) + rest, detail, failure ? 'warn' : undefined);
     }
     case 'review.dismissed':
       if (!event.findings) return note('review', "You dismissed the review's findings.");

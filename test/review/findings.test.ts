@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fixFindings } from '../../src/review/reviewer.ts';
+import { fixFindings } from '../../src/review/settling.ts';
 import { chatRoutes } from '../../src/server/routes/chats.ts';
 import { edit, forbids, look, sensorsFile, write } from '../checks/projects.ts';
 import { scratch } from '../support/folders.ts';

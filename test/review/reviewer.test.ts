@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest';
 import { Rewind } from '../../src/protocol/rewind.ts';
-import { reviewAgain } from '../../src/review/reviewer.ts';
+import { reviewAgain } from '../../src/review/on-request.ts';
 import { rewindRoutes } from '../../src/server/routes/chats.ts';
 import { traceRoutes } from '../../src/server/routes/traces.ts';
 import { exportChat, importChat } from '../../src/traces/archive.ts';
 import { linesOf, replay } from '../../src/traces/replay.ts';
+import { noteOf } from '../../src/view/notes.ts';
 import { edit, look, write } from '../checks/projects.ts';
 import { commandLine } from '../support/cli.ts';
 import { put, read, scratch } from '../support/folders.ts';
@@ -73,11 +74,15 @@ test('the reviewer can neither write nor read a secret', async () => {
 });
 
 test('a small model that only chats is asked under a schema, within its window', async () => {
-  const { model, view } = await reviewed([say('Looks interesting.'), say(JSON.stringify({ findings: [finding] }))], {
+  const underSchema = (findings: object[]) => [say('Looks interesting.'), say(JSON.stringify({ findings }))];
+  const { model, view } = await reviewed([...underSchema([finding]), ...underSchema([])], {
     calls: 'constrained',
     context: 8_192,
     lines: 400,
   });
+  expect(lastTold(model, 3) + lastTold(model, 5)).toMatch(
+    /part 1 of 2[\s\S]*\+1: def[\s\S]*part 2 of 2[\s\S]*\+402: #/,
+  );
   expect(view.waiting?.approval).toEqual({ kind: 'findings', findings: [finding] });
   expect(model.requests.flatMap(({ rejected }) => rejected ?? [])).toEqual([]);
   expect(model.requests[3]?.body.messages[0]?.content).not.toContain('write_file');
@@ -102,13 +107,66 @@ test('a finished task is reviewed on demand', async () => {
   ]);
   const junior = openJunior(model);
   const chat = junior.chat(scratch());
-  await expect(junior.engine.runner.exclusively(chat.id, reviewAgain)).rejects.toThrow('nothing to review');
+  await expect(reviewAgain(junior.engine, chat.id)).rejects.toThrow('nothing to review');
   await chat.work('Halve a.');
-  await junior.engine.runner.exclusively(chat.id, reviewAgain);
+  await reviewAgain(junior.engine, chat.id);
   expect(chat.events('review.finished')).toMatchObject([{ findings: [finding] }]);
 });
 
 const REPORT = call('report', { findings: [] });
+
+test('a report with no real line goes back, and what is set aside beside a real one is on record', async () => {
+  const [beyond, zero] = [3, 0].map((line) => ({ ...finding, line }));
+  const { model, chat, view } = await reviewed([
+    call('report', { findings: [beyond] }),
+    call('report', { findings: [zero, finding, { path: 'main.py', line: 2, text: 'One past the end.' }] }),
+  ]);
+  expect(lastTold(model, 4)).toContain('half.py has no line 3: it has 2 lines.');
+  expect(view.waiting?.approval).toEqual({ kind: 'findings', findings: [finding] });
+  expect(chat.events('review.finished')[0].unplaced).toMatchObject([zero, { path: 'main.py', line: 2 }]);
+});
+
+test('a task’s lock file is named and not shown, and alone it is not called reviewed', async () => {
+  const play = async (...writes: ScriptedReply[]) => {
+    const own = [call('plan', { steps: ['Write'] }), ...writes, say('Written.'), say('Done.')];
+    const model = await scriptedModel(({ tools }) => (tools?.length === 4 ? REPORT : own.shift()));
+    const chat = openJunior(model, { settings: { review: true, approvals: 'plan' } }).chat(scratch());
+    await chat.send('Write it');
+    await chat.approveAll();
+    const briefs = model.requests.flatMap(({ body }, at) => (body.tools?.length === 4 ? lastTold(model, at) : []));
+    return { briefs, note: noteOf(chat.events('review.finished')[0]) };
+  };
+  const lock = write('yarn.lock', 'left-pad@1\n');
+  const both = await play(lock, write('half.py', 'a = 1\n'));
+  expect(both.briefs).toEqual([
+    expect.stringMatching(/\+1: a = 1\n\nAlso changed, and not shown: yarn.lock \(generated\)$/),
+  ]);
+  expect(both.note?.text).toBe('The reviewer found nothing wrong, with 1 file left out');
+  expect(await play(lock)).toMatchObject({
+    briefs: [],
+    note: { text: expect.stringContaining('Nothing was reviewed') },
+  });
+});
+
+test('a review in parts that is stopped keeps the parts that it has, and goes on with the next', async () => {
+  const later = { path: 'half.py', line: 400, text: 'This says nothing.' };
+  const script = [call('report', { findings: [finding] }), hang(), call('report', { findings: [later] })];
+  const source = `def half(n):\n    return n / 3\n${'# filler line of some length\n'.repeat(400)}`;
+  const own = [call('plan', { steps: ['Write'] }), write('half.py', source), say('Written.')];
+  const model = await scriptedModel([...own, ...script], { context: 12_000 });
+  const junior = openJunior(model, { settings: { review: true, approvals: 'plan' } });
+  const chat = junior.chat(scratch());
+  await chat.send('Write it');
+  const stopped = chat.approve();
+  await expect.poll(() => model.requests.length).toBe(5);
+  await junior.engine.stop(chat.id);
+  await stopped;
+  expect((await chat.resume()).waiting?.approval).toEqual({ kind: 'findings', findings: [finding, later] });
+  expect(chat.events('child.started').map(({ label }) => label)).toEqual([
+    'Review, part 1 of 2',
+    'Review, part 2 of 2',
+  ]);
+});
 
 test('the review is a child chat: out of the owner’s log and the list, and in its trace, replay and export', async () => {
   const { junior, chat, model } = await reviewed([look('main.py'), REPORT, say('Done.')]);
@@ -182,7 +240,12 @@ test('a reviewer that reads more than its window holds is compacted, and keeps t
   const names = ['a', 'b', 'c', 'd', 'e', 'f'];
   const folder = scratch();
   put(folder, Object.fromEntries(names.map((name) => [name, `a line of the file ${name}\n`.repeat(200)])));
-  const own = [call('plan', { steps: ['Write'] }), write('half.py', 'b = a / 3\n'), say('Written.'), say('Done.')];
+  const own = [
+    call('plan', { steps: ['Write'] }),
+    write('half.py', 'a = 1\nb = a / 3\n'),
+    say('Written.'),
+    say('Done.'),
+  ];
   const reviewer = [...names.map(look), call('report', { findings: [finding] })];
   const model = await scriptedModel(
     ({ tools }) => (!tools ? say('Notes.') : (tools.length === 4 ? reviewer : own).shift()),

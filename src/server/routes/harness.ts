@@ -6,20 +6,22 @@ import { adoptRule, recordRuling, restoreLesson, ruleChange } from '../../checks
 import { readSensorsFile, saveSensors } from '../../checks/records.ts';
 import { listHooks, setTrust } from '../../hooks/trust.ts';
 import { SENSORS_PATH } from '../../protocol/checks.ts';
-import type { EventBody } from '../../protocol/events.ts';
 import type { Grant } from '../../protocol/files.ts';
 import type { harnessRequests } from '../../protocol/harness.ts';
 import type { HookList, hookRequests } from '../../protocol/hooks.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import { reviewRules } from '../../review/findings.ts';
-import { fixFindings, reviewAgain } from '../../review/reviewer.ts';
+import { findChange, prefixOf } from '../../review/git-change.ts';
+import { nothingIn, openReviewChat, reviewAgain, reviewChange } from '../../review/on-request.ts';
+import { branchNames } from '../../review/range.ts';
+import { fixFindings, markFindings } from '../../review/settling.ts';
 import { diffOf } from '../../workspace/journal.ts';
 import { realFolder } from '../../workspace/workspace.ts';
 import { grantOf } from './folders.ts';
 
 export function harnessRoutes(app: App): Handlers<typeof harnessRequests & typeof hookRequests> {
-  const { store } = app;
+  const { store, engine } = app;
   const jobs = openHarnessJobs(app);
 
   const granted = (folder: string): Grant => grantOf(app, realFolder(folder));
@@ -45,9 +47,6 @@ export function harnessRoutes(app: App): Handlers<typeof harnessRequests & typeo
     app.changed('harness');
     return list;
   }
-
-  const record = (id: string, event: EventBody): Promise<void> =>
-    app.engine.runner.exclusively(id, ({ chat }) => void chat.append(event));
 
   return {
     'hook/list': ({ folder }) => listHooks({ folder: grantOf(app, folder).folder, records: store.records }),
@@ -88,9 +87,23 @@ export function harnessRoutes(app: App): Handlers<typeof harnessRequests & typeo
       restoreLesson(store, granted(folder).folder, lesson);
       app.changed('harness');
     },
-    'review/run': ({ chat }) => app.engine.runner.exclusively(chat, reviewAgain),
-    'review/fix': ({ chat, findings }) => fixFindings(app.engine, chat, findings),
-    'review/dismiss': ({ chat, findings }) => record(chat, { type: 'review.dismissed', findings }),
-    'review/reopen': ({ chat, findings }) => record(chat, { type: 'review.reopened', findings }),
+    async 'review/branches'({ folder }) {
+      const options = { cwd: granted(folder).folder };
+      await prefixOf(options);
+      return branchNames(options);
+    },
+    async 'review/start'({ folder, target }) {
+      const grant = granted(folder);
+      const change = await findChange(target, { cwd: grant.folder });
+      if (change.files.length === 0) throw new Problem(nothingIn(change));
+      const chat = openReviewChat(engine, grant, change);
+      // It fails only where nothing can be stored, and the chat then shows a review with no end.
+      reviewChange(engine, chat, change, store.settings.get().effort).catch(() => undefined);
+      return chat;
+    },
+    'review/run': ({ chat }) => reviewAgain(engine, chat),
+    'review/fix': ({ chat, findings }) => fixFindings(engine, chat, findings),
+    'review/dismiss': ({ chat, findings }) => markFindings(engine, chat, { type: 'review.dismissed', findings }),
+    'review/reopen': ({ chat, findings }) => markFindings(engine, chat, { type: 'review.reopened', findings }),
   };
 }

@@ -1,8 +1,10 @@
 import './changes.css';
 import { Columns2, FileDiff, Pencil, Undo2, X } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
-import type { ChatView } from '../../../protocol/chats.ts';
+import type { ChatView, PlacedFinding } from '../../../protocol/chats.ts';
 import { type FileChange, linesIn } from '../../../protocol/files.ts';
+import type { ReviewedFile } from '../../../protocol/review.ts';
+import { sitsOn } from '../../../view/findings.ts';
 import { useRequest } from '../../connection/index.ts';
 import type { DiffLine } from '../../kit/diff/rows.ts';
 import {
@@ -22,11 +24,13 @@ import {
 import { discardComments, type LineComment, samePlace, setComment, useComments } from '../../state/comments.ts';
 import { showPanel, useNavigation } from '../../state/navigation.ts';
 import { OpenInEditor } from '../markdown/file-link.tsx';
+import { LineFinding, ReviewHead } from '../review/findings-on-diff.tsx';
 import { openUndo } from '../rewind/rewind-dialog.tsx';
 import { EarlierVersions } from './earlier-versions.tsx';
 
 const OPEN_FILES = 10;
 const PAGE = 100;
+const REVIEWED = 'reviewed';
 
 export function ChangesTab({ chat }: { chat: ChatView }): ReactNode {
   const checkpoints = useRequest('chat/checkpoints', { chat: chat.id }).data;
@@ -45,7 +49,20 @@ export function ChangesTab({ chat }: { chat: ChatView }): ReactNode {
   }, [reviewed]);
   const [split, setSplit] = useState(false);
   const [shown, setShown] = useState(PAGE);
-  const { data: changes, error } = useRequest('chat/changes', { chat: chat.id, checkpoint });
+  const { data: own, error } = useRequest('chat/changes', { chat: chat.id, checkpoint });
+  const checks = useRequest('chat/checks', { chat: chat.id }).data;
+  // A chat that was opened for a review shows the reviewed change, until the user picks another.
+  const [wantsWhole, setWantsWhole] = useState(false);
+  const scope = checkpoint === undefined && !wantsWhole ? checks?.scope : undefined;
+  const findings = Map.groupBy(checks?.findings ?? [], ({ path }) => path);
+  const findingsOn = (change: FileChange): PlacedFinding[] =>
+    findings.get(change.path)?.filter((finding) => sitsOn(finding, change)) ?? [];
+  const hasFindings = (change: FileChange): number => Number(findingsOn(change).length > 0);
+  const changes = scope ? scope.changes.toSorted((a, b) => hasFindings(b) - hasFindings(a)) : own;
+  function choose(value: string): void {
+    setWantsWhole(value !== REVIEWED);
+    showPanel('changes', Number(value) || undefined);
+  }
   function toggleSplit(): void {
     setSplit(!split);
     // Two columns of code need the room.
@@ -57,9 +74,13 @@ export function ChangesTab({ chat }: { chat: ChatView }): ReactNode {
       <div className="changes-bar row">
         <Select
           label="Changes of"
-          value={String(checkpoint ?? '')}
-          options={[{ value: '', label: 'Whole chat' }, ...options]}
-          onChange={(value) => showPanel('changes', value ? Number(value) : undefined)}
+          value={scope ? REVIEWED : String(checkpoint ?? '')}
+          options={[
+            ...(checks?.scope ? [{ value: REVIEWED, label: `Review of ${checks.scope.subject}` }] : []),
+            { value: '', label: 'Whole chat' },
+            ...options,
+          ]}
+          onChange={choose}
         />
         <span className="grow" />
         {changes && changes.length > 0 && <span className="rigid small muted">{plural(changes.length, 'file')}</span>}
@@ -67,34 +88,52 @@ export function ChangesTab({ chat }: { chat: ChatView }): ReactNode {
         <IconButton icon={Columns2} label="Side by side" aria-pressed={split} onClick={toggleSplit} />
       </div>
       {!changes && <Loading error={error} />}
-      {inCopy && changes && changes.length > 0 && (
+      {checks && scope && <ReviewHead chat={chat} scope={scope} view={checks} />}
+      {!scope && inCopy && changes && changes.length > 0 && (
         <p className="small muted">These changes were made in the private copy.</p>
       )}
-      {changes?.length === 0 && (
+      {!scope && changes?.length === 0 && (
         <Empty icon={FileDiff} title="No changes">
           Edits appear here as Junior makes them. Click a line’s number to comment.
         </Empty>
       )}
       {changes?.slice(0, shown).map((change, index) => (
         <CommentedDiff
-          key={change.path}
+          // A file that was folded opens when the review ends with a finding in it.
+          key={`${change.path} ${scope && hasFindings(change)}`}
           chat={chat}
           change={change}
-          checkpoint={checkpoint}
+          findings={findingsOn(change)}
+          undo={scope ? undefined : () => undoFile(chat, change, checkpoint)}
           split={split}
-          defaultOpen={index < OPEN_FILES}
+          defaultOpen={index < OPEN_FILES || hasFindings(change) > 0}
         />
       ))}
       {changes && changes.length > shown && <Button onClick={() => setShown(shown + PAGE)}>Show more files</Button>}
-      {chat.grant && <EarlierVersions chat={chat} />}
+      {!scope && chat.grant && <EarlierVersions chat={chat} />}
     </div>
   );
 }
 
-type Props = { chat: ChatView; change: FileChange; checkpoint?: number; split: boolean; defaultOpen: boolean };
+const undoLabel = ({ path }: FileChange): string => `Undo the changes to ${path}`;
+
+function undoFile(chat: ChatView, change: FileChange, checkpoint: number | undefined): void {
+  const scope = { chat: chat.id, to: checkpoint, alone: checkpoint !== undefined, paths: [change.path] };
+  openUndo(undoLabel(change), { ...scope, files: true, conversation: false });
+}
+
+type Props = {
+  chat: ChatView;
+  change: ReviewedFile;
+  findings: PlacedFinding[];
+  /** Absent for a change that is not Junior's. */
+  undo?(): void;
+  split: boolean;
+  defaultOpen: boolean;
+};
 
 /** One file of the Changes tab. */
-function CommentedDiff({ chat, change, checkpoint, split, defaultOpen }: Props): ReactNode {
+function CommentedDiff({ chat, change, findings, undo, split, defaultOpen }: Props): ReactNode {
   const comments = useComments(chat.id, change.path);
   // The comment as it was before this edit. What is typed is kept at once, so that nothing can lose it.
   const [editing, setEditing] = useState<LineComment>();
@@ -110,7 +149,21 @@ function CommentedDiff({ chat, change, checkpoint, split, defaultOpen }: Props):
     if (typed.text !== before.text) toast('Discarded what you wrote.', () => setComment(chat.id, typed));
   }
 
+  const findingsAt = ({ before, after }: DiffLine): PlacedFinding[] =>
+    findings.filter(({ line, removed }) => line === (removed ? before : after));
+
   function below(line: DiffLine): ReactNode {
+    return (
+      <>
+        {findingsAt(line).map((finding) => (
+          <LineFinding key={finding.text} chat={chat} finding={finding} />
+        ))}
+        {commentBelow(line)}
+      </>
+    );
+  }
+
+  function commentBelow(line: DiffLine): ReactNode {
     const comment = commentOn(line);
     if (editing && samePlace(editing, comment)) {
       return (
@@ -145,13 +198,12 @@ function CommentedDiff({ chat, change, checkpoint, split, defaultOpen }: Props):
     );
   }
 
-  const label = `Undo the changes to ${change.path}`;
-  const scope = { chat: chat.id, to: checkpoint, alone: checkpoint !== undefined, paths: [change.path] };
-  const undo = (): void => openUndo(label, { ...scope, files: true, conversation: false });
   const actions = (
     <>
       <OpenInEditor chat={chat.id} change={change} />
-      <IconButton small icon={Undo2} label={label} disabled={chat.status === 'running'} onClick={undo} />
+      {undo && (
+        <IconButton small icon={Undo2} label={undoLabel(change)} disabled={chat.status === 'running'} onClick={undo} />
+      )}
     </>
   );
   return (
@@ -161,6 +213,7 @@ function CommentedDiff({ chat, change, checkpoint, split, defaultOpen }: Props):
       defaultOpen={defaultOpen}
       actions={actions}
       below={below}
+      isPinned={findings.length > 0 ? (line) => findingsAt(line).length > 0 : undefined}
       onComment={(line) => setEditing(commentOn(line))}
     />
   );

@@ -13,6 +13,7 @@ import { Composer } from '../composer/composer.tsx';
 import { FolderMenu, FolderName } from '../grants/folder-menu.tsx';
 import { TrustBanner } from '../hooks/hook-list.tsx';
 import { FileLinks } from '../markdown/file-link.tsx';
+import { Reviewing } from '../review/review-outcome.tsx';
 import { ApplyBar } from '../rewind/apply-bar.tsx';
 import { JobsStrip } from '../servers/jobs-strip.tsx';
 import { SandboxNotice } from '../servers/sandbox-notice.tsx';
@@ -87,7 +88,9 @@ function Chat({ chat }: { chat: ChatView }): ReactNode {
             {folder !== null && <ApplyBar chat={chat} />}
             <JobsStrip chat={chat} />
             <Dock chat={chat} />
-            {chat.listed ? (
+            {chat.reviewing ? (
+              <Reviewing chat={chat} />
+            ) : chat.listed ? (
               <Composer chat={chat} folder={folder} lastTask={lastTask} />
             ) : (
               <Callout

@@ -1,5 +1,5 @@
 import './chat.css';
-import { Check, FolderPlus } from 'lucide-react';
+import { Check, FolderPlus, ScanSearch } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Button } from '../../kit/index.ts';
 import { addToDraft, editDraft, focusComposer, readDraft } from '../../state/drafts.ts';
@@ -10,6 +10,7 @@ import { useFolderName } from '../grants/folder-names.ts';
 import { grantAndChat } from '../grants/grant-dialog.tsx';
 import { TrustBanner } from '../hooks/hook-list.tsx';
 import { FirstRunModel, useModelChosen } from '../models/first-run-model.tsx';
+import { askForReview } from '../review/review-dialog.tsx';
 
 const SUGGESTIONS = [
   'Explain how this project is organised',
@@ -70,6 +71,13 @@ function Prompt({ folder }: { folder: string | null }): ReactNode {
             {text}
           </button>
         ))}
+      {folder !== null && (
+        <div>
+          <Button variant="ghost" icon={ScanSearch} onClick={() => askForReview(folder)}>
+            Review changes…
+          </Button>
+        </div>
+      )}
     </div>
   );
 }

@@ -1,14 +1,16 @@
 import './harness.css';
 import { ListChecks, ScanSearch } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { ChatView } from '../../../protocol/chats.ts';
-import { CheckLevel, type Finding } from '../../../protocol/checks.ts';
+import type { ChatView, ChecksAndReview } from '../../../protocol/chats.ts';
+import { CheckLevel } from '../../../protocol/checks.ts';
 import { LEVEL_NAMES } from '../../../protocol/harness.ts';
-import type { ChecksView, FindingView } from '../../../protocol/timeline.ts';
+import type { FindingView } from '../../../protocol/timeline.ts';
 import { isOpen } from '../../../view/findings.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
-import { attempt, Badge, Button, Callout, Disclosure, Empty, ErrorNote, Loading, plural } from '../../kit/index.ts';
+import { Button, Disclosure, Empty, ErrorNote, Loading, plural } from '../../kit/index.ts';
 import { go } from '../../state/navigation.ts';
+import { AllFindingsActions, FindingActions } from '../review/finding-actions.tsx';
+import { Outcome } from '../review/review-outcome.tsx';
 import { RunRow } from './check-runs.tsx';
 import { FindingList } from './finding-list.tsx';
 
@@ -16,8 +18,8 @@ import { FindingList } from './finding-list.tsx';
 export default function ChecksTab({ chat }: { chat: ChatView }): ReactNode {
   const { data, error } = useRequest('chat/checks', { chat: chat.id });
   if (!data) return <Loading error={error} />;
-  const { runs: latest, earlier, changedFiles, findings } = data;
-  if (!latest.length && !changedFiles && !findings.length) {
+  const { runs: latest, earlier, changedFiles, review } = data;
+  if (!latest.length && !changedFiles && !review) {
     const action = <Button onClick={() => go({ screen: 'harness' })}>Set up sensors</Button>;
     return (
       <Empty icon={ListChecks} title="No checks yet" action={action}>
@@ -56,91 +58,43 @@ export default function ChecksTab({ chat }: { chat: ChatView }): ReactNode {
   );
 }
 
-function ReviewPart({ chat, view: { review, findings } }: { chat: ChatView; view: ChecksView }): ReactNode {
+function ReviewPart({ chat, view }: { chat: ChatView; view: ChecksAndReview }): ReactNode {
+  const { review, findings, changedFiles } = view;
   const action = useAction();
-  const idle = chat.status === 'idle';
   const open = findings.filter(isOpen);
   const settled = findings.filter((finding) => !isOpen(finding));
-  const button = (
-    label: string,
-    name: 'review/fix' | 'review/dismiss' | 'review/reopen',
-    some: Finding[],
-    which = '',
-  ): ReactNode => (
-    <Button
-      small
-      variant={name === 'review/fix' ? (which ? 'plain' : 'primary') : 'ghost'}
-      aria-label={`${label} ${which}`.trim()}
-      disabled={!idle || action.busy}
-      onClick={() => action.run(() => call(name, { chat: chat.id, findings: some }))}
-    >
-      {label}
-    </Button>
+  const actions = (finding: FindingView, number: number): ReactNode => (
+    <FindingActions
+      chat={chat}
+      finding={finding}
+      which={isOpen(finding) && open.length === 1 ? '' : `finding ${number}`}
+    />
   );
   return (
     <section className="stack" aria-label="Review">
       <div className="row">
         <h3 className="small muted grow">Independent review</h3>
-        {action.busy && (
-          <Button small onClick={() => attempt(call('task/stop', { chat: chat.id }))}>
-            Stop
+        {changedFiles && (
+          <Button
+            small
+            icon={ScanSearch}
+            title="Reviews the last task that changed a file"
+            disabled={chat.status !== 'idle' || action.busy}
+            onClick={() => action.run(() => call('review/run', { chat: chat.id }))}
+          >
+            Review now
           </Button>
         )}
-        <Button
-          small
-          icon={ScanSearch}
-          disabled={!idle || action.busy}
-          onClick={() => action.run(() => call('review/run', { chat: chat.id }))}
-        >
-          Review now
-        </Button>
       </div>
       <ErrorNote error={action.error} />
-      {review?.failure !== undefined && <Callout tone="warn">{review.failure}</Callout>}
-      {review && review.failure === undefined && review.found === 0 && (
-        <Callout tone="good">
-          {findings.length > 0 ? 'The latest review found nothing.' : 'The reviewer found nothing.'}
-        </Callout>
-      )}
-      <FindingList
-        findings={open}
-        aside={(finding, number) => (
-          <>
-            {finding.fileChanged && <Badge>file changed since</Badge>}
-            {open.length > 1 && button('Fix', 'review/fix', [finding], `finding ${number}`)}
-            {open.length > 1 && button('Dismiss', 'review/dismiss', [finding], `finding ${number}`)}
-          </>
-        )}
-      />
-      {open.length > 0 && (
-        <div className="row">
-          {button('Send for a fix', 'review/fix', open)}
-          {button('Dismiss', 'review/dismiss', open)}
-        </div>
-      )}
+      {review && !chat.reviewing && <Outcome outcome={review} />}
+      <FindingList findings={open} aside={actions} />
+      <AllFindingsActions chat={chat} open={open} />
       {settled.length > 0 && (
         <Disclosure summary={plural(settled.length, 'closed finding')}>
-          <FindingList
-            findings={settled}
-            aside={(finding, number) => (
-              <>
-                <Outcome {...finding} />
-                {button('Reopen', 'review/reopen', [finding], `finding ${number}`)}
-              </>
-            )}
-          />
+          <FindingList findings={settled} aside={actions} />
         </Disclosure>
       )}
     </section>
-  );
-}
-
-/** Only another review can say that a fix is right. */
-function Outcome({ state, fileChanged }: FindingView): ReactNode {
-  if (state === 'dismissed') return <Badge>dismissed</Badge>;
-  return fileChanged ? (
-    <Badge tone="good">sent for a fix, file changed</Badge>
-  ) : (
-    <Badge tone="warn">sent for a fix, file unchanged</Badge>
   );
 }

@@ -1,6 +1,7 @@
 import './harness.css';
 import type { ReactNode } from 'react';
 import type { Finding } from '../../../protocol/checks.ts';
+import { keyOf } from '../../../view/findings.ts';
 import { FileLink } from '../markdown/file-link.tsx';
 
 type Props<One> = { findings: One[]; aside(finding: One, number: number): ReactNode };
@@ -10,7 +11,7 @@ export function FindingList<One extends Finding & { state?: string }>({ findings
   return (
     <ol className="plain-list stack">
       {findings.map((finding, index) => (
-        <li key={`${finding.path} ${finding.text}`} className="finding breakable" data-state={finding.state}>
+        <li key={keyOf(finding)} className="finding breakable" data-state={finding.state}>
           <div className="row wrap">
             <span className="finding-place">
               <span className="muted">{index + 1}.</span> <FileLink path={finding.path} line={finding.line} />

@@ -8,6 +8,7 @@ import {
   type LucideIcon,
   MessageSquare,
   PanelRight,
+  ScanSearch,
   Search,
   Settings,
   ShieldCheck,
@@ -25,8 +26,10 @@ import { focusComposer } from '../../state/drafts.ts';
 import { go, newChat, openChat, showPanel } from '../../state/navigation.ts';
 import { useOpenChat } from '../../state/open-chat.ts';
 import { panelTabs, togglePanel } from '../chat/side-panel.tsx';
+import { useCurrentGrant } from '../grants/folder-menu.tsx';
 import { useFolderName } from '../grants/folder-names.ts';
 import { grantAndChat } from '../grants/grant-dialog.tsx';
+import { askForReview } from '../review/review-dialog.tsx';
 import { changeSettings, SETTINGS_PAGES } from '../settings/store.ts';
 import './palette.css';
 
@@ -58,11 +61,20 @@ function chatCommands(chat: ChatView): PaletteCommand[] {
   ];
 }
 
-/** What the palette lists and the shortcuts run, given the chat on screen. */
-export function commandsFor(chat: ChatView | null): PaletteCommand[] {
+/** What the palette lists and the shortcuts run, given the chat on screen and the current folder. */
+export function commandsFor(chat: ChatView | null, folder?: string): PaletteCommand[] {
   return [
     ...(chat ? chatCommands(chat) : []),
     { label: 'New chat', icon: SquarePen, key: 'O', shift: true, run: () => newChat() },
+    ...(folder
+      ? [
+          {
+            label: 'Review changes: uncommitted, staged, a branch or a commit',
+            icon: ScanSearch,
+            run: () => askForReview(folder),
+          },
+        ]
+      : []),
     { label: 'Grant a folder', icon: FolderPlus, run: () => grantAndChat() },
     {
       label: 'Search chats',
@@ -102,7 +114,9 @@ function Palette({ close }: { close(): void }): ReactNode {
   const returnFocus = useFocusReturn();
   const words = query.toLowerCase().split(/\s+/);
   const matches = (text: string): boolean => words.every((word) => text.toLowerCase().includes(word));
-  const commands = commandsFor(useOpenChat(({ view }) => view)).filter(({ label }) => matches(label));
+  const chat = useOpenChat(({ view }) => view);
+  const grant = useCurrentGrant();
+  const commands = commandsFor(chat, (chat ? chat.grant : grant)?.folder).filter(({ label }) => matches(label));
   const chats = (useRequest('chat/list', {}).data ?? []).filter(({ title }) => matches(title)).slice(0, SHOWN_CHATS);
   // The dialog holds the focus until it has closed, and a command may want to move it.
   const choose = (run: () => void) => (): void => {

@@ -4,7 +4,7 @@ import { plural } from '../../../view/format.ts';
 import { HIGHLIGHT_LIMIT, highlightLines, type Token } from '../highlight.ts';
 import { VirtualList } from '../virtual-list.tsx';
 import { LineText } from './line-text.tsx';
-import { changedWords, type DiffLine, diffLines, layOut, splitLines } from './rows.ts';
+import { changedWords, type DiffLine, diffLines, isChanged, layOut, splitLines } from './rows.ts';
 
 export type DiffOptions = {
   /** Side by side. */
@@ -13,6 +13,8 @@ export type DiffOptions = {
   onComment?(line: DiffLine): void;
   /** What to draw under a line, such as its comment. */
   below?(line: DiffLine): ReactNode;
+  /** The lines that must be in sight. In a long diff, all that is far from them is folded. */
+  isPinned?(line: DiffLine): boolean;
 };
 
 const SIGNS = { same: '', added: '+', removed: '−' };
@@ -25,7 +27,13 @@ function colourer(lines: string[], language: string): (number: number) => Token[
   return (number) => (whole ? whole[number - 1] : highlightLines(lines[number - 1] ?? '', language)[0]) ?? [];
 }
 
-export function DiffBody({ diff, split = false, onComment, below }: DiffOptions & { diff: FileDiff }): ReactNode {
+export function DiffBody({
+  diff,
+  split = false,
+  onComment,
+  below,
+  isPinned,
+}: DiffOptions & { diff: FileDiff }): ReactNode {
   const [opened, setOpened] = useState<number[]>([]);
   const { lines, colourBefore, colourAfter } = useMemo(() => {
     const [before, after] = [splitLines(diff.before), splitLines(diff.after)];
@@ -37,7 +45,11 @@ export function DiffBody({ diff, split = false, onComment, below }: DiffOptions 
     };
   }, [diff]);
   const paired = split && diff.before !== null && diff.after !== null;
-  const rows = useMemo(() => layOut(lines, paired, opened), [lines, paired, opened]);
+  const rows = useMemo(() => {
+    const pinned = new Set(isPinned && lines.filter(isPinned));
+    const isLong = pinned.size > 0 && layOut(lines, false, []).length >= VIRTUAL_FROM;
+    return layOut(lines, paired, opened, (line) => pinned.has(line) || (!isLong && isChanged(line)));
+  }, [lines, paired, opened, isPinned]);
 
   function drawLine(line: DiffLine | undefined, number: number | undefined): ReactNode {
     if (!line) return <div className="diff-line" data-kind="blank" />;
@@ -74,7 +86,8 @@ export function DiffBody({ diff, split = false, onComment, below }: DiffOptions 
     if ('gap' in row) {
       return (
         <button key={index} type="button" className="diff-gap" onClick={() => setOpened([...opened, row.gap])}>
-          Show {plural(row.hidden, 'unchanged line')}
+          Show {plural(row.hidden, row.changed ? 'line' : 'unchanged line')}
+          {row.changed && ' with changes'}
         </button>
       );
     }

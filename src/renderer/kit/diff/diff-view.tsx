@@ -1,15 +1,16 @@
 import './diff.css';
 import { ChevronRight } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { FileChange, FileDiff } from '../../../protocol/files.ts';
+import type { FileDiff } from '../../../protocol/files.ts';
+import type { ReviewedFile } from '../../../protocol/review.ts';
 import { visibleLine } from '../../../protocol/visible.ts';
 import { useRequest } from '../../connection/index.ts';
 import { Badge, Loading } from '../status.tsx';
 import { DiffBody, type DiffOptions } from './diff-body.tsx';
 
 type FrameOptions = { actions?: ReactNode; defaultOpen?: boolean };
-type FrameProps = FrameOptions & { file: FileDiff | FileChange; children: ReactNode };
-type ChangeProps = DiffOptions & { change: FileChange };
+type FrameProps = FrameOptions & { file: FileDiff | ReviewedFile; children: ReactNode };
+type ChangeProps = DiffOptions & { change: ReviewedFile };
 
 export function DiffStat({ added, removed }: { added: number; removed: number }): ReactNode {
   return (
@@ -36,6 +37,7 @@ function Frame({ file, actions, defaultOpen = true, children }: FrameProps): Rea
         </button>
         {actions}
       </div>
+      {open && 'from' in file && file.from && <p className="diff-note muted">Renamed from {visibleLine(file.from)}</p>}
       {open && children}
     </figure>
   );

@@ -9,8 +9,9 @@ export type DiffLine = {
   partner?: string;
 };
 
-/** A gap is named by the index of the first line that it hides. */
-type DiffRow = { gap: number; hidden: number } | { line: DiffLine } | { left?: DiffLine; right?: DiffLine };
+/** A gap is named by the index of the first line that it hides, and `changed` says that it hides a change. */
+type DiffRow =
+  { gap: number; hidden: number; changed: boolean } | { line: DiffLine } | { left?: DiffLine; right?: DiffLine };
 
 const CONTEXT = 3;
 
@@ -58,25 +59,36 @@ export function diffLines(before: string[], after: string[]): DiffLine[] {
   return lines;
 }
 
-/** Folds the unchanged lines far from any change, except in the `opened` gaps, and pairs the sides if `split`. */
-export function layOut(lines: DiffLine[], split: boolean, opened: readonly number[]): DiffRow[] {
-  const rows: DiffRow[] = [];
-  for (let start = 0, end = 0; start < lines.length; start = end) {
-    const same = lines[start]?.kind === 'same';
-    while (end < lines.length && (lines[end]?.kind === 'same') === same) end++;
-    const from = start === 0 ? 0 : start + CONTEXT;
-    const to = end === lines.length ? end : end - CONTEXT;
-    const folded = same && to - from > 1 && !opened.includes(from);
-    const block = folded
-      ? [
-          ...arrange(lines.slice(start, from), split),
-          { gap: from, hidden: to - from },
-          ...arrange(lines.slice(to, end), split),
-        ]
-      : arrange(lines.slice(start, end), split);
-    for (const row of block) rows.push(row);
-  }
-  return rows;
+/**
+ * Folds the lines far from any anchor, except in the `opened` gaps, and pairs the sides if `split`. By
+ * default the anchors are the changed lines.
+ */
+export function layOut(
+  lines: DiffLine[],
+  split: boolean,
+  opened: readonly number[],
+  isAnchor: (line: DiffLine) => boolean = isChanged,
+): DiffRow[] {
+  const near = lines.map(() => false);
+  for (const [at, line] of lines.entries())
+    if (isAnchor(line)) near.fill(true, Math.max(0, at - CONTEXT), at + CONTEXT + 1);
+  return runsOf(lines, (_, at) => near[at]).flatMap(({ start, run }): DiffRow[] => {
+    if (!near[start] && run.length > 1 && !opened.includes(start))
+      return [{ gap: start, hidden: run.length, changed: run.some(isChanged) }];
+    return runsOf(run, isChanged).flatMap((block) => arrange(block.run, split));
+  });
+}
+
+export const isChanged = ({ kind }: DiffLine): boolean => kind !== 'same';
+
+/** The stretches of lines for which `sort` gives the same. */
+function runsOf(
+  lines: DiffLine[],
+  sort: (line: DiffLine, at: number) => unknown,
+): { start: number; run: DiffLine[] }[] {
+  const sorts = lines.map(sort);
+  const starts = sorts.flatMap((value, at) => (at === 0 || value !== sorts[at - 1] ? at : []));
+  return starts.map((start, at) => ({ start, run: lines.slice(start, starts[at + 1]) }));
 }
 
 function arrange(block: DiffLine[], split: boolean): DiffRow[] {
