@@ -7,12 +7,13 @@ import { z } from 'zod';
 import { unknownPrompt } from '../agent/prompts.ts';
 import { rewordingFaults } from '../agent/rewording.ts';
 import { ModelFlags } from '../engine/chat-models.ts';
-import type { ModelSource } from '../engine/services.ts';
-import { CallStyle } from '../protocol/model.ts';
+import type { ModelSource, Services } from '../engine/services.ts';
+import { CallStyle, Effort } from '../protocol/model.ts';
 import { ambiguousNumber } from '../protocol/objections.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
 import { Limits, type Rule, Settings } from '../protocol/settings.ts';
 import { decodeText } from '../workspace/text.ts';
+import { hasTerminal } from './terminal.ts';
 
 export type SettingFlags = {
   limit?: Partial<Limits>;
@@ -123,4 +124,27 @@ export function withFlags(settings: Settings, flags: SettingFlags): Settings {
 
 function allowing(on: Rule['on'], matches: string[] = []): Rule[] {
   return matches.map((match) => ({ on, match, verdict: 'allow' }));
+}
+
+export function addTaskFlags(command: Command): Command {
+  command
+    .option('-y, --yes', 'approve plans, steps, edits, deletions and sandboxed commands')
+    .option('--allow-host <host>', 'let commands reach this host or localhost:port (repeatable)', hostList)
+    .option('--allow-folder <folder>', 'let commands write in this outside folder (repeatable)', folderList)
+    .option('--allow-read <path>', 'let commands read this hidden file or folder (repeatable)', folderList)
+    .option('--json', 'print one JSON object per line');
+  return addSettingFlags(addModelFlags(command));
+}
+
+/** `flags` is read when the model is first needed, by which time `follow` has added the chat's own. */
+export function servicesFor(flags: TaskFlags): (services: Services) => Partial<Services> {
+  return ({ models, settings }) => ({
+    models: { endpoint: (...args) => modelSource(flags, models).endpoint(...args) },
+    settings: () => withFlags(settings(), flags),
+    unattended: flags.yes === true || !hasTerminal(),
+  });
+}
+
+export function effortOption(): Option {
+  return new Option('--effort <level>', 'how hard the model thinks').choices(Effort.options);
 }

@@ -32,7 +32,6 @@ export async function follow(
   const { engine, store } = app;
   Object.assign(flags, rememberFlags(store, chat, flags));
   let finished: EventOf<'task.finished'> | undefined;
-  let label: string | undefined;
   let stepShown = false;
   let held: { id: number; withdraw(): void } | undefined;
   const whole = (words: string): string => withCutStart(words, store.lineOf(chat, RECENT_EVENTS));
@@ -56,12 +55,8 @@ export async function follow(
     else await engine.runner.halt(chat, STOPPED);
   }
 
+  showWaits(app);
   app.subscribe((notice: Notice) => {
-    const waits = notice.notice === 'activity' && ['loading', 'retrying'].includes(notice.activity?.doing ?? '');
-    if (waits && notice.activity?.label !== label) {
-      label = notice.activity?.label;
-      if (label) printNote(label);
-    }
     if (notice.notice !== 'chat') return;
     if (notice.view.held?.id !== held?.id) {
       held?.withdraw();
@@ -75,10 +70,7 @@ export async function follow(
       else show(shown, notice.view);
     }
   });
-  startExporting(app, (failure) => {
-    printNote(failure);
-    exitOnceDone();
-  });
+  exportTraces(app);
   void whenInterrupted().then((signal) => engine.runner.halt(chat, signal === 'SIGINT' ? STOPPED : INTERRUPTED));
 
   await begin();
@@ -105,6 +97,24 @@ export async function follow(
   if (advice) printNote(advice);
   if (flags.json) printJson({ chat, type: 'command.ended', status: view.status, pause: view.pause, exitCode });
   process.exitCode = exitCode;
+}
+
+/** Says why nothing is happening, as when the model is loading. */
+export function showWaits(app: App): void {
+  let label: string | undefined;
+  app.subscribe((notice: Notice) => {
+    const waits = notice.notice === 'activity' && ['loading', 'retrying'].includes(notice.activity?.doing ?? '');
+    if (!waits || notice.activity?.label === label) return;
+    label = notice.activity?.label;
+    if (label) printNote(label);
+  });
+}
+
+export function exportTraces(app: App): void {
+  startExporting(app, (failure) => {
+    printNote(failure);
+    exitOnceDone();
+  });
 }
 
 function resultOf({ log }: App['store'], ending: EventOf<'task.finished'>): EventOf<'task.finished'> {

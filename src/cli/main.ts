@@ -14,6 +14,7 @@ const FILES: [string[], () => Promise<{ register(program: Command): void }>][] =
   [['replay', 'trace'], () => import('./commands/trace.ts')],
   [['eval'], () => import('./commands/eval.ts')],
   [['check'], () => import('./commands/check.ts')],
+  [['review', 'findings'], () => import('./commands/review.ts')],
   [['trust'], () => import('./commands/trust.ts')],
   [['model', 'doctor'], () => import('./commands/model.ts')],
   [['servers'], () => import('./commands/servers.ts')],

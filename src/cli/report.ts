@@ -11,6 +11,7 @@ import type { Call, ToolSpec } from '../protocol/tools.ts';
 import { visibleLine } from '../protocol/visible.ts';
 import { describeCall } from '../view/calls.ts';
 import { checkLine, resultLines } from '../view/checks.ts';
+import { gapsText, scopeLine, verdictOf } from '../view/findings.ts';
 import { noteOf } from '../view/notes.ts';
 import { unifiedDiff } from '../workspace/journal.ts';
 
@@ -20,6 +21,12 @@ const PRINTED_NOTES: Note['about'][] = ['repair', 'context'];
 export function progressLine(event: ChatEvent, steps: { text: string }[], tools: ToolSpec[]): string | undefined {
   if (event.type === 'step.started') return `Step ${event.index + 1} of ${steps.length}: ${steps[event.index]?.text}`;
   if (event.type === 'child.started') return `${event.label}…`;
+  if (event.type === 'review.started') return scopeLine(event);
+  if (event.type === 'review.finished') {
+    // The findings follow, as a question.
+    const lines = [event.failure && `${verdictOf(event)}: ${event.failure}`, gapsText(event)].filter(Boolean);
+    return lines.length > 0 ? lines.join('\n').replace(/^/gm, '  ') : undefined;
+  }
   if (event.type === 'check.ran')
     return event.run.level === 'edit' && event.run.status === 'passed' ? undefined : `  ${checkLine(event.run)}`;
   if (event.type === 'tool.finished') {

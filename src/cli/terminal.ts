@@ -6,7 +6,7 @@ import { unlessFailed } from '../protocol/problem.ts';
 import { visible, visibleJson, visibleLine } from '../protocol/visible.ts';
 
 /** Set one as `process.exitCode`. A thrown `Problem` gives `failed`, and commander's `error()` gives `usage`. */
-export const EXIT = { done: 0, failed: 1, usage: 2, needsPerson: 3 } as const;
+export const EXIT = { done: 0, failed: 1, usage: 2, needsPerson: 3, findings: 4 } as const;
 
 const DEVICE = process.platform === 'win32' ? '\\\\.\\CONIN$' : '/dev/tty';
 let onDevice = false;

@@ -3,26 +3,17 @@
 import { type Command, Option } from 'commander';
 import type { App } from '../../app/app.ts';
 import type { Chat } from '../../engine/chats.ts';
-import type { Services } from '../../engine/services.ts';
 import { checkSize } from '../../engine/user-messages.ts';
 import { Access } from '../../protocol/files.ts';
-import { Effort } from '../../protocol/model.ts';
+import type { Effort } from '../../protocol/model.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { ApprovalMode } from '../../protocol/settings.ts';
 import { realFolder } from '../../workspace/workspace.ts';
-import {
-  addModelFlags,
-  addSettingFlags,
-  folderList,
-  hostList,
-  modelSource,
-  type TaskFlags,
-  withFlags,
-} from '../flags.ts';
+import { addTaskFlags, effortOption, servicesFor, type TaskFlags } from '../flags.ts';
 import { follow } from '../follow.ts';
 import { pipedAttachments } from '../piped.ts';
 import { chatId, withApp } from '../session.ts';
-import { hasTerminal, printNote } from '../terminal.ts';
+import { printNote } from '../terminal.ts';
 
 type RunFlags = TaskFlags & {
   dir?: string;
@@ -49,7 +40,7 @@ export function register(program: Command): void {
         ApprovalMode.options,
       ),
     )
-    .addOption(new Option('--effort <level>', 'how hard the model thinks').choices(Effort.options));
+    .addOption(effortOption());
   addTaskFlags(run).action(async (text: string, flags: RunFlags) => {
     if (text.trim() === '') run.error('The task is empty. Say what you want done.');
     const attachments = await pipedAttachments();
@@ -119,22 +110,3 @@ async function regrant({ engine }: App, id: string, flags: RunFlags): Promise<vo
 }
 
 type ResumeFlags = TaskFlags & { say?: string; reject?: boolean };
-
-function addTaskFlags(command: Command): Command {
-  command
-    .option('-y, --yes', 'approve plans, steps, edits, deletions and sandboxed commands')
-    .option('--allow-host <host>', 'let commands reach this host or localhost:port (repeatable)', hostList)
-    .option('--allow-folder <folder>', 'let commands write in this outside folder (repeatable)', folderList)
-    .option('--allow-read <path>', 'let commands read this hidden file or folder (repeatable)', folderList)
-    .option('--json', 'print one JSON object per line');
-  return addSettingFlags(addModelFlags(command));
-}
-
-/** `flags` is read when the model is first needed, by which time `follow` has added the chat's own. */
-function servicesFor(flags: TaskFlags): (services: Services) => Partial<Services> {
-  return ({ models, settings }) => ({
-    models: { endpoint: (...args) => modelSource(flags, models).endpoint(...args) },
-    settings: () => withFlags(settings(), flags),
-    unattended: flags.yes === true || !hasTerminal(),
-  });
-}
