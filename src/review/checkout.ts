@@ -1,6 +1,7 @@
 /** Gives the reviewer the files of the version that it reviews, where those are not the working tree's. */
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { notice } from '../engine/recording.ts';
 import type { Feature, GrantedPlace, Observed, Observer, Run } from '../engine/run.ts';
 import { guardOf } from '../protocol/guards.ts';
 import { isInside, temporaryFolder } from '../system/files.ts';
@@ -52,20 +53,19 @@ function learnEarlierSecrets(folder: string, { files }: GitChange, kept: string)
 async function checkOut(run: PlacedRun, { listing, prefix }: GitChange, top: string): Promise<string> {
   const { signal } = run;
   run.show({ doing: 'snapshot', label: 'Reading the version to review' });
-  const ask = (...args: string[]): Promise<string> =>
-    git(['rev-parse', '--path-format=absolute', ...args], { cwd: run.place.grant.folder, signal });
+  const { folder } = run.place.grant;
+  const ask = (...args: string[]): Promise<string> => git(['rev-parse', ...args], { cwd: folder, signal });
   const [format, objects] = await Promise.all([ask('--show-object-format'), ask('--git-path', 'objects')]);
   const root = resolve(top, prefix);
   mkdirSync(root, { recursive: true });
   await git(['init', '--quiet', '--template=', `--object-format=${format}`], { cwd: top, signal });
   mkdirSync(join(top, '.git/objects/info'), { recursive: true });
-  writeFileSync(join(top, '.git/objects/info/alternates'), `${objects}\n`);
+  writeFileSync(join(top, '.git/objects/info/alternates'), `${resolve(folder, objects)}\n`);
   await git(['update-index', '-z', '--index-info'], { cwd: top, stdin: listing, signal });
   const { ok, stderr } = await tryGit(['checkout-index', '--all', '--force'], { cwd: root, signal });
   // A partial clone lacks files, and a disk may refuse a name. The diff itself is whole.
   if (!ok) {
-    const text = `The reviewer cannot read every file of this version. Git says: ${stderr.split('\n')[0]}`;
-    run.chat.append({ type: 'notice.raised', text });
+    notice(run, `The reviewer cannot read every file of this version. Git says: ${stderr.split('\n')[0]}`);
   }
   return root;
 }

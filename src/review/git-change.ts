@@ -41,6 +41,18 @@ export async function prefixOf(options: GitOptions): Promise<string> {
 }
 
 export async function findChange(target: ReviewTarget, options: GitOptions): Promise<GitChange> {
+  try {
+    return await readChange(target, options);
+  } catch (error) {
+    if (!(error instanceof Problem) || !error.detail?.includes('promisor remote')) throw error;
+    throw new Problem(
+      'This is a partial clone that lacks files of that change, and Junior does not fetch. Run "git diff" on the change, which fetches them, and review again.',
+      error.detail,
+    );
+  }
+}
+
+async function readChange(target: ReviewTarget, options: GitOptions): Promise<GitChange> {
   const prefix = await prefixOf(options);
   const within = (subject: string): string => (prefix ? `${subject} in ${visibleLine(prefix)}` : subject);
   const emptyTree = (): Promise<string> => git(['hash-object', '-t', 'tree', '--stdin'], { ...options, stdin: '' });
@@ -140,7 +152,7 @@ function sideOnDisk(root: string, path: string): Side {
   return { mode: (stats?.mode ?? 0) & 0o100 ? 0o755 : 0o644, link, read: () => unlessFailed(read) ?? 'unreadable' };
 }
 
-/** One that the repository lacks, as a partial clone may, is not among them. */
+/** One that the repository lacks is not among them. */
 async function readBlobs(ids: string[], options: GitOptions): Promise<Map<string, Content>> {
   const contents = new Map<string, Content>();
   if (ids.length === 0) return contents;

@@ -8,6 +8,7 @@ import { runChild } from '../engine/children.ts';
 import type { Engine } from '../engine/engine.ts';
 import { pauseFor } from '../engine/halt.ts';
 import { chooseModel } from '../engine/model-choice.ts';
+import { noticeOnce } from '../engine/recording.ts';
 import type { Grant } from '../protocol/files.ts';
 import type { Effort } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
@@ -15,7 +16,7 @@ import type { ReviewOutcome } from '../protocol/review.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { inReviewedVersion, type PlacedRun } from './checkout.ts';
 import type { GitChange } from './git-change.ts';
-import { ABOUT_SHARE, reviewParts } from './review-parts.ts';
+import { ABOUT_SHARE, lastChildOf, reviewParts } from './review-parts.ts';
 import { reviewWork } from './reviewer.ts';
 import { selectFiles } from './selection.ts';
 
@@ -99,13 +100,19 @@ function outlastingHalts(engine: Engine, run: PlacedRun): PlacedRun {
     async runChild(child) {
       try {
         run.signal.throwIfAborted();
-        if (failure === undefined) return await runChild(engine.chats, run, child);
+        if (failure === undefined) return await runChild(engine.chats, run, child).finally(() => passNoticesOn(run));
       } catch (error) {
         failure ??= causeOf(engine, run.signal.aborted ? run.signal.reason : error);
       }
       return { failure };
     },
   };
+}
+
+/** Such as that hooks were skipped, or that the server dropped a part of the prompt. No task is there to say so. */
+function passNoticesOn(run: PlacedRun): void {
+  for (const { text } of run.services.store.log.recorded(lastChildOf(run) ?? '', 'notice.raised'))
+    noticeOnce(run, text);
 }
 
 function causeOf({ services }: Engine, error: unknown): string {

@@ -27,6 +27,7 @@ const MOST_CALLS = 8;
 const MOST_FINDINGS = 8;
 
 const NO_REPORT = 'The reviewer gave no report that could be read.';
+const TOO_SMALL = 'The model’s context is too small to hold a part of the diff. Give it a larger one.';
 const NO_REAL_LINE = 'The reviewer reported problems only at lines that do not exist.';
 
 /** `run.place` holds the reviewed version, and `run.runChild` works there. */
@@ -71,7 +72,7 @@ export async function reviewParts(run: Observed, assignment: Assignment): Promis
         schema: reportSchema(paths, grown(MOST_FINDINGS, window)),
       },
     });
-    if (report) return { paths, ...Report.parse(report) };
+    if (report) return { paths, ...Report.parse(report), failure };
     return { paths, findings: [], unplaced: refused, failure: failure ?? (refused[0] ? NO_REAL_LINE : NO_REPORT) };
   }
 
@@ -84,7 +85,7 @@ function summed({ changes, leftOut }: Selection, parts: PartOutcome[]): ReviewOu
   const failed = parts.filter(({ failure }) => failure !== undefined);
   const unreadable = leftOut.filter(({ why }) => why === 'unreadable');
   const causes = [
-    failed.length > 0 && parts.length > 1 && `${failed.length} of ${parts.length} parts gave no report.`,
+    failed.length > 0 && parts.length > 1 && `${failed.length} of ${parts.length} parts failed.`,
     ...new Set(failed.map(({ failure }) => failure)),
     unreadable.length > 0 && `${plural(unreadable.length, 'file')} could not be read.`,
   ];
@@ -102,17 +103,25 @@ function summed({ changes, leftOut }: Selection, parts: PartOutcome[]): ReviewOu
 async function runOnce(run: Observed, child: Child): ReturnType<Observed['runChild']> {
   const { chat, services, place } = run;
   const { task } = chat.state;
-  if (!task) return run.runChild(child);
   const { log } = services.store;
-  const request = secretsOf(place.grant.folder).masks().mask(child.request);
-  const hadRequest = (id: string): boolean => log.recorded(id, 'task.started')[0]?.text === request;
-  const report = log
-    .lineOfTypes(chat.head, ['child.finished'])
-    .filter((finished) => finished.id > task.request.id && hadRequest(finished.child))
-    .flatMap((finished) => log.recorded(finished.child, 'tool.finished'))
-    .findLast(({ result }) => result.report)?.result.report;
-  if (report) return { report };
-  // The unfinished child is resumed first, whatever it was asked. With another model, the parts may be other ones.
-  if (task.child && !hadRequest(task.child)) await run.runChild(child);
-  return run.runChild(child);
+  const wasCut = (id: string): boolean => log.recorded(id, 'task.briefed').some(({ cut }) => cut !== undefined);
+  if (task) {
+    const request = secretsOf(place.grant.folder).masks().mask(child.request);
+    const hadRequest = (id: string): boolean => log.recorded(id, 'task.started')[0]?.text === request;
+    const report = log
+      .lineOfTypes(chat.head, ['child.finished'])
+      .filter((finished) => finished.id > task.request.id && hadRequest(finished.child) && !wasCut(finished.child))
+      .flatMap((finished) => log.recorded(finished.child, 'tool.finished'))
+      .findLast(({ result }) => result.report)?.result.report;
+    if (report) return { report };
+    // The unfinished child is resumed first, whatever it was asked. With another model, the parts may be other ones.
+    if (task.child && !hadRequest(task.child)) await run.runChild(child);
+  }
+  const outcome = await run.runChild(child);
+  const id = outcome.report && lastChildOf(run);
+  return id && wasCut(id) ? { ...outcome, failure: TOO_SMALL } : outcome;
+}
+
+export function lastChildOf({ chat, services }: Observed): string | undefined {
+  return services.store.log.lineOfTypes(chat.head, ['child.started']).at(-1)?.child;
 }

@@ -91,10 +91,11 @@ export function sitsOn(finding: PlacedFinding, change: FileChange): boolean {
 }
 
 /** How a review ended, in a few words. One that is not complete, or that read nothing, never says that all is well. */
-export function verdictOf({ findings, failure, files }: ReviewOutcome): string {
+export function verdictOf({ findings, failure, files, leftOut }: ReviewOutcome): string {
   const found = plural(findings.length, 'problem');
   if (failure) return `The review did not finish${findings.length > 0 ? `, and found ${found} so far` : ''}`;
-  if (files === 0) return 'Nothing was reviewed, as every changed file is left out';
+  if (files === 0)
+    return `Nothing was reviewed, as ${leftOut?.length ? 'every changed file is left out' : 'no file differs'}`;
   return `The reviewer found ${findings.length > 0 ? found : 'nothing wrong'}`;
 }
 

@@ -1,5 +1,6 @@
-import { chmodSync, existsSync, renameSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
+import { chmodSync, existsSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { listHooks, setTrust } from '../../src/hooks/trust.ts';
 import { fixFindings } from '../../src/review/settling.ts';
@@ -210,12 +211,53 @@ test('a large diff goes in parts that fit, and a part with no report leaves the 
   const replies = [report(at('a.py', 400)), refuse(400, 'Out of memory')];
   const { outcome, told, model } = await review(folder, 'uncommitted', replies, { context: 8_192 });
   expect(outcome).toMatchObject({ findings: [at('a.py', 400)], unreviewed: ['b.py'] });
-  expect(outcome.failure).toMatch(/^1 of 4 parts gave no report.*Out of memory/);
+  expect(outcome.failure).toMatch(/^1 of 4 parts failed.*Out of memory/);
   expect(told[0]).toContain(
     'This is part 1 of 4 of a larger change. Judge only this part. The others change: b.py, c.py',
   );
   expect(new Set(told.join('\n').match(/^\+\d+: .*/gm)).size).toBe(1_700);
   expect(model.requests.flatMap(({ rejected }) => rejected ?? [])).toEqual([]);
+});
+
+test('a part that the context cannot hold is not taken for reviewed', async () => {
+  const folder = repository({ 'AGENTS.md': `- ${'Be kind. '.repeat(50)}\n`.repeat(3) });
+  put(folder, { 'a.py': lines(100, 'first') });
+  const { outcome, chat } = await review(folder, 'uncommitted', [], { context: 1_600 });
+  expect(outcome).toMatchObject({ unreviewed: ['a.py'], failure: expect.stringContaining('too small') });
+  expect(chat.events('notice.raised')).toMatchObject([{ text: expect.stringContaining('too long') }]);
+});
+
+test('a repository with SHA-256 ids is reviewed from a linked worktree', async () => {
+  const [main, linked] = [scratch(), scratch()];
+  git(main, 'init', '-q', '-b', 'main', '--object-format=sha256');
+  git(main, 'config', 'user.name', 'Test');
+  git(main, 'config', 'user.email', 'test@example.invalid');
+  commit(main, { 'app.py': 'first\n' });
+  git(main, 'worktree', 'add', '-q', linked);
+  commit(linked, { 'app.py': 'second\n' });
+  const { outcome, told } = await review(linked, 'HEAD~1', [look('app.py'), report(at('app.py', 1))]);
+  expect([told[1], outcome.findings]).toEqual(['first\n', [at('app.py', 1)]]);
+});
+
+test('a partial clone fetches nothing, and says what it lacks', async () => {
+  const origin = withBranch();
+  git(origin, 'config', 'uploadpack.allowFilter', 'true');
+  const clone = scratch();
+  git(clone, 'clone', '-q', '--no-checkout', '--filter=blob:none', pathToFileURL(origin).href, '.');
+  await expect(review(clone, 'origin/feature')).rejects.toThrow('This is a partial clone');
+  git(clone, 'diff', 'main...origin/feature');
+  const { outcome, chat } = await review(clone, 'origin/feature', [report(at('app.py', 5))]);
+  expect(outcome.findings).toEqual([at('app.py', 5)]);
+  expect(chat.events('notice.raised')).toMatchObject([
+    { text: expect.stringMatching(/cannot read every file.*lib.py/) },
+  ]);
+});
+
+test.runIf(process.platform === 'linux')('a file that cannot be read leaves the review incomplete', async () => {
+  const folder = repository();
+  writeFileSync(Buffer.from(`${folder}/caf\xe9.py`, 'latin1'), 'a = 1\n');
+  const { outcome } = await review(folder, 'uncommitted');
+  expect(outcome).toMatchObject({ failure: '1 file could not be read.', leftOut: [{ why: 'unreadable' }] });
 });
 
 test('a reviewer that only ever cites lines that are not there has not found the change sound', async () => {

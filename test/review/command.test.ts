@@ -88,6 +88,7 @@ test('only a sound or an empty change exits 0', async () => {
   expect(await review('--', '-p')).toMatch(/^1 "-p" cannot be/);
   expect(await review('--dir', scratch())).toMatch(/^1 .* is not in a git repository/);
   const modelless = await cli.run(['review', '--json'], folder);
+  expect((await cli.run(['findings', modelless.json()[0].chat])).stderr).toContain('The review did not finish');
   expect(modelless.json()).toMatchObject([
     { type: 'command.ended', failure: expect.stringContaining('model'), exitCode: 1 },
   ]);

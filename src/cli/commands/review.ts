@@ -98,8 +98,8 @@ async function runReview(app: App, target: ReviewTarget, flags: ReviewFlags): Pr
 
   const { findings, failure } = outcome;
   printFindings(app, chat, flags);
-  const advice = findings.length > 0 && `To fix or dismiss one: junior findings ${chat} --fix N, or --dismiss N`;
-  printNote([gapsText(outcome), `${verdictOf(outcome)}. ${failure ?? ''}`.trim(), advice].filter(Boolean).join('\n'));
+  printNote(outcomeText(outcome));
+  if (findings.length > 0) printNote(`To fix or dismiss one: junior findings ${chat} --fix N, or --dismiss N`);
   const complete = findings.length > 0 ? EXIT.findings : EXIT.done;
   end(flags, { chat, subject, ...outcome }, failure ? (stopped ? EXIT.needsPerson : EXIT.failed) : complete);
 }
@@ -137,8 +137,14 @@ async function settle(app: App, chat: string, flags: FindingsFlags): Promise<voi
   if (fix) return follow(app, chat, flags, () => fixFindings(engine, chat, chosen(fix)));
   if (dismiss) await markFindings(engine, chat, { type: 'review.dismissed', findings: chosen(dismiss) });
   if (reopen) await markFindings(engine, chat, { type: 'review.reopened', findings: chosen(reopen) });
-  if (all.length === 0) printNote(`Chat ${chat} has no findings.`);
   printFindings(app, chat, flags);
+  const reviews = store.log.lineOfTypes(engine.chats.get(chat).head, ['review.finished']);
+  const latest = reviews.findLast(({ skipped }) => !skipped);
+  if (!dismiss && !reopen) printNote(latest ? outcomeText(latest) : `No review has finished in chat ${chat}.`);
+}
+
+function outcomeText(outcome: ReviewOutcome): string {
+  return `${gapsText(outcome)}\n${verdictOf(outcome)}. ${outcome.failure ?? ''}`.trim();
 }
 
 function printFindings({ store }: App, chat: string, flags: { json?: boolean }): void {

@@ -50,7 +50,7 @@ export function ChangesTab({ chat }: { chat: ChatView }): ReactNode {
   const [split, setSplit] = useState(false);
   const [shown, setShown] = useState(PAGE);
   const { data: own, error } = useRequest('chat/changes', { chat: chat.id, checkpoint });
-  const checks = useRequest('chat/checks', { chat: chat.id }).data;
+  const { data: checks, error: checksError } = useRequest('chat/checks', { chat: chat.id });
   // A chat that was opened for a review shows the reviewed change, until the user picks another.
   const [wantsWhole, setWantsWhole] = useState(false);
   const scope = checkpoint === undefined && !wantsWhole ? checks?.scope : undefined;
@@ -58,7 +58,7 @@ export function ChangesTab({ chat }: { chat: ChatView }): ReactNode {
   const findingsOn = (change: FileChange): PlacedFinding[] =>
     findings.get(change.path)?.filter((finding) => sitsOn(finding, change)) ?? [];
   const hasFindings = (change: FileChange): number => Number(findingsOn(change).length > 0);
-  const changes = scope ? scope.changes.toSorted((a, b) => hasFindings(b) - hasFindings(a)) : own;
+  const changes = scope ? scope.changes.toSorted((a, b) => hasFindings(b) - hasFindings(a)) : checks && own;
   function choose(value: string): void {
     setWantsWhole(value !== REVIEWED);
     showPanel('changes', Number(value) || undefined);
@@ -87,7 +87,7 @@ export function ChangesTab({ chat }: { chat: ChatView }): ReactNode {
         <DiffStat {...linesIn(changes ?? [])} />
         <IconButton icon={Columns2} label="Side by side" aria-pressed={split} onClick={toggleSplit} />
       </div>
-      {!changes && <Loading error={error} />}
+      {!changes && <Loading error={error ?? checksError} />}
       {checks && scope && <ReviewHead chat={chat} scope={scope} view={checks} />}
       {!scope && inCopy && changes && changes.length > 0 && (
         <p className="small muted">These changes were made in the private copy.</p>
