@@ -1,10 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, readdirSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { quote } from 'shell-quote';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { edit, look } from '../checks/projects.ts';
 import { BIN, commandLine, jsonLines } from '../support/cli.ts';
 import { git, put, read, repository, scratch } from '../support/folders.ts';
@@ -115,6 +117,22 @@ test('Ctrl+C prints what was found so far, names the rest, exits 3 and leaves no
     { unreviewed: ['b.py', 'c.py'], failure: expect.stringContaining('You stopped the review.') },
   ]);
   expect([code, model.requests.length, checkouts()]).toEqual([3, 2, []]);
+});
+
+test('a review is sent to the collector as one trace', async () => {
+  const bodies: string[] = [];
+  const server = createServer(async (request, response) => {
+    bodies.push(await text(request));
+    response.end('{}');
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const [cli, model] = [commandLine(), await scriptedModel([report(FIRST)])];
+  await cli.run(['trace', 'send', `http://127.0.0.1:${(server.address() as AddressInfo).port}`]);
+  await cli.run(['review', '--base-url', model.baseUrl], withWork());
+  expect(bodies.map((body) => JSON.parse(body).resourceSpans[0].scopeSpans[0].spans)).toMatchObject([
+    [{ name: 'chat scripted' }, { name: 'execute_tool report' }, { name: 'invoke_agent Junior' }],
+  ]);
 });
 
 test('as a pre-commit hook it reviews what "git commit --all" is about to commit, and findings stop that', async () => {
