@@ -10,9 +10,9 @@ import { call, useAction, useRequest } from '../../connection/index.ts';
 import { Button, Disclosure, Empty, ErrorNote, Loading, plural } from '../../kit/index.ts';
 import { go } from '../../state/navigation.ts';
 import { AllFindingsActions, FindingActions } from '../review/finding-actions.tsx';
+import { FindingList } from '../review/finding-list.tsx';
 import { Outcome } from '../review/review-outcome.tsx';
 import { RunRow } from './check-runs.tsx';
-import { FindingList } from './finding-list.tsx';
 
 /** Where the chat's checks stand. */
 export default function ChecksTab({ chat }: { chat: ChatView }): ReactNode {

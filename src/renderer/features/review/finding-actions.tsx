@@ -39,18 +39,18 @@ export function FindingActions({ chat, finding, which }: ActionsProps): ReactNod
   const one = { chat, findings: [finding], which };
   if (!isOpen(finding)) {
     return (
-      <>
+      <span className="row">
         <Closed {...finding} />
         <FindingButton {...one} does="review/reopen" label="Reopen" />
-      </>
+      </span>
     );
   }
   return (
-    <>
+    <span className="row">
       {finding.fileChanged && <Badge>file changed since</Badge>}
       <FindingButton {...one} does="review/fix" label="Fix" />
       <FindingButton {...one} does="review/dismiss" label="Dismiss" />
-    </>
+    </span>
   );
 }
 

@@ -6,8 +6,8 @@ import type { ReviewScope } from '../../../protocol/review.ts';
 import { isOpen, keyOf, sitsOn } from '../../../view/findings.ts';
 import { useAction } from '../../connection/index.ts';
 import { Button, Callout, ErrorNote } from '../../kit/index.ts';
-import { FindingList } from '../harness/finding-list.tsx';
 import { AllFindingsActions, FindingActions } from './finding-actions.tsx';
+import { FindingList } from './finding-list.tsx';
 import { startReview } from './review-dialog.tsx';
 import { Outcome } from './review-outcome.tsx';
 

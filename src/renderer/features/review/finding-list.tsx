@@ -1,4 +1,4 @@
-import './harness.css';
+import './review.css';
 import type { ReactNode } from 'react';
 import type { Finding } from '../../../protocol/checks.ts';
 import { keyOf } from '../../../view/findings.ts';
