@@ -37,9 +37,9 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   'finish-early': 'Not finished: this must be the last call of a reply in which none failed.',
   'step-rework': 'The user asks for changes to this step: {feedback}',
   'step-undone': 'The user undid that step and ended the task.',
-  findings: 'A review of your changes found this. Fix each, or say why it is not a problem:\n{feedback}',
+  findings: 'A review found this. Fix each, or say why it is not a problem:\n{feedback}',
   'findings-answered': 'A review of your changes found this:\n{findings}\n\nThe user says: {feedback}',
-  'findings-open': 'A review of your earlier changes found this. Fix it only if asked:\n{findings}',
+  'findings-open': 'An earlier review found this. Fix it only if asked:\n{findings}',
   answer: 'All steps are done. Tell the user briefly what was done, without a call.',
   'answer-only': 'Not run: the work is finished. Give the final answer.',
 

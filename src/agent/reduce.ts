@@ -58,7 +58,7 @@ function apply(state: State, event: ChatEvent): State {
       return { ...state, setup: event.setup, toolTokens: tokensOfTools(event) };
     case 'chat.rewound': {
       const pause = { reason: 'stopped', message: 'The task was rewound to this point.' } as const;
-      const stopped = state.task?.waiting ? state : amend({ pause, child: undefined });
+      const stopped = state.task?.waiting ? state : amend({ pause, children: [] });
       return { ...stopped, rewound: state.rewound || event.files !== event.conversation };
     }
     case 'model.chosen': {
@@ -105,9 +105,11 @@ function apply(state: State, event: ChatEvent): State {
     case 'review.finished':
       return amend({ reviewed: true });
     case 'child.started':
-      return amend({ child: event.child });
-    case 'child.finished':
-      return inTask((working, usage) => withTask(spend(working, usage), { child: undefined }), event.usage);
+      return amend({ children: [...(state.task?.children ?? []), event.child] });
+    case 'child.finished': {
+      const children = state.task?.children.filter((child) => child !== event.child);
+      return inTask((working, usage) => withTask(spend(working, usage), { children }), event.usage);
+    }
 
     case 'model.requested':
       return { ...state, sent: state.messages.length, estimate: event.estimate };
@@ -258,6 +260,8 @@ function applyChanges(state: Working, { by, changes: all }: EventOf<'files.chang
   for (const { path, before, after } of changes) {
     // A formatter's rewrite of what the model just wrote must not make the model's next edit stale.
     const tidied = (by === 'check' || by === 'hook') && seen[path] === before?.hash;
+    // An edit or a rename keeps what others wrote meanwhile, and the model has still not seen that.
+    if (after && before && Object.hasOwn(seen, path) && seen[path] !== before.hash) continue;
     if (after && (by === 'tool' || tidied)) seen[path] = after.hash;
     else if (by === 'tool') delete seen[path];
   }

@@ -103,8 +103,8 @@ export type Task = Position & {
   /** The model's latest words without a call. */
   closing: string;
   report?: JsonObject;
-  /** The child chat that has started and not finished. */
-  child?: string;
+  /** The child chats that have started and not finished. */
+  children: string[];
 
   waiting?: EventOf<'approval.requested'>;
   /** The latest decision, until the model next replies or the decided call ends. */
@@ -242,6 +242,7 @@ export function newTask(request: EventOf<'task.started'>, position: Position): T
     failedChanges: 0,
     held: {},
     closing: '',
+    children: [],
     rejected: false,
     reviewed: false,
     sentBack: { checks: 0, hook: 0 },

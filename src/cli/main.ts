@@ -18,6 +18,7 @@ const FILES: [string[], () => Promise<{ register(program: Command): void }>][] =
   [['trust'], () => import('./commands/trust.ts')],
   [['model', 'doctor'], () => import('./commands/model.ts')],
   [['servers'], () => import('./commands/servers.ts')],
+  [['languages'], () => import('./commands/languages.ts')],
   [['memory', 'config'], () => import('./commands/settings.ts')],
   [['mcp'], () => import('./commands/mcp.ts')],
 ];

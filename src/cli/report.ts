@@ -116,6 +116,7 @@ function effectLines(
     case 'job':
     case 'plan':
     case 'question':
+    case 'explore':
     case 'finish':
     case 'remember':
       return [spelled(call)];

@@ -51,23 +51,12 @@ export async function runChild(chats: Chats, owner: Run, child: Child): ReturnTy
 }
 
 /** One of this task that was given the same work. A fork may inherit the start of a child that is not its own. */
-function unfinishedChild(
-  chats: Chats,
-  { chat, services: { store } }: Run,
-  { label, request }: Child,
-): Chat | undefined {
-  const since = chat.state.task?.request.id ?? Infinity;
-  const links = store.log.lineOfTypes(chat.head, ['child.started', 'child.finished']).filter(({ id }) => id > since);
-  const open = links.filter(
-    (link) =>
-      link.type === 'child.started' &&
-      link.label === label &&
-      !links.some(({ type, child }) => type === 'child.finished' && child === link.child),
-  );
-  const asked = chat.state.grant ? secretsOf(chat.state.grant.folder).masks().mask(request) : request;
-  return open
-    .flatMap(({ child }) => (!driven.has(child) && store.chats.get(child) ? chats.get(child) : []))
-    .find(({ state }) => state.owner === chat.id && (state.task ?? state.finished.at(-1))?.request.text === asked);
+function unfinishedChild(chats: Chats, { chat, services: { store } }: Run, { request }: Child): Chat | undefined {
+  const { task, grant } = chat.state;
+  const asStored = (): string => (grant ? secretsOf(grant.folder).masks().mask(request) : request);
+  return (task?.children ?? [])
+    .flatMap((id) => (!driven.has(id) && store.chats.get(id) ? chats.get(id) : []))
+    .find(({ state }) => state.owner === chat.id && (state.task ?? state.finished.at(-1))?.request.text === asStored());
 }
 
 function startChild(chats: Chats, owner: Run, child: Child, { hub }: Pick<Run, 'hub'>): Chat {

@@ -89,7 +89,7 @@ export function openEngine(services: Services, features: Feature[]): Engine {
   function resumeWhenServerIsBack(chat: Chat): void {
     const { head, state } = chat;
     const lost = state.task?.pause?.failure === 'unreachable' || state.task?.pause?.failure === 'loading';
-    if (!lost || !(state.task?.failure || state.task?.child) || !services.models.whenBack) return;
+    if (!lost || !(state.task?.failure || state.task?.children.length) || !services.models.whenBack) return;
     services.models
       .whenBack(closing.signal)
       .then(() => !closing.signal.aborted && store.chats.get(chat.id)?.head === head && resume(chat.id))

@@ -47,7 +47,7 @@ export type Run = Resources & {
   endpoint(): Promise<Endpoint>;
   show(doing: Doing | (() => Doing) | null): void;
   hold(question: AccessQuestion, until: AbortSignal): ReturnType<HeldQuestions['ask']>;
-  runChild(child: Child): Promise<{ child: string; report?: JsonObject; failure?: string }>;
+  runChild(child: Child): Promise<{ child?: string; report?: JsonObject; failure?: string }>;
 };
 
 /** A chat that works for another, in its place, and ends in a report. Nobody is asked about its calls. */

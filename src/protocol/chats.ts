@@ -63,7 +63,7 @@ export type OpenedChat = Timeline & { view: ChatView; before: number | null; act
 /** `version` is the hash of the file in which its line counts, where that file is a part of the reviewed change. */
 export type PlacedFinding = FindingView & { version?: string };
 
-export type ChecksAndReview = Omit<ChecksView, 'review' | 'findings'> & {
+export type ChecksAndReview = ChecksView & {
   /** The change in git that the chat was opened to review. */
   scope: ReviewScope | null;
   /** How the review of that change ended, and how the latest review did. */

@@ -86,7 +86,4 @@ export type ChecksView = {
   /** Failed runs that a later run has replaced. */
   earlier: { id: number; run: CheckRun }[];
   changedFiles: boolean;
-  /** How the latest review ended. */
-  review: { found: number; failure?: string } | null;
-  findings: FindingView[];
 };

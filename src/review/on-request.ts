@@ -16,7 +16,7 @@ import type { ReviewOutcome } from '../protocol/review.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { inReviewedVersion, type PlacedRun } from './checkout.ts';
 import type { GitChange } from './git-change.ts';
-import { ABOUT_SHARE, lastChildOf, reviewParts } from './review-parts.ts';
+import { ABOUT_SHARE, reviewParts } from './review-parts.ts';
 import { reviewWork } from './reviewer.ts';
 import { selectFiles } from './selection.ts';
 
@@ -111,8 +111,9 @@ function outlastingHalts(engine: Engine, run: PlacedRun): PlacedRun {
 
 /** Such as that hooks were skipped, or that the server dropped a part of the prompt. No task is there to say so. */
 function passNoticesOn(run: PlacedRun): void {
-  for (const { text } of run.services.store.log.recorded(lastChildOf(run) ?? '', 'notice.raised'))
-    noticeOnce(run, text);
+  const { log } = run.services.store;
+  const child = log.lineOfTypes(run.chat.head, ['child.started']).at(-1)?.child;
+  for (const { text } of log.recorded(child ?? '', 'notice.raised')) noticeOnce(run, text);
 }
 
 function causeOf({ services }: Engine, error: unknown): string {

@@ -114,14 +114,7 @@ async function runOnce(run: Observed, child: Child): ReturnType<Observed['runChi
       .flatMap((finished) => log.recorded(finished.child, 'tool.finished'))
       .findLast(({ result }) => result.report)?.result.report;
     if (report) return { report };
-    // The unfinished child is resumed first, whatever it was asked. With another model, the parts may be other ones.
-    if (task.child && !hadRequest(task.child)) await run.runChild(child);
   }
   const outcome = await run.runChild(child);
-  const id = outcome.report && lastChildOf(run);
-  return id && wasCut(id) ? { ...outcome, failure: TOO_SMALL } : outcome;
-}
-
-export function lastChildOf({ chat, services }: Observed): string | undefined {
-  return services.store.log.lineOfTypes(chat.head, ['child.started']).at(-1)?.child;
+  return outcome.report && outcome.child && wasCut(outcome.child) ? { ...outcome, failure: TOO_SMALL } : outcome;
 }

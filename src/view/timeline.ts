@@ -201,6 +201,7 @@ function foldEvent(fold: Fold, event: ChatEvent): RowBody | null {
     case 'child.finished':
     case 'guide.loaded':
     case 'hook.ran':
+    case 'review.started':
     case 'review.finished':
     case 'task.reopened':
     case 'review.dismissed':

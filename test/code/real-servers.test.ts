@@ -191,6 +191,18 @@ test('a rename is previewed, and is asked about again once the user has edited',
   expect(read(folder, 'src/late.ts')).toBe("import { due } from './price.js';\ndue(1);\n");
 });
 
+test('a rename does not let a later write undo what the user saved unseen', async (context) => {
+  await needServer(context, 'TypeScript 7');
+  const { one, folder } = await chatOn(TYPESCRIPT.files);
+  await one(call('read_file', { path: 'src/till.ts' }));
+  put(folder, { 'src/till.ts': `${TYPESCRIPT.files['src/till.ts']}// Mine\r\n` });
+  await one(call('rename_symbol', { path: 'src/price.ts', name: 'total', to: 'due' }));
+  expect(await one(call('write_file', { path: 'src/till.ts', content: 'export {};\n' }))).toContain(
+    'has changed since you read it',
+  );
+  expect(read(folder, 'src/till.ts')).toMatch(/due\(2\).*Mine/s);
+});
+
 test('a rename refuses what is ambiguous, a library’s name, and what a hook guards in any of its files', async (context) => {
   await needServer(context, 'TypeScript 7');
   const guard = {

@@ -49,7 +49,13 @@ test('a finding is sent back and fixed', async () => {
     { role: 'system', content: expect.stringContaining('Assume that it has a mistake') },
     { role: 'user' },
   ]);
-  expect(tools?.map((tool) => tool.function.name).sort()).toEqual(['list_files', 'read_file', 'report', 'search']);
+  expect(tools?.map((tool) => tool.function.name).sort()).toEqual([
+    'find_symbol',
+    'list_files',
+    'read_file',
+    'report',
+    'search',
+  ]);
   expect(lastTold(model, 3)).toMatch(
     /Add a function that halves[\s\S]*1\. Never round in half[\s\S]*\+2: {5}return n \/ 3/,
   );

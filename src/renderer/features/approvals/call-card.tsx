@@ -108,6 +108,7 @@ function Effect({ approval: { call, intent } }: { approval: CallApproval }): Rea
     case 'job':
     case 'plan':
     case 'question':
+    case 'explore':
     case 'finish':
       return <Log label="Arguments" text={JSON.stringify(call.args, null, 2)} />;
     case 'remember':
