@@ -6,13 +6,14 @@ import { canCheck, errorsAfter, type FileError, without } from '../code/servers/
 import { type LanguageServer, NoAnswer } from '../code/servers/server.ts';
 import { noticeOnceInChat } from '../engine/recording.ts';
 import type { Feature, Observed } from '../engine/run.ts';
-import type { FileChange } from '../protocol/files.ts';
+import type { FileChange, FileVersion } from '../protocol/files.ts';
 import { plural } from '../protocol/sizes.ts';
 import type { ToolResult } from '../protocol/tools.ts';
+import { holds } from '../workspace/versions.ts';
 import { textAt } from './task-checks.ts';
 import { gitRunBy } from './work.ts';
 
-const WAIT_SECONDS = 10;
+const WAIT_SECONDS = 15;
 const START_SECONDS = 60;
 /** More than these at once are a generator's or a formatter's work. */
 const MOST_BY_COMMAND = 20;
@@ -20,8 +21,14 @@ const MOST_FILES = 100;
 const MOST_SHOWN = 12;
 const MESSAGE_CHARS = 300;
 
-/** `earlier` has the files that wait to be checked, as they last were. `told` are the errors that the model has heard of. */
-type Memory = { earlier: Map<string, string>; told: Map<LanguageServer, FileError[]> };
+type Memory = {
+  /** The files that wait to be checked, as they last were. */
+  earlier: Map<string, string>;
+  /** Each changed file's text as the task found it, and its version as the task left it. */
+  touched: Map<string, { original: string; left: FileVersion | null }>;
+  /** The errors that the model has heard of. */
+  told: Map<LanguageServer, FileError[]>;
+};
 
 function serverFor({ services, place }: Observed, path: string): LanguageServer | undefined {
   const { server } = services.code.servers.serverFor({ root: place.workspace.root, origins: place.origins }, path);
@@ -30,7 +37,7 @@ function serverFor({ services, place }: Observed, path: string): LanguageServer 
 
 export const newErrorsFeature: Feature = {
   observer() {
-    const memory: Memory = { earlier: new Map(), told: new Map() };
+    const memory: Memory = { earlier: new Map(), touched: new Map(), told: new Map() };
     return {
       /** With the plan approved, the servers of what the model has read can start while it writes its first edit. */
       async starting(run) {
@@ -57,18 +64,27 @@ export const newErrorsFeature: Feature = {
   },
 };
 
-function remember(run: Observed, { earlier }: Memory, changes: FileChange[]): void {
-  for (const { path, before } of changes.slice(0, MOST_FILES)) {
-    if (earlier.has(path) || !serverFor(run, path)) continue;
-    const text = before ? textAt(run.place.workspace.blobs, before) : '';
-    if (text !== null) earlier.set(path, text);
+function remember(run: Observed, { earlier, touched }: Memory, changes: FileChange[]): void {
+  for (const { path, before, after } of changes.slice(0, MOST_FILES)) {
+    const text = serverFor(run, path) && (before ? textAt(run.place.workspace.blobs, before) : '');
+    if (typeof text !== 'string') continue;
+    const known = touched.get(path);
+    // What others saved since is not the task's doing, and neither are its errors.
+    const goesOn = known !== undefined && known.left?.hash === before?.hash;
+    touched.set(path, { original: goesOn ? known.original : text, left: after });
+    if (!goesOn || !earlier.has(path)) earlier.set(path, text);
   }
 }
 
-async function check(
-  run: Observed,
-  { earlier, told }: Memory,
-): Promise<{ notes: string[] } & Pick<ToolResult, 'errors'>> {
+function originalsFor(server: LanguageServer, { earlier, touched }: Memory): Map<string, string> {
+  const own = [...touched].filter(
+    ([path, { left }]) => server.covers(path) && (earlier.has(path) || holds(server.root, path, left)),
+  );
+  return new Map(own.map(([path, { original }]) => [path, original]));
+}
+
+async function check(run: Observed, memory: Memory): Promise<{ notes: string[] } & Pick<ToolResult, 'errors'>> {
+  const { earlier, told } = memory;
   const { setup, task } = run.chat.working;
   const notes: string[] = [];
   const lists: string[] = [];
@@ -79,28 +95,31 @@ async function check(
       task.checks.some((one) => one.path === path && one.status === 'failed' && !one.command),
     );
     if (isBroken) continue;
+    const original = server && originalsFor(server, memory);
     for (const [path] of files) earlier.delete(path);
-    if (!server) continue;
+    if (!original) continue;
     const { title } = server.launch;
     const known = told.get(server) ?? [];
     try {
       if (server.isBehind()) throw new NoAnswer(`${title} is still busy.`);
       run.show({ doing: 'checking', label: title });
       const watched = [...new Set(known.map(({ path }) => path))];
-      const { fresh, standing, unchecked } = await server.ask(
+      const changes = { earlier: new Map(files), original, watched };
+      const { errors, unchecked } = await server.ask(
         WAIT_SECONDS,
-        (client) => errorsAfter(server, client, new Map(files), watched),
+        (client) => errorsAfter(server, client, changes),
         run.signal,
       );
-      const old = standing.filter((error) => !fresh.includes(error));
-      const inherited = without(old, known);
-      const left = old.filter((error) => !inherited.includes(error));
-      told.set(server, [...left, ...fresh]);
+      const fresh = without(errors, known);
+      const left = errors.filter((error) => !fresh.includes(error));
+      told.set(server, errors);
       if (fresh.length > 0) {
         count += fresh.length;
-        lists.push(listErrors(fresh, unchecked));
-        notes.push(fillPrompt(setup.prompts, 'new-errors', { server: title, errors: listErrors(fresh, unchecked) }));
+        lists.push(listErrors(fresh));
+        notes.push(fillPrompt(setup.prompts, 'new-errors', { server: title, errors: listErrors(fresh) }));
       }
+      if (unchecked > 0)
+        notes.push(fillPrompt(setup.prompts, 'errors-partly', { server: title, files: plural(unchecked, 'file') }));
       const where = [...new Set(left.map(({ path }) => path))].slice(0, MOST_SHOWN).join(', ');
       if (left.length > 0)
         notes.push(fillPrompt(setup.prompts, 'errors-left', { server: title, count: left.length, files: where }));
@@ -114,7 +133,7 @@ async function check(
 }
 
 /** An error of each file in turn, so that one file's do not hide the others'. */
-function listErrors(errors: FileError[], unchecked: number): string {
+function listErrors(errors: FileError[]): string {
   const files = [...Map.groupBy(errors, ({ path }) => path).values()];
   const turns = files.flatMap((some) => some.map((error, turn) => ({ error, turn })));
   const chosen = turns
@@ -128,6 +147,5 @@ function listErrors(errors: FileError[], unchecked: number): string {
         ({ path, line, message }) => `${path}:${line}: ${shortLine(message.replace(/\s*\n\s*/g, ' '), MESSAGE_CHARS)}`,
       ),
     ...(errors.length > chosen.length ? [`And ${errors.length - chosen.length} more.`] : []),
-    ...(unchecked > 0 ? [`Not checked: ${plural(unchecked, 'more file')} that may use this code.`] : []),
   ].join('\n');
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { estimateTokens } from '../protocol/sizes.ts';
 import { outlineGrammarOf } from '../system/grammars.ts';
 import { allFiles } from '../workspace/listing.ts';
-import type { IndexFile, Ranking } from './index-file.ts';
+import type { IndexFile, Located, Ranking } from './index-file.ts';
 import { fullName, WORD } from './names.ts';
 import { sourceText } from './sources.ts';
 import { contentHash, type Symbols } from './symbols.ts';
@@ -31,10 +31,16 @@ const partsOf = (text: string): string[] =>
     .filter((part) => part.length >= LEAST_LETTERS)
     .map((part) => part.replace(/s$/, ''));
 
+/** `get_user` and `UserList` are surely meant as names. `user` may be a word like any other. */
+const isCode = (word: string): boolean => /\w(_|\p{Lu})/u.test(word);
+
 /** It reads what the index has, and never waits for it. */
 export async function mapOf(symbols: Symbols, { root, origin, request, tokens }: Mapping): Promise<MapLine[]> {
-  const words = [...new Set(request.slice(0, REQUEST_CHARS).match(WORD))].slice(0, MOST_WORDS);
+  const words = [...new Set(request.slice(0, REQUEST_CHARS).match(WORD))]
+    .filter(({ length }) => length >= LEAST_LETTERS)
+    .slice(0, MOST_WORDS);
   const parts = new Set(words.flatMap(partsOf));
+  const plain = new Set(words.filter((word) => !isCode(word)).flatMap(partsOf));
   const ranking = symbols.peek((index) => index.ranking(origin));
   const paths = ranking
     ? (symbols.peek((index) => index.files(origin).map(({ path }) => path)) ?? [])
@@ -48,7 +54,7 @@ export async function mapOf(symbols: Symbols, { root, origin, request, tokens }:
   }
   const sources = paths.filter((path) => outlineGrammarOf(path));
   const names = sources.map((path) => path.slice(path.lastIndexOf('/') + 1).toLowerCase());
-  for (const part of parts)
+  for (const part of plain)
     credit(
       sources.filter((path, at) => names[at]?.includes(part) && partsOf(path).includes(part)),
       1,
@@ -57,14 +63,13 @@ export async function mapOf(symbols: Symbols, { root, origin, request, tokens }:
     sources.filter((path) => request.includes(path)),
     MOST_FITTING,
   );
-  for (const word of words.filter(({ length }) => length >= LEAST_LETTERS)) {
+  for (const word of words) {
     const found = symbols.peek((index) => index.definitions(origin, word)) ?? [];
-    // `get_user` and `UserList` are surely meant as names. `user` may be a word like any other.
-    const isCode = /\w(_|\p{Lu})/u.test(word);
-    const fitting = found.filter(({ kind, depth }) => isCode || (kind !== 'field' && depth === 0));
+    const isLikely = ({ name, kind, depth }: Located): boolean =>
+      kind !== 'field' && depth === 0 && (word.length > LEAST_LETTERS || (name === word && /^\p{Lu}/u.test(word)));
     credit(
-      fitting.map(({ path }) => path),
-      isCode ? 4 : 1,
+      found.filter((one) => isCode(word) || isLikely(one)).map(({ path }) => path),
+      isCode(word) ? 4 : 1,
     );
   }
   const top = Math.log1p(ranking?.[0]?.score ?? 0) || 1;

@@ -1,46 +1,71 @@
 /** A project's source files as they are on the disk now. */
-import { lstatSync } from 'node:fs';
+import { hash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { unlessFailed } from '../protocol/problem.ts';
-import { allFiles, ripgrep, withoutDot } from '../workspace/listing.ts';
+import { entriesOf, lstatOf } from '../system/files.ts';
+import { allFiles, DEPENDENCY_FOLDERS, ripgrep, withoutDot } from '../workspace/listing.ts';
 import { readText } from '../workspace/text.ts';
 
 /** A file that changes again within one tick of the disk's clock keeps its times. */
 const TICK_MS = 2_000;
-const FILES_A_TURN = 2_000;
+const FILES_A_TURN = 1_000;
+const MOST_FOLDERS = 20_000;
+/** Git's own lists of what is ignored or tracked are not looked at, so a listing is trusted for only so long. */
+const LISTING_MS = 60_000;
+const IGNORE_FILES = ['.gitignore', '.ignore', '.rgignore'];
+
+/** `names` is a hash of what the folder holds. */
+type Folder = { stamp?: string; names: string; folders: string[]; ignoreFiles: string[] };
+type Listing = { folders: Map<string, Folder>; shape?: string; files: string[]; at: number; expiry: NodeJS.Timeout };
+
+const listings = new Map<string, Listing>();
 
 /** It differs whenever the file may have changed. Undefined where there is nothing. */
-export function stampOf(file: string): string | undefined {
-  const stats = unlessFailed(() => lstatSync(file, { throwIfNoEntry: false }));
+function stampOf(file: string): string | undefined {
+  const stats = lstatOf(file);
   const isRecent = stats && Math.abs(Date.now() - stats.ctimeMs) < TICK_MS;
   return (
     stats && `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}${isRecent ? ` ${performance.now()}` : ''}`
   );
 }
 
-async function stampsOf(root: string, paths: Iterable<string>): Promise<Map<string, string | undefined>> {
-  const stamps = new Map<string, string | undefined>();
-  for (const path of paths)
-    if (stamps.set(path, stampOf(`${root}/${path}`)).size % FILES_A_TURN === 0) await nextTurn();
-  return stamps;
+function readFolder(path: string, stamp: string | undefined): Folder {
+  const entries = entriesOf(path).filter(({ name }) => name !== '.git' && !DEPENDENCY_FOLDERS.includes(name));
+  return {
+    stamp,
+    names: hash('sha1', entries.map((entry) => `${entry.name}/${entry.isFile()}`).join('/'), 'base64'),
+    folders: entries.flatMap((entry) => (entry.isDirectory() ? `${path}/${entry.name}` : [])),
+    ignoreFiles: entries.flatMap(({ name }) => (IGNORE_FILES.includes(name) ? `${path}/${name}` : [])),
+  };
 }
 
-/** Each wanted file with its stamp. The `likely` ones are looked at while the folder is being listed. */
-export async function surveySources(
-  root: string,
-  wanted: (path: string) => boolean,
-  likely: Iterable<string> = [],
-): Promise<Map<string, string>> {
-  const [listed, known] = await Promise.all([allFiles(root, {}), nextTurn().then(() => stampsOf(root, likely))]);
-  const paths = listed.filter(wanted);
-  const others = await stampsOf(
-    root,
-    paths.filter((path) => !known.has(path)),
-  );
+/** Listing a project costs ten times as much as a look at its folders, so that is done only when a name has come or gone. */
+async function filesIn(root: string): Promise<string[]> {
+  const known = listings.get(root);
+  const [folders, marks, ahead] = [new Map<string, Folder>(), [] as unknown[], [root]];
+  for (const path of ahead) {
+    if (ahead.length > MOST_FOLDERS) return allFiles(root, {});
+    const [stamp, old] = [stampOf(path), known?.folders.get(path)];
+    const folder = old && old.stamp === stamp ? old : readFolder(path, stamp);
+    for (const inner of folder.folders) ahead.push(inner);
+    marks.push(folder.names, ...folder.ignoreFiles.map(stampOf));
+    if (folders.set(path, folder).size % FILES_A_TURN === 0) await nextTurn();
+  }
+  const shape = hash('sha1', marks.join());
+  if (known?.shape === shape && Date.now() - known.at < LISTING_MS) return Object.assign(known, { folders }).files;
+  const [at, files] = [Date.now(), await allFiles(root, {})];
+  clearTimeout(listings.get(root)?.expiry);
+  const expiry = setTimeout(() => listings.delete(root), 10 * LISTING_MS).unref();
+  listings.set(root, { folders, shape, files, at, expiry });
+  return files;
+}
+
+/** Each wanted file with its stamp. */
+export async function surveySources(root: string, wanted: (path: string) => boolean): Promise<Map<string, string>> {
   const sources = new Map<string, string>();
-  for (const path of paths) {
-    const stamp = known.get(path) ?? others.get(path);
-    if (stamp) sources.set(path, stamp);
+  for (const path of (await filesIn(root)).filter(wanted)) {
+    const stamp = stampOf(`${root}/${path}`);
+    if (stamp && sources.set(path, stamp).size % FILES_A_TURN === 0) await nextTurn();
   }
   return sources;
 }

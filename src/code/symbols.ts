@@ -75,7 +75,7 @@ export function openSymbols(home: string): Symbols {
   /** The files whose entries are out of date, with their stamps. */
   async function outdated(root: string): Promise<Map<string, string>> {
     const known = index().stamps(root);
-    const sources = await surveySources(root, (path) => outlineGrammarOf(path) !== undefined, known.keys());
+    const sources = await surveySources(root, (path) => outlineGrammarOf(path) !== undefined);
     const gone = [...known.keys()].filter((path) => !sources.has(path));
     if (gone.length > 0) index().removeFiles(root, gone);
     const stale = new Map([...sources].filter(([path, stamp]) => known.get(path) !== stamp));

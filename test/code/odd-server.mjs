@@ -22,12 +22,12 @@ function handle({ id, method, params }) {
         result: { capabilities: { referencesProvider: true, definitionProvider: true, renameProvider: true } },
       });
   }
-  if (method === 'textDocument/didOpen') {
+  if (method === 'textDocument/didOpen' || method === 'textDocument/didChange') {
     if (mode === 'crash') {
       console.error('Out of memory');
       process.exit(3);
     }
-    const { uri, text } = params.textDocument;
+    const { uri, text = params.contentChanges[0].text } = params.textDocument;
     const diagnostics = text
       .split('\n')
       .flatMap((line, at) => (line.includes('BAD') ? { range: range(at, 0, 1), message: 'Bad word' } : []));

@@ -55,7 +55,7 @@ test('a server that crashes costs one notice, is tried once more, and never pass
 test('a silent server is waited for once', async () => {
   const { make, notices } = await chatOn(FILES, { settings: { languageServers: odd('mute') } });
   expect(await make(edit('one', 'two'), edit('two', 'three'))).toEqual([
-    expect.stringContaining('not checked for errors: node did not answer within 10 seconds.'),
+    expect.stringContaining('not checked for errors: node did not answer within 15 seconds.'),
     expect.stringContaining('not checked for errors: node is still busy.'),
   ]);
   expect(notices()).toHaveLength(1);

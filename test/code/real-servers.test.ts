@@ -128,7 +128,7 @@ describe.each(Object.entries(PROJECTS))(
       // The user takes the rename back, unknown to the server.
       git(folder, 'checkout', '.');
       if (old) put(folder, { [user]: files[user].replace(...old) });
-      const broken = await one(edit(home, ...breaking));
+      const [, broken] = await make(call('read_file', { path: home }), edit(home, ...breaking));
       expect(broken.split('\n').filter((line) => line.startsWith(user))).toEqual([
         expect.stringContaining(`${user}:3: `),
       ]);
@@ -162,6 +162,32 @@ test('the edits of one reply are judged together, and an error that stays is cou
   expect(third).toBe('Edited.');
   expect(gone).toContain("src/till.ts:1: Cannot find module './price.js'");
   expect(gone).not.toContain('not assignable');
+});
+
+test('an old error that an edit hid is not new when it shows again, and neither is the user’s', async (context) => {
+  await needServer(context, 'TypeScript 7');
+  const { home, user } = TYPESCRIPT;
+  const project = await chatOn({
+    ...TYPESCRIPT.files,
+    [user]: "import { total } from './price.js';\nexport const old: string = total(1);\n",
+  });
+  await started(project, user);
+  const [hiding, back] = await project.make(
+    edit(home, 'function total', 'function due'),
+    edit(home, 'function due', 'function total'),
+  );
+  expect([hiding, back]).toEqual([expect.stringContaining('has no exported member'), 'Edited.']);
+
+  const { chat, replies, folder } = project;
+  replies.push(
+    edit(home, 'export function', '/** Sums. */\nexport function'),
+    call('ask_user', { question: 'More?' }),
+    edit(home, 'Sums', 'Adds'),
+  );
+  await chat.work('Go.');
+  put(folder, { [home]: `${read(folder, home)}export const mine: number = '';\n` });
+  await chat.send('Yes.');
+  expect(chat.events('tool.finished').at(-1).result.text).toBe('Edited. The file has other changes since you read it.');
 });
 
 test('in a private copy the server sees the copy, with the original’s packages', async (context) => {
@@ -245,6 +271,24 @@ test('pyright’s first answer covers a project that it has not read yet, in a l
     /in 42 files.*left nowhere/,
   );
   expect(readFileSync(join(folder, 'old.py'), 'latin1')).toBe(legacy.toString('latin1').replaceAll('total', 'due'));
+});
+
+test('pyright checks a dependent again that it has checked before', async (context) => {
+  await needServer(context, 'pyright');
+  const user = 'from shop.price import total\n\ndef sell():\n    return total(1)\n\nold: str = 1\n';
+  const project = await chatOn({
+    'shop/__init__.py': '',
+    'shop/price.py': 'def total(net):\n    return net\n',
+    'shop/a.py': user,
+    'shop/b.py': user,
+  });
+  await started(project, 'shop/a.py');
+  await project.one(find('total', { what: 'references' }));
+  for (let round = 0; round < 2; round++) {
+    const broken = await project.one(edit('shop/price.py', '(net)', '(net, more)'));
+    expect(broken.match(/^shop\S+/gm)).toEqual(['shop/a.py:4:', 'shop/b.py:4:']);
+    expect(await project.one(edit('shop/price.py', '(net, more)', '(net)'))).toBe('Edited.');
+  }
 });
 
 test('pyright reads the project’s environment, and notices a package that is installed later', async (context) => {

@@ -1,5 +1,6 @@
-import { readdirSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { openSymbols } from '../../src/code/symbols.ts';
 import { put, repository, scratch } from '../support/folders.ts';
@@ -97,6 +98,19 @@ test('a look-up in a new project parses only the files that hold the name, and a
   put(folder, { 'more.py': '' });
   await symbols.build(folder);
   expect(contents(copy)).toEqual([]);
+});
+
+test('a file is found in a folder that was empty, and is dropped once it is ignored', async () => {
+  const [{ symbols }, folder] = [opened(), scratch({ '.gitignore': '' })];
+  const paths = async () => (await symbols.find(folder, 'late')).definitions.map(({ path }) => path);
+  mkdirSync(join(folder, 'empty/inner'), { recursive: true });
+  // Until then, nothing that is known of a folder is trusted.
+  await sleep(2_100);
+  expect(await paths()).toEqual([]);
+  put(folder, { 'empty/inner/a.py': 'def late(): pass\n' });
+  expect(await paths()).toEqual(['empty/inner/a.py']);
+  put(folder, { '.gitignore': 'empty\n' });
+  expect(await paths()).toEqual([]);
 });
 
 test('a damaged index is made again', async () => {

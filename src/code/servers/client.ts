@@ -30,8 +30,15 @@ export type Client = {
   pathOf(uri: string): string | undefined;
   request<Result>(method: string, params: object): Promise<Result>;
   announce(events: FileEvent[]): Promise<void>;
-  /** The server takes these texts for the files while `work` runs, which is once it has finished indexing. */
-  withTexts<Result>(texts: Map<string, string>, work: () => Promise<Result>): Promise<Result>;
+  /**
+   * The server takes these texts for the files while `work` runs, which is once it has finished indexing. A file in
+   * `from` is opened with that text and then edited, since only an edit makes every server look at its dependents again.
+   */
+  withTexts<Result>(
+    texts: Map<string, string>,
+    work: () => Promise<Result>,
+    from?: Map<string, string>,
+  ): Promise<Result>;
   /** Resolves once the server has read these open files. */
   loaded(paths: string[]): Promise<void>;
   /** Of a file that is open. */
@@ -204,14 +211,16 @@ export async function connect(input: Writable, output: Readable, connecting: Con
       const changes = events.map(({ path, type }) => ({ uri: uriOf(path), type: CHANGE_TYPES[type] }));
       if (changes.length > 0) await connection.sendNotification('workspace/didChangeWatchedFiles', { changes });
     },
-    async withTexts(texts, work) {
-      version++;
+    async withTexts(texts, work, from = new Map()) {
+      version += 2;
       published.clear();
       for (const [path, text] of texts) {
-        const languageId = language.ids[extname(path).toLowerCase()];
-        await connection.sendNotification('textDocument/didOpen', {
-          textDocument: { uri: uriOf(path), languageId, version, text },
-        });
+        const [uri, languageId] = [uriOf(path), language.ids[extname(path).toLowerCase()]];
+        const first = (launch.worksApart ? undefined : from.get(path)) ?? text;
+        const opened = { uri, languageId, version: version - Number(first !== text), text: first };
+        await connection.sendNotification('textDocument/didOpen', { textDocument: opened });
+        const edit = { textDocument: { uri, version }, contentChanges: [{ text }] };
+        if (first !== text) await connection.sendNotification('textDocument/didChange', edit);
       }
       try {
         await until(() => busy.size === 0);

@@ -14,7 +14,7 @@ export type Launch = {
   options?: object;
   /** Errors are asked of the compiler behind the server. */
   asksTsserver?: boolean;
-  /** It answers before it has read all the files that were opened. */
+  /** It builds each file by itself when that is opened, and answers before it has built them all. */
   worksApart?: boolean;
 };
 

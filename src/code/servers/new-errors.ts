@@ -11,11 +11,24 @@ import type { Client, CodeError } from './client.ts';
 import type { LanguageServer } from './server.ts';
 
 export type FileError = CodeError & { path: string; source: string };
-/** `standing` is all that the server finds now. `unchecked` counts the files that may depend on the change, and were left out. */
-export type Errors = { fresh: FileError[]; standing: FileError[]; unchecked: number };
+/** `unchecked` counts the files that may depend on the change, and were left out. */
+export type Errors = { errors: FileError[]; unchecked: number };
+
+/** A file that is new was empty. */
+export type Changes = {
+  /** The files of the latest change, as they were before it. */
+  earlier: Map<string, string>;
+  /** These and the task's other files, as it found them. */
+  original: Map<string, string>;
+  /** Further files to look at. */
+  watched: string[];
+};
 
 const MOST_DEPENDENTS = 25;
+/** No further dependent is begun after this. Those with errors then take as long again. */
+const DEPENDENTS_MS = 3_000;
 const MOST_NAMES = 30;
+const NAMELESS_EXPORT = /\bexport default\b|\bmodule\.exports\b/;
 /** Such a file is imported by its folder's name. */
 const FOLDER_FILE = /^(index|__init__|mod|lib|main)$/;
 
@@ -35,35 +48,49 @@ export function textsOf(root: string, paths: string[]): Map<string, string> {
   );
 }
 
-/** `earlier` has the changed files as they were, a new one as empty. `watched` are further files to look at. */
+/** Errors are set against the task's start, because one error can hide others until it is mended. */
 export async function errorsAfter(
   server: LanguageServer,
   client: Client,
-  earlier: Map<string, string>,
-  watched: string[],
+  { earlier, original, watched }: Changes,
 ): Promise<Errors> {
   const changed = textsOf(server.root, [...earlier.keys()]);
   const dependents = (await dependentsOf(server, earlier, changed)).filter((path) => !watched.includes(path));
   const others = [...watched, ...dependents.slice(0, MOST_DEPENDENTS)].filter((path) => !earlier.has(path));
   const now = new Map([...changed, ...textsOf(server.root, others)]);
-  const unchecked = Math.max(0, dependents.length - MOST_DEPENDENTS);
 
-  const errorsWith = (texts: Map<string, string>, paths: Iterable<string>): Promise<FileError[]> =>
-    client.withTexts(texts, async () => {
-      const errors: FileError[] = [];
-      for (const path of paths) {
-        const lines = linesOf(texts.get(path) ?? '');
-        for (const error of await client.errorsIn(path))
-          errors.push({ ...error, path, source: lines[error.line - 1]?.trim() ?? '' });
-      }
-      return errors;
-    });
-  const standing = await errorsWith(now, now.keys());
+  async function errorsIn(path: string, texts: Map<string, string>): Promise<FileError[]> {
+    const lines = linesOf(texts.get(path) ?? '');
+    return (await client.errorsIn(path)).map((error) => ({
+      ...error,
+      path,
+      source: lines[error.line - 1]?.trim() ?? '',
+    }));
+  }
+  const [standing, old, checked] = [[] as FileError[], [] as FileError[], new Set<string>()];
+  async function checkNow(): Promise<void> {
+    const deadline = performance.now() + DEPENDENTS_MS;
+    for (const path of now.keys()) {
+      if (!changed.has(path) && !watched.includes(path) && performance.now() > deadline) break;
+      standing.push(...(await errorsIn(path, now)));
+      checked.add(path);
+    }
+  }
+  await client.withTexts(now, checkNow, earlier);
+
   // A new file had no errors, whatever a server makes of an empty one.
-  const faulty = new Set(standing.flatMap(({ path }) => (earlier.get(path) === '' ? [] : path)));
-  const before = new Map([...earlier, ...[...now].filter(([path]) => faulty.has(path) && !earlier.has(path))]);
-  const old = faulty.size > 0 ? await errorsWith(before, faulty) : [];
-  return { fresh: without(standing, old), standing, unchecked };
+  const faulty = new Set(standing.flatMap(({ path }) => (original.get(path) === '' ? [] : path)));
+  const before = new Map([...original, ...[...now].filter(([path]) => faulty.has(path) && !original.has(path))]);
+  async function checkBefore(): Promise<void> {
+    for (const path of faulty) old.push(...(await errorsIn(path, before)));
+  }
+  if (faulty.size > 0) {
+    const current = textsOf(server.root, [...original.keys()]);
+    await client
+      .withTexts(before, checkBefore, current)
+      .finally(() => client.withTexts(current, async () => {}, original));
+  }
+  return { errors: without(standing, old), unchecked: dependents.filter((path) => !checked.has(path)).length };
 }
 
 /** Lines move, so an error is known by its file and words. Among equals, those on an unchanged line are the old ones. */
@@ -79,7 +106,7 @@ export function without(errors: FileError[], known: FileError[]): FileError[] {
   return left;
 }
 
-/** The files that name what changed, or its module. Those with the rarest such names come first. */
+/** The files that name what changed, or its module where they need not name that. Those with the rarest such names come first. */
 async function dependentsOf(
   server: LanguageServer,
   earlier: Map<string, string>,
@@ -89,10 +116,11 @@ async function dependentsOf(
   for (const [path, before] of earlier) {
     const after = now.get(path) ?? '';
     const { name, dir } = posix.parse(path);
-    names.add((FOLDER_FILE.test(name) && posix.basename(dir)) || name);
     const parts = differingParts(before, after);
-    for (const [at, text] of [before, after].entries())
-      for (const word of await namesIn(path, text, parts[at] ?? '')) names.add(word);
+    const own = [...(await namesIn(path, before, parts[0])), ...(await namesIn(path, after, parts[1]))];
+    const isWhole = own.length === 0 || !now.has(path) || before === '' || NAMELESS_EXPORT.test(before);
+    for (const word of isWhole ? [(FOLDER_FILE.test(name) && posix.basename(dir)) || name, ...own] : own)
+      names.add(word);
   }
   const scores = new Map<string, number>();
   for (const files of (await filesNaming(server.root, [...names].slice(0, MOST_NAMES))).values()) {

@@ -56,6 +56,8 @@ const LOG_CHARS = 20_000;
 const MOST_CRASHES = 2;
 const HUNG_MS = 5 * 60_000;
 const READ_SECONDS = 10;
+/** There is no network, and cargo would spend half a minute finding that out. */
+const OFFLINE = { CARGO_NET_OFFLINE: 'true' };
 
 export function openServer({ language, launch, root, folder, env, shell, idleMs, onChange }: Serving): LanguageServer {
   const inTurn = pLimit(1);
@@ -74,7 +76,7 @@ export function openServer({ language, launch, root, folder, env, shell, idleMs,
   const isInFolder = (path: string): boolean => folder === '.' || path.startsWith(`${folder}/`);
   const covers = (path: string): boolean => extname(path).toLowerCase() in language.ids && isInFolder(path);
   const survey = (): Promise<Map<string, string>> =>
-    surveySources(root, (path) => covers(path) || language.markers.includes(basename(path)), running?.files.keys());
+    surveySources(root, (path) => covers(path) || language.markers.includes(basename(path)));
   const packagesNow = (): string =>
     [...language.markers, ...(language.packages?.(env) ?? [])]
       .map((path) => statOf(resolve(root, folder, path))?.mtimeMs)
@@ -98,6 +100,7 @@ export function openServer({ language, launch, root, folder, env, shell, idleMs,
         seconds: Infinity,
         discard: true,
         live: true,
+        env: OFFLINE,
         keep: LOG_CHARS,
         onOutput: addToLog,
         talk: (input, output) =>
