@@ -28,7 +28,8 @@ export function MessageBox({ text, folder, placeholder, onChange, onPaste }: Mes
   const query = caret === null ? undefined : MENTION.exec(text.slice(Math.max(0, caret - 200), caret))?.[1];
   const asked = folder !== null && query !== undefined ? { folder, query } : null;
   const files = useRequest('file/complete', asked, { typed: true }).data ?? [];
-  const symbols = useRequest('symbol/complete', asked, { typed: true }).data ?? [];
+  // A new project's index may be ready only after the last letter is typed.
+  const symbols = useRequest('symbol/complete', asked, { typed: true, pollMs: 1_000 }).data ?? [];
   const mentions: Mention[] = [
     ...files.slice(0, Math.max(MOST_SHOWN / 2, MOST_SHOWN - symbols.length)).map((name) => ({ name })),
     ...symbols.map(({ name, path, line }) => ({ name, where: `${path}:${line}` })),
