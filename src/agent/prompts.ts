@@ -91,7 +91,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   'check-found': '{sensor} found:\n{summary}',
   'new-errors': '{server} finds new errors after this change:\n{errors}',
   'errors-left': '{server} still finds {count} of the errors that it reported, in {files}.',
-  'errors-partly': '{server} did not check {files} that may use the changed code.',
+  'errors-partly': '{server} did not check {files} that this change may concern.',
   'errors-unknown': 'This change was not checked for errors: {why}',
   'check-formatted': 'The formatter then changed {path}:\n{diff}',
   'checks-failed':

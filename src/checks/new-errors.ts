@@ -3,7 +3,7 @@ import { fillPrompt } from '../agent/prompts.ts';
 import { traitsOf } from '../agent/state.ts';
 import { shortLine } from '../code/outline.ts';
 import { canCheck, errorsAfter, type FileError, without } from '../code/servers/new-errors.ts';
-import { type LanguageServer, NoAnswer } from '../code/servers/server.ts';
+import { type LanguageServer, NoAnswer, TooSlow } from '../code/servers/server.ts';
 import { noticeOnceInChat } from '../engine/recording.ts';
 import type { Feature, Observed } from '../engine/run.ts';
 import type { FileChange, FileVersion } from '../protocol/files.ts';
@@ -101,7 +101,7 @@ async function check(run: Observed, memory: Memory): Promise<{ notes: string[] }
     const { title } = server.launch;
     const known = told.get(server) ?? [];
     try {
-      if (server.isBehind()) throw new NoAnswer(`${title} is still busy.`);
+      if (server.isBehind()) throw new TooSlow(title, 'is still busy');
       run.show({ doing: 'checking', label: title });
       const watched = [...new Set(known.map(({ path }) => path))];
       const changes = { earlier: new Map(files), original, watched };
@@ -112,14 +112,16 @@ async function check(run: Observed, memory: Memory): Promise<{ notes: string[] }
       );
       const fresh = without(errors, known);
       const left = errors.filter((error) => !fresh.includes(error));
-      told.set(server, errors);
+      told.set(server, [...errors, ...known.filter(({ path }) => unchecked.includes(path))]);
       if (fresh.length > 0) {
         count += fresh.length;
         lists.push(listErrors(fresh));
         notes.push(fillPrompt(setup.prompts, 'new-errors', { server: title, errors: listErrors(fresh) }));
       }
-      if (unchecked > 0)
-        notes.push(fillPrompt(setup.prompts, 'errors-partly', { server: title, files: plural(unchecked, 'file') }));
+      if (unchecked.length > 0)
+        notes.push(
+          fillPrompt(setup.prompts, 'errors-partly', { server: title, files: plural(unchecked.length, 'file') }),
+        );
       const where = [...new Set(left.map(({ path }) => path))].slice(0, MOST_SHOWN).join(', ');
       if (left.length > 0)
         notes.push(fillPrompt(setup.prompts, 'errors-left', { server: title, count: left.length, files: where }));

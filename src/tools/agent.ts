@@ -9,7 +9,7 @@ const MOST_FACT_CHARS = 1_000;
 
 export const plan = defineTool({
   name: 'plan',
-  description: 'Propose the steps of a change for the user to approve.',
+  description: 'Propose steps for the user to approve.',
   traits: { intent: 'plan', verbs: ['Plan', 'Planned'], subject: [] },
   args: z.object({ steps: z.array(z.string()).min(1) }),
   prepare(args) {
@@ -24,7 +24,7 @@ export const plan = defineTool({
 
 export const finishStep = defineTool({
   name: 'finish_step',
-  description: 'End the step in hand. Set blocked if you cannot go on.',
+  description: 'End this step. Set blocked if you cannot go on.',
   traits: { intent: 'finish', verbs: ['Finish the step', 'Finished the step'], subject: [] },
   args: z.object({ summary: z.string().trim().min(1), blocked: z.boolean().optional() }),
   prepare: ({ summary, blocked = false }) => ({
@@ -51,7 +51,7 @@ export const askUser = defineTool({
 
 export const explore = defineTool({
   name: 'explore',
-  description: 'Have a helper read around and answer a wide question.',
+  description: 'Have a helper research a broad question.',
   readOnly: true,
   traits: { intent: 'explore', verbs: ['Explore', 'Explored'], subject: ['question'] },
   args: z.object({ question: z.string().trim().min(1).max(MOST_QUESTION_CHARS) }),

@@ -15,6 +15,7 @@ import type { Blobs } from '../protocol/storage.ts';
 import {
   type CallContext,
   CUT_MARK,
+  fieldsOf,
   type Intent,
   type JsonObject,
   type ToolResult,
@@ -47,7 +48,10 @@ export type Tool<Site = void, Args extends z.ZodObject = z.ZodObject> = {
   /** Absent for a tool that stands in for an outside server's. */
   traits?: ToolTraits;
   args: Args;
-  /** Those of `args` that the model is not told of. They cost no tokens, and are there because other agents' tools have them. */
+  /**
+   * Those of `args` that the model is not told of, or as `list.name` those of a list's items. They cost no tokens, and
+   * most are there because other agents' tools have them.
+   */
   unlisted?: string[];
   /** Changes nothing. A `Problem` thrown here or in `apply` goes to the model as the tool's failure. */
   prepare(args: z.output<Args>, context: CallContext, site: Site): Prepared | Promise<Prepared>;
@@ -160,11 +164,25 @@ function leanSchema({ args, unlisted = [] }: Tool): JsonObject {
   const { $schema: _, ...schema } = z.toJSONSchema(args, {
     io: 'input',
     override: ({ jsonSchema }) => {
-      for (const keyword of ['minimum', 'maximum', 'exclusiveMinimum', 'minLength', 'maxLength'])
+      for (const keyword of [
+        'minimum',
+        'maximum',
+        'exclusiveMinimum',
+        'minLength',
+        'maxLength',
+        'minItems',
+        'maxItems',
+      ])
         delete jsonSchema[keyword];
+      if (jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
     },
   });
-  for (const name of unlisted) delete schema.properties?.[name];
+  for (const name of unlisted) {
+    const [outer = '', inner] = name.split('.');
+    const items = fieldsOf(fieldsOf(schema.properties?.[outer]).items);
+    if (inner) delete fieldsOf(items.properties)[inner];
+    else delete schema.properties?.[outer];
+  }
   return schema;
 }
 

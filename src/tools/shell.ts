@@ -42,7 +42,7 @@ function finished(site: ShellSite, command: string, ran: ShellRan, seconds: numb
 
 export const runCommand = defineTool({
   name: 'run_command',
-  description: `Run a ${process.platform === 'win32' ? 'cmd.exe' : 'bash'} command in the project folder. timeout is in seconds; background keeps a server up.`,
+  description: `Run ${process.platform === 'win32' ? 'cmd.exe' : 'bash'} in the project. timeout is in seconds; background keeps a server up.`,
   traits: { intent: 'command', verbs: ['Run', 'Ran'], subject: ['command'], paths: ['cwd'] },
   args: z.object({
     command: z.string().trim().min(1),
@@ -109,7 +109,7 @@ export const runCommand = defineTool({
 
 export const job = defineTool({
   name: 'job',
-  description: "Show a background job's output, or stop it.",
+  description: 'Read or stop a background job.',
   traits: { intent: 'job', verbs: ['Look at job', 'Looked at job'], subject: ['id'] },
   args: z.object({ id: z.string().trim(), stop: z.boolean().optional() }),
   prepare({ id, stop = false }, context, site: ShellSite) {

@@ -142,6 +142,8 @@ export function importChat({ store, engine, changed }: App, text: string): strin
         unclaimed.delete(body.child);
         childIds.set(body.child, importLine(body.label, line, chat));
       }
+      if (body.type === 'tool.finished' && body.result.child)
+        return { ...body, result: { ...body.result, child: childIds.get(body.result.child) } };
       return 'child' in body ? { ...body, child: childIds.get(body.child) ?? '' } : body;
     }
 

@@ -8,6 +8,7 @@ import { saveSettings } from '../../src/engine/save-settings.ts';
 import { Settings } from '../../src/protocol/settings.ts';
 import { spliced } from '../../src/workspace/splice.ts';
 import { needSandbox } from '../commands/processes.ts';
+import { commandLine } from '../support/cli.ts';
 import { put, read, scratch } from '../support/folders.ts';
 import { call } from '../support/model.ts';
 import { chatOn } from './support.ts';
@@ -54,7 +55,7 @@ test('a server that crashes costs one notice, is tried once more, and never pass
 
 test('a silent server is waited for once', async () => {
   const { make, notices } = await chatOn(FILES, { settings: { languageServers: odd('mute') } });
-  expect(await make(edit('one', 'two'), edit('two', 'three'))).toEqual([
+  expect([...(await make(edit('one', 'two'))), ...(await make(edit('two', 'three')))]).toEqual([
     expect.stringContaining('not checked for errors: node did not answer within 15 seconds.'),
     expect.stringContaining('not checked for errors: node is still busy.'),
   ]);
@@ -100,6 +101,29 @@ test('a server cannot have Junior read or write what the sandbox keeps from it',
   await use('node server.mjs plain');
   expect(await one(rename)).toContain('edits do not fit shop.py');
   expect([read(folder, 'shop.py'), read(junior.home, 'private.py')]).toEqual([FILES['shop.py'], 'total = "hush"\n']);
+});
+
+test('the terminal lists, tries and switches servers, and installs none unasked', async () => {
+  const { run, home } = commandLine();
+  const folder = scratch(FILES);
+  const languages = (...args) => run(['languages', ...args], folder);
+  await run(['config', 'languageServers', JSON.stringify(odd())]);
+  await languages('off', 'typescript');
+  const states = async (...args) =>
+    Object.fromEntries((await languages('--json', ...args)).json().map(({ language, state }) => [language, state]));
+  expect(await states()).toMatchObject({ odd: 'idle', typescript: 'off' });
+  expect(await states('--start')).toMatchObject({ odd: 'running' });
+  expect(await languages('on', 'cobol')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('There is no language cobol'),
+  });
+  const asked = await commandLine({ home, env: { PATH: '/nonexistent' } }).run(
+    ['languages', 'install', 'python'],
+    folder,
+  );
+  expect(asked.code).not.toBe(0);
+  expect(asked.stdout).toMatch(/^npm install .* pyright@/);
+  expect(existsSync(join(home, 'language-servers'))).toBe(false);
 });
 
 test('an idle server stops, and starts again when it is asked', async () => {

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -5,9 +6,11 @@ import { z } from 'zod';
 import { openApp } from '../../src/app/app.ts';
 import { listHooks, setTrust } from '../../src/hooks/trust.ts';
 import { defineTool } from '../../src/tools/server.ts';
+import { exportChat, importChat } from '../../src/traces/archive.ts';
 import { timelineOf } from '../../src/view/timeline.ts';
 import { chatOn } from '../code/support.ts';
 import { CLAUDE, CODEX, hookFile } from '../hooks/hook-files.ts';
+import { commandLine } from '../support/cli.ts';
 import { read, repository, scratch } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
 import { call, hang, refuse, say, scriptedModel, together } from '../support/model.ts';
@@ -178,6 +181,25 @@ describe('an explorer', () => {
     const { rows } = timelineOf(chat.all(), junior.engine.chats.get(chat.id).state.setup.tools);
     expect(rows.map(({ kind }) => kind)).toEqual(['request', 'tool', 'finish']);
     expect(junior.store.lineOf(rows[1].tool.end.result.child).length).toBeGreaterThan(5);
+  });
+
+  test('survives a kill, and is exported with its chat', async () => {
+    const model = await scriptedModel([explore('Where?'), call('list_files'), hang(), say('In src.'), say('Done.')]);
+    const cli = commandLine();
+    const running = cli.start(['run', 'Go.', '--no-plan', '--yes', '--base-url', model.baseUrl], repository(FILES));
+    await expect.poll(() => model.requests.length).toBe(3);
+    running.kill('SIGKILL');
+    await once(running, 'exit');
+    const junior = openJunior(model, { home: cli.home });
+    const chat = junior.reopen(junior.engine.chats.list()[0].id);
+    expect((await chat.resume()).status).toBe('idle');
+    expect(model.requests[3].body.messages).toEqual(model.requests[2].body.messages);
+    expect(chat.events('child.started')).toHaveLength(1);
+
+    const there = openJunior(model);
+    const [{ result }] = there.reopen(importChat(there, await exportChat(junior, chat.id))).events('tool.finished');
+    expect(result.text).toBe('In src.');
+    expect(there.store.log.recorded(result.child, 'tool.finished')[0].call.name).toBe('list_files');
   });
 
   test('works beside another', async () => {

@@ -11,8 +11,8 @@ import type { Client, CodeError } from './client.ts';
 import type { LanguageServer } from './server.ts';
 
 export type FileError = CodeError & { path: string; source: string };
-/** `unchecked` counts the files that may depend on the change, and were left out. */
-export type Errors = { errors: FileError[]; unchecked: number };
+/** `unchecked` are the files that the change may concern, and that were left out. */
+export type Errors = { errors: FileError[]; unchecked: string[] };
 
 /** A file that is new was empty. */
 export type Changes = {
@@ -25,8 +25,9 @@ export type Changes = {
 };
 
 const MOST_DEPENDENTS = 25;
-/** No further dependent is begun after this. Those with errors then take as long again. */
-const DEPENDENTS_MS = 3_000;
+/** No further file is begun after this, but for the first few. Those with errors then take as long again. */
+const CHECKING_MS = 3_000;
+const ALWAYS_CHECKED = 4;
 const MOST_NAMES = 30;
 const NAMELESS_EXPORT = /\bexport default\b|\bmodule\.exports\b/;
 /** Such a file is imported by its folder's name. */
@@ -69,9 +70,9 @@ export async function errorsAfter(
   }
   const [standing, old, checked] = [[] as FileError[], [] as FileError[], new Set<string>()];
   async function checkNow(): Promise<void> {
-    const deadline = performance.now() + DEPENDENTS_MS;
+    const deadline = performance.now() + CHECKING_MS;
     for (const path of now.keys()) {
-      if (!changed.has(path) && !watched.includes(path) && performance.now() > deadline) break;
+      if (checked.size >= ALWAYS_CHECKED && performance.now() > deadline) break;
       standing.push(...(await errorsIn(path, now)));
       checked.add(path);
     }
@@ -90,7 +91,10 @@ export async function errorsAfter(
       .withTexts(before, checkBefore, current)
       .finally(() => client.withTexts(current, async () => {}, original));
   }
-  return { errors: without(standing, old), unchecked: dependents.filter((path) => !checked.has(path)).length };
+  return {
+    errors: without(standing, old),
+    unchecked: [...new Set([...now.keys(), ...dependents]).difference(checked)],
+  };
 }
 
 /** Lines move, so an error is known by its file and words. Among equals, those on an unchanged line are the old ones. */

@@ -18,6 +18,19 @@ export class NoAnswer extends Problem {
   }
 }
 
+export class TooSlow extends NoAnswer {
+  readonly title: string;
+
+  constructor(title: string, how: string) {
+    super(`${title} ${how}.`);
+    this.title = title;
+  }
+
+  override get notice(): string {
+    return `The language server ${this.title} is slow to answer. Junior goes on without it whenever that happens.`;
+  }
+}
+
 export type LanguageServer = {
   language: Language;
   launch: Launch;
@@ -185,7 +198,7 @@ export function openServer({ language, launch, root, folder, env, shell, idleMs,
       clearTimeout(idle);
       const late = new AbortController();
       const timer = setTimeout(
-        () => late.abort(new NoAnswer(`${launch.title} did not answer within ${seconds} seconds.`)),
+        () => late.abort(new TooSlow(launch.title, `did not answer within ${seconds} seconds`)),
         seconds * 1_000,
       );
       const wanted = AbortSignal.any([late.signal, stopping.signal, ...(signal ? [signal] : [])]);

@@ -40,7 +40,7 @@ type Finding = {
 
 export const findSymbol = defineTool({
   name: 'find_symbol',
-  description: 'Find a definition, in a library too, or its references.',
+  description: 'Find definitions, in libraries too, or references.',
   traits: {
     intent: 'read',
     verbs: ['Look up', 'Looked up'],

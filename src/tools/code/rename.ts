@@ -22,7 +22,7 @@ const MOST_LEFT_LINES = 25;
 
 export const renameSymbol = defineTool({
   name: 'rename_symbol',
-  description: 'Rename a symbol of this file in all files.',
+  description: 'Rename a symbol in all files.',
   traits: {
     intent: 'change',
     verbs: ['Rename', 'Renamed'],

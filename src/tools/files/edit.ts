@@ -42,7 +42,7 @@ const EditArgs = z.object({
 
 export const editFile = defineTool({
   name: 'edit_file',
-  description: 'Replace old_string, which must be unique, with new_string. Or give edits.',
+  description: 'Replace a unique old_string, or make several edits.',
   traits: {
     intent: 'change',
     verbs: ['Edit', 'Edited'],
@@ -57,6 +57,7 @@ export const editFile = defineTool({
     },
   },
   args: EditArgs,
+  unlisted: ['edits.replace_all'],
   async prepare(args, context, ws: EditSite) {
     const edits = editsIn(args);
     const place = resolveInside(ws.root, args.path);
@@ -135,7 +136,7 @@ function applyEdit(
 
 export const writeFile = defineTool({
   name: 'write_file',
-  description: 'Create a file, or replace all of it.',
+  description: 'Create or overwrite a file.',
   traits: {
     intent: 'change',
     verbs: ['Write', 'Wrote'],

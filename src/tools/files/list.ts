@@ -11,7 +11,7 @@ const FOLDERS_NAMED = 5;
 
 export const listFiles = defineTool({
   name: 'list_files',
-  description: 'List files, in subfolders too.',
+  description: 'List files recursively.',
   traits: {
     intent: 'read',
     verbs: ['List', 'Listed'],

@@ -31,7 +31,7 @@ type Range = { first: number; count: number; column: number };
 
 export const readFile = defineTool({
   name: 'read_file',
-  description: 'Read a file, or one symbol in it. offset (from 1) and limit count lines.',
+  description: 'Read a file, one symbol, or limit lines from line offset.',
   traits: {
     intent: 'read',
     verbs: ['Read', 'Read'],

@@ -43,7 +43,7 @@ type Findings = { files: FileMatches[]; total: number };
 
 export const search = defineTool({
   name: 'search',
-  description: 'Find lines that match a regex, with context lines.',
+  description: 'Grep files by regex.',
   traits: {
     intent: 'read',
     verbs: ['Search for', 'Searched for'],

@@ -22,7 +22,7 @@ import { runSteps, type Step, type StepTerms } from './steps.ts';
 
 export const gitCommit = defineTool({
   name: 'git_commit',
-  description: 'Commit the files that you changed, or only paths, or what is staged. branch creates a new branch.',
+  description: 'Commit your changes, only paths, or what is staged. branch starts a new one.',
   traits: {
     intent: 'commit',
     verbs: ['Commit', 'Committed'],

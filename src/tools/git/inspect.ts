@@ -30,7 +30,7 @@ const literal = (path: string): string => `:(literal)${path === '.' ? './' : pat
 
 export const gitInspect = defineTool({
   name: 'git_inspect',
-  description: 'Look at the git repository. target is a revision, range, --staged or --unstaged.',
+  description: 'Inspect git. target: a revision, range, --staged or --unstaged.',
   traits: {
     intent: 'read',
     verbs: ['Look at git', 'Looked at git'],
