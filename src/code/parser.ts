@@ -29,7 +29,10 @@ export async function tagsOf(path: string, text: string): Promise<Tags | undefin
 async function parse(grammar: Grammar, text: string): Promise<Tags> {
   clearTimeout(idle);
   // The file has this one's ending, as source and in the bundle alike.
-  worker ??= new Worker(new URL(`parse-worker${extname(import.meta.url)}`, import.meta.url), { execArgv: [] });
+  worker ??= new Worker(new URL(`parse-worker${extname(import.meta.url)}`, import.meta.url), {
+    execArgv: [],
+    resourceLimits: { maxYoungGenerationSizeMb: 8 },
+  });
   const thread = worker;
   const end = (): void => {
     worker = undefined;

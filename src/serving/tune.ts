@@ -147,7 +147,7 @@ export async function tune({ picks: earlier, start, signal, onProgress, seconds 
       if (!(error instanceof Problem)) throw error;
       return { label: other.label, outcome: 'failed', why: messageOf(error) };
     };
-    const hasTime = Date.now() + 2 * runMs < began + seconds * 1_000;
+    const hasTime = Date.now() + runMs < began + seconds * 1_000;
     trials.push(hasTime ? await attempt(other).catch(failed) : untried);
   }
   return { picks: { ...earlier, ...changed }, before, after: best.speeds, noise, trials };

@@ -58,6 +58,9 @@ const FRESH = [
 const LIMITS = { prefillSeconds: 600, idleSeconds: 120, thinkingTokens: Infinity };
 const SECONDS_EACH = 12;
 const FILE_TOKENS = 330;
+/** A slow machine gets the file without its last functions, or it would have time for no trial. */
+const SHORT_FILE = FILE.slice(0, FILE.indexOf('\n\ndef totals_by_month'));
+const SHORT_FILE_TOKENS = 190;
 const LINE_TOKENS = 22;
 
 /** How many tokens to read and to write. */
@@ -72,8 +75,8 @@ export function sizeFor({
   const within = (least: number, tokens: number, most: number): number =>
     Math.round(Math.max(least, Math.min(tokens, most)));
   return {
-    prompt: within(FILE_TOKENS, reads * SECONDS_EACH, Math.min(8_000, context / 2)),
-    reply: within(64, writes * SECONDS_EACH, FILE_TOKENS),
+    prompt: within(SHORT_FILE_TOKENS, reads * SECONDS_EACH, Math.min(8_000, context / 2)),
+    reply: within(48, writes * SECONDS_EACH, reads * SECONDS_EACH < FILE_TOKENS ? SHORT_FILE_TOKENS : FILE_TOKENS),
   };
 }
 
@@ -89,7 +92,7 @@ export async function measure(
     { length: (size.prompt - FILE_TOKENS) / LINE_TOKENS },
     (_, line) => `tests/test_shop.py::test_order_${line} PASSED in 0.${(line * 37) % 100}s`,
   );
-  const project = `You are a coding assistant.\n\nTest log:\n${log.join('\n')}\n\nshop.py:\n\`\`\`python\n${FILE}\`\`\``;
+  const project = `You are a coding assistant.\n\nTest log:\n${log.join('\n')}\n\nshop.py:\n\`\`\`python\n${size.prompt < FILE_TOKENS ? SHORT_FILE : FILE}\`\`\``;
 
   function ask(system: string, content: string, most: number): Promise<RawReply> {
     const request: WireRequest = {

@@ -22,7 +22,10 @@ export function summariseLooks(items: (ToolUse | Thought)[]): string {
     const [first, ...others] = new Set(alike.map(({ words }) => words.subject));
     if (others.length === 0) return `${verb} ${first}`;
     const showedFiles = alike.some(({ end }) => end?.result.seen);
-    return `${verb} ${showedFiles ? plural(others.length + 1, 'file') : `${first} and ${others.length} more`}`;
+    const files = new Set(
+      alike.flatMap(({ intent, words }) => (intent?.kind === 'read' ? intent.paths : words.subject)),
+    );
+    return `${verb} ${showedFiles ? plural(files.size, 'file') : `${first} and ${others.length} more`}`;
   });
   return [...(uses.length < items.length ? ['Thought'] : []), ...parts]
     .map((part, index) => (index === 0 ? part : part.charAt(0).toLowerCase() + part.slice(1)))

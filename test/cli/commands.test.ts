@@ -172,7 +172,7 @@ test('junior mcp serves the file and git tools to any client, inside its folder'
   );
   onTestFinished(() => client.close());
 
-  expect((await client.listTools()).tools).toHaveLength(9);
+  expect((await client.listTools()).tools).toHaveLength(10);
   await client.callTool({ name: 'edit_file', arguments: { path: 'a.txt', old_string: 'one', new_string: 'one\ntwo' } });
   expect(read(folder, 'inside/a.txt')).toBe('one\r\ntwo\r\n');
   expect(await client.callTool({ name: 'read_file', arguments: { path: '../outside.txt' } })).toMatchObject({

@@ -2,7 +2,8 @@ import { hash } from 'node:crypto';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { Command } from 'commander';
 import { openCode } from '../../code/code.ts';
-import type { Settings } from '../../protocol/settings.ts';
+import { unlessFailed } from '../../protocol/problem.ts';
+import { Settings } from '../../protocol/settings.ts';
 import type { Blobs } from '../../protocol/storage.ts';
 import { openStore } from '../../store/store.ts';
 import { homeFolders } from '../../system/installation.ts';
@@ -25,7 +26,8 @@ export function register(program: Command): void {
       const outputs = openOutputs();
       const { home } = homeFolders();
       const shell = openShell({ root: workspace.root, home });
-      const settings = storedSettings(home);
+      // The file tools need no data folder, so one that cannot be opened does not stop them.
+      const settings = unlessFailed(() => storedSettings(home)) ?? Settings.parse({});
       const code = openCode(home, () => settings);
       // Git's hooks and language servers run in the sandbox, which would keep the process alive.
       process.stdin.once('end', () => Promise.all([shell.close(), code.close()]));

@@ -78,6 +78,7 @@ export function openServer({ language, launch, root, folder, env, shell, idleMs,
   let shown: ReturnType<LanguageServer['state']> = { state: 'idle' };
   let [log, crashes, abandoned] = ['', 0, 0];
   let idle: NodeJS.Timeout | undefined;
+  let [stopping, stopped] = [new AbortController(), Promise.resolve()];
 
   const show = (state: LanguageServerState, why?: string): void => {
     shown = { state, why };
@@ -149,7 +150,7 @@ export function openServer({ language, launch, root, folder, env, shell, idleMs,
   async function use<Result>(work: (client: Client) => Promise<Result>, wanted: AbortSignal): Promise<Result> {
     wanted.throwIfAborted();
     if (crashes >= MOST_CRASHES) throw new NoAnswer(shown.why ?? `${launch.title} failed.`);
-    const files = await survey();
+    const [files] = await Promise.all([survey(), stopped]);
     if (running?.ending.signal.aborted || running?.packages !== packagesNow()) await end();
     wanted.throwIfAborted();
     running ??= start(files);
@@ -175,13 +176,12 @@ export function openServer({ language, launch, root, folder, env, shell, idleMs,
     }
   }
 
-  let stopping = new AbortController();
-  async function stop(): Promise<void> {
+  function stop(): Promise<void> {
     clearTimeout(idle);
     stopping.abort(new NoAnswer(`${launch.title} was stopped.`));
     stopping = new AbortController();
-    await end();
-    await shell.close();
+    stopped = stopped.then(end).then(shell.close);
+    return stopped;
   }
 
   return {
