@@ -60,7 +60,9 @@ export function densityAfter({ density, estimate, last }: State, counted: number
 export function roomForReply(state: State): number {
   const window = windowOf(state);
   const margin = Math.ceil(window * 0.03);
-  return Math.min(state.limits.outputTokens, window - sizeOf(state) - margin);
+  // One count cannot be told from a placeholder.
+  const size = state.turn === 1 ? Math.max(sizeOf(state), estimateOf(state)) : sizeOf(state);
+  return Math.min(state.limits.outputTokens, window - size - margin);
 }
 
 /** The window to try after an overflow that names no size. The room asked for the reply may be all that did not fit. */

@@ -45,6 +45,7 @@ export async function permit(
     {
       grant,
       approvals: task.request.approvals,
+      like: traitsOf(run.chat.state, call)?.like,
       planned: task.steps.length > 0,
       guardOf: run.place ? guardsIn(run.place.workspace.root) : undefined,
       rules: run.services.settings().rules.flatMap(storedForms),

@@ -66,6 +66,8 @@ export const ToolTraits = z.object({
   aliases: z.array(z.string()).optional(),
   /** What a call is of no use without: a git repository, or a look at the text that it quotes. */
   needs: z.enum(['repository', 'look']).optional(),
+  /** A tool that it can stand in for. A rule that forbids that one, or asks about it, holds for this one too. */
+  like: z.string().optional(),
   /** The argument whose items each stand for a call's own arguments of the same names. */
   batch: z.string().optional(),
   /**

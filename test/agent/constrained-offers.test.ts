@@ -29,7 +29,11 @@ test('paging is offered only once a result has been cut', async () => {
     { 'short.txt': 'a', 'long.txt': 'line\n'.repeat(20_000) },
     false,
   );
-  expect(offers.map((offer) => offer.read_file)).toEqual([['path'], ['path'], ['path', 'offset', 'limit', 'column']]);
+  expect(offers.map((offer) => offer.read_file)).toEqual([
+    ['path'],
+    ['path'],
+    ['path', 'symbol', 'offset', 'limit', 'column'],
+  ]);
 });
 
 test('a planner that repeats a call may still read or answer, and a step may plan again only after trouble', async () => {
@@ -39,7 +43,15 @@ test('a planner that repeats a call may still read or answer, and a step may pla
   const offers = await offersOf(script, {}, true);
   expect(offers[0]).not.toHaveProperty('run_command');
   expect(offers[1]).toHaveProperty('read_file');
-  expect(Object.keys(offers[2])).toEqual(['read_file', 'list_files', 'search', 'run_command', 'plan', 'message']);
+  expect(Object.keys(offers[2])).toEqual([
+    'read_file',
+    'list_files',
+    'search',
+    'find_symbol',
+    'run_command',
+    'plan',
+    'message',
+  ]);
   expect(offers.slice(3, 7).map((offer) => 'plan' in offer)).toEqual([false, false, false, true]);
 });
 
@@ -53,7 +65,10 @@ test('a model whose profile does not ask for narrowing is offered everything, al
   const script = [call('plan', { steps: ['Write a'] }), write, write, say('Made.'), say('Done.')];
   const offers = await offersOf(script, {}, true, 'a-capable-model');
   expect(offers).toEqual(Array(5).fill(offers[0]));
-  expect([Object.keys(offers[0]).length, offers[0].read_file]).toEqual([16, ['path', 'offset', 'limit', 'column']]);
+  expect([Object.keys(offers[0]).length, offers[0].read_file]).toEqual([
+    18,
+    ['path', 'symbol', 'offset', 'limit', 'column'],
+  ]);
 });
 
 test('a step opens with a call until the task has changed something', async () => {

@@ -217,6 +217,16 @@ test('a rename is previewed, and is asked about again once the user has edited',
   expect(read(folder, 'src/late.ts')).toBe("import { due } from './price.js';\ndue(1);\n");
 });
 
+test('rules from before these tools hold for them too', async (context) => {
+  await needServer(context, 'TypeScript 7');
+  const rules = ['edit_file', 'search'].map((match) => ({ on: 'tool', match, verdict: 'deny' }));
+  const { make } = await chatOn(TYPESCRIPT.files, { settings: { rules } });
+  expect(await make(call('rename_symbol', { path: 'src/price.ts', name: 'total', to: 'due' }), find('total'))).toEqual([
+    expect.stringContaining('forbid `edit_file`'),
+    expect.stringContaining('forbid `search`'),
+  ]);
+});
+
 test('a rename does not let a later write undo what the user saved unseen', async (context) => {
   await needServer(context, 'TypeScript 7');
   const { one, folder } = await chatOn(TYPESCRIPT.files);

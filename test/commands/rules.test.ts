@@ -32,7 +32,7 @@ test('a rule in a natural form is stored in the one that is matched', async () =
   const services = await servicesOf();
   const forms: [Rule['on'], string, string][] = [
     ['tool', 'Write', 'tool write_file'],
-    ['tool', 'Edit', 'tool edit_file, tool write_file'],
+    ['tool', 'Edit', 'tool edit_file, tool write_file, tool rename_symbol'],
     ['tool', 'Bash', 'tool run_command'],
     ['tool', 'list_directory', 'tool list_files'],
     ['tool', 'git_*', 'tool git_*'],

@@ -143,7 +143,7 @@ test('a question needs no plan, and all the tools are offered', async () => {
       .sort()
       .join(' '),
   ).toBe(
-    'ask_user delete_file edit_file finish_step git_commit git_inspect job list_files move_file plan read_file remember run_command search write_file',
+    'ask_user delete_file edit_file explore find_symbol finish_step git_commit git_inspect job list_files move_file plan read_file remember run_command search write_file',
   );
 });
 

@@ -51,7 +51,7 @@ describe('a cut result is read on from its mark', () => {
       await openJunior(model).chat(scratch()).work('Count');
       const last = Number(/(\d+)\n\[junior/.exec(lastTold(model, 1))?.[1]);
       expect(lastTold(model, 1).split(CUT_MARK)).toHaveLength(2);
-      expect(lastTold(model, 2).split('\n')[0]).toBe(`${word} ${last + 1}`);
+      expect(lastTold(model, 2).split('\n')[1]).toBe(`${word} ${last + 1}`);
     });
   });
 
@@ -64,7 +64,7 @@ describe('a cut result is read on from its mark', () => {
     await chat.work('Echo');
     await chat.approveAll();
     const last = Number(/line (\d+).*\n\[junior/.exec(lastTold(model, 1))?.[1]);
-    expect(lastTold(model, 2)).toMatch(new RegExp(`^line ${last + 1} `));
+    expect(lastTold(model, 2)).toMatch(new RegExp(`^.lines ${last + 1}-.*\nline ${last + 1} `));
   });
 });
 

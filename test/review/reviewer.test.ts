@@ -135,11 +135,11 @@ test('a report with no real line goes back, and what is set aside beside a real 
 test('a task’s lock file is named and not shown, and alone it is not called reviewed', async () => {
   const play = async (...writes: ScriptedReply[]) => {
     const own = [call('plan', { steps: ['Write'] }), ...writes, say('Written.'), say('Done.')];
-    const model = await scriptedModel(({ tools }) => (tools?.length === 4 ? REPORT : own.shift()));
+    const model = await scriptedModel(({ tools }) => (tools?.length === 5 ? REPORT : own.shift()));
     const chat = openJunior(model, { settings: { review: true, approvals: 'plan' } }).chat(scratch());
     await chat.send('Write it');
     await chat.approveAll();
-    const briefs = model.requests.flatMap(({ body }, at) => (body.tools?.length === 4 ? lastTold(model, at) : []));
+    const briefs = model.requests.flatMap(({ body }, at) => (body.tools?.length === 5 ? lastTold(model, at) : []));
     return { briefs, note: noteOf(chat.events('review.finished')[0]) };
   };
   const lock = write('yarn.lock', 'left-pad@1\n');
@@ -254,7 +254,7 @@ test('a reviewer that reads more than its window holds is compacted, and keeps t
   ];
   const reviewer = [...names.map(look), call('report', { findings: [finding] })];
   const model = await scriptedModel(
-    ({ tools }) => (!tools ? say('Notes.') : (tools.length === 4 ? reviewer : own).shift()),
+    ({ tools }) => (!tools ? say('Notes.') : (tools.length === 5 ? reviewer : own).shift()),
     { context: 8_192 },
   );
   const junior = openJunior(model, { settings: { review: true, approvals: 'plan' } });

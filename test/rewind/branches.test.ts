@@ -1,8 +1,6 @@
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { beforeEach, expect, test } from 'vitest';
-import { needSandbox } from '../commands/processes.ts';
+import { marked, needSandbox, uniqueSeconds } from '../commands/processes.ts';
 import { diverged, played, run, save, subjects } from '../git/support.ts';
 import { commandLine } from '../support/cli.ts';
 import { git, put, read, repository } from '../support/folders.ts';
@@ -114,10 +112,13 @@ test('the command offers the branches, and moves them only when told to', async 
 
 test('a commit that was made just before Junior was killed is journalled', async () => {
   const folder = repository();
-  const model = await scriptedModel([run('git commit --allow-empty -m Made && touch made && sleep 600'), say('Done.')]);
+  const [seconds, fraction] = uniqueSeconds().split('.');
+  const line = `git commit --allow-empty -m Made && touch made && sleep ${seconds}.'${fraction}'`;
+  const model = await scriptedModel([run(line), say('Done.')]);
   const cli = commandLine();
   const child = cli.start(['run', 'Commit', '--base-url', model.baseUrl, '--no-plan', '--yes'], folder);
-  await expect.poll(() => existsSync(join(folder, 'made')), { timeout: 30_000 }).toBe(true);
+  // The file alone may be there while `touch` is still writing to it. Only the sleeper has the number unquoted.
+  await expect.poll(() => marked(`${seconds}.${fraction}`)).toHaveLength(1);
   child.kill('SIGKILL');
   await once(child, 'exit');
   const [listed] = (await cli.run(['list', '--json'])).json();

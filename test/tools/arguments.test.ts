@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { OWN_TOOLS } from '../../src/tools/own-tools.ts';
 import { read, scratch } from '../support/folders.ts';
 import { openJunior } from '../support/junior.ts';
@@ -18,8 +19,12 @@ async function told(folder: string, reply: ScriptedReply, calls: 'native' | 'con
 }
 
 test.each<[string, Record<string, unknown>, string]>([
-  ['read_file', { path: 'rows', start_line: 2, end_line: 3 }, 'Two\nthree\n['],
-  ['read_file', { target_file: 'rows', view_range: [3, -1], explanation: 'To see the end' }, 'three\nfour\n'],
+  ['read_file', { path: 'rows', start_line: 2, end_line: 3 }, '[lines 2-3 of 4]\nTwo\nthree\n['],
+  [
+    'read_file',
+    { target_file: 'rows', view_range: [3, -1], explanation: 'To see the end' },
+    '[lines 3-4 of 4]\nthree\nfour\n',
+  ],
   ['read_file', { path: 'rows', end_line: 1, encoding: null }, 'one\n['],
   ['read_file', { path: 'rows', offset: 3, end_line: 2 }, 'Lines 3 to 2 are no range'],
   ['search', { query: 'two', include: 'site/*', '-n': true, output_mode: 'content' }, 'site/rows\n2: Two'],
@@ -32,7 +37,7 @@ test.each<[string, Record<string, unknown>, string]>([
   [
     'read_file',
     { path: 'rows', lines: 2 },
-    'read_file was not run: it has no `lines`. It takes path, offset, limit, column.',
+    'read_file was not run: it has no `lines`. It takes path, symbol, offset, limit, column.',
   ],
   ['read_file', { path: 'rows', file_path: 'site/rows' }, 'read_file was not run: it has no `file_path`'],
   ['git_commit', { message: 'Add', description: 'The body' }, 'git_commit was not run: it has no `description`'],
@@ -62,7 +67,7 @@ test('a range between tags, where every value is text, is honoured', async () =>
     ([key, value]) => `<parameter=${key}>${value}</parameter>`,
   );
   expect(await told(project(), say(`<tool_call><function=read_file>${tags.join('')}</function></tool_call>`))).toMatch(
-    /^Two\n\[/,
+    /^\[lines 2-2 of 4\]\nTwo\n\[/,
   );
 });
 
@@ -75,9 +80,14 @@ test('a patch for a tool that is not there gets the tools that are, and no advic
 
 test('an unlisted argument is one that its tool has, and costs no request anything', async () => {
   const model = await scriptedModel([say('Hello.')]);
-  await openJunior(model).chat(scratch()).work('Hello');
+  const settings = { languageServers: { python: { command: 'pyright-langserver' } } };
+  await openJunior(model, { settings })
+    .chat(scratch({ 'a.py': '' }))
+    .work('Hello');
+  const schemaAt = (schema, path) => path.split('.').reduce((at, name) => (at?.items ?? at)?.properties[name], schema);
   for (const { name, args, unlisted = [] } of OWN_TOOLS) {
-    const sent = model.requests[0]?.body.tools?.find((tool) => tool.function.name === name);
-    expect(unlisted.filter((it) => !(it in args.shape) || JSON.stringify(sent).includes(`"${it}"`))).toEqual([]);
+    const sent = model.requests[0]?.body.tools?.find((tool) => tool.function.name === name).function.parameters;
+    const whole = z.toJSONSchema(args, { io: 'input' });
+    expect(unlisted.filter((it) => !schemaAt(whole, it) || schemaAt(sent, it))).toEqual([]);
   }
 });

@@ -102,11 +102,13 @@ describe('read_file', () => {
       const { text: page, cut = false } = await call('read_file', { path: 'a', offset });
       expect(cut).toBe(page.includes(CUT_MARK));
       expect(page.length).toBeLessThanOrEqual(500);
-      whole += page.split(CUT_MARK)[0];
+      whole += page.split(CUT_MARK)[0].replace(new RegExp(`^.lines ${offset}-\\d+ of 200.\n`), '');
       offset = Number(/offset=(\d+)/.exec(page)?.[1]);
     }
     expect(whole).toBe(text);
-    expect((await call('read_file', { path: 'a', offset: 199, limit: 2 })).text).toBe('line 199\nline 200\n');
+    expect((await call('read_file', { path: 'a', offset: 199, limit: 2 })).text).toBe(
+      '[lines 199-200 of 200]\nline 199\nline 200\n',
+    );
   });
 
   test('says what a file is when it cannot show it', async () => {

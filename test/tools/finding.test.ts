@@ -129,7 +129,9 @@ describe('a cut answer', () => {
     for (let n = 0; n < 25; n++) expect(text).toContain(`f${100 + n}.py (${20 + n})\n1: old_name()\n`);
     expect([text.length <= 2_000, text.includes('800 matches in 25 files')]).toEqual([true, true]);
     expect(readFileSync(keptBy(text), 'utf8').match(/old_name/g)).toHaveLength(800);
-    expect(await answer('read_file', { path: keptBy(text), offset: -1 })).toBe('44: old_name()');
+    expect(await answer('read_file', { path: keptBy(text), offset: -1 })).toBe(
+      '[lines 825-825 of 825]\n44: old_name()',
+    );
   });
 
   test('keeps the names that it has no room for', async () => {
@@ -156,7 +158,7 @@ describe('a cut answer', () => {
         const page: string = await answer('read_file', { path: 'a', ...next });
         expect(Buffer.byteLength(page)).toBeLessThanOrEqual(200);
         const [, offset, column] = /offset=(\d+)(?: column=(\d+))?\]$/.exec(page) ?? [];
-        whole += page.split(`${column ? '\n' : ''}${CUT_MARK}`)[0];
+        whole += page.split(`${column ? '\n' : ''}${CUT_MARK}`)[0].replace(/^\[lines \d+-\d+ of \d+\]\n/, '');
         next = offset ? { offset: Number(offset), column: Number(column ?? 1) } : undefined;
       }
       expect(whole).toBe(text);

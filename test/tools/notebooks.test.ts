@@ -59,7 +59,7 @@ test('a notebook is read and searched by cell, with the same line numbers', asyn
   expect((await call('search', { pattern: '^depth' })).text).toBe(
     `${path}\n6 (cell 2): depth = 3\n9 (cell 2): depth = 3`,
   );
-  expect((await call('read_file', { path, offset: 6, limit: 1 })).text).toMatch(/^depth = 3\n/);
+  expect((await call('read_file', { path, offset: 6, limit: 1 })).text).toMatch(/^\[lines 6-6 of 11\]\ndepth = 3\n/);
   expect((await call('search', { pattern: 'python3' })).text).toBe(`No matches but in notebooks' JSON: ${path}.`);
 });
 

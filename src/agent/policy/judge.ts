@@ -21,6 +21,8 @@ export type Permissions = {
   rules: Rule[];
   /** Knows the other names that links give to guarded files. */
   guardOf?: GuardOf;
+  /** The tool that the call's own can stand in for. */
+  like?: string;
 };
 type GuardOf = (path: string) => Guard | undefined;
 
@@ -28,7 +30,11 @@ type GuardOf = (path: string) => Guard | undefined;
 export function judge(call: Call, intent: Intent, permissions: Permissions, read: ShellReader): Judgement {
   const folder = permissions.grant?.folder;
   const rules = permissions.rules.filter((rule) => rule.folder === undefined || rule.folder === folder);
-  const onTool = rules.filter((rule) => rule.on === 'tool' && namesTool(rule, call.name));
+  const { like } = permissions;
+  const own = rules.filter((rule) => rule.on === 'tool' && namesTool(rule, call.name));
+  const isInherited = (rule: Rule): boolean =>
+    rule.on === 'tool' && rule.verdict !== 'allow' && namesTool(rule, like ?? '');
+  const onTool = own.length === 0 && like ? rules.filter(isInherited) : own;
   const onCommands = rules.filter((rule) => rule.on === 'command');
   const line = intent.kind === 'command' ? intent.command : undefined;
   const wary = onCommands.filter((rule) => rule.verdict !== 'allow');

@@ -11,6 +11,7 @@ import { plural } from '../../protocol/sizes.ts';
 import { CUT_MARK, type ToolResult } from '../../protocol/tools.ts';
 import { resolveInside } from '../../workspace/paths.ts';
 import { linesOf } from '../../workspace/text.ts';
+import { search } from '../files/search.ts';
 import { defineTool } from '../server.ts';
 import { libraryDefinition, spotsUsing } from './library.ts';
 import { asUses, countOfLines, listLines, mentionsOf, readable } from './lines.ts';
@@ -47,6 +48,7 @@ export const findSymbol = defineTool({
     subject: ['name'],
     paths: ['path'],
     showsText: true,
+    like: search.name,
     hooks: { claude: { name: 'Grep', renamed: { name: 'pattern' } } },
   },
   args: z.object({

@@ -10,6 +10,7 @@ import { headOf } from '../../protocol/bytes.ts';
 import { CUT_MARK } from '../../protocol/tools.ts';
 import { guardsIn } from '../../system/guarded.ts';
 import { linesOf } from '../../workspace/text.ts';
+import { readFile } from '../files/read.ts';
 import { type CodeSite, serverAt } from './site.ts';
 
 /** Of the project's lines that use the name. */
@@ -88,7 +89,7 @@ async function describe(site: CodeSite, server: LanguageServer, found: Spot[], r
       (end) => (body.endsWith(end) ? end : ''),
     );
     const members = hasMembers ? `Its members:\n${outlineOf(inner, lines, bytes / 2).text}` : '';
-    const readOn = outside ? 'a command' : 'read_file';
+    const readOn = outside ? 'a command' : readFile.name;
     const rest =
       head === body
         ? ''

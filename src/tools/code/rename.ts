@@ -9,6 +9,7 @@ import { applyChanges } from '../../workspace/apply.ts';
 import { DEPENDENCY_FOLDERS } from '../../workspace/listing.ts';
 import { resolveInside } from '../../workspace/paths.ts';
 import { spliceBytes } from '../../workspace/splice.ts';
+import { editFile } from '../files/edit.ts';
 import { noSuchFile } from '../files/look-alikes.ts';
 import { changeTo, openText } from '../files/saving.ts';
 import { defineTool } from '../server.ts';
@@ -29,6 +30,7 @@ export const renameSymbol = defineTool({
     subject: ['name', 'to'],
     paths: ['path'],
     needs: 'look',
+    like: editFile.name,
     hooks: {
       claude: { name: 'Edit', renamed: { path: 'file_path', name: 'old_string', to: 'new_string' } },
       codex: { patch: ['*** Update File: {path}', '@@', '-{name}', '+{to}'] },
