@@ -19,7 +19,7 @@ import { completeWish, type Wish } from './fit.ts';
 import { answers } from './outside.ts';
 import { openRecords } from './records.ts';
 import { servingHandlers } from './requests.ts';
-import { openSupervisor, type StartOptions } from './supervisor.ts';
+import { openSupervisor, type StartOptions, TuningCancelled } from './supervisor.ts';
 import { openTunings } from './tunings.ts';
 
 type ServingOptions = {
@@ -116,7 +116,10 @@ export function openServing({ home, records: tables, secrets, changed, env = pro
       if (label !== shown) onProgress?.(label);
       shown = label;
     };
-    return endpointAt(await start.wait(signal, report));
+    return start.wait(signal, report).then(endpointAt, (error: unknown) => {
+      if (error instanceof TuningCancelled) return endpoint(signal, onProgress);
+      throw error;
+    });
   }
 
   async function whenBack(signal: AbortSignal): Promise<void> {

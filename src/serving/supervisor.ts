@@ -62,7 +62,10 @@ export type Supervisor = {
 /** A server that this process uses, and the timer that looks whether it lives. */
 type Held = { choice: ManagedChoice; server: Running; watch: NodeJS.Timeout };
 
-type Attempt = Start & { cancel: AbortController; followers: Set<(progress: Progress) => void> };
+/** Whoever waited for the model still wants it. */
+export class TuningCancelled extends Problem {}
+
+type Attempt = Start & { tunes?: boolean; cancel: AbortController; followers: Set<(progress: Progress) => void> };
 
 /** A start holds the earlier server until it is sure to replace it, and the new one from before its test. */
 type Life =
@@ -193,7 +196,12 @@ export function openSupervisor({
     const launch = { hardware: machine, hubToken, key, keep, signal, onProgress };
     let picks = tunings.picksFor(choice, machine);
     if (options.tune) {
-      const tuning = await (await import('./tune.ts')).tuneServer(choice, backend, { ...launch, picks });
+      const tuning = await (await import('./tune.ts')).tuneServer(
+        choice,
+        backend,
+        { ...launch, picks },
+        tunings.get(choice)?.trials,
+      );
       tunings.put(choice, machine, tuning);
       picks = tuning.picks;
     }
@@ -227,6 +235,7 @@ export function openSupervisor({
   function start(choice: ManagedChoice, options: StartOptions): Start {
     starting()?.cancel.abort(new Problem('Another model was chosen while this one was starting.'));
     const attempt: Attempt = {
+      tunes: options.tune,
       cancel: new AbortController(),
       followers: new Set(),
       async wait(signal, onProgress = () => {}) {
@@ -253,7 +262,10 @@ export function openSupervisor({
     refresh,
     start,
     stop(next) {
-      starting()?.cancel.abort(new Problem('The model’s start was cancelled.'));
+      const attempt = starting();
+      attempt?.cancel.abort(
+        attempt.tunes ? new TuningCancelled('Tuning was cancelled.') : new Problem('The model’s start was cancelled.'),
+      );
       return inTurn(() => halt((next ?? records.read()).choice));
     },
     close() {

@@ -23,6 +23,8 @@ type Candidate = {
 
 type Trying = {
   picks: Picks;
+  /** Those of the last tuning. What it had no time for goes first now. */
+  lastTrials?: Trial[];
   /** Only the `current` settings may come up with less than was asked for. The signal ends tests and timings too. */
   start(picks: Picks, signal: AbortSignal, current: boolean): Promise<Candidate>;
   signal: AbortSignal;
@@ -51,6 +53,7 @@ export async function tuneServer(
   choice: ManagedChoice,
   backend: Backend<ManagedChoice>,
   launch: Launch,
+  lastTrials?: Trial[],
 ): Promise<Tuning> {
   let server: Running | undefined;
   let share = 0;
@@ -72,7 +75,7 @@ export async function tuneServer(
     };
   }
   try {
-    return await tune({ picks: launch.picks ?? {}, start, signal: launch.signal, onProgress });
+    return await tune({ picks: launch.picks ?? {}, lastTrials, start, signal: launch.signal, onProgress });
   } finally {
     await backend.stop(choice);
     await server?.release();
@@ -80,9 +83,19 @@ export async function tuneServer(
 }
 
 /** It stores nothing, so whatever ends it early leaves the earlier settings. */
-export async function tune({ picks: earlier, start, signal, onProgress, seconds = 600 }: Trying): Promise<Tuning> {
+export async function tune({
+  picks: earlier,
+  lastTrials = [],
+  start,
+  signal,
+  onProgress,
+  seconds = 600,
+}: Trying): Promise<Tuning> {
   const first = await start(earlier, signal, true);
-  const { others } = first.speed;
+  // The last run's order is kept among those, so that run after run goes round them all.
+  const waiting = lastTrials.flatMap(({ label, outcome }) => (outcome === 'untried' ? label : []));
+  const turnOf = (label: string): number => (waiting.includes(label) ? waiting.indexOf(label) : waiting.length);
+  const others = first.speed.others.toSorted((a, b) => turnOf(a.label) - turnOf(b.label));
   if (others.length === 0)
     throw new Problem('There is nothing to tune: this model’s own flags decide every speed setting.');
   // The clock starts here, because the first start may have had to download.

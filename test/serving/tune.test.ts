@@ -10,7 +10,7 @@ import { endLlamaWithTest, llamaPid, machineWith, never, noShell, servingOn } fr
 import { tinyGguf } from './support/tiny-model.ts';
 
 /** Each option's speed on its runs in turn. No clock is read. */
-function tuned(runs, { breaks = '', seconds = 600 } = {}) {
+function tuned(runs, { breaks = '', seconds = 600, lastTrials = [] } = {}) {
   const others = Object.keys(runs).flatMap((option) =>
     option === 'usual' ? [] : { setting: 'a', option, label: option },
   );
@@ -25,7 +25,7 @@ function tuned(runs, { breaks = '', seconds = 600 } = {}) {
       },
     };
   }
-  return tune({ picks: {}, start, signal: never, onProgress() {}, seconds });
+  return tune({ picks: {}, lastTrials, start, signal: never, onProgress() {}, seconds });
 }
 const outcomesOf = ({ trials }) => Object.fromEntries(trials.map(({ label, outcome }) => [label, outcome]));
 
@@ -62,6 +62,17 @@ test('what there is no time for is named', async () => {
   expect(outcomesOf(await tuned({ usual: [10, 10], good: [15, 15] }, { seconds: 0 }))).toEqual({ good: 'untried' });
 });
 
+test('and goes first the next time', async () => {
+  const lastTrials = [
+    { label: 'one', outcome: 'level' },
+    { label: 'two', outcome: 'untried' },
+  ];
+  expect(Object.keys(outcomesOf(await tuned({ usual: [10, 10], one: [10], two: [10] }, { lastTrials })))).toEqual([
+    'two',
+    'one',
+  ]);
+});
+
 describe.skipIf(noShell)('tuning llama-server, as a stand-in that needs a shell', () => {
   const local = async () => ({ kind: 'llama.cpp', model: await tinyGguf(), flags: [] });
 
@@ -89,6 +100,17 @@ describe.skipIf(noShell)('tuning llama-server, as a stand-in that needs a shell'
     env.DEVICES = '  Vulkan0: AMD Radeon RX 9070 (16000 MiB, 16000 MiB free)';
     await serving.start(choice);
     expect(await status()).toMatchObject({ tuning: undefined, speed: { picks: { drafting: 'ngrams' } } });
+  });
+
+  test('a task that waits gets its model when tuning is cancelled', async () => {
+    const { serving, ask } = servingOn({ ...machineWith(), HANGS_WHEN_TIMED: '1' });
+    await serving.start(await local());
+    await ask['models/tune']({});
+    const labels = [];
+    const waiting = serving.endpoint(never, (label) => labels.push(label));
+    await expect.poll(() => labels.join()).toContain('Timing the present settings');
+    await ask['models/stop']({});
+    expect((await waiting).baseUrl).toBe((await ask['models/status']({})).now.baseUrl);
   });
 
   test.each(['SIGINT', 'SIGKILL'])(
