@@ -103,7 +103,7 @@ function ServerCard({ folder, server }: { folder: string; server: LanguageServer
             onClick={() => attempt(call('language/stop', id))}
           />
         )}
-        <IconButton small icon={Pencil} label={`Choose the command for ${language}`} onClick={() => edit(server)} />
+        <IconButton small icon={Pencil} label={`Edit the server for ${language}`} onClick={() => edit(server)} />
       </div>
       <ErrorNote error={error} />
       {why && <Callout tone="bad">{why}</Callout>}
