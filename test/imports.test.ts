@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 const SRC = join(import.meta.dirname, '../src');
 const BELOW_ENGINE = ['protocol', 'view', 'agent', 'system', 'store', 'model', 'workspace', 'serving', 'code', 'tools'];
 const ENGINE = [...BELOW_ENGINE, 'engine'];
-const FEATURES = [...ENGINE, 'checks', 'guides', 'hooks', 'review'];
+const FEATURES = [...ENGINE, 'checks', 'guides', 'hooks', 'review', 'attempts'];
 const APP = [...FEATURES, 'app'];
 
 /** Who may import whom. docs/architecture.md shows the same table. */
@@ -25,6 +25,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   guides: ENGINE,
   hooks: ENGINE,
   review: [...ENGINE, 'checks', 'guides'],
+  attempts: [...ENGINE, 'checks'],
   app: FEATURES,
   evals: APP,
   traces: APP,

@@ -4,6 +4,7 @@
  */
 import { headOf } from '../protocol/bytes.ts';
 import type { EventBody } from '../protocol/events.ts';
+import { commandOf } from '../protocol/results.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import { clip, gist } from './clip.ts';
 import { BYTES_PER_TOKEN, grown, sizeOf, windowOf } from './context.ts';
@@ -118,6 +119,7 @@ export function compacted(state: Working, kept: number, allNotes: string): Event
       'steps',
       numbered(task.steps.map((step, at) => recordOf(step, at < task.step || task.role === 'finalizer'))),
     ),
+    part('goal', 'goal', task.goal?.checks.map(commandOf).join(', ') ?? ''),
     part('compacted-files', 'files', files),
     part('compacted-notes', 'notes', notes),
     instruction(state),

@@ -4,18 +4,30 @@
  *
  *   brief ─► model (planner) ─► [approve plan] ─► next-step ─► model (executor) ⇄ calls ─► check-step ─► [review-step]
  *               │                                     ▲                ▲                       │ failed      │   │
- *               ▼                                     │                └───────────────────────┴── rework ───┘   │
+ *               │                                     │                ├───────────────────────┼── rework ───┘   │
+ *               │                                     │                └─ stuck ─► attempts ◄──┘ failed again    │
+ *               ▼                                     │                            └─► [land] ─► check-step      │
  *             finish ◄─ model (finalizer) ◄─ answer ◄─┼─ review ◄─ check-task ◄─ last step ─┬──── accept ────────┘
  *                                                     └───────────── more steps ────────────┘
+ *   An attempt:  model (executor) ⇄ calls ─► check-step ─► check-task ─► finish
  *   A child:  brief ─► model (reader) ⇄ calls ─► [report ─► model (reporter)] ─► check-task ─► finish
  */
 import type { Approval, Decision } from '../protocol/approvals.ts';
 import type { ChatEvent, EventBody, EventOf } from '../protocol/events.ts';
 import type { Call } from '../protocol/tools.ts';
-import { backOffMs, limitReached, mustReport, needsRoom } from './limits.ts';
+import { backOffMs, isStuck, limitReached, mayAttempt, mustReport, needsRoom } from './limits.ts';
 import { loopVerdict } from './progress.ts';
 import { fillPrompt, type PromptName } from './prompts.ts';
-import { isWorking, type Node, type Position, type Role, type State, type Task, type Working } from './state.ts';
+import {
+  goalFails,
+  isWorking,
+  type Node,
+  type Position,
+  type Role,
+  type State,
+  type Task,
+  type Working,
+} from './state.ts';
 
 export type Move =
   | { do: 'record'; event: EventBody }
@@ -23,7 +35,7 @@ export type Move =
   | { do: 'call'; call: Call }
   | { do: 'deliver'; text: string }
   | { do: 'recover'; started: EventOf<'tool.started'> }
-  | { do: 'brief' | 'compact' | 'check-step' | 'check-task' | 'review' | 'finish' };
+  | { do: 'brief' | 'compact' | 'check-step' | 'attempts' | 'check-task' | 'review' | 'finish' };
 
 /** Undefined when there is no task, or it needs a person. */
 export function decide(state: State): Move | undefined {
@@ -50,6 +62,7 @@ export function decide(state: State): Move | undefined {
       return askForReport(task);
     case 'brief':
     case 'check-step':
+    case 'attempts':
     case 'check-task':
     case 'review':
     case 'finish':
@@ -60,17 +73,27 @@ export function decide(state: State): Move | undefined {
 function modelsTurn(state: Working): Move {
   const { task } = state;
   if (task.role === 'reader' && mustReport(state)) return askForReport(task);
+  if (isStuck(state) && goalFails(task) && mayAttempt(state)) return record(roundFor(state, true));
   const pause = limitReached(state);
   if (pause) return record({ type: 'task.paused', pause });
   if (needsRoom(state)) return { do: 'compact' };
   if (task.fault) return nudge(state, 'fault', task.fault);
+  if (task.ranAhead) return nudge(state, 'ahead', 'ran-ahead');
   if (state.rewound) return nudge(state, 'rewind', 'rewound');
   if (loopVerdict(task.tally.progress) === 'nudge') return nudge(state, 'loop', 'loop');
   return { do: 'ask', afterMs: backOffMs(task.tally.failures) };
 }
 
-export function startOf({ call, report, planning }: EventOf<'task.started'>): Position {
-  return { node: call ? 'finish' : 'brief', role: report ? 'reader' : planning ? 'planner' : 'executor', step: 0 };
+export function roundFor({ task, limits }: Working, goal: boolean): EventBody {
+  return { type: 'attempts.started', from: task.stepAt, count: limits.attempts - 1, goal };
+}
+
+export function startOf({ call, attempt, report, planning }: EventOf<'task.started'>): Position {
+  return {
+    node: call ? 'finish' : attempt ? 'model' : 'brief',
+    role: report ? 'reader' : planning ? 'planner' : 'executor',
+    step: 0,
+  };
 }
 
 /** Where a reply with no call leads, or one that finishes its step. A planner's is the answer to a question. */
@@ -82,6 +105,11 @@ const AFTER_CLOSING: Record<Role, Node> = {
   reporter: 'check-task',
 };
 
+/** A goal is measured even where there was no plan. */
+function afterClosing({ role, goal }: Task): Node {
+  return role === 'planner' && goal ? 'check-task' : AFTER_CLOSING[role];
+}
+
 type Edge = Partial<Position>;
 type Edges = { [Type in EventBody['type']]?: (task: Task, event: EventOf<Type>) => Edge };
 
@@ -89,16 +117,21 @@ type Edges = { [Type in EventBody['type']]?: (task: Task, event: EventOf<Type>) 
 const EDGES: Edges = {
   'task.briefed': () => ({ node: 'model' }),
   'message.delivered': (_, { refused }) => (refused ? {} : { node: 'model' }),
-  'model.replied': ({ role }, { reply }) => {
-    const ends = role === 'reporter' || (!reply.fault && reply.calls.length === 0);
-    return { node: ends ? AFTER_CLOSING[role] : 'model' };
+  'model.replied': (task, { reply }) => {
+    const ends = task.role === 'reporter' || (!reply.fault && reply.calls.length === 0);
+    return { node: ends ? afterClosing(task) : 'model' };
   },
   'model.nudged': ({ role }, { why }) => ({
     node: 'model',
     role: why === 'answer' ? 'finalizer' : why === 'report' ? 'reporter' : role,
   }),
-  'tool.finished': ({ role }, { result: { report, finish } }) =>
-    report ? { node: 'check-task' } : finish && !finish.blocked ? { node: AFTER_CLOSING[role] } : {},
+  'tool.finished': (task, { result: { report, finish, failed } }) => {
+    if (task.landing?.recommit && !failed) return { node: 'model' };
+    return report ? { node: 'check-task' } : finish && !finish.blocked ? { node: afterClosing(task) } : {};
+  },
+  'attempts.started': () => ({ node: 'attempts' }),
+  'attempts.ended': () => ({ node: 'check-step' }),
+  'attempt.taken': () => ({ node: 'check-step' }),
   'step.started': (_, { index }) => ({ node: 'model', step: index }),
   'step.ended': (task, { failing }) =>
     task.steps.length > 0 && (task.request.approvals !== 'plan' || failing) ? { node: 'review-step' } : afterStep(task),

@@ -40,6 +40,18 @@ export function mustReport(state: Working): boolean {
   return stuck || state.turn >= (request.report?.calls ?? 0);
 }
 
+/** Each step has one round of attempts, unless the user asks for more. */
+export function mayAttempt({ task, limits, owner, grant }: Working): boolean {
+  return limits.attempts > 1 && task.role === 'executor' && !task.attempted && !owner && grant?.access !== 'read';
+}
+
+/** More of this conversation is unlikely to help. */
+export function isStuck(state: Working): boolean {
+  const { failure, failedChanges } = state.task;
+  const reason = failure ? undefined : limitReached(state)?.reason;
+  return reason === 'loop' || reason === 'stalled' || reason === 'bad-calls' || failedChanges > CORRECTIONS;
+}
+
 export function limitReached(state: Working): Pause | undefined {
   const { limits, task } = state;
   const { tally, failure } = task;

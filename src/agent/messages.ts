@@ -1,13 +1,9 @@
+import type { Said } from '../protocol/events.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import type { Call } from '../protocol/tools.ts';
 
-type Content =
-  | { role: 'user'; text: string }
-  | { role: 'assistant'; text: string; reasoning: string; calls: Call[] }
-  | { role: 'tool'; call: Call; text: string };
-
 /** A message of working memory. It becomes a wire message only when a request is rendered. */
-export type Message = Content & { tokens: number };
+export type Message = Said & { tokens: number };
 
 type Memory = { messages: Message[]; sent: number };
 
@@ -17,7 +13,7 @@ const FRAME_TOKENS = 12;
 /** Stands in history for a reply that could not be kept, since some servers refuse an empty message. */
 export const NOTHING_SAID = '…';
 
-export function message(content: Content): Message {
+export function message(content: Said): Message {
   const calls = content.role === 'assistant' ? content.calls : [];
   const callTokens = calls.reduce(
     (sum, call) => sum + FRAME_TOKENS + estimateTokens(call.name + JSON.stringify(call.args)),
@@ -31,7 +27,7 @@ export function withoutReasoning(old: Message): Message {
   return old.role === 'assistant' && old.reasoning ? message({ ...old, reasoning: '' }) : old;
 }
 
-export function addMessage<M extends Memory>(memory: M, content: Content): M {
+export function addMessage<M extends Memory>(memory: M, content: Said): M {
   return { ...memory, messages: [...memory.messages, message(content)] };
 }
 
@@ -41,6 +37,11 @@ export function addMessage<M extends Memory>(memory: M, content: Content): M {
  */
 export function addNote<M extends Memory>(memory: M, text: string): M {
   return join(memory, text, ['tool', 'user']);
+}
+
+/** A call of Junior's own is in no reply, so its result can only be a note. */
+export function addResult<M extends Memory>(memory: M, call: Call, text: string): M {
+  return call.own ? addNote(memory, text) : addMessage(memory, { role: 'tool', call, text });
 }
 
 /** Adds the user's words, which must not look like a tool's output. */

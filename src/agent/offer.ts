@@ -1,15 +1,23 @@
 /** What a constrained reply may be, for a profile that asks for narrowing. Each rule answers a failure that evals showed. */
 import { fieldsOf, type JsonObject, type ToolSpec } from '../protocol/tools.ts';
 import { isRepeating } from './progress.ts';
-import { type Task, traitsOf, type Working } from './state.ts';
+import { goalFails, type Task, traitsOf, type Working } from './state.ts';
 
 /** Without `message`, the reply has to be a call. */
 export type Offer = { tools: ToolSpec[]; message: boolean };
 
 export function narrowOffer(state: Working): Offer {
   if (repeatsItsWrite(state)) return { tools: [], message: true };
-  const tools = state.setup.tools.filter((tool) => isAllowed(state, tool)).map(withoutBatch);
+  const tools = state.setup.tools
+    .filter((tool) => isAllowed(state, tool))
+    .map((tool) => (tool.traits?.intent === 'plan' ? plainPlan(state, tool) : withoutBatch(tool)));
   return { tools: state.cut ? tools : tools.map(withoutPaging), message: !mustCall(state) };
+}
+
+/** A small model makes up a check that can never pass, and splits one fix into steps such as "find the bug". */
+function plainPlan({ task }: Working, tool: ToolSpec): ToolSpec {
+  const steps = { ...fieldsOf(fieldsOf(tool.parameters.properties).steps), ...(goalFails(task) && { maxItems: 1 }) };
+  return { ...tool, parameters: { ...tool.parameters, properties: { steps } } };
 }
 
 /** With two forms of a call on offer, neither's arguments are required, and a small model leaves them out. */
@@ -40,9 +48,11 @@ function repeatsItsWrite(state: Working): boolean {
 
 /** Left free to, a small model claims a step that it has not begun, and repeats a failed edit's error as its answer. */
 function mustCall({ task, messages, opening }: Working): boolean {
-  if (task.role !== 'executor') return false;
+  if (task.role !== 'executor') return task.role === 'planner' && goalFails(task);
   if (task.failedChanges === 1 && messages.at(-1)?.role === 'tool') return true;
-  return opening === messages.length - 1 && task.steps.length > 0 && task.changes.length === 0;
+  return (
+    opening === messages.length - 1 && (task.steps.length > 0 || task.goal !== undefined) && task.changes.length === 0
+  );
 }
 
 function isAllowed(state: Working, { readOnly, traits }: ToolSpec): boolean {

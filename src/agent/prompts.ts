@@ -24,6 +24,26 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   map: 'Main files of the project, with some of their definitions:\n{map}',
   'map-rest': 'Its folder also holds: {files}',
   'files-none': 'The project folder is empty.',
+  surroundings: '{system}. {git}',
+  'checks-now': '{sensor} fails now:\n{summary}',
+  'checks-pass-now': 'Passing now: {sensors}.',
+  excerpt: '{place}:\n{code}',
+  goal: 'The task is done when this passes, which Junior will run: {goal}',
+  'goal-system': 'You sort requests to a coding assistant. Reply in JSON.',
+  'goal-question':
+    'These checks of the project fail now:\n{failures}\n\nThe request:\n{request}\n\nFor each check: does the request ask to fix what makes it fail? Say true if so. Say false if the request is only a question, or asks for other work.',
+  'goal-failed':
+    '{failures}\n\nThe task is not done until this passes. Fix the code, not the tests or their settings. If you cannot, end the step as blocked.',
+  'goal-unplanned': 'Nothing has been changed, so this still fails: {goal}\nCall plan, or say why it cannot be done.',
+  'goal-passed': 'The goal passes.',
+  'goal-failing': 'The goal is not met: {goal}',
+  'focused-system': 'You are an expert programmer who fixes bugs.',
+  focused:
+    '{code}\n\n{failure}\n\n{request}\n\nSay in one sentence what is wrong. Then give each function that you change, whole and corrected, in a code block under the name of its file. Change no test.',
+  'attempt-landed':
+    'Junior made separate attempts at this step, and put attempt {number} in the place of the earlier work. That changed the files so:\n{diff}',
+  'attempt-recommit': 'These changes are not committed. Commit them if that was asked for, then end the step.',
+  'attempt-alone': 'Not run: this attempt cannot ask the user, or act outside the project. Go on without it.',
   attachment: 'Attachment {name}:\n{text}',
   planning:
     'If this needs changes, call plan with as few steps as the work takes, each a whole sentence, and nothing that the user did not ask for. You may read files and run commands first, but no change is kept until the plan is approved. If it is only a question, answer it.',
@@ -61,6 +81,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   loop: 'You have repeated this with no new result. It will not change. Do something different, or reply without a call if the work is done.',
   'cut-off':
     'Your reply was cut off, so an unfinished call in it did not run. Go on in smaller pieces: write a short file first, then add to it with edit_file.',
+  'ran-ahead': 'The rest of your reply was dropped: it was written before these results. Go on from them.',
   empty: 'Your reply had no call and no answer. Make the next call, or say that the work is done.',
   malformed: 'Your reply could not be read as a call or an answer. Send it again in the right form.',
   unclear: 'Nothing ran. To make that call, send it alone. If you only showed it, give your answer again.',

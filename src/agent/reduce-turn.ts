@@ -4,7 +4,7 @@ import type { EventOf } from '../protocol/events.ts';
 import { commitsAfter } from '../protocol/files.ts';
 import type { Failure } from '../protocol/model.ts';
 import { densityAfter, isUndercounted, nearsBudget, smallerWindow } from './context.ts';
-import { addMessage, addNote, message } from './messages.ts';
+import { addMessage, addNote, addResult, message } from './messages.ts';
 import { callKey, effectKey, noteCall } from './progress.ts';
 import { NO_TALLY, traitsOf, type Working, withTask } from './state.ts';
 
@@ -37,6 +37,7 @@ export function applyReply(state: Working, { reply, kept, usage, timing }: Event
       failure: undefined,
       decided: undefined,
       lastFault: fault,
+      ranAhead: reply.ranAhead,
     },
     {
       stepCalls: task.tally.stepCalls + 1,
@@ -72,13 +73,18 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
   const ranOnce = outcome === 'ran' && task.access.once?.command === String(call.args.command).trim();
   const spent = ranOnce && !result.blocked;
   const failedChange = kind === 'change' && outcome === 'ran' && result.failed;
+  const landed = call.own && !result.failed ? task.landing : undefined;
+  const intent = task.running?.call.id === call.id ? task.running.intent : undefined;
+  const acts = intent?.kind === 'command' ? !intent.discard : intent?.kind === 'outside' && !intent.readOnly;
   return withTask(
-    { ...addMessage(state, { role: 'tool', call, text: result.text }), seen, cut: state.cut || result.cut === true },
+    { ...addResult(state, call, result.text), seen, cut: state.cut || result.cut === true },
     {
       calls: task.calls.filter(({ id }) => id !== call.id),
       batchInvalid: task.batchInvalid || invalid,
       batchFailed: task.batchFailed || result.failed === true,
-      closing: result.finish?.summary ?? task.closing,
+      closing: result.finish?.summary ?? landed?.summary ?? task.closing,
+      landing: undefined,
+      acted: task.acted || (acts && !result.failed),
       access: spent ? { ...task.access, once: undefined } : task.access,
       running: undefined,
       journalled: false,
@@ -115,6 +121,8 @@ export function applyNudge(state: Working, { why, text }: EventOf<'model.nudged'
   switch (why) {
     case 'fault':
       return withTask(told, { fault: undefined });
+    case 'ahead':
+      return withTask(told, { ranAhead: false });
     case 'loop':
       return withTask(told, {}, { progress: { ...tally.progress, nudged: true } });
     case 'checks':
@@ -133,7 +141,7 @@ export function applyNudge(state: Working, { why, text }: EventOf<'model.nudged'
 export function applyCompaction(state: Working, { text, notes, kept }: EventOf<'context.compacted'>): Working {
   const messages = [message({ role: 'user', text }), ...state.messages.slice(state.messages.length - kept)];
   return withTask(
-    { ...state, messages, sent: 0, opening: 0, guides: [], compactions: state.compactions + 1 },
+    { ...state, messages, sent: 0, opening: 0, guides: [], evidence: [], compactions: state.compactions + 1 },
     { notes, failure: undefined },
     { compactedForBudget: nearsBudget(state) },
   );

@@ -5,7 +5,7 @@ import { commitsAfter, type FileChange } from '../protocol/files.ts';
 import type { Usage } from '../protocol/model.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import { edgeAfter, startOf } from './graph.ts';
-import { addMessage, addNote, addUserWords, message, withoutReasoning } from './messages.ts';
+import { addNote, addResult, addUserWords, message, withoutReasoning } from './messages.ts';
 import { noteChanges } from './progress.ts';
 import { applyCompaction, applyFailure, applyNudge, applyReply, applyResult, applyStart } from './reduce-turn.ts';
 import {
@@ -22,7 +22,7 @@ import {
 } from './state.ts';
 
 const FINISHED_KEPT = 100;
-const NOT_SENT_BACK = { checks: 0, hook: 0 };
+const NOT_SENT_BACK = { sentBack: { checks: 0, hook: 0 }, round: undefined, attempted: false };
 
 export function replayState(events: ChatEvent[]): State {
   return events.reduce(reduce, INITIAL);
@@ -42,7 +42,7 @@ function addTold(state: Working, told: Told): Working {
   const call = state.task.calls.find(({ id }) => id === told.call);
   if (!call) return state;
   const calls = state.task.calls.filter((other) => other !== call);
-  return withTask(addMessage(state, { role: 'tool', call, text: told.text }), { calls, decided: undefined });
+  return withTask(addResult(state, call, told.text), { calls, decided: undefined });
 }
 
 function apply(state: State, event: ChatEvent): State {
@@ -56,6 +56,17 @@ function apply(state: State, event: ChatEvent): State {
       return { ...state, grant: event.grant, ownGrant: event.own === true, owner: event.owner };
     case 'chat.configured':
       return { ...state, setup: event.setup, toolTokens: tokensOfTools(event) };
+    case 'chat.inherited': {
+      const { seen, turn } = event;
+      return {
+        ...state,
+        messages: event.messages.map(message),
+        sent: 0,
+        opening: event.messages.length - 1,
+        seen,
+        turn,
+      };
+    }
     case 'chat.rewound': {
       const pause = { reason: 'stopped', message: 'The task was rewound to this point.' } as const;
       const stopped = state.task?.waiting ? state : amend({ pause, children: [] });
@@ -108,8 +119,18 @@ function apply(state: State, event: ChatEvent): State {
       return amend({ children: [...(state.task?.children ?? []), event.child] });
     case 'child.finished': {
       const children = state.task?.children.filter((child) => child !== event.child);
-      return inTask((working, usage) => withTask(spend(working, usage), { children }), event.usage);
+      const taskCalls = (state.task?.tally.taskCalls ?? 0) + (event.calls ?? 0);
+      return inTask((working, usage) => withTask(spend(working, usage), { children }, { taskCalls }), event.usage);
     }
+
+    case 'goal.set':
+      return amend({ goal: event.goal.checks.length > 0 ? event.goal : undefined });
+    case 'goal.ran':
+      return amend({ goal: state.task?.goal && { ...state.task.goal, [event.run.when]: event.run } });
+    case 'attempts.started':
+      return inTask(startRound, event);
+    case 'attempt.taken':
+      return amend({ landing: event, attempted: true, calls: [event.call], waiting: undefined, decided: undefined });
 
     case 'model.requested':
       return { ...state, sent: state.messages.length, estimate: event.estimate };
@@ -134,7 +155,7 @@ function apply(state: State, event: ChatEvent): State {
     case 'refs.moved':
       return event.by === 'rewind'
         ? state
-        : amend({ commits: commitsAfter(state.task?.commits ?? [], event), journalled: true });
+        : amend({ commits: commitsAfter(state.task?.commits ?? [], event), journalled: true, acted: true });
     case 'check.ran': {
       const { sensor, level, path } = event.run;
       const others = state.task?.checks.filter(
@@ -144,6 +165,8 @@ function apply(state: State, event: ChatEvent): State {
     }
 
     case 'task.checked':
+    case 'attempt.ended':
+    case 'attempts.ended':
     case 'hook.ran':
     case 'task.reopened':
     case 'model.stopped':
@@ -160,9 +183,14 @@ function tokensOfTools({ setup }: EventOf<'chat.configured'>): number {
   return estimateTokens(JSON.stringify(setup.tools.map(({ traits: _, ...sent }) => sent)));
 }
 
-function applyBrief(state: Working, { text, cut, noGit, hasJobs }: EventOf<'task.briefed'>): Working {
+function applyBrief(state: Working, briefed: EventOf<'task.briefed'>): Working {
+  const { text, cut, noGit, hasJobs, evidence = [], seen, at } = briefed;
   const told = addUserWords(state, text);
-  return withTask({ ...told, opening: told.messages.length - 1 }, { brief: text, cut, noGit, hasJobs });
+  const known = { evidence: [...state.evidence, ...evidence], seen: { ...state.seen, ...seen } };
+  return withTask(
+    { ...told, ...known, opening: told.messages.length - 1 },
+    { brief: text, cut, noGit, hasJobs, stepAt: at },
+  );
 }
 
 function applyAccess(state: Working, { targets, scope, command }: EventOf<'access.decided'>): Working {
@@ -177,9 +205,20 @@ function applyAccess(state: Working, { targets, scope, command }: EventOf<'acces
   return withTask(state, { access });
 }
 
-function startStep(state: Working): Working {
+function startStep(state: Working, { at }: EventOf<'step.started'>): Working {
   const opened = { ...state, opening: state.messages.length - 1 };
-  return withTask(opened, { sentBack: NOT_SENT_BACK }, { stepCalls: 0, progress: NO_TALLY.progress });
+  return withTask(opened, { ...NOT_SENT_BACK, stepAt: at }, { stepCalls: 0, progress: NO_TALLY.progress });
+}
+
+/** Whatever had the model stuck is left behind with its try. */
+function startRound(state: Working, round: EventOf<'attempts.started'>): Working {
+  const { taskCalls, tokens, compactedForBudget } = state.task.tally;
+  const unstuck = { waiting: undefined, decided: undefined, fault: undefined, batchInvalid: false, ranAhead: false };
+  return withTask(
+    state,
+    { ...unstuck, round, attempted: true },
+    { ...NO_TALLY, taskCalls, tokens, compactedForBudget },
+  );
 }
 
 function spend(state: Working, usage: Usage | undefined): Working {
@@ -222,7 +261,7 @@ function applyDecision(before: Working, { decision }: EventOf<'approval.decided'
       decided: { approval, decision },
       ...(approval.kind === 'call' && decision.verdict === 'reject' && { refusedWrites: [] }),
       rejected: decision.verdict === 'reject' && (approval.kind === 'plan' || approval.kind === 'step'),
-      ...(said && { corrections: [...corrections, said], sentBack: NOT_SENT_BACK }),
+      ...(said && { corrections: [...corrections, said], ...NOT_SENT_BACK }),
     },
     said ? { stepCalls: 0, progress: NO_TALLY.progress } : {},
   );

@@ -4,6 +4,7 @@ import type { EventOf, Pause, Setup } from '../protocol/events.ts';
 import type { Commit, FileChange, Grant, LineCounts } from '../protocol/files.ts';
 import type { Guide } from '../protocol/hooks.ts';
 import type { Failure, ModelSetup, Reply, Timing, Usage } from '../protocol/model.ts';
+import { type Goal, type GoalRun, isFailing } from '../protocol/results.ts';
 import { Limits } from '../protocol/settings.ts';
 import type { Call, JsonObject, ToolTraits } from '../protocol/tools.ts';
 import type { Message } from './messages.ts';
@@ -14,6 +15,7 @@ export type Node =
   | 'model'
   | 'next-step'
   | 'check-step'
+  | 'attempts'
   | 'review-step'
   | 'check-task'
   | 'review'
@@ -74,6 +76,14 @@ export type Task = Position & {
   steps: Step[];
   /** The last plan that was sent back for revision. */
   draft?: string[];
+  /** When the step in hand began. With no plan, the task is the step. */
+  stepAt: number;
+  goal?: Goal & { before?: GoalRun; after?: GoalRun };
+  /** The latest attempts at this step, and whether any have been made or taken since the user last spoke. */
+  round?: EventOf<'attempts.started'>;
+  attempted?: boolean;
+  /** The attempt whose call has no result yet. */
+  landing?: EventOf<'attempt.taken'>;
 
   /** The last reply's calls that have no result yet, and how many it had. */
   calls: Call[];
@@ -99,6 +109,8 @@ export type Task = Position & {
   /** The last reply's fault: until the model is told of it, and until it replies again. */
   fault?: Reply['fault'];
   lastFault?: Reply['fault'];
+  /** The last reply ran ahead of its results, and the model has not been told. */
+  ranAhead?: boolean;
   failure?: Failure;
   /** The model's latest words without a call. */
   closing: string;
@@ -117,6 +129,8 @@ export type Task = Position & {
 
   changes: FileChange[];
   commits: Commit[];
+  /** A command succeeded, an outside tool wrote, or something moved in git. */
+  acted?: boolean;
   /** The latest run of each check. */
   checks: CheckRun[];
   /** What compaction kept of the folded work. */
@@ -163,6 +177,8 @@ export type State = {
   seen: Record<string, string>;
   /** Guides and skills loaded since the last compaction. */
   guides: Guide[];
+  /** What the briefs since the last compaction looked up. */
+  evidence: NonNullable<EventOf<'task.briefed'>['evidence']>;
   /** A result in the conversation was cut. */
   cut: boolean;
   /** Files were rewound, and the model has not been told. */
@@ -203,6 +219,7 @@ export const INITIAL: State = {
   compactions: 0,
   seen: {},
   guides: [],
+  evidence: [],
   cut: false,
   rewound: false,
   queued: [],
@@ -221,8 +238,17 @@ export function onlyLooks({ task, grant }: Working): boolean {
   return task.role !== 'executor' || grant?.access === 'read';
 }
 
-export function traitsOf({ setup }: State, { name }: Call): ToolTraits | undefined {
-  return setup.tools.find((tool) => tool.name === name)?.traits;
+export function isLastStep({ request, step, steps }: Task): boolean {
+  return request.attempt?.last ?? step + 1 >= steps.length;
+}
+
+/** As far as is known: the goal may not have run on the files as they are. */
+export function goalFails({ goal }: Task): boolean {
+  return isFailing(goal?.after ?? goal?.before);
+}
+
+export function traitsOf({ setup }: State, { name, own }: Call): ToolTraits | undefined {
+  return own ?? setup.tools.find((tool) => tool.name === name)?.traits;
 }
 
 export function newTask(request: EventOf<'task.started'>, position: Position): Task {
@@ -231,6 +257,7 @@ export function newTask(request: EventOf<'task.started'>, position: Position): T
     request,
     corrections: [],
     steps: [],
+    stepAt: request.at,
     calls: request.call ? [request.call] : [],
     batch: 0,
     batchInvalid: false,

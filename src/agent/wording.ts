@@ -14,6 +14,12 @@ export function withFinalWords(state: State, event: EventBody): EventBody {
   if (!isWorking(state)) return event;
   const { task, setup } = state;
   if (event.type === 'model.replied') return { ...event, kept: keptOf(state, event.reply) };
+  if (event.type === 'tool.finished' && task.landing && !event.result.failed) {
+    const { number, recommit } = task.landing;
+    const landed = fillPrompt(setup.prompts, 'attempt-landed', { number, diff: event.result.text });
+    const text = recommit ? `${landed}\n\n${fillPrompt(setup.prompts, 'attempt-recommit')}` : landed;
+    return { ...event, result: { ...event.result, text } };
+  }
   if (event.type === 'step.started') return { ...event, told: [{ as: 'note', text: stepPrompt(state, event.index) }] };
   if (event.type === 'approval.decided' && task.waiting)
     return { ...event, told: toldOfDecision(state, task.waiting.approval, event.decision) };
@@ -53,7 +59,10 @@ function toldOfDecision(state: Working, approval: Approval, decision: Decision):
       const steps = numbered((decision.verdict === 'approve' && decision.steps) || approval.steps);
       const approve = steps === numbered(approval.steps) ? 'plan-approved' : 'plan-edited';
       const answer = ({ approve, revise: 'plan-revise', reject: 'plan-rejected' } as const)[decision.verdict];
-      return task.calls.map((call, at) => result(call, fill(at === 0 ? answer : 'skipped', steps)));
+      const results = task.calls.map((call, at) => result(call, fill(at === 0 ? answer : 'skipped', steps)));
+      const goal = decision.verdict === 'approve' ? decision.goal?.join(', ') : undefined;
+      const isNew = goal && goal !== approval.goal?.join(', ');
+      return isNew ? [...results, { as: 'note', text: fillPrompt(setup.prompts, 'goal', { goal }) }] : results;
     }
     case 'question': {
       // The calls after it were made without the answer. Further questions still stand.

@@ -1,3 +1,4 @@
+import { attemptsFeature } from '../attempts/feature.ts';
 import { newErrorsFeature } from '../checks/new-errors.ts';
 import { checksFeature } from '../checks/observer.ts';
 import { type Code, openCode } from '../code/code.ts';
@@ -35,7 +36,7 @@ export type App = HomeFolders & {
 
 /** Checks come before hooks: a hook must not run twice because a check had a question for the user. */
 export function openFeatures(): Feature[] {
-  return [checksFeature, newErrorsFeature, openHooksFeature(), guidesFeature, reviewFeature];
+  return [checksFeature, newErrorsFeature, openHooksFeature(), guidesFeature, reviewFeature, attemptsFeature];
 }
 
 /** `adjust` lets a command put its flags in place of the stored model and settings. */

@@ -1,12 +1,14 @@
 /** The second and fourth levels: the checks that can send the agent back. */
 
 import { fillPrompt, type PromptName } from '../agent/prompts.ts';
+import { isLastStep } from '../agent/state.ts';
 import type { Verdict } from '../engine/run.ts';
 import type { CheckLevel, CheckRun, Sensor } from '../protocol/checks.ts';
 import { loadShellParser } from '../system/shell-line.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { lintEdited } from './after-edit.ts';
 import { useOfSensors } from './history.ts';
+import { nextTry } from './next-try.ts';
 import { type Judged, standIns, widestFirst } from './overlap.ts';
 import { cheapestFirst, isDocument, type Probe, probesFor, repeatedRun, skippedRun } from './probes.ts';
 import { judgesEachFile } from './run.ts';
@@ -23,7 +25,6 @@ export async function checkStep(ending: Omit<Checking, 'work'>): Promise<Verdict
   if (sensorsOf(ending).length === 0) return undefined;
   const notes = await lintEdited(ending);
   const run = { ...ending, work: await workOf(ending) };
-  const { step, steps } = run.chat.working.task;
   const woken = await wake(run, cheapestFirst(sensorsOf(run)));
   const at = (...levels: CheckLevel[]): Probe[] => woken.filter(({ sensor }) => levels.includes(sensor.level));
   // A linter also owes a look at what commands wrote and at what the model left unfixed. A formatter only retries.
@@ -33,7 +34,7 @@ export async function checkStep(ending: Omit<Checking, 'work'>): Promise<Verdict
     return failing.length > 0 ? { ...probe, paths: failing.flatMap(({ path }) => path ?? []) } : [];
   });
   // The task's checks come next after the last step, so one that includes a step's check runs now, in its stead.
-  const pool = step + 1 < steps.length ? at('step') : at('step', 'task');
+  const pool = isLastStep(run.chat.working.task) ? at('step', 'task') : at('step');
   const probes = [...owed, ...widestFirst(run.place.workspace.root, at('step'), pool)];
   notes.push(...(await runAll(run, probes, woken, 'all')));
   return verdictOn(run, probes, [...notes, ...unformatted(run, at('edit'))]);
@@ -65,7 +66,7 @@ const someOf = (names: string[], count: number = names.length): string =>
 export async function checkTask(ending: Omit<Checking, 'work'>): Promise<Verdict | undefined> {
   const sensors = sensorsOf(ending);
   const own = sensors.filter(({ level }) => level === 'task');
-  if (own.length === 0) return undefined;
+  if (own.length === 0 || !isLastStep(ending.chat.working.task)) return undefined;
   const run = { ...ending, work: await workOf(ending) };
   const use = own.length > 1 ? useOfSensors(run.services.store, run.place.grant.folder) : [];
   const ordered = cheapestFirst(own, (name) => use.find(({ sensor }) => sensor === name)?.meanMs);
@@ -172,14 +173,19 @@ async function standInsFor(run: Checking, sensor: Sensor, woken: Probe[]): Promi
 }
 
 function verdictOn(run: Checking, probes: Probe[], notes: string[]): Verdict | undefined {
-  const { task, limits, setup } = run.chat.working;
-  const runs = [...new Set(probes.flatMap((probe) => lastRuns(run, probe)))];
+  const { task, setup } = run.chat.working;
+  // That a part of the goal still fails as it did is for the goal to tell.
+  const isGoals = ({ sensor, status }: CheckRun): boolean =>
+    status === 'inherited' && task.goal?.checks.some(({ name }) => name === sensor) === true;
+  const runs = [...new Set(probes.flatMap((probe) => lastRuns(run, probe)))].filter((one) => !isGoals(one));
   const failures = runs.filter(({ status }) => status === 'failed');
-  if (failures.length > 0 && task.sentBack.checks < limits.reworkRounds && !standsBy(run, failures)) {
+  if (failures.length > 0) {
     const told = [...new Set(failures.map((failure) => failureText(run, failure)))];
     const rest = told.length > FAILURES_TOLD ? [namesIn(run, 'checks-failing', failures.slice(FAILURES_TOLD))] : [];
     const all = [...new Set([...notes, ...told.slice(0, FAILURES_TOLD), ...rest])].join('\n\n');
-    return { do: 'send-back', why: 'checks', text: fillPrompt(setup.prompts, 'checks-failed', { failures: all }) };
+    const text = fillPrompt(setup.prompts, 'checks-failed', { failures: all });
+    const next = nextTry(run, { failures, text, goal: task.goal !== undefined && isLastStep(task) });
+    if (next) return next;
   }
   const news = runs.filter(({ sensor, path, status, inputs, summary }) => {
     const key = JSON.stringify([sensor, path, status, status === 'passed' ? inputs : summary]);
@@ -187,24 +193,6 @@ function verdictOn(run: Checking, probes: Probe[], notes: string[]): Verdict | u
   });
   const text = [...new Set([...notes, ...newsOf(run, news)])].filter(Boolean).join('\n');
   return text || failures.length > 0 ? { do: 'go-on', text, failing: failures.length > 0 } : undefined;
-}
-
-/** The model was sent back for these failures, has used its tools since, and has chosen to change nothing. */
-function standsBy({ work: { events }, chat }: Checking, failures: CheckRun[]): boolean {
-  const at = events.findLastIndex((event) => event.type === 'model.nudged' && event.why === 'checks');
-  if (at < 0 || chat.working.task.sentBack.checks === 0) return false;
-  const [before, since] = [events.slice(0, at), events.slice(at)];
-  const wasTold = ({ sensor }: CheckRun): boolean =>
-    before.some((event) => event.type === 'check.ran' && event.run.sensor === sensor && event.run.status === 'failed');
-  const changed = since.some(
-    (event) =>
-      event.type === 'files.changed' && event.by !== 'check' && event.by !== 'user' && event.changes.length > 0,
-  );
-  return (
-    !changed &&
-    failures.every(wasTold) &&
-    since.some((event) => event.type === 'tool.finished' && event.outcome === 'ran' && !event.result.failed)
-  );
 }
 
 function newsOf(run: Checking, runs: CheckRun[]): string[] {

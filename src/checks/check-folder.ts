@@ -12,6 +12,7 @@ import { commitHooks } from '../workspace/git.ts';
 import { openPlace } from '../workspace/place.ts';
 import { openWorkspace } from '../workspace/workspace.ts';
 import { detectOrRefuse } from './detect/index.ts';
+import { keepReading } from './latest.ts';
 import { linesOf } from './output.ts';
 import { type Judged, standIns, widestFirst } from './overlap.ts';
 import { everyProbe, judgesAt, repeatedRun, runOf } from './probes.ts';
@@ -68,6 +69,7 @@ export async function* checkFolder(
       const readings = await runGuarded(site, sensor, batches, { home: store.home, onNotice });
       for (const [at, reading] of readings.entries()) {
         const run = runOf({ sensor, paths: batches[at] ?? [] }, reading, options);
+        await keepReading(store, root, place, sensor, reading);
         judged.push({ sensor, status: run.status });
         yield maskedRun(root, run);
       }

@@ -30,7 +30,9 @@ type Memory = {
   told: Map<LanguageServer, FileError[]>;
 };
 
-function serverFor({ services, place }: Observed, path: string): LanguageServer | undefined {
+/** An attempt's copy would need a server of its own, which takes longer to start than most attempts last. */
+function serverFor({ services, place, chat }: Observed, path: string): LanguageServer | undefined {
+  if (chat.working.task.request.attempt) return undefined;
   const { server } = services.code.servers.serverFor({ root: place.workspace.root, origins: place.origins }, path);
   return server && canCheck(server, path) ? server : undefined;
 }

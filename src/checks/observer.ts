@@ -6,23 +6,37 @@ import type { Intent, ToolResult } from '../protocol/tools.ts';
 import { commitHooks } from '../workspace/git.ts';
 import { checkEdit, editsBy, revisit } from './after-edit.ts';
 import { checkStep, checkTask } from './before-ending.ts';
+import { gatherEvidence, warmChecks } from './evidence.ts';
+import { keepPlansGoal } from './goal-choice.ts';
+import { goalAtEnd, withGoal } from './goal-verdict.ts';
 import { exposeCommand, objection } from './guard.ts';
 import { cut, linesOf } from './output.ts';
 import { keepAccepted, mentionProposal, propose } from './proposal.ts';
 import type { TaskChecks } from './task-checks.ts';
 
 export const checksFeature: Feature = {
+  warm: warmChecks,
   observer() {
-    const checks: TaskChecks = { baselineReadings: new Map(), unlinted: new Set(), lastCommand: null, told: new Set() };
+    const checks: TaskChecks = {
+      baselineReadings: new Map(),
+      unlinted: new Set(),
+      lastCommand: null,
+      told: new Set(),
+      sorted: new Set(),
+    };
     return {
       async starting(run) {
         keepAccepted(run);
         // The user may have installed or allowed what a check lacked.
         if (run.chat.working.task.decided?.decision.verdict !== 'approve') checks.lastCommand = run.chat.head;
+        await keepPlansGoal({ ...run, checks });
         return run.chat.working.task.node === 'next-step' ? propose(run) : undefined;
       },
 
-      beforeCall: async (run, _call, intent) => ({ ask: await objection(run, intent) }),
+      gathering: (run) => gatherEvidence({ ...run, checks }),
+
+      // An attempt has been screened against the start of its step, which is what its landing may go back to.
+      beforeCall: async (run, call, intent) => ({ ask: call.own ? undefined : await objection(run, intent) }),
 
       async afterCall(run, { intent, changes }, result) {
         if (intent.kind === 'commit') return { result: await recordCommit(run, result) };
@@ -38,12 +52,14 @@ export const checksFeature: Feature = {
       },
 
       stepEnding: async (run) =>
-        (run.chat.working.task.changes.length > 0 && (await propose(run))) || checkStep({ ...run, checks }),
+        (run.chat.working.task.changes.length > 0 && (await propose(run))) ||
+        withGoal({ ...run, checks }, await checkStep({ ...run, checks })),
 
       async taskEnding(run) {
         const verdict = await checkTask({ ...run, checks });
-        if (verdict?.do !== 'send-back') await mentionProposal(run);
-        return verdict;
+        if (verdict && verdict.do !== 'go-on') return verdict;
+        await mentionProposal(run);
+        return (await goalAtEnd({ ...run, checks })) ?? verdict;
       },
 
       close: async () => (checks.baseline instanceof Problem ? undefined : checks.baseline?.close()),

@@ -97,6 +97,7 @@ export function runOf({ sensor, paths }: Probe, reading: Reading, room: Room, bl
     command: shownCommand(sensor, paths),
     ...(judgesEachFile(sensor) && paths.length === 1 && { path: paths[0] }),
     ...(verdict === 'unable' ? { status: 'skipped', unable: true } : { status: blame?.status ?? verdict }),
+    ...(reading.hung && { hung: true }),
     summary: [blame?.why, isListed ? cutEach(blocks, room.lines) : cut(blocks.flat(), room.lines), ...causes]
       .filter(Boolean)
       .join('\n'),

@@ -1,6 +1,7 @@
 /** What a check's command really runs, behind its scripts, targets and launchers. */
 import { posix } from 'node:path';
 import type { Sensor } from '../protocol/checks.ts';
+import { fieldsOf, tryJson } from '../protocol/tools.ts';
 import { readLoadedShellLine } from '../system/shell-line.ts';
 import { recipesIn, scriptsIn } from './recipes.ts';
 
@@ -18,9 +19,39 @@ const LAUNCHER =
 const TOOL_FOLDER = /^(?:\.\/)?(?:node_modules\/\.bin|vendor\/bin|\.?venv\/(?:bin|Scripts))\//;
 const WRAPPER = /^(?:\.[\\/])?(mvn|gradle)w(?:\.cmd|\.bat)?$/;
 
+const INTERPRETER = /(^|\/)((ba|z|da)?sh|python[\d.]*|node|tsx|ruby|perl|php|pwsh)$/;
+const RECIPES: [RegExp, string[]][] = [
+  [/^(npm|pnpm|yarn|bun)$/, ['package.json']],
+  [/^composer$/, ['composer.json']],
+  [/^make$/, ['Makefile', 'makefile', 'GNUmakefile']],
+  [/^just$/, ['justfile', 'Justfile']],
+];
+
 /** The shell parser must be loaded. */
 export function programsOf(root: string, { command, dir = '.' }: Pick<Sensor, 'command' | 'dir'>): Program[] {
   return readLine(command, { root, dir: posix.normalize(dir), pass: '', depth: 0 });
+}
+
+/** The files of the project that say what a check runs, as against those that it judges. */
+export function scriptsOf(root: string, sensor: Pick<Sensor, 'command' | 'dir'>): string[] {
+  const { dir = '.', command } = sensor;
+  const written = readLoadedShellLine(command).commands.map(({ words: [name = '', ...args], folder }) => ({
+    dir: posix.join(dir, folder),
+    name,
+    args,
+  }));
+  return [...written, ...programsOf(root, sensor)].flatMap(({ dir, name, args }) => {
+    const isInline = args.some((arg) => /^(-[cem]|--eval|--test)$/.test(arg));
+    const script = INTERPRETER.test(name) && !isInline ? args.find((arg) => !arg.startsWith('-')) : undefined;
+    const files = [name, script ?? [], RECIPES.find(([runner]) => runner.test(name))?.[1] ?? []].flat();
+    return files.map((file) => posix.join(dir, file));
+  });
+}
+
+/** The part of such a file that counts. A manifest also holds much else, such as dependencies. */
+export function scriptIn(path: string, text: string | null): string | null {
+  const isManifest = /(^|\/)(package|composer)\.json$/.test(path);
+  return isManifest ? JSON.stringify(fieldsOf(tryJson(text ?? '')).scripts ?? null) : text;
 }
 
 function readLine(line: string, scope: Scope, more: string[] = []): Program[] {

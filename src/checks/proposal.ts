@@ -39,7 +39,8 @@ export async function propose(run: Observed): Promise<Verdict | undefined> {
   const { store, unattended } = run.services;
   const { grant, shell } = run.place;
   const { folder } = grant;
-  if (unattended || grant.access === 'read' || existsSync(join(folder, SENSORS_PATH))) return undefined;
+  if (unattended || run.chat.state.owner || grant.access === 'read' || existsSync(join(folder, SENSORS_PATH)))
+    return undefined;
   if (!run.isFirstTime('proposal') || recordOf(store, folder).proposed) return undefined;
   const sensors = await detected(run, folder);
   if (sensors.length === 0) return undefined;
@@ -51,7 +52,7 @@ export async function propose(run: Observed): Promise<Verdict | undefined> {
 export async function mentionProposal(run: Observed): Promise<void> {
   const { folder } = run.place.grant;
   const { chat, services } = run;
-  if (!services.unattended || chat.working.task.changes.length === 0) return;
+  if (!services.unattended || chat.state.owner || chat.working.task.changes.length === 0) return;
   if (existsSync(join(folder, SENSORS_PATH)) || recordOf(services.store, folder).proposed) return;
   const names = (await detected(run, folder)).filter(({ level }) => level !== 'health').map(({ name }) => name);
   if (names.length > 0)

@@ -37,6 +37,7 @@ export type Reading = {
   output: string;
   ms: number;
   exitCode?: number | null;
+  hung?: true;
   report?: Report;
   hindrances?: string[];
   /** What it wrote into the files that `Overlay.own` names. */
@@ -92,7 +93,7 @@ export async function runSensor(site: Site, sensor: Sensor, paths: string[], ove
   const { shell, workspace, origins } = site.place;
   const started = performance.now();
   const seconds = sensor.seconds ?? SECONDS[sensor.level];
-  const sum: Required<Omit<Reading, 'verdict' | 'lines' | 'ms' | 'report'>> & { report?: Report } = {
+  const sum: Required<Omit<Reading, 'verdict' | 'lines' | 'ms' | 'report' | 'hung'>> & { report?: Report } = {
     output: '',
     exitCode: 0,
     hindrances: [],
@@ -120,7 +121,8 @@ export async function runSensor(site: Site, sensor: Sensor, paths: string[], ove
     sum.exitCode = ran.exitCode;
     sum.hindrances = ran.hindrances;
     const lines = printed();
-    if (ran.timedOut) return reading('failed', [...lines, `error: ${sensor.name} did not finish in ${seconds} s`]);
+    if (ran.timedOut)
+      return { ...reading('failed', [...lines, `error: ${sensor.name} did not finish in ${seconds} s`]), hung: true };
     if (ran.report) {
       const { failures = [], passed = [] } = sum.report ?? {};
       sum.report = { failures: [...failures, ...ran.report.failures], passed: [...passed, ...ran.report.passed] };

@@ -19,6 +19,7 @@ import { type Baseline, type Blame, blame, type Edited } from './blame.ts';
 import { lendCargoBuilds } from './build-folders.ts';
 import type { Failure } from './failures.ts';
 import { inputsOf, survey } from './inputs.ts';
+import { keepReading } from './latest.ts';
 import { cut } from './output.ts';
 import { type Probe, runOf } from './probes.ts';
 import { recordOf, trySensorsFile } from './records.ts';
@@ -40,6 +41,10 @@ export type TaskChecks = {
   lastCommand: number | null;
   /** What the model has heard of the checks at the end of a step, so that it does not hear it twice. */
   told: Set<string>;
+  /** The checks of which it is settled whether they are part of the goal. */
+  sorted: Set<string>;
+  /** What failed when the model was last sent back. */
+  sentBack?: { names: string; count: number };
 };
 
 /** `work` is as it stood when this round of checks began, with what the checks have rewritten since. */
@@ -69,7 +74,7 @@ export function lastRuns({ chat }: Observed, { sensor, paths }: Probe): CheckRun
   return own.filter(({ path }) => path === undefined || paths.includes(path));
 }
 
-async function inputsNow(run: Checking, sensor: Sensor): ReturnType<typeof inputsOf> {
+export async function inputsNow(run: Checking, sensor: Sensor): ReturnType<typeof inputsOf> {
   const marks = await survey(run, run.work.changes, sensor.level !== 'edit');
   return inputsOf(run.place.workspace.root, sensor, marks, run.checks.lastCommand);
 }
@@ -87,22 +92,9 @@ export async function outdated(run: Checking, probe: Probe): Promise<Probe | und
 
 /** Puts the verdicts on record. Gives what to tell the model of the files that the check rewrote. */
 export async function runProbe(run: Checking, probe: Probe): Promise<string[]> {
-  const ended = new AbortController();
-  const command = shownCommand(probe.sensor, probe.paths);
-  const ask = heldConnections(run, command, AbortSignal.any([run.signal, ended.signal]));
-  return runAndRecord(run, probe, ask).finally(() => ended.abort());
-}
-
-async function runAndRecord(run: Checking, probe: Probe, ask: Required<Site>['ask']): Promise<string[]> {
-  const { chat, services, place, signal } = run;
+  const { chat, place } = run;
   const { sensor, paths } = probe;
   const { blobs } = place.workspace;
-  const site: Site = {
-    place,
-    trusts: (command) => recordOf(services.store, place.grant.folder).accepted.includes(command),
-    allowances: allowancesOf(run),
-    signal,
-  };
   const edited = netChanges(blobs, run.work.written);
   const own = new Map(
     edited.flatMap(({ path, after }) =>
@@ -112,29 +104,9 @@ async function runAndRecord(run: Checking, probe: Probe, ask: Required<Site>['as
 
   // Taken first, so that a file which is saved during the run is checked again.
   let inputs = await inputsNow(run, sensor);
-  const doing = { doing: 'checking', label: sensor.name } as const;
-  const onOutput = showOutput(run, doing);
-  const changes: FileChange[] = [];
-  // The baseline gets what this run was allowed, and asks for nothing more.
-  async function asking(target: string): Promise<boolean> {
-    const allowed = await ask(target);
-    if (allowed) site.allowances = withTargets(site.allowances, [target]);
-    return allowed;
-  }
-  const [reading] = await runGuarded({ ...site, onOutput, ask: asking }, sensor, [paths], {
-    own,
-    home: services.store.home,
-    dataFolder: services.dataFolder,
-    onNotice: (text) => notice(run, text),
-    watch: () => watch(run, { by: 'check', named: [...own.keys()] }).finally(() => run.show(doing)),
-    onChanges(entries) {
-      const left = entries.flatMap((entry) => (entry.by === 'check' ? entry.changes : []));
-      changes.push(...left);
-      for (const list of [run.work.written, run.work.changes]) list.push(...left.filter(({ path }) => own.has(path)));
-      journalNews(run, entries);
-    },
-  });
-  if (!reading) return [];
+  const site = siteOf(run);
+  const { reading, changes } = await readInPlace(run, site, probe, own);
+  for (const list of [run.work.written, run.work.changes]) list.push(...changes.filter(({ path }) => own.has(path)));
   if (changes.length > 0) inputs = await inputsNow(run, sensor);
 
   const room = { blobs, lines: chat.state.limits.checkLines };
@@ -160,6 +132,46 @@ async function runAndRecord(run: Checking, probe: Probe, ask: Required<Site>['as
       const diff = cut(unifiedDiff(blobs, change).split('\n').slice(2), room.lines);
       return fillPrompt(chat.working.setup.prompts, 'check-formatted', { path: change.path, diff });
     });
+}
+
+export function siteOf(run: Observed): Site {
+  const { place, services, signal } = run;
+  const trusts = (command: string): boolean => recordOf(services.store, place.grant.folder).accepted.includes(command);
+  return { place, trusts, allowances: allowancesOf(run), signal };
+}
+
+/** Runs a sensor in the task's place, where it may rewrite only its `own` files. What it is allowed is added to `site`. */
+export async function readInPlace(
+  run: Observed,
+  site: Site,
+  { sensor, paths }: Probe,
+  own: Map<string, FileVersion> = new Map(),
+): Promise<{ reading: Reading; changes: FileChange[] }> {
+  const { store, dataFolder } = run.services;
+  const ended = new AbortController();
+  const held = heldConnections(run, shownCommand(sensor, paths), AbortSignal.any([run.signal, ended.signal]));
+  // The baseline gets what this run was allowed, and asks for nothing more.
+  async function ask(target: string): Promise<boolean> {
+    const allowed = await held(target);
+    if (allowed) site.allowances = withTargets(site.allowances, [target]);
+    return allowed;
+  }
+  const doing = { doing: 'checking', label: sensor.name } as const;
+  const changes: FileChange[] = [];
+  const [reading] = await runGuarded({ ...site, onOutput: showOutput(run, doing), ask }, sensor, [paths], {
+    own,
+    home: store.home,
+    dataFolder,
+    onNotice: (text) => notice(run, text),
+    watch: () => watch(run, { by: 'check', named: [...own.keys()] }).finally(() => run.show(doing)),
+    onChanges(entries) {
+      changes.push(...entries.flatMap((entry) => (entry.by === 'check' ? entry.changes : [])));
+      journalNews(run, entries);
+    },
+  }).finally(() => ended.abort());
+  if (!reading) throw new Error('A run gave no reading.');
+  if (!run.chat.state.owner) await keepReading(store, run.place.grant.folder, run.place, sensor, reading);
+  return { reading, changes };
 }
 
 /** One file's part in a run over many. What names none of them is held against each. */

@@ -11,12 +11,14 @@ import type { ModelSource, Services } from '../engine/services.ts';
 import { CallStyle, Effort } from '../protocol/model.ts';
 import { ambiguousNumber } from '../protocol/objections.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
+import { GoalCommands, MOST_ATTEMPTS } from '../protocol/results.ts';
 import { Limits, type Rule, Settings } from '../protocol/settings.ts';
 import { decodeText } from '../workspace/text.ts';
 import { hasTerminal } from './terminal.ts';
 
 export type SettingFlags = {
   limit?: Partial<Limits>;
+  attempts?: number;
   prompts?: Record<string, string>;
   allowHost?: string[];
   allowFolder?: string[];
@@ -51,6 +53,18 @@ function limit(text: string, earlier: Partial<Limits> = {}): Partial<Limits> {
   const parsed = Limits.shape[name as keyof Limits].safeParse(Number(value));
   if (!parsed.success) throw new InvalidArgumentError(objectionsOf(parsed.error));
   return { ...earlier, [name]: parsed.data };
+}
+
+function attempts(text: string): number {
+  if (wholeNumber(text) > MOST_ATTEMPTS) throw new InvalidArgumentError(`It can be ${MOST_ATTEMPTS} at most.`);
+  return Number(text);
+}
+
+export function commandList(text: string, earlier: string[] = []): string[] {
+  if (!text.trim()) throw new InvalidArgumentError('It must be a command, such as "npm test".');
+  const parsed = GoalCommands.safeParse([...earlier, text]);
+  if (!parsed.success) throw new InvalidArgumentError(parsed.error.issues.map(({ message }) => message).join(' '));
+  return parsed.data;
 }
 
 export function hostList(text: string, earlier: string[] = []): string[] {
@@ -91,6 +105,7 @@ export function addModelFlags(command: Command): Command {
 export function addSettingFlags(command: Command): Command {
   return command
     .option('--limit <name=value>', 'change a limit for this command (repeatable)', limit)
+    .option('--attempts <n>', 'make at most this many attempts at a failing step or goal; 1 turns them off', attempts)
     .option('--prompts <file>', 'reword prompts from a JSON file', promptsIn);
 }
 
@@ -111,7 +126,7 @@ export function modelSource(flags: ModelFlags, chosen: ModelSource): ModelSource
 export function withFlags(settings: Settings, flags: SettingFlags): Settings {
   return {
     ...settings,
-    limits: { ...settings.limits, ...flags.limit },
+    limits: { ...settings.limits, ...flags.limit, ...(flags.attempts && { attempts: flags.attempts }) },
     prompts: { ...settings.prompts, ...flags.prompts },
     rules: [
       ...settings.rules,

@@ -7,6 +7,7 @@ import { INTERRUPTED, STOPPED } from '../engine/halt.ts';
 import { scopeOf } from '../protocol/approvals.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import type { ChatEvent, EventOf, Pause } from '../protocol/events.ts';
+import { isSuccess } from '../protocol/results.ts';
 import type { Notice } from '../protocol/wire.ts';
 import { startExporting } from '../traces/exporting.ts';
 import { withFailingHooks } from '../view/checks.ts';
@@ -64,7 +65,7 @@ export async function follow(
       if (notice.view.held) void askHeld(notice.view.held);
     }
     for (const event of notice.events) {
-      const shown = event.type === 'task.finished' ? resultOf(store, event) : event;
+      const shown = event.type === 'task.finished' ? withHooks(store, event) : event;
       if (shown.type === 'task.finished') finished = shown;
       if (flags.json) printJson({ chat, ...event });
       else show(shown, notice.view);
@@ -89,13 +90,15 @@ export async function follow(
   });
   const view = await engine.settled(chat);
 
+  const result =
+    view.status === 'idle' ? (finished?.result ?? null) : view.pause?.reason === 'blocked' ? 'blocked' : null;
   const exitCode = exitCodeOf(view, finished);
   const jobs = engine.runner.placeOf(chat)?.shell.jobs.list() ?? [];
   for (const { command } of jobs.filter(({ running }) => running))
     printNote(`The background job ends with this command: ${command}`);
   const advice = adviceOn(view, finished);
   if (advice) printNote(advice);
-  if (flags.json) printJson({ chat, type: 'command.ended', status: view.status, pause: view.pause, exitCode });
+  if (flags.json) printJson({ chat, type: 'command.ended', status: view.status, pause: view.pause, result, exitCode });
   process.exitCode = exitCode;
 }
 
@@ -117,7 +120,7 @@ export function exportTraces(app: App): void {
   });
 }
 
-function resultOf({ log }: App['store'], ending: EventOf<'task.finished'>): EventOf<'task.finished'> {
+function withHooks({ log }: App['store'], ending: EventOf<'task.finished'>): EventOf<'task.finished'> {
   const line = log.lineOfTypes(ending.id, ['task.started', 'step.ended', 'hook.ran']);
   return withFailingHooks(ending, line.slice(line.findLastIndex(({ type }) => type === 'task.started')));
 }
@@ -127,10 +130,8 @@ const FAILURES: Pause['reason'][] = ['model', 'folder', 'failed'];
 function exitCodeOf({ status, pause }: ChatView, finished: EventOf<'task.finished'> | undefined): number {
   if (pause && FAILURES.includes(pause.reason)) return EXIT.failed;
   if (status !== 'idle') return EXIT.needsPerson;
-  const failing = finished?.checks.some(
-    (run) => run.status === 'failed' && (run.level === 'step' || run.level === 'task'),
-  );
-  return failing || finished?.outcome === 'rejected' ? EXIT.failed : EXIT.done;
+  const isFailed = finished?.outcome === 'rejected' || (finished?.result && !isSuccess(finished.result));
+  return isFailed ? EXIT.failed : EXIT.done;
 }
 
 function adviceOn(

@@ -5,10 +5,12 @@ import { type AccessQuestion, type Approval, accessWords, findingLines, openingO
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import type { FileChange } from '../protocol/files.ts';
 import { guardOf } from '../protocol/guards.ts';
+import { goalLine, groundsOf, isSuccess, RESULT_NAMES } from '../protocol/results.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import type { Note } from '../protocol/timeline.ts';
 import type { Call, ToolSpec } from '../protocol/tools.ts';
 import { visibleLine } from '../protocol/visible.ts';
+import { attemptLine } from '../view/attempts.ts';
 import { describeCall } from '../view/calls.ts';
 import { checkLine, resultLines } from '../view/checks.ts';
 import { gapsText, scopeLine, verdictOf } from '../view/findings.ts';
@@ -16,11 +18,14 @@ import { noteOf } from '../view/notes.ts';
 import { unifiedDiff } from '../workspace/journal.ts';
 
 /** Of the notes, the terminal prints the warnings and these. */
-const PRINTED_NOTES: Note['about'][] = ['repair', 'context'];
+const PRINTED_NOTES: Note['about'][] = ['repair', 'context', 'goal'];
 
 export function progressLine(event: ChatEvent, steps: { text: string }[], tools: ToolSpec[]): string | undefined {
   if (event.type === 'step.started') return `Step ${event.index + 1} of ${steps.length}: ${steps[event.index]?.text}`;
   if (event.type === 'child.started') return `${event.label}…`;
+  if (event.type === 'attempts.started') return 'The step starts again, in separate attempts.';
+  if (event.type === 'attempt.ended') return `  ${attemptLine(event.attempt)}`;
+  if (event.type === 'goal.ran') return `  ${goalLine(event.run)}`;
   if (event.type === 'review.started') return scopeLine(event);
   if (event.type === 'review.finished') {
     // The findings follow, as a question.
@@ -49,13 +54,18 @@ export function fileLine({ path, before, after, added, removed }: FileChange): s
   return `${before ? (after ? 'changed' : 'deleted') : 'created'} ${visibleLine(path)} (+${added} −${removed})`;
 }
 
-export function answerText({ outcome, answer, files, commits, checks }: EventOf<'task.finished'>): string {
+export function answerText(finished: EventOf<'task.finished'>): string {
+  const { outcome, result, answer, files, commits, checks } = finished;
   const facts = [
     ...files.map(fileLine),
     ...commits.map(({ id, subject }) => `committed ${id.slice(0, 7)} ${subject}`),
     ...resultLines(checks),
   ];
-  return [outcome === 'done' ? answer : 'The task was ended.', facts.join('\n')].filter(Boolean).join('\n\n');
+  // The answer to a question is all that a pipe should get.
+  const measured = !result || result === 'answered' ? '' : `${RESULT_NAMES[result]}. ${groundsOf(finished)}`;
+  const [first, last] = isSuccess(result) ? ['', measured] : [measured, ''];
+  const said = outcome === 'done' ? answer : 'The task was ended.';
+  return [first, said, [...facts, last].filter(Boolean).join('\n')].filter(Boolean).join('\n\n');
 }
 
 /** All that a person needs to see before deciding. `stepChanges` are the net changes of the step in hand. */
@@ -63,7 +73,10 @@ export function approvalText(approval: Approval, blobs: Blobs, stepChanges: File
   const diffs = (changes: FileChange[]): string[] => changes.map((change) => unifiedDiff(blobs, change));
   switch (approval.kind) {
     case 'plan':
-      return `Plan:\n${numbered(approval.steps)}`;
+      return [
+        `Plan:\n${numbered(approval.steps)}`,
+        ...(approval.goal ?? []).map((command) => `Done when: ${visibleLine(command)}`),
+      ].join('\n');
     case 'step':
       return [
         ...diffs(stepChanges),

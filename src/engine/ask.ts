@@ -2,12 +2,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { estimateOf, isUndercounted, sizeOf } from '../agent/context.ts';
 import { renderRequest, styleOf } from '../agent/render.ts';
+import { independentOf, upToTextCalls } from '../agent/reply/ahead.ts';
 import { liveText } from '../agent/reply/live.ts';
 import { readReply } from '../agent/reply/read.ts';
 import type { Working } from '../agent/state.ts';
 import { streamReply } from '../model/client.ts';
 import { diagnose } from '../model/diagnose.ts';
 import { ModelFailure, withLastWords } from '../model/failure.ts';
+import type { SoFar } from '../model/stream.ts';
 import type { CallStyle, RawReply, Reply, WireRequest } from '../protocol/model.ts';
 import { fieldsOf } from '../protocol/tools.ts';
 import { differenceOf, hashRequest } from '../store/requests.ts';
@@ -18,6 +20,7 @@ import type { Run } from './run.ts';
 
 /** Below this, a low count says more about the guess than about the server. */
 const LEAST_TRIMMED = 2_500;
+const LOOK_EVERY = 32;
 
 export async function askModel(run: Run, afterMs: number): Promise<void> {
   const { chat, signal } = run;
@@ -46,6 +49,7 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
         return streamReply(endpoint, request, {
           signal: wanted,
           limits: state.limits,
+          isAhead: watchAhead(state, style),
           onProgress(soFar) {
             streamed = soFar.content;
             run.show(() => activityOf(soFar, style));
@@ -99,8 +103,21 @@ async function recordFailure(run: Run, request: WireRequest, error: ModelFailure
   if (refused) await chooseModel(run, state.task.request.effort, refused);
 }
 
-function read({ setup, model, turn }: Working, raw: RawReply, maxTokens: number): Reply {
-  const options = { tools: setup.tools, calls: styleOf(model, setup.tools), maxTokens, turn };
+function watchAhead({ setup: { tools }, seen, task }: Working, style: CallStyle): (soFar: SoFar) => boolean {
+  let lookedAt = 0;
+  return ({ content, reasoning, calls }) => {
+    if (calls.length > 0) return independentOf(calls, tools, seen) < calls.length;
+    // Each look is a pass over the content.
+    if (style !== 'native' || tools.length === 0 || content.length < lookedAt * 1.05 + LOOK_EVERY) return false;
+    lookedAt = content.length;
+    const text = upToTextCalls(content, tools, reasoning !== '');
+    // The model is asked only once whether it meant a call, so the second such reply is its answer.
+    return text !== undefined && (text.sure || task.lastFault !== 'unclear');
+  };
+}
+
+function read({ setup, model, turn, seen }: Working, raw: RawReply, maxTokens: number): Reply {
+  const options = { tools: setup.tools, calls: styleOf(model, setup.tools), maxTokens, turn, seen };
   const reportTool = setup.tools.find(({ traits }) => traits?.intent === 'report');
   const [field = '', shape] = Object.entries(reportTool?.parameters.properties ?? {})[0] ?? [];
   const asReport = (name: string, args: string): Reply =>
@@ -114,12 +131,12 @@ function read({ setup, model, turn }: Working, raw: RawReply, maxTokens: number)
   return reportTool && isWords ? asReport(reportTool.name, JSON.stringify({ [field]: reply.text })) : reply;
 }
 
-function activityOf(soFar: { content: string; reasoning: string; call?: string }, style: CallStyle): Doing {
+function activityOf(soFar: SoFar, style: CallStyle): Doing {
   const live = liveText(soFar.content, style);
   const reasoning = soFar.reasoning + live.reasoning;
   return {
-    doing: reasoning && !live.text && !soFar.call ? 'thinking' : 'writing',
-    label: soFar.call,
+    doing: reasoning && !live.text && soFar.calls.length === 0 ? 'thinking' : 'writing',
+    label: soFar.calls.at(-1)?.name,
     text: live.text,
     reasoning,
   };

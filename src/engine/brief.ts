@@ -6,9 +6,10 @@ import { mapOf } from '../code/map.ts';
 import type { Job } from '../protocol/outside-servers.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import { inRepository } from '../workspace/listing.ts';
-import { observe } from './observers.ts';
+import { answersOf, observe } from './observers.ts';
 import { notice } from './recording.ts';
 import type { Observed, Run } from './run.ts';
+import { surroundingsOf } from './surroundings.ts';
 
 const ENTRIES_NAMED = 40;
 const MAP_SHARE = 0.015;
@@ -20,7 +21,15 @@ const RECALLED_TOKENS = 400;
 export async function brief(run: Run): Promise<void> {
   const heard = await observe(run, 'briefing');
   if (heard?.refused)
-    run.chat.append({ type: 'task.finished', outcome: 'rejected', answer: '', files: [], commits: [], checks: [] });
+    run.chat.append({
+      type: 'task.finished',
+      outcome: 'rejected',
+      result: null,
+      answer: '',
+      files: [],
+      commits: [],
+      checks: [],
+    });
   if (!heard || heard.refused) return;
   const state = run.chat.working;
   const { prompts } = state.setup;
@@ -33,8 +42,16 @@ export async function brief(run: Run): Promise<void> {
   const cut = request === text ? undefined : request;
   const { place } = run;
   const jobs = place?.shell.jobs.list().filter(({ running }) => running) ?? [];
+  const isFirst = place && state.messages.length === 0;
+  const [project, surroundings, gathered] = await Promise.all([
+    isFirst && describeProject({ ...run, place }, text),
+    place ? surroundingsOf({ ...run, place }) : [],
+    Array.fromAsync(answersOf(run, (observer, observed) => observer.gathering?.(observed))),
+  ]);
+  const evidence = [...surroundings, ...gathered.flat()];
   const parts = [
-    place && state.messages.length === 0 && (await describeProject({ ...run, place }, text)),
+    project,
+    ...evidence.map(({ text }) => text),
     jobs.length > 0 && fillPrompt(prompts, 'jobs', { jobs: jobs.map(jobLine).join('\n') }),
     ...heard.added,
     request,
@@ -48,7 +65,15 @@ export async function brief(run: Run): Promise<void> {
     const rest = place ? ', and can read the rest' : '';
     notice(run, `${name} is too long for the model’s context. The model was given its start and its end${rest}.`);
   }
-  run.chat.append({ type: 'task.briefed', text: parts.filter(Boolean).join('\n\n'), cut, noGit, hasJobs });
+  run.chat.append({
+    type: 'task.briefed',
+    text: parts.filter(Boolean).join('\n\n'),
+    cut,
+    noGit,
+    hasJobs,
+    evidence: evidence.map(({ label, text }) => ({ label, tokens: estimateTokens(text) })),
+    seen: Object.assign({}, ...evidence.map(({ seen }) => seen)),
+  });
 }
 
 function jobLine({ id, command, ports }: Job): string {

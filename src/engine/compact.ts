@@ -1,13 +1,8 @@
 import { compacted, digestOf, plainNotes, planFold, summaryPrompt, transcriptOf } from '../agent/compaction.ts';
 import { windowOf } from '../agent/context.ts';
-import { type Message, message } from '../agent/messages.ts';
-import { renderConversation } from '../agent/render.ts';
-import { liveText } from '../agent/reply/live.ts';
-import { streamReply } from '../model/client.ts';
+import type { Message } from '../agent/messages.ts';
 import { ModelFailure } from '../model/failure.ts';
-import { profileOf, thinkingOptions } from '../model/profiles.ts';
-import { estimateTokens } from '../protocol/sizes.ts';
-import { inTurn } from './model-choice.ts';
+import { consult } from './consult.ts';
 import { observe } from './observers.ts';
 import type { Run } from './run.ts';
 
@@ -49,26 +44,9 @@ async function summarise(run: Run, folded: Message[]): Promise<string> {
   return notes;
 }
 
-async function askForNotes(run: Run, digest: string): Promise<string> {
+function askForNotes(run: Run, text: string): Promise<string> {
   const state = run.chat.working;
-  const { model, setup } = state;
-  // Thinking would use up the little room that the notes have.
-  const options = { ...model.options, ...thinkingOptions(profileOf(model.name), 'off', model.server) };
-  const request = renderConversation({
-    model: { ...model, options },
-    system: summaryPrompt(state),
-    prompts: setup.prompts,
-    tools: [],
-    messages: [message({ role: 'user', text: digest })],
-    maxTokens: Math.floor(Math.min(state.limits.outputTokens, windowOf(state) / 8)),
-  });
-  const raw = await inTurn(run, { prompt: estimateTokens(digest), reply: request.max_tokens }, async () => {
-    run.show({ doing: 'thinking', label: 'Making room in the context' });
-    return streamReply(await run.endpoint(), request, { signal: run.signal, limits: state.limits });
-  });
-  const { blobs } = run.services.store;
-  const stored = { request: blobs.put(JSON.stringify(request)), raw: blobs.put(JSON.stringify(raw)) };
-  run.chat.append({ type: 'model.consulted', purpose: 'summary', ...stored, usage: raw.usage, timing: raw.timing });
-  // Notes that the limit cut short are better than none.
-  return ['stop', 'length'].includes(raw.finish) ? liveText(raw.content, 'native').text.trim() : '';
+  const maxTokens = Math.floor(Math.min(state.limits.outputTokens, windowOf(state) / 8));
+  const label = 'Making room in the context';
+  return consult(run, { purpose: 'summary', label, system: summaryPrompt(state), text, maxTokens });
 }

@@ -1,10 +1,12 @@
 /** Makes the moves that the graph names, until the task ends or needs a person. */
 import { statSync } from 'node:fs';
 import { decide, type Move } from '../agent/graph.ts';
+import { resultOf } from '../agent/result.ts';
 import type { Task } from '../agent/state.ts';
-import type { EventBody, EventOf, Told } from '../protocol/events.ts';
+import type { EventBody, Told } from '../protocol/events.ts';
 import { linesIn } from '../protocol/files.ts';
 import type { Blobs } from '../protocol/storage.ts';
+import { failingHooks } from '../view/checks.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { askModel } from './ask.ts';
 import { brief, deliver } from './brief.ts';
@@ -20,7 +22,7 @@ import { configure } from './setup.ts';
 import { catchUp } from './watch.ts';
 
 /** Before these moves, what a job has written meanwhile is journalled. */
-const READ_THE_JOURNAL: Move['do'][] = ['brief', 'call', 'check-step', 'check-task', 'finish'];
+const READ_THE_JOURNAL: Move['do'][] = ['brief', 'call', 'check-step', 'attempts', 'check-task', 'finish'];
 
 export async function drive(run: Run, task: Task): Promise<void> {
   if (!task.request.call) await chooseModel(run, task.request.effort);
@@ -67,17 +69,30 @@ async function make(run: Run, move: Move): Promise<void> {
         lines: steps[step] && linesIn(netChanges(run.services.store.blobs, steps[step].changes)),
       });
     }
+    case 'attempts': {
+      const { round } = chat.working.task;
+      const { attempt } = run.features.find((feature) => feature.attempt) ?? {};
+      return place && round && attempt
+        ? attempt({ ...run, place }, round)
+        : void chat.append({ type: 'attempts.ended' });
+    }
     case 'check-task': {
       const heard = await observe(run, 'taskEnding');
       return void (heard && chat.append({ type: 'task.checked', told: toldOf(heard) }));
     }
     case 'review':
       return review(run);
-    case 'finish': {
-      const { task } = chat.working;
-      return void chat.append(ending(run.services.store.blobs, task, task.rejected ? 'rejected' : 'done'));
-    }
+    case 'finish':
+      return finish(run);
   }
+}
+
+function finish({ chat, services: { store } }: Run): void {
+  const { task } = chat.working;
+  const end = ending(store.blobs, task, task.rejected ? 'rejected' : 'done');
+  if (task.rejected) return void chat.append(end);
+  const events = store.log.lineOfTypes(chat.head, ['step.ended', 'hook.ran']).filter(({ id }) => id > task.request.id);
+  chat.append({ ...end, ...resultOf(task, [...task.checks, ...failingHooks(events)], end.files.length > 0) });
 }
 
 function toldOf({ added }: { added: string[] }): Told[] | undefined {
@@ -94,11 +109,14 @@ async function review(run: Run): Promise<void> {
   );
 }
 
-export function ending(blobs: Blobs, task: Task, outcome: EventOf<'task.finished'>['outcome']): EventBody {
+type Ending = Extract<EventBody, { type: 'task.finished' }>;
+
+export function ending(blobs: Blobs, task: Task, outcome: Ending['outcome']): Ending {
   const { commits, checks } = task;
   return {
     type: 'task.finished',
     outcome,
+    result: null,
     answer: outcome === 'done' ? task.closing : '',
     files: netChanges(blobs, task.changes),
     commits,

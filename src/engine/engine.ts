@@ -38,6 +38,8 @@ export type Engine = {
    * step that is rejected is undone, and `undo` is the user's answer to the preview of that.
    */
   decide(id: string, approval: number, decision: Decision, undo?: Consent): Promise<void>;
+  /** Applies `change` to the chat, and drives its task on. */
+  advance(id: string, change: (chat: Chat) => void): void;
   /** Gives a chat with no task a folder, or other access to its folder. An `own` grant is not a stored one. */
   setGrant(id: string, grant: Grant, own?: boolean): Promise<void>;
   stop(id: string): Promise<void>;
@@ -153,6 +155,7 @@ export function openEngine(services: Services, features: Feature[]): Engine {
     chats,
     runner,
     activities,
+    advance,
     send,
     decide,
     stop,

@@ -3,9 +3,10 @@ import { hash } from 'node:crypto';
 import { outputBytes } from '../agent/context.ts';
 import { callKey } from '../agent/progress.ts';
 import { fillPrompt, type PromptName } from '../agent/prompts.ts';
-import { onlyLooks, traitsOf, type Working } from '../agent/state.ts';
+import { onlyLooks, type Task, traitsOf, type Working } from '../agent/state.ts';
 import { type Approval, wordsOfUser } from '../protocol/approvals.ts';
 import type { EventBody } from '../protocol/events.ts';
+import { commandOf } from '../protocol/results.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
 import { allowancesOf, questionAfter } from './access.ts';
 import { act, type Ending, perform, type Ready } from './act.ts';
@@ -101,9 +102,12 @@ function contextFor(run: Run, call: Call): CallContext {
   return {
     seen: state.seen,
     ...(traitsOf(state, call)?.intent === 'commit' ? workOf(run) : { changed: [] }),
+    landing: call.own && state.task.landing?.changes,
     outputBytes: outputBytes(state),
     seconds: state.limits.toolSeconds,
     ...allowancesOf(run, command),
+    // An attempt has no effect outside its place.
+    ...(state.task.request.attempt && { folders: [] }),
     discard: onlyLooks(state),
     unsandboxed: command !== undefined && released?.command === command && released.cwd === call.args.cwd,
     confirmed: (state.task.held[callKey(made)] ?? state.turn) < state.turn,
@@ -126,24 +130,39 @@ async function admit(run: Run, proposed: Call): Promise<Admitted> {
   if (early) return failure('refused', fillPrompt(state.setup.prompts, early));
   let ready = await prepare(run, proposed);
   if ('outcome' in ready) return ready;
+  if (state.task.request.attempt && reachesOut(ready.intent))
+    return failure('refused', fillPrompt(state.setup.prompts, 'attempt-alone'));
   if (ready.intent.kind === 'question') return { approval: ready.intent };
   if (ready.intent.kind === 'plan') {
     const { draft, steps, step } = state.task;
     const previous = draft ?? (steps.length > 0 ? steps.slice(step).map(({ text }) => text) : undefined);
-    return { approval: { kind: 'plan', steps: ready.intent.steps, previous } };
+    const goal = goalWith(state.task, ready.intent.check);
+    return { approval: { kind: 'plan', steps: ready.intent.steps, previous, goal } };
   }
 
   const opinion = await opinionsOn(run, 'beforeCall', ready.call, ready.intent);
-  if (opinion.args && !opinion.deny) ready = await prepare(run, { ...proposed, args: opinion.args });
+  if (opinion.args && !opinion.deny && !proposed.own) ready = await prepare(run, { ...proposed, args: opinion.args });
   if ('outcome' in ready) return ready;
   const { call, intent } = ready;
   const permission = await permit(run, call, intent, opinion, ready.context.unsandboxed);
   if (permission.verdict === 'allow') return ready;
   if (permission.verdict === 'deny')
     return { ...failure('refused', permission.why), pause: opinion.pause ?? permission.pause };
+  // A file that an attempt deletes is asked about when the attempt lands.
+  if (state.task.request.attempt && intent.kind === 'change' && !permission.personal) return ready;
   if (state.owner) return failure('refused', fillPrompt(state.setup.prompts, 'review-refused'));
   const { why, always, personal } = permission;
   return { approval: { kind: 'call', call, intent, hash: hashOf(call, intent), why, always, personal } };
+}
+
+function reachesOut(intent: Intent): boolean {
+  return intent.kind === 'outside' ? !intent.readOnly : intent.kind === 'question' || intent.kind === 'remember';
+}
+
+/** The planner adds to a goal, unless the user set that. It cannot take one away. */
+function goalWith({ goal }: Task, check: string | undefined): string[] {
+  const commands = goal?.checks.map(commandOf) ?? [];
+  return check && goal?.from !== 'user' ? [...new Set([...commands, check])] : commands;
 }
 
 /** Why a call does not belong to this part of the graph, if it does not. */

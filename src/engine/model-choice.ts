@@ -6,10 +6,14 @@ import { whenReady } from '../model/waiting.ts';
 import type { Effort, ModelSetup, Refused } from '../protocol/model.ts';
 import { unlessFailed } from '../protocol/problem.ts';
 import { isStoredAlike } from '../store/requests.ts';
-import type { Run } from './run.ts';
+import type { Recording, Run } from './run.ts';
 
 /** Makes the attempt again while the server is loading or busy, and shows the wait. */
-function whenServerIsReady<Result>(run: Run, attempt: () => Promise<Result>, signal = run.signal): Promise<Result> {
+function whenServerIsReady<Result>(
+  run: Recording,
+  attempt: () => Promise<Result>,
+  signal = run.signal,
+): Promise<Result> {
   return whenReady(attempt, {
     signal,
     seconds: run.services.settings().limits.prefillSeconds,
@@ -22,7 +26,7 @@ const USUAL_REPLY_TOKENS = 4_096;
 
 /** Makes a request once the server has a slot for it: the user's own chats first, then their children, then evals. */
 export function inTurn<Result>(
-  run: Run,
+  run: Recording,
   size: { prompt: number; reply: number },
   attempt: () => Promise<Result>,
   signal = run.signal,

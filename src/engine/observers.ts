@@ -1,4 +1,5 @@
 /** Asks a task's observers, and acts on their verdicts. */
+import { roundFor } from '../agent/graph.ts';
 import type { EventBody } from '../protocol/events.ts';
 import type { Observed, Observer, Run, Verdict } from './run.ts';
 
@@ -22,7 +23,10 @@ export async function observe(run: Run, moment: Moment, text = ''): Promise<Hear
   for await (const verdict of answersOf(run, (observer, observed) => observer[moment]?.(observed, text))) {
     run.signal.throwIfAborted();
     if (verdict.do === 'refuse') return { added: [], refused: true };
-    if (verdict.do !== 'go-on') return void run.chat.append(eventOf(verdict));
+    if (verdict.do !== 'go-on') {
+      run.chat.append(verdict.do === 'retry' ? roundFor(run.chat.working, verdict.goal) : eventOf(verdict));
+      return undefined;
+    }
     if (verdict.text) heard.added.push(verdict.text);
     heard.failing ||= verdict.failing;
   }
@@ -30,7 +34,7 @@ export async function observe(run: Run, moment: Moment, text = ''): Promise<Hear
   return heard;
 }
 
-export function eventOf(verdict: Exclude<Verdict, { do: 'go-on' | 'refuse' }>): EventBody {
+export function eventOf(verdict: Exclude<Verdict, { do: 'go-on' | 'refuse' | 'retry' }>): EventBody {
   switch (verdict.do) {
     case 'send-back':
       return { type: 'model.nudged', why: verdict.why, text: verdict.text };

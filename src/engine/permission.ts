@@ -1,5 +1,5 @@
 /** Joins policy, the user's rules and the observers' opinions into one verdict on a call. */
-import { judge } from '../agent/policy/judge.ts';
+import { type Judgement, judge } from '../agent/policy/judge.ts';
 import { effectKey } from '../agent/progress.ts';
 import { traitsOf } from '../agent/state.ts';
 import type { Call, Intent } from '../protocol/tools.ts';
@@ -8,9 +8,9 @@ import { loadShellParser, readLoadedShellLine } from '../system/shell-line.ts';
 import { answersOf } from './observers.ts';
 import { riskOfLoss } from './risk-of-loss.ts';
 import { storedForms } from './rule-forms.ts';
-import type { Opinion, Run } from './run.ts';
+import type { Opinion, Recording, Run } from './run.ts';
 
-type Permission = ReturnType<typeof judge> & Pick<Opinion, 'pause'>;
+type Permission = Judgement & Pick<Opinion, 'pause'>;
 
 export async function opinionsOn(
   run: Run,
@@ -29,6 +29,21 @@ export async function opinionsOn(
   return joined;
 }
 
+/** What Junior's policy and the user's rules say, with no observer asked. */
+export async function policyOn({ chat, place, services }: Recording, call: Call, intent: Intent): Promise<Judgement> {
+  const { task, grant } = chat.working;
+  if (intent.kind === 'command') await loadShellParser();
+  const permissions = {
+    grant,
+    approvals: task.request.approvals,
+    like: traitsOf(chat.state, call)?.like,
+    planned: task.steps.length > 0,
+    guardOf: place ? guardsIn(place.workspace.root) : undefined,
+    rules: services.settings().rules.flatMap(storedForms),
+  };
+  return judge(call, intent, permissions, readLoadedShellLine);
+}
+
 /** A call that the user has `approved` can still be denied, but is not asked about again. */
 export async function permit(
   run: Run,
@@ -37,21 +52,8 @@ export async function permit(
   opinion: Opinion,
   approved: boolean,
 ): Promise<Permission> {
-  const { task, grant } = run.chat.working;
-  if (intent.kind === 'command') await loadShellParser();
-  const policy = judge(
-    call,
-    intent,
-    {
-      grant,
-      approvals: task.request.approvals,
-      like: traitsOf(run.chat.state, call)?.like,
-      planned: task.steps.length > 0,
-      guardOf: run.place ? guardsIn(run.place.workspace.root) : undefined,
-      rules: run.services.settings().rules.flatMap(storedForms),
-    },
-    readLoadedShellLine,
-  );
+  const { task } = run.chat.working;
+  const policy = await policyOn(run, call, intent);
   if (policy.verdict === 'deny') return policy;
   if (opinion.deny) return { verdict: 'deny', why: opinion.deny };
   const risk = await riskOfLoss(run, intent, approved);

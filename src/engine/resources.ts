@@ -1,7 +1,6 @@
 /** Opens what a task keeps until it ends: its place, its tools and its observers. */
 import type { Grant } from '../protocol/files.ts';
 import { searchOutside } from '../system/processes/login-path.ts';
-import type { HostRules } from '../system/sandbox/hosts.ts';
 import { sweepAfterKills } from '../system/sandbox/planted.ts';
 import { openOutputs } from '../tools/files/site.ts';
 import { openHub } from '../tools/hub/hub.ts';
@@ -9,7 +8,7 @@ import { outputServer, ownServers } from '../tools/own-tools.ts';
 import { createToolServer } from '../tools/server.ts';
 import type { Copying } from '../workspace/copy.ts';
 import { startLooking } from '../workspace/copy-changes.ts';
-import { copyPlace, type Moment, openPlace } from '../workspace/place.ts';
+import { copyPlace, type Moment, openPlace, type PlaceOptions } from '../workspace/place.ts';
 import { secretsOf } from '../workspace/secrets/project.ts';
 import { openWorkspace } from '../workspace/workspace.ts';
 import { projectBlobs, refusingMasks } from './masking.ts';
@@ -24,6 +23,21 @@ function readableFolders({ services: { store, userHome }, features }: Context): 
   return features.flatMap((feature) => feature.readable?.({ home: store.home, userHome }) ?? []);
 }
 
+export function placeOptions(context: Context, chat: string, folder: string): PlaceOptions {
+  const { services } = context;
+  return {
+    chat,
+    home: services.store.home,
+    dataFolder: services.dataFolder,
+    readable: readableFolders(context),
+    hostRules: {
+      open: () => allowancesIn(services, folder).hosts,
+      forbids: (host) => isForbidden(services, folder, host),
+    },
+    onJobs: () => services.publish({ notice: 'changed', topic: 'jobs' }),
+  };
+}
+
 /** With `sandbox` access, a chat that has no private copy yet gets one, at `moment`. */
 export async function openChatPlace(
   context: Context,
@@ -32,7 +46,7 @@ export async function openChatPlace(
   moment: () => Moment,
   copying: Copying = {},
 ): Promise<GrantedPlace> {
-  const { store, dataFolder, settings, publish } = context.services;
+  const { store, dataFolder, settings } = context.services;
   searchOutside([grant.folder]);
   sweepAfterKills(dataFolder ?? store.home);
   const workspace = openWorkspace(
@@ -40,20 +54,7 @@ export async function openChatPlace(
     projectBlobs(store.blobs, grant.folder),
     settings().journalQuotaMb * 2 ** 20,
   );
-  const onJobs = (): void => publish({ notice: 'changed', topic: 'jobs' });
-  const hostRules: HostRules = {
-    open: () => allowancesIn(context.services, grant.folder).hosts,
-    forbids: (host) => isForbidden(context.services, grant.folder, host),
-  };
-  const options = {
-    ...copying,
-    hostRules,
-    chat,
-    home: store.home,
-    dataFolder,
-    readable: readableFolders(context),
-    onJobs,
-  };
+  const options = { ...copying, ...placeOptions(context, chat, grant.folder) };
   const place =
     grant.access === 'sandbox'
       ? await copyPlace({ workspace, origins: [] }, chat, moment, options)
@@ -89,7 +90,7 @@ export async function openResources(
     keep: (place?.shell ?? outputs).keep,
     signal,
   });
-  const observers = context.features.map((feature) => feature.observer());
+  const observers = context.features.flatMap((feature) => feature.observer?.() ?? []);
   const keys = new Set<string>();
   return {
     place,

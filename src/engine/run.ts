@@ -1,17 +1,17 @@
 /** What a move works with, and how the features above the engine take part in a task. */
 import type { PromptName } from '../agent/prompts.ts';
 import type { AccessQuestion, Approval } from '../protocol/approvals.ts';
-import type { Finding } from '../protocol/checks.ts';
-import type { EventBody, ReportDue } from '../protocol/events.ts';
+import type { EventBody, EventOf, ReportDue } from '../protocol/events.ts';
 import type { FileChange, Grant } from '../protocol/files.ts';
 import type { Guidance } from '../protocol/hooks.ts';
 import type { Effort, Endpoint, WireRequest } from '../protocol/model.ts';
+import type { ReviewOutcome } from '../protocol/review.ts';
 import type { Call, Intent, JsonObject, ToolResult, ToolSpec } from '../protocol/tools.ts';
 import type { Hub } from '../tools/hub/hub.ts';
 import type { Tool } from '../tools/server.ts';
 import type { Place } from '../workspace/place.ts';
 import type { Doing } from './activity.ts';
-import type { Chat } from './chats.ts';
+import type { Chat, Chats } from './chats.ts';
 import type { HeldQuestions } from './held.ts';
 import type { Services } from './services.ts';
 
@@ -34,6 +34,7 @@ export type Resources = {
 export type Run = Resources & {
   services: Services;
   features: Feature[];
+  chats: Chats;
   chat: Chat;
   /** The chat whose journal covers `place`: this one, or the owner of a child that works there. */
   journal: Chat;
@@ -68,6 +69,9 @@ export type Fact = Extract<
   {
     type:
       | 'check.ran'
+      | 'goal.set'
+      | 'goal.ran'
+      | 'model.consulted'
       | 'hook.ran'
       | 'guide.loaded'
       | 'notice.raised'
@@ -80,7 +84,7 @@ export type Fact = Extract<
 type FactLog = Pick<Chat, 'id' | 'head' | 'state' | 'working'> & { append: (...facts: Fact[]) => unknown };
 
 /** A run as far as recording facts goes. */
-export type Recording = Omit<Run, 'chat' | 'journal'> & { chat: FactLog; journal: FactLog };
+export type Recording = Omit<Run, 'chats' | 'chat' | 'journal'> & { chat: FactLog; journal: FactLog };
 
 /** A run as an observer has it. */
 export type Observed = Recording & { place: GrantedPlace };
@@ -93,6 +97,8 @@ export type Verdict =
   /** The model reads `text`, beside the user's words or after its own. `failing` shows a step as such. */
   | { do: 'go-on'; text?: string; failing?: boolean }
   | { do: 'send-back'; why: 'checks' | 'hook'; text: string }
+  /** The step starts again, in attempts that must reach the `goal` if that is due. */
+  | { do: 'retry'; goal: boolean }
   | { do: 'ask'; approval: Approval }
   | { do: 'pause'; message: string }
   /** The user's words do not reach the model. */
@@ -111,14 +117,18 @@ export type Opinion = {
 
 export type MadeCall = { call: Call; intent: Intent; changes: FileChange[] };
 
-/** `failure` says why there are no findings. */
-export type Review = { findings: Finding[]; failure?: string };
+/** Something that was looked up for the brief. `seen` has the hash of a file that it shows. */
+export type Evidence = { label: string; text: string; seen?: Record<string, string> };
 
 /** Made once for a task. At each moment, no answer means that the task goes on. */
 export type Observer = {
   /** Work begins, or goes on after the user has acted. */
   starting?(run: Observed): Promise<Verdict | undefined>;
   briefing?(run: Observed): Promise<Verdict | undefined>;
+  /** The request has been accepted, and is about to be worded for the model. */
+  gathering?(run: Observed): Promise<Evidence[]>;
+  /** Whether it must see each read of a file, so that none may be shown to the model unasked. */
+  watchesReads?(run: Observed): Promise<boolean>;
   /** A message typed during the task is about to reach the model. */
   hearing?(run: Observed, text: string): Promise<Verdict | undefined>;
   beforeCall?(run: Observed, call: Call, intent: Intent): Promise<Opinion | undefined>;
@@ -132,7 +142,7 @@ export type Observer = {
   stepEnding?(run: Observed): Promise<Verdict | undefined>;
   taskEnding?(run: Observed): Promise<Verdict | undefined>;
   /** A planned task is about to give its answer. */
-  reviewing?(run: Observed): Promise<Review | undefined>;
+  reviewing?(run: Observed): Promise<ReviewOutcome | undefined>;
   compacting?(run: Observed): Promise<Verdict | undefined>;
   close?(): Promise<void>;
 };
@@ -140,7 +150,11 @@ export type Observer = {
 type UserFolders = { home: string; userHome: string };
 
 export type Feature = {
-  observer(): Observer;
+  observer?(): Observer;
+  /** Makes a round of attempts, and records how it ended. */
+  attempt?(run: Run & { place: GrantedPlace }, round: EventOf<'attempts.started'>): Promise<void>;
+  /** The user is typing a request for this place. */
+  warm?(services: Services, place: GrantedPlace, signal: AbortSignal): Promise<void>;
   /** Its part of a new chat's system prompt. */
   guidance?(
     chat: UserFolders & { root: string | null; granted?: string; context: number; prompts: Record<string, string> },

@@ -117,6 +117,7 @@ export function openRunner(
     const run: Run = {
       ...resources,
       ...context,
+      chats,
       chat,
       journal: chat,
       signal,
@@ -127,7 +128,7 @@ export function openRunner(
         return endpoint.found;
       },
       hold: (question, until) => chats.questions.ask(chat.id, question, until),
-      runChild: (child) => runChild(chats, run, child),
+      runChild: (child) => runChild(run, child),
     };
     return run;
   }

@@ -22,6 +22,8 @@ export type UserMessage = {
   unplanned?: boolean;
   approvals?: ApprovalMode;
   effort?: Effort;
+  /** The commands that must pass for the task to be done. */
+  until?: string[];
   /** Makes this call in place of asking the model. */
   call?: Call;
 };
@@ -53,6 +55,7 @@ export function taskFrom(services: Services, chat: Chat, message: UserMessage): 
     planFirst,
     approvals: message.approvals ?? settings.approvals,
     effort: message.effort ?? settings.effort,
+    until: message.until,
     call: message.call,
   };
 }

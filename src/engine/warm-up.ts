@@ -28,7 +28,8 @@ export async function warmUp(
       messages: [message({ role: 'user', text: '.' })],
       maxTokens: 1,
     });
-    await streamReply(endpoint, request, { signal, limits });
+    const warming = context.features.map((feature) => place && feature.warm?.(services, place, signal));
+    await Promise.allSettled([streamReply(endpoint, request, { signal, limits }), ...warming]);
   } finally {
     await Promise.all([resources.close(), place?.close()]);
   }

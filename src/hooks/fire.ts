@@ -21,7 +21,7 @@ export type TaskHooks = {
  * The files are read from the granted folder, again each time that a person has acted or given trust. So the agent cannot switch a
  * guard off by removing it, in the folder or in a private copy.
  */
-async function hooksOf(run: Observed, task: TaskHooks): Promise<Hooks> {
+export async function hooksOf(run: Observed, task: TaskHooks): Promise<Hooks> {
   const { folder } = run.place.grant;
   const { root } = run.place.workspace;
   const { records } = run.services.store;

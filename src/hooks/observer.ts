@@ -4,14 +4,19 @@ import { fillPrompt } from '../agent/prompts.ts';
 import { notice } from '../engine/recording.ts';
 import type { Feature, Observed, Observer, Opinion } from '../engine/run.ts';
 import type { Call, Intent, ToolResult } from '../protocol/tools.ts';
+import { readFile } from '../tools/files/read.ts';
+import { textOf } from '../workspace/journal.ts';
 import type { Hook } from './config.ts';
-import { fire, openBackground, type TaskHooks } from './fire.ts';
+import { fire, hooksOf, openBackground, type TaskHooks } from './fire.ts';
 import { type Moment, payloadFor } from './payload.ts';
 import { mergeOutcomes, type Outcome } from './run.ts';
 import type { HookedCall } from './tool-view.ts';
 
 /** How often Stop hooks may send the agent back in one step. */
 export const STOP_CAP = 8;
+
+/** For asking whether a hook would fire. */
+const NO_SESSION = { chat: '', task: '', model: '', permissionMode: 'default' } as const;
 
 /** By chat: its SessionStart has fired in this process, or is owed again after a compaction. */
 type Sessions = Map<string, 'started' | 'compacted'>;
@@ -47,7 +52,8 @@ function withheld({ chat }: Observed, result: ToolResult): ToolResult {
 }
 
 function hooked({ hub }: Observed, call: Call): HookedCall {
-  return { ...call, tool: hub.tools().find(({ name }) => name === call.name) };
+  const own = call.own && { name: call.name, description: '', parameters: {}, readOnly: false, traits: call.own };
+  return { ...call, tool: own ?? hub.tools().find(({ name }) => name === call.name) };
 }
 
 /** A guard or a formatter is written for one file a call. Only the call as it was made can be given other arguments. */
@@ -60,11 +66,16 @@ async function fireForCall(
 ): Promise<Outcome> {
   const made = hooked(run, call);
   const { hooks: forms, paths: [argument = ''] = [] } = made.tool?.traits ?? {};
-  const first = await fire(run, hooks, momentOf(made));
-  const paths = forms?.eachFile && intent.kind === 'change' ? intent.changes.map(({ path }) => path) : [];
+  const changes = forms?.eachFile && intent.kind === 'change' ? intent.changes : [];
+  const about = (path: unknown): HookedCall => {
+    if (!call.own) return { ...made, args: { ...call.args, [argument]: path } };
+    const content = textOf(run.place.workspace.blobs, changes.find((one) => one.path === path)?.after ?? null);
+    return { ...made, args: { path, content: ('text' in content && content.text) || '' } };
+  };
+  const first = await fire(run, hooks, momentOf(call.own ? about(call.args.path) : made));
   const others: Outcome[] = [];
-  for (const path of paths.filter((one) => one !== call.args[argument]))
-    others.push(await fire(run, hooks, momentOf({ ...made, args: { ...call.args, [argument]: path } })));
+  for (const { path } of changes.filter((one) => one.path !== call.args[argument]))
+    others.push(await fire(run, hooks, momentOf(about(path))));
   if (others.length === 0) return first;
   const all = mergeOutcomes([first, ...others], outputBytes(run.chat.working));
   const isAllowed = [first, ...others].every(({ permission }) => permission === 'allow');
@@ -142,6 +153,19 @@ function hookObserver(sessions: Sessions, exports: Exports): Observer {
       return { do: 'refuse' };
     },
 
+    async watchesReads(run) {
+      const { hooks: all, trust, root } = await hooksOf(run, hooks);
+      const call = hooked(run, { id: '', name: readFile.name, args: { path: '.' } });
+      const moments: Moment[] = [
+        { event: 'PreToolUse', call },
+        { event: 'PostToolUse', call, result: { text: '' } },
+      ];
+      // A condition may be about some files only, so it is left aside.
+      const watches = ({ definition }: Hook): boolean =>
+        moments.some((moment) => payloadFor({ ...definition, condition: undefined }, moment, NO_SESSION, root));
+      return all.some((hook) => trust.knows(hook) && watches(hook));
+    },
+
     beforeCall: (run, call, intent) => opinionAt(run, 'PreToolUse', call, intent),
     asking: (run, call, intent) => opinionAt(run, 'PermissionRequest', call, intent),
 
@@ -160,16 +184,16 @@ function hookObserver(sessions: Sessions, exports: Exports): Observer {
     stoppedAfterCall(run, { call }, result) {
       const moment = { event: 'PostToolUse', call: hooked(run, call), result } as const;
       const { hooks: all = [], trust } = hooks.read?.hooks ?? {};
-      const session = { chat: run.chat.id, task: '', model: '', permissionMode: 'default' } as const;
       const isDue = (hook: Hook): unknown =>
         trust?.knows(hook) &&
         !hook.definition.background &&
-        payloadFor(hook.definition, moment, session, run.place.workspace.root);
+        payloadFor(hook.definition, moment, NO_SESSION, run.place.workspace.root);
       return all.some(isDue) ? withheld(run, result) : result;
     },
 
     async stepEnding(run) {
-      const { task, setup } = run.chat.working;
+      const { task, setup, owner } = run.chat.working;
+      if (owner) return undefined;
       const { halt, block, missed } = keep(
         await fire(run, hooks, { event: 'Stop', active: task.sentBack.hook > 0, message: task.closing }),
       );

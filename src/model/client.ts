@@ -16,6 +16,8 @@ export type Streaming = {
   signal: AbortSignal;
   limits: Pick<Limits, 'prefillSeconds' | 'idleSeconds' | 'thinkingTokens'>;
   onProgress?(soFar: SoFar): void;
+  /** True ends the reply. */
+  isAhead?(soFar: SoFar): boolean;
 };
 
 /** A server counts exactly and Junior only estimates, so Junior's own cut must come well after the server's. */
@@ -58,7 +60,7 @@ function clientFor(url: string, credentials: string | undefined): Client {
 
 /** Throws a `ModelFailure`, or the signal's reason once it is aborted. */
 export async function streamReply(endpoint: Endpoint, request: WireRequest, streaming: Streaming): Promise<RawReply> {
-  const { signal, limits, onProgress } = streaming;
+  const { signal, limits, onProgress, isAhead } = streaming;
   signal.throwIfAborted();
   const [url] = apiRoots(endpoint.baseUrl);
   const client = clientFor(url, authorization(endpoint));
@@ -81,7 +83,9 @@ export async function streamReply(endpoint: Endpoint, request: WireRequest, stre
         watchdog = setTimeout(() => silence.abort(), limits.idleSeconds * 1_000);
       }
       watchdog.refresh();
-      onProgress?.(reader.soFar());
+      const soFar = reader.soFar();
+      onProgress?.(soFar);
+      if (isAhead?.(soFar)) reader.cutShort();
       if (reader.gaveUp()) break;
     }
   } catch (thrown) {

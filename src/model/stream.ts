@@ -18,12 +18,14 @@ export type Chunk = {
   ended?: true;
 };
 
-export type SoFar = { content: string; reasoning: string; call?: string };
+export type SoFar = { content: string; reasoning: string; calls: RawReply['calls'] };
 
 type StreamReader = {
   /** Says whether the chunk brought any of the reply. */
   add(chunk: Chunk): boolean;
   soFar(): SoFar;
+  /** Ends the reply where it stands, because it has run ahead of its results. */
+  cutShort(): void;
   /** The reader ended the reply itself, and wants no more. */
   gaveUp(): boolean;
   /** Undefined until the reply has a finish reason, or the server has said that it is complete. */
@@ -41,7 +43,7 @@ export function createStreamReader(offered: string[], thinkingTokens: number): S
   let measuredAt = 0;
   let usage: Usage | undefined;
   let finish: string | undefined;
-  let verdict: 'thinking-limit' | 'runaway' | undefined;
+  let verdict: 'thinking-limit' | 'runaway' | 'ahead' | undefined;
 
   function thinksTooLong(): boolean {
     const length = content.length + reasoning.length;
@@ -70,7 +72,10 @@ export function createStreamReader(offered: string[], thinkingTokens: number): S
       if (chunk.ended && (content !== '' || calls.length > 0)) finish ??= 'stop';
       return addDelta(choice?.delta ?? choice?.message ?? {});
     },
-    soFar: () => ({ content, reasoning, call: calls.at(-1)?.name }),
+    soFar: () => ({ content, reasoning, calls: finishedCalls(calls) }),
+    cutShort() {
+      if (finish === undefined) verdict ??= 'ahead';
+    },
     gaveUp: () => verdict !== undefined,
     reply() {
       const reason = verdict ?? finish;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Finding, Sensor } from './checks.ts';
+import { GoalCommands } from './results.ts';
 import { Rule } from './settings.ts';
 import { Call, Intent } from './tools.ts';
 
@@ -44,7 +45,13 @@ export function accessWords(targets: string[]): string {
 
 /** A question that the task waits on. */
 export const Approval = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('plan'), steps: z.array(z.string()), previous: z.array(z.string()).optional() }),
+  z.object({
+    kind: z.literal('plan'),
+    steps: z.array(z.string()),
+    previous: z.array(z.string()).optional(),
+    /** The commands that must pass for the task to be done. */
+    goal: z.array(z.string()).optional(),
+  }),
   z.object({ kind: z.literal('step'), index: z.number(), summary: z.string(), failing: z.boolean() }),
   z.object({
     kind: z.literal('call'),
@@ -80,6 +87,8 @@ export const Decision = z.discriminatedUnion('verdict', [
   z.object({
     verdict: z.literal('approve'),
     steps: z.array(z.string().trim().min(1)).min(1).optional(),
+    /** Of a plan; by default, as it was shown. */
+    goal: GoalCommands.optional(),
     /** Of proposed sensors, the names of those to keep; by default, all. */
     sensors: z.array(z.string()).optional(),
     always: z.boolean().optional(),

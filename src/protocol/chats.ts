@@ -4,6 +4,7 @@ import { Attachment, type Pause } from './events.ts';
 import { FileChange, type FileDiff, type Grant } from './files.ts';
 import { type CallStyle, Effort } from './model.ts';
 import { request } from './request.ts';
+import { GoalCommands, MOST_ATTEMPTS } from './results.ts';
 import type { ReviewOutcome, ReviewScope } from './review.ts';
 import { type Checkpoint, Consent } from './rewind.ts';
 import type { ChecksView, FindingView, Row, StepView, Timeline } from './timeline.ts';
@@ -114,6 +115,7 @@ export const chatRequests = {
       attachments: z.array(Attachment).default([]),
       planning: z.boolean().optional(),
       effort: Effort.optional(),
+      until: GoalCommands.optional(),
     }),
   ).returns<void>(),
   /** Has the server read the start of the first request while the user types. */
@@ -134,6 +136,14 @@ export const chatRequests = {
   'task/drop': request(chat).returns<void>(),
   /** Takes back the end of the last task, if that was `task/drop` or a rejected plan. */
   'task/reopen': request(chat).returns<void>(),
+  /** Makes `count` more attempts at the step that began at the time `from`. */
+  'attempts/start': request(
+    chat.extend({ from: z.number(), count: z.number().int().min(1).max(MOST_ATTEMPTS) }),
+  ).returns<void>(),
+  /** The attempt of a round that the step's files are from, unless a later round has replaced it. */
+  'attempts/standing': request(chat.extend({ round: z.number() })).returns<number | null>(),
+  /** Puts an attempt of the round that began at the time `round` in the place of the work that stands. */
+  'attempts/take': request(chat.extend({ round: z.number(), number: z.number() })).returns<void>(),
   /** Asks the model to run a `tool.finished` event's command again, with what it was refused or with no sandbox. */
   'command/retry': request(
     chat.extend({ event: z.number(), allow: z.enum(['blocked', 'unsandboxed']) }),

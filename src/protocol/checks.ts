@@ -16,6 +16,8 @@ export const CheckRun = z.object({
   status: z.enum(['passed', 'failed', 'inherited', 'unknown', 'skipped']),
   /** It was skipped because it could not run here. */
   unable: z.literal(true).optional(),
+  /** It ran out of time. */
+  hung: z.literal(true).optional(),
   /** It was skipped because these checks did its work. */
   sameAs: z.array(z.string()).optional(),
   /** How many tests or diagnostics the status is about, and the first of them. */

@@ -4,6 +4,7 @@ import { CheckRun, Finding } from './checks.ts';
 import { Commit, FileChange, Grant, LineCounts, RefsMoved, Uncovered } from './files.ts';
 import { Guide, HookRun } from './hooks.ts';
 import { Effort, Failure, ModelSetup, Reply, RequestDifference, Timing, Usage } from './model.ts';
+import { Attempt, AttemptForm, Goal, GoalRun, TaskResult } from './results.ts';
 import { ReviewOutcome, ReviewScope } from './review.ts';
 import { ApprovalMode, Limits } from './settings.ts';
 import { Call, Intent, JsonObject, ToolResult, ToolSpec } from './tools.ts';
@@ -67,6 +68,16 @@ const told = z.array(Told).optional();
 export const ReportDue = z.object({ calls: z.number(), prompt: z.string(), schema: JsonObject });
 export type ReportDue = z.infer<typeof ReportDue>;
 
+/** A message of a chat's working memory. */
+export const Said = z.discriminatedUnion('role', [
+  z.object({ role: z.literal('user'), text: z.string() }),
+  z.object({ role: z.literal('assistant'), text: z.string(), reasoning: z.string(), calls: z.array(Call) }),
+  z.object({ role: z.literal('tool'), call: Call, text: z.string() }),
+]);
+export type Said = z.infer<typeof Said>;
+
+const Seen = z.record(z.string(), z.string());
+
 function event<const Type extends string, Shape extends z.ZodRawShape>(
   type: Type,
   shape: Shape,
@@ -82,6 +93,8 @@ export const EventBody = z.discriminatedUnion('type', [
    */
   event('chat.opened', { grant: Grant.nullable(), own: z.boolean().optional(), owner: z.string().optional() }),
   event('chat.configured', { setup: Setup }),
+  /** An attempt starts from these messages, in place of any that it had. `turn` counts the replies among them. */
+  event('chat.inherited', { messages: z.array(Said), seen: Seen, turn: z.number() }),
   /** The head moved to `to`, or the files did, or both. Rewinding to `undo` takes it back. */
   event('chat.rewound', {
     to: z.number(),
@@ -100,20 +113,26 @@ export const EventBody = z.discriminatedUnion('type', [
     planFirst: z.boolean().optional(),
     approvals: ApprovalMode,
     effort: Effort,
+    /** The user's goal. */
+    until: z.array(z.string()).optional(),
     report: ReportDue.optional(),
+    /** The task is an attempt at one step of another, which may be its `last`. It is sent back `reworks` times. */
+    attempt: z.object({ reworks: z.number(), last: z.boolean() }).optional(),
     /** The task is this one call, and has no model. */
     call: Call.optional(),
   }),
   /**
    * The request as the model reads it, with whatever hooks and the harness added. `noGit`: the folder is in no
-   * repository. `hasJobs`: a job of an earlier task is still running.
+   * repository. `hasJobs`: a job of an earlier task is still running. `cut` stands in `text` for a request that was too
+   * long for the context. `evidence` lists what was looked up for the model, and `seen` the files that it has whole.
    */
-  /** `cut` stands in `text` for a request that was too long for the context. */
   event('task.briefed', {
     text: z.string(),
     cut: z.string().optional(),
     noGit: z.boolean().optional(),
     hasJobs: z.boolean().optional(),
+    evidence: z.array(z.object({ label: z.string(), tokens: z.number() })).optional(),
+    seen: Seen.optional(),
   }),
   event('task.paused', { pause: Pause }),
   event('task.resumed', { told }),
@@ -121,9 +140,14 @@ export const EventBody = z.discriminatedUnion('type', [
   event('task.reopened', {}),
   /** The task-level checks passed, or ran out of rounds. */
   event('task.checked', { told }),
-  /** Files, commits and checks come from the log, never from the model's words. */
+  /**
+   * Files, commits, checks and the result come from the log, never from the model's words. Only a task that is `done`
+   * has a result, and `why` says what was measured.
+   */
   event('task.finished', {
     outcome: z.enum(['done', 'rejected', 'replaced']),
+    result: TaskResult.nullable().optional(),
+    why: z.string().optional(),
     answer: z.string(),
     files: z.array(FileChange),
     commits: z.array(Commit),
@@ -159,7 +183,7 @@ export const EventBody = z.discriminatedUnion('type', [
   /** What a reply had said when the task was stopped. It is for the user alone. */
   event('model.stopped', { text: z.string() }),
   event('model.nudged', {
-    why: z.enum(['fault', 'loop', 'checks', 'hook', 'rewind', 'answer', 'report', 'reminder']),
+    why: z.enum(['fault', 'ahead', 'loop', 'checks', 'hook', 'rewind', 'answer', 'report', 'reminder']),
     text: z.string(),
   }),
   /** A model call outside the chat's own conversation. `request` and `raw` are blobs. */
@@ -221,9 +245,34 @@ export const EventBody = z.discriminatedUnion('type', [
   event('refs.moved', { by: z.enum(['command', 'rewind']), ...RefsMoved.shape }),
 
   /** A child chat works for this one, in a log of its own. */
-  event('child.started', { child: z.string(), label: z.string() }),
-  /** `usage` is summed over the child's model calls. */
-  event('child.finished', { child: z.string(), usage: Usage }),
+  event('child.started', {
+    child: z.string(),
+    label: z.string(),
+    attempt: z.object({ number: z.number(), form: AttemptForm }).optional(),
+  }),
+  /** `usage` is summed over the child's model calls. Those of an attempt, its `calls`, count as the task's own. */
+  event('child.finished', { child: z.string(), usage: Usage, calls: z.number().optional() }),
+
+  event('goal.set', { goal: Goal }),
+  event('goal.ran', { run: GoalRun }),
+  /**
+   * A round of `count` further attempts at the step that began at the time `from`, which unlike an id survives an
+   * import. They must reach the `goal`, if it is due.
+   */
+  event('attempts.started', { from: z.number(), count: z.number(), goal: z.boolean() }),
+  event('attempt.ended', { attempt: Attempt }),
+  /** No attempt of the round is to land. */
+  event('attempts.ended', {}),
+  /** `call` is to make `changes`, which take the folder to an attempt of the round that began at the time `round`. */
+  event('attempt.taken', {
+    round: z.number(),
+    number: z.number(),
+    summary: z.string(),
+    call: Call,
+    changes: z.array(FileChange),
+    /** A commit was made of work that this replaces, or in the attempt's copy. So the model goes on once it has landed. */
+    recommit: z.boolean().optional(),
+  }),
 
   event('guide.loaded', { guide: Guide }),
   event('check.ran', { run: CheckRun }),

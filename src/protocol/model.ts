@@ -88,7 +88,7 @@ export type Usage = z.infer<typeof Usage>;
 export const Timing = z.object({ firstTokenMs: z.number(), totalMs: z.number() });
 export type Timing = z.infer<typeof Timing>;
 
-/** A reply as the server streamed it. Junior itself ends a stream as `thinking-limit` or `runaway`. */
+/** A reply as the server streamed it. Junior itself ends a stream as `thinking-limit`, `runaway` or `ahead`. */
 export const RawReply = z.object({
   content: z.string(),
   reasoning: z.string(),
@@ -108,6 +108,8 @@ export const Reply = z.object({
   reasoning: z.string(),
   calls: z.array(Call),
   repairs: z.array(Repair),
+  /** It went on past calls whose results it needed, and that part was dropped. */
+  ranAhead: z.boolean().optional(),
   fault: z.enum(['cut-off', 'empty', 'malformed', 'unclear', 'thinking-limit', 'runaway']).optional(),
 });
 export type Reply = z.infer<typeof Reply>;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Effort } from './model.ts';
+import { MOST_ATTEMPTS } from './results.ts';
 
 /** When Junior stops for a person: at the plan and every step; also at every write; at the plan only. */
 export const ApprovalMode = z.enum(['steps', 'writes', 'plan']);
@@ -43,6 +44,8 @@ export const Limits = z.object({
   callsPerServer: count(4),
   /** How often failing checks send the agent back in one step. */
   reworkRounds: count(3),
+  /** How many attempts a failing step gets, the first among them. */
+  attempts: z.number().int().positive().max(MOST_ATTEMPTS).default(4),
   checkLines: count(40),
 });
 export type Limits = z.infer<typeof Limits>;

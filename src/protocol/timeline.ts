@@ -2,6 +2,7 @@
 import type { CheckRun, Finding } from './checks.ts';
 import type { EventOf } from './events.ts';
 import type { FileChange } from './files.ts';
+import type { Attempt, AttemptForm, GoalRun } from './results.ts';
 import type { Call, Intent } from './tools.ts';
 
 /** A call in words: the verb as asked for and as done, and what it applies to. */
@@ -25,6 +26,18 @@ export type StepView = {
   removed: number;
 };
 
+/** The first try has no `form`, and no `child`. An attempt that is running has no `end`. */
+export type AttemptView = { number: number; form?: AttemptForm; child?: string; began: number; end?: Attempt };
+
+/** `round` and `from` are the times at which it and its step began. */
+export type RoundView = {
+  round: number;
+  from: number;
+  count: number;
+  attempts: AttemptView[];
+  running: boolean;
+};
+
 /** A quiet line about something that Junior did. `detail` is one click away. */
 export type Note = {
   about:
@@ -34,6 +47,7 @@ export type Note = {
     | 'nudge'
     | 'pause'
     | 'context'
+    | 'goal'
     | 'guide'
     | 'hook'
     | 'review'
@@ -58,9 +72,12 @@ export type RowBody =
   | { kind: 'tool'; tool: ToolUse }
   | { kind: 'plan'; steps: string[] }
   | { kind: 'checks'; runs: CheckRun[] }
+  | { kind: 'goal'; run: GoalRun }
+  | ({ kind: 'attempts' } & RoundView)
   | { kind: 'note'; note: Note }
   | { kind: 'rewound'; event: EventOf<'chat.rewound'> }
-  | { kind: 'finish'; event: EventOf<'task.finished'> };
+  /** With no plan the task is the step, which began at the time `from`. */
+  | { kind: 'finish'; event: EventOf<'task.finished'>; from?: number };
 
 /** `id` is the event that added the row, and `within` the one that started the step that it stands under. */
 export type Row = RowBody & { key: string; id: number; within?: number };

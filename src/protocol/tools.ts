@@ -68,6 +68,8 @@ export const ToolTraits = z.object({
   needs: z.enum(['repository', 'look']).optional(),
   /** A tool that it can stand in for. A rule that forbids that one, or asks about it, holds for this one too. */
   like: z.string().optional(),
+  /** Only Junior calls it. */
+  unoffered: z.boolean().optional(),
   /** The argument whose items each stand for a call's own arguments of the same names. */
   batch: z.string().optional(),
   /**
@@ -98,7 +100,14 @@ export const ToolSpec = z.object({
 export type ToolSpec = z.infer<typeof ToolSpec>;
 
 /** A call as read from a reply. With `problem` set, it is answered with that text and never run. */
-export const Call = z.object({ id: z.string(), name: z.string(), args: JsonObject, problem: z.string().optional() });
+export const Call = z.object({
+  id: z.string(),
+  name: z.string(),
+  args: JsonObject,
+  problem: z.string().optional(),
+  /** Junior made this call itself, to a tool with these traits that the model is not offered. */
+  own: ToolTraits.optional(),
+});
 export type Call = z.infer<typeof Call>;
 
 /** What a prepared call will do. Policy judges this, and approval binds to its hash. Paths are resolved and relative. */
@@ -127,7 +136,7 @@ export const Intent = z.discriminatedUnion('kind', [
     unconfined: z.boolean().optional(),
   }),
   z.object({ kind: z.literal('outside'), server: z.string(), readOnly: z.boolean() }),
-  z.object({ kind: z.literal('plan'), steps: z.array(z.string()) }),
+  z.object({ kind: z.literal('plan'), steps: z.array(z.string()), check: z.string().optional() }),
   z.object({ kind: z.literal('question'), question: z.string(), options: z.array(z.string()) }),
   z.object({ kind: z.literal('explore'), question: z.string() }),
   z.object({ kind: z.literal('finish') }),
@@ -184,6 +193,8 @@ export type CallContext = Allowances & {
   unsure?: string[];
   /** For a commit: the journal of the files in `changed` and `unsure`, oldest first, and when it began. */
   journal?: { steps: (FileChange & { unsure?: boolean })[]; since: number };
+  /** For the landing of an attempt. */
+  landing?: FileChange[];
   /** The most bytes of output that the model has room for. */
   outputBytes: number;
   /** The tool's time limit. */

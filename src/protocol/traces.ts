@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { RawReply, Reply, Usage, WireMessage, WireRequest } from './model.ts';
 import { request } from './request.ts';
+import type { TaskResult } from './results.ts';
 
 /** One timed thing in a task. `id` is the event that began it, and `last` the one that ended it. */
 export type Span = {
@@ -18,6 +19,7 @@ export type Span = {
 
 export type TaskTotals = {
   outcome: string;
+  result: TaskResult | null;
   model: string;
   modelCalls: number;
   toolCalls: number;

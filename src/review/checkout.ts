@@ -74,7 +74,7 @@ async function checkOut(run: PlacedRun, { listing, prefix }: GitChange, top: str
 function observingIn(place: GrantedPlace, feature: Feature): Feature {
   type Moment = (run: Observed, ...rest: unknown[]) => unknown;
   function observer(): Observer {
-    const { close, ...moments } = feature.observer();
+    const { close, ...moments } = feature.observer?.() ?? {};
     const moved = Object.entries(moments as Record<string, Moment>).map(([name, hear]): [string, Moment] => [
       name,
       (run, ...rest) => hear({ ...run, place }, ...rest),

@@ -100,7 +100,7 @@ function outlastingHalts(engine: Engine, run: PlacedRun): PlacedRun {
     async runChild(child) {
       try {
         run.signal.throwIfAborted();
-        if (failure === undefined) return await runChild(engine.chats, run, child).finally(() => passNoticesOn(run));
+        if (failure === undefined) return await runChild(run, child).finally(() => passNoticesOn(run));
       } catch (error) {
         failure ??= causeOf(engine, run.signal.aborted ? run.signal.reason : error);
       }

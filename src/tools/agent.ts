@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { Sensor } from '../protocol/checks.ts';
 import { Problem } from '../protocol/problem.ts';
 import { defineTool } from './server.ts';
 
@@ -9,16 +10,19 @@ const MOST_FACT_CHARS = 1_000;
 
 export const plan = defineTool({
   name: 'plan',
-  description: 'Propose steps for the user to approve.',
+  description: 'Propose steps, and a command as proof.',
   traits: { intent: 'plan', verbs: ['Plan', 'Planned'], subject: [] },
-  args: z.object({ steps: z.array(z.string()).min(1) }),
+  args: z.object({ steps: z.array(z.string()).min(1), check: z.string().optional() }),
   prepare(args) {
     // The window numbers the steps, and the user may reorder them.
     const steps = args.steps.map((step) => step.replace(/^\s*(?:step\s*)?\d+[.):]\s+/i, '').trim()).filter(Boolean);
     if (steps.length === 0 || steps.length > MOST_STEPS)
       throw new Problem(`A plan needs from 1 to ${MOST_STEPS} steps, none empty.`);
+    const check = args.check?.trim() || undefined;
+    if (check && !Sensor.shape.command.safeParse(check).success)
+      throw new Problem('check must be one short shell command that passes once the work is done.');
     // A plan takes effect through its approval.
-    return { intent: { kind: 'plan', steps }, apply: () => ({ text: 'Proposed.' }) };
+    return { intent: { kind: 'plan', steps, check }, apply: () => ({ text: 'Proposed.' }) };
   },
 });
 

@@ -12,6 +12,7 @@ import { findSymbol } from './code/find.ts';
 import { renameSymbol } from './code/rename.ts';
 import type { CodeSite } from './code/site.ts';
 import { editFile, writeFile } from './files/edit.ts';
+import { takeAttempt } from './files/landing.ts';
 import { listFiles } from './files/list.ts';
 import type { EditSite } from './files/masked.ts';
 import { deleteFile, moveFile } from './files/move.ts';
@@ -53,7 +54,7 @@ export function ownServers(
     grant.access === 'sandbox' ? tools.map((tool) => inCopyOf(grant.folder, tool)) : tools;
   const files = { ...workspace, outputs: shell, skills, secrets: secretsOf(grant.folder), code, origins };
   const servers = {
-    files: bindTools(placed([...FILE_TOOLS, ...codeToolsAt(files, only)]), files),
+    files: bindTools(placed([...FILE_TOOLS, ...codeToolsAt(files, only), takeAttempt]), files),
     shell: bindTools(placed(SHELL_TOOLS), { shell, workspace, ask }),
     git: bindTools(placed(GIT_TOOLS), { ...workspace, outputs: shell, shell }),
     agent: bindTools(AGENT_TOOLS, keep),

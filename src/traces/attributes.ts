@@ -31,6 +31,7 @@ export function describeTask({ title, totals }: Trace, content: boolean): Descri
     attributes: {
       'langfuse.observation.type': 'agent',
       'langfuse.observation.metadata.outcome': totals.outcome,
+      ...(totals.result && { 'langfuse.observation.metadata.result': totals.result }),
       'gen_ai.operation.name': 'invoke_agent',
       'gen_ai.agent.name': 'Junior',
       ...(content && {

@@ -1,8 +1,10 @@
 /** Runs a task again from one of its model calls, in a new chat. It works on a private copy, so both runs stand. */
+
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import type { App } from '../app/app.ts';
 import { chatModels } from '../engine/chat-models.ts';
+import { refuseChild } from '../engine/chats.ts';
 import { grantInForce } from '../engine/halt.ts';
 import { openChatPlace } from '../engine/resources.ts';
 import { apiRoots } from '../model/address.ts';
@@ -20,6 +22,7 @@ export function originals(store: Store): RecordTable<string> {
 
 export async function rerun({ store, engine }: App, { chat, span, text, model, baseUrl }: Rerun): Promise<string> {
   const source = engine.chats.get(chat);
+  refuseChild(source);
   const requested = store.log.line(source.head).find(({ id }) => id === span);
   if (requested?.type !== 'model.requested' || requested.parent === null)
     throw new Problem('A task can be run again only from one of its model calls.');

@@ -1,7 +1,9 @@
 /** Reads a task's trace off its events. */
+
 import { gist } from '../agent/clip.ts';
 import { latestRuns } from '../protocol/checks.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
+import { isFailing } from '../protocol/results.ts';
 import type { Span, TaskTotals, Trace } from '../protocol/traces.ts';
 import type { Store } from '../store/store.ts';
 import { resultLines } from '../view/checks.ts';
@@ -104,6 +106,13 @@ function spansOf(store: Store, { started, line }: TaskEvents): Span[] {
       case 'check.ran':
         add('check', event.run.sensor, event.run.status === 'failed', event.run.ms);
         break;
+      case 'goal.ran': {
+        // A check of the project's has its own span.
+        const own = event.run.runs.filter((run) => run.inputs === undefined);
+        const ms = own.reduce((sum, run) => sum + run.ms, 0);
+        add('check', `goal, ${event.run.when}`, isFailing(event.run), ms);
+        break;
+      }
       case 'hook.ran':
         add('hook', event.run.event, event.run.status === 'failed' || event.run.status === 'blocked', event.run.ms);
         break;
@@ -122,6 +131,12 @@ function spansOf(store: Store, { started, line }: TaskEvents): Span[] {
       }
       case 'chat.opened':
       case 'chat.configured':
+      case 'chat.inherited':
+      case 'goal.set':
+      case 'attempts.started':
+      case 'attempt.ended':
+      case 'attempts.ended':
+      case 'attempt.taken':
       case 'chat.rewound':
       case 'task.started':
       case 'task.briefed':
@@ -184,6 +199,7 @@ function totalsOf({ started, events }: TaskEvents, spans: Span[]): TaskTotals {
   const calls = spans.flatMap(({ model }) => model ?? []);
   return {
     outcome: ended ?? (last?.type === 'task.paused' ? last.pause.reason : 'unfinished'),
+    result: finished?.result ?? (last?.type === 'task.paused' && last.pause.reason === 'blocked' ? 'blocked' : null),
     model: calls.at(-1)?.name ?? '',
     modelCalls: calls.length,
     toolCalls: spans.filter(({ kind }) => kind === 'tool').length,
@@ -193,6 +209,6 @@ function totalsOf({ started, events }: TaskEvents, spans: Span[]): TaskTotals {
     answer: gist(review ? verdictOf(review) : (finished?.answer ?? ''), 400),
     files: finished?.files.map(({ path }) => path) ?? [],
     checks: resultLines(checks),
-    failing: checks.some(({ status }) => status === 'failed'),
+    failing: finished?.result === 'failing' || checks.some(({ status }) => status === 'failed'),
   };
 }

@@ -3,7 +3,7 @@ import type { Call, ToolSpec, ToolTraits } from '../protocol/tools.ts';
 import { plural } from './format.ts';
 
 export function traitsOf(call: Call, tools: ToolSpec[]): ToolTraits | undefined {
-  return tools.find(({ name }) => name === call.name)?.traits;
+  return call.own ?? tools.find(({ name }) => name === call.name)?.traits;
 }
 
 export function describeCall(call: Call, tools: ToolSpec[]): CallWords {

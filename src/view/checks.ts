@@ -38,7 +38,7 @@ export function resultLines(checks: CheckRun[]): string[] {
 }
 
 /** The Stop hooks that did not pass when the last step of `events` ended, as failed checks. */
-function failingHooks(events: ChatEvent[]): CheckRun[] {
+export function failingHooks(events: ChatEvent[]): CheckRun[] {
   const ends = events.filter((event) => event.type === 'step.ended');
   const [from, end] = [ends.at(-2)?.id ?? 0, ends.at(-1)];
   const ran = events.filter((event) => event.type === 'hook.ran').filter(({ id }) => end && id > from && id < end.id);

@@ -1,5 +1,6 @@
 import { accessWords, findingLines } from '../protocol/approvals.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
+import { commandOf } from '../protocol/results.ts';
 import type { Note } from '../protocol/timeline.ts';
 import { visibleLine } from '../protocol/visible.ts';
 import { gapsText, scopeLine, verdictOf } from './findings.ts';
@@ -7,6 +8,7 @@ import { formatCount, plural } from './format.ts';
 
 const NUDGES: Record<EventOf<'model.nudged'>['why'], string> = {
   fault: 'The reply was unusable, so the model was asked again',
+  ahead: 'The reply ran ahead of its results, and was cut there',
   loop: 'The model was repeating itself, and was told so',
   report: 'The model was asked for its report',
   checks: 'Failing checks went back to the model',
@@ -124,6 +126,16 @@ export function noteOf(event: ChatEvent): Note | null {
         : null;
     case 'notice.raised':
       return note('notice', event.text, undefined, 'warn');
+    case 'goal.set': {
+      const commands = event.goal.checks.map(commandOf).join(', ');
+      return note('goal', commands ? `Done when this passes: ${commands}` : 'The task has no goal now');
+    }
+    case 'chat.inherited':
+    case 'goal.ran':
+    case 'attempts.started':
+    case 'attempt.ended':
+    case 'attempts.ended':
+    case 'attempt.taken':
     case 'model.stopped':
     case 'review.sent':
     case 'refs.moved':

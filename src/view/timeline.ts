@@ -3,6 +3,7 @@ import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import { linesIn } from '../protocol/files.ts';
 import type { Note, Row, RowBody, RowOf, Thought, Timeline, ToolUse } from '../protocol/timeline.ts';
 import type { ToolSpec } from '../protocol/tools.ts';
+import { followRound } from './attempts.ts';
 import { describeCall, traitsOf } from './calls.ts';
 import { isOwnWork } from './changes.ts';
 import { withFailingHooks } from './checks.ts';
@@ -21,6 +22,9 @@ type Fold = {
   /** The task's replies, each with the key of its row. */
   replies: (EventOf<'model.replied'> & { key: string })[];
   step?: RowOf<'step'>;
+  /** When the task was briefed. */
+  briefedAt?: number;
+  round?: RowOf<'attempts'>;
   tool?: ToolUse;
   asked?: Approval;
   /** The model call that has no reply yet. */
@@ -37,6 +41,7 @@ export function timelineOf(events: ChatEvent[], tools: ToolSpec[]): Timeline {
       tasks.push(fold);
     }
     fold.events.push(event);
+    if (fold.round?.running) followRound(fold.round, event);
     const body = foldEvent(fold, event);
     if (body) add(fold, event, body);
     const note = noteOf(event);
@@ -103,6 +108,18 @@ function foldEvent(fold: Fold, event: ChatEvent): RowBody | null {
   switch (event.type) {
     case 'task.started':
       return { kind: 'request', event };
+    case 'task.briefed':
+      fold.briefedAt = event.at;
+      return null;
+    case 'goal.ran':
+      return { kind: 'goal', run: event.run };
+    case 'attempts.started': {
+      const { id, at: round, from, count } = event;
+      const place = { id, key: `${id}-attempts`, within: fold.step?.id };
+      fold.round = { kind: 'attempts', ...place, round, from, count, attempts: [], running: true };
+      fold.rows.push(fold.round);
+      return null;
+    }
     case 'task.checked':
       fold.step = undefined;
       return null;
@@ -187,7 +204,11 @@ function foldEvent(fold: Fold, event: ChatEvent): RowBody | null {
     case 'refs.moved':
     case 'chat.opened':
     case 'chat.configured':
-    case 'task.briefed':
+    case 'chat.inherited':
+    case 'goal.set':
+    case 'attempt.ended':
+    case 'attempts.ended':
+    case 'attempt.taken':
     case 'task.paused':
     case 'task.resumed':
     case 'model.chosen':
@@ -220,10 +241,11 @@ function finishTask(fold: Fold, event: EventOf<'task.finished'>): RowBody | null
     add(fold, event, { kind: 'unsent', text: fold.queued.join('\n\n') });
   const said = fold.replies.slice(0, fold.replies.findLastIndex(({ reply }) => reply.text.trim()) + 1);
   const last = said.at(-1);
-  if (last?.reply.text.trim() !== event.answer.trim()) return { kind: 'finish', event };
+  const from = fold.plan.length === 0 && event.files.length > 0 ? fold.briefedAt : undefined;
+  if (last?.reply.text.trim() !== event.answer.trim()) return { kind: 'finish', event, from };
   const keys = lastAnswer(said).map(({ key }) => key);
   fold.rows = fold.rows.filter(({ key }) => !keys.includes(key));
-  add(fold, event, { kind: 'finish', event: { ...event, answer: withCutStart(event.answer, said) } }, last.key);
+  add(fold, event, { kind: 'finish', event: { ...event, answer: withCutStart(event.answer, said) }, from }, last.key);
   return null;
 }
 

@@ -8,6 +8,7 @@ import { codeOf, Problem, unlessFailed } from '../protocol/problem.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import { type CopyRecord, moved, partsOf } from '../system/copies.ts';
 import { entriesOf, isInside } from '../system/files.ts';
+import { onDeath } from '../system/processes/watchdog.ts';
 import { unlockLayers } from '../system/sandbox/overlays.ts';
 import { copyRepository } from './copy-repository.ts';
 import { gitViewOf, holdsRepository, isBuildOutput, isCache, isPackages } from './ignores.ts';
@@ -74,6 +75,20 @@ export async function removeCopy(home: string, name: string): Promise<void> {
   unlockLayers(partsOf(copy).layers);
   for (const path of [...snapshots, copy, `${copy}.draft`, partsOf(copy).folder])
     await rm(path, { recursive: true, force: true, maxRetries: 3 });
+}
+
+/** Gives the function that calls it off. */
+export function removeOnDeath(home: string, name: string): () => void {
+  const copy = copyPath(realFolder(home), name);
+  const { folder, layers } = partsOf(copy);
+  const chores = [
+    onDeath(['rm', '-rf', storePath(home, copy), copy, `${copy}.draft`, folder]),
+    // It runs first: the kernel leaves an overlay's work folder closed to its owner.
+    onDeath(['chmod', '-R', 'u+rwX', layers]),
+  ];
+  return () => {
+    for (const forget of chores) forget();
+  };
 }
 
 /** Whether a version is a link to bulk data that a copy borrows. It means nothing in the original. */

@@ -3,7 +3,7 @@ import type { FileChange, FileVersion } from '../protocol/files.ts';
 import { lineageOf, mountPointOf } from '../system/copies.ts';
 import { openShell, type Shell } from '../system/processes/shell.ts';
 import type { HostRules } from '../system/sandbox/hosts.ts';
-import { type Copying, openCopy, removeCopy } from './copy.ts';
+import { type Copying, openCopy, removeCopy, removeOnDeath } from './copy.ts';
 import { applyChanges, changeOf, sameVersion, versionOnDisk } from './journal.ts';
 import { openSnapshots, type Snapshots } from './snapshots.ts';
 import type { Workspace } from './workspace.ts';
@@ -19,7 +19,7 @@ export type Place = {
   close(): Promise<void>;
 };
 
-type PlaceOptions = {
+export type PlaceOptions = {
   /** Where copies and snapshots are kept. */
   home: string;
   /** What commands must not read, where that is not `home`. */
@@ -64,7 +64,7 @@ export function openPlace(workspace: Workspace, options: PlaceOptions, origins: 
 
 /**
  * A copy that exists is opened as it stands, and `moment` is not asked for. A `temporary` one starts afresh, since a
- * killed process may have left it, and goes when it is closed.
+ * power cut may have left it, and goes when it is closed or Junior dies.
  */
 export async function copyPlace(
   { workspace, origins }: Pick<Place, 'workspace' | 'origins'>,
@@ -74,10 +74,23 @@ export async function copyPlace(
 ): Promise<Place> {
   const { home, temporary } = options;
   if (temporary) await removeCopy(home, name);
+  const forget = temporary ? removeOnDeath(home, name) : undefined;
   const adjust = (root: string): void => bringTo({ ...workspace, root }, moment());
-  const root = await openCopy(workspace.root, home, name, options, adjust);
+  const root = await openCopy(workspace.root, home, name, options, adjust).catch((error) => {
+    forget?.();
+    throw error;
+  });
   const place = openPlace({ ...workspace, root }, options, [workspace.root, ...origins]);
-  return temporary ? { ...place, close: () => place.close().then(() => removeCopy(home, name)) } : place;
+  return temporary
+    ? {
+        ...place,
+        close: () =>
+          place
+            .close()
+            .then(() => removeCopy(home, name))
+            .then(forget),
+      }
+    : place;
 }
 
 function bringTo(copy: Workspace, { done = [], undone = [] }: Moment): void {

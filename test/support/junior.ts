@@ -12,7 +12,7 @@ type Options = {
   /** To open the same data folder again, as after a restart. */
   home?: string;
   userHome?: string;
-  /** The reviewer is off unless a test turns it on. */
+  /** The reviewer and attempts are off unless a test turns them on. */
   settings?: Record<string, unknown>;
   endpoint?: Partial<Endpoint>;
   unattended?: boolean;
@@ -25,7 +25,9 @@ export function openJunior(model: { baseUrl: string }, options: Options = {}) {
     models: { endpoint: async () => ({ baseUrl: model.baseUrl, ...options.endpoint }) },
     unattended: options.unattended ?? false,
   }));
-  if (!options.home || options.settings) app.store.settings.set(Settings.parse({ review: false, ...options.settings }));
+  const limits = { attempts: 1, ...(options.settings?.limits as object) };
+  if (!options.home || options.settings)
+    app.store.settings.set(Settings.parse({ review: false, ...options.settings, limits }));
   let closed: Promise<void> | undefined;
   const close = () => (closed ??= app.close());
   onTestFinished(close);

@@ -30,20 +30,25 @@ export function replySchema(tools: ToolSpec[], { message }: { message: boolean }
 
 /** Only the keywords that every server can turn into a grammar. The full schema is still checked before a call runs. */
 function portable(schema: unknown, tool: ToolSpec, depth = 0, isPath = false): JsonObject {
-  const alternatives = shapesOf(schema, tool.parameters).map(({ type, choices, items, properties, required }) => {
-    if (choices) return { enum: choices };
-    if (type === 'string' && isPath) return RELATIVE_PATH;
-    if (type === undefined || depth > MAX_DEPTH) return type ? { type } : {};
-    if (type === 'array') return items ? { type, items: portable(items, tool, depth + 1, isPath) } : { type };
-    const names = Object.keys(properties);
-    if (type !== 'object' || (names.length === 0 && depth > 0)) return { type };
-    const fields = names.map((name) => {
-      const ownPath = pathArguments(tool.traits).includes(name);
-      return [name, portable(properties[name], tool, depth + 1, ownPath)];
-    });
-    const needed = names.filter((name) => required.includes(name));
-    return closedObject(Object.fromEntries(fields), needed);
-  });
+  const alternatives = shapesOf(schema, tool.parameters).map(
+    ({ type, choices, items, maxItems, properties, required }) => {
+      if (choices) return { enum: choices };
+      if (type === 'string' && isPath) return RELATIVE_PATH;
+      if (type === undefined || depth > MAX_DEPTH) return type ? { type } : {};
+      // A larger bound would be spelled out in the grammar.
+      const single = maxItems === 1 && { minItems: 1, maxItems };
+      if (type === 'array')
+        return items ? { type, items: portable(items, tool, depth + 1, isPath), ...single } : { type };
+      const names = Object.keys(properties);
+      if (type !== 'object' || (names.length === 0 && depth > 0)) return { type };
+      const fields = names.map((name) => {
+        const ownPath = pathArguments(tool.traits).includes(name);
+        return [name, portable(properties[name], tool, depth + 1, ownPath)];
+      });
+      const needed = names.filter((name) => required.includes(name));
+      return closedObject(Object.fromEntries(fields), needed);
+    },
+  );
   return alternatives.length > 1 ? { anyOf: alternatives } : { ...alternatives[0] };
 }
 

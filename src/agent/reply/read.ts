@@ -3,6 +3,7 @@ import type { CallStyle, RawReply, Repair, Reply } from '../../protocol/model.ts
 import { toolNamed } from '../../protocol/names.ts';
 import type { Call, ToolSpec } from '../../protocol/tools.ts';
 import { NOTHING_SAID } from '../messages.ts';
+import { begunOf, independentCalls, independentOf, POSES_AS_RESULT, upToTextCalls } from './ahead.ts';
 import { readConstrained } from './constrained.ts';
 import { fitArguments } from './fit.ts';
 import { type Content, readContent, unfenced } from './text-calls.ts';
@@ -15,6 +16,8 @@ export type Reading = {
   maxTokens: number;
   /** Unique to this reply within its chat. Call ids are made from it. */
   turn: number;
+  /** The files that the model has seen. */
+  seen?: Record<string, string>;
 };
 
 const TEXT_CALL: Repair = {
@@ -24,15 +27,14 @@ const TEXT_CALL: Repair = {
 
 const BROKEN_OFF = ['length', 'max_tokens', 'abort', 'error', 'content_filter'];
 
-/** A small model goes on in the tool's voice, and makes up a result or repeats the last one. */
-const POSES_AS_RESULT = /^(?:<tool_response>|\[TOOL_RESULTS\])/;
-
 /** A reply with a fault has no calls: one that went wrong anywhere is asked for again as a whole. */
-export function readReply(raw: RawReply, reading: Reading): Reply {
-  const { tools } = reading;
+export function readReply(whole: RawReply, reading: Reading): Reply {
+  const { tools, seen = {} } = reading;
+  const raw = withoutGuesses(whole, reading);
   const content = contentOf(raw, reading);
   const native = raw.calls.flatMap((call) => readArguments(call.name, call.arguments));
-  const written = native.length > 0 ? native : content.calls;
+  const all = native.length > 0 ? native : content.calls;
+  const written = all.slice(0, independentCalls(all.map(begunOf), tools, seen));
   const said = { text: content.text, reasoning: [raw.reasoning, content.reasoning].filter(Boolean).join('\n') };
 
   const fault = faultOf(raw, content, written, reading);
@@ -41,7 +43,17 @@ export function readReply(raw: RawReply, reading: Reading): Reply {
 
   const repairs = native.length === 0 && written.length > 0 && reading.calls === 'native' ? [TEXT_CALL] : [];
   const calls = written.map((call, position) => resolveCall(call, callId(reading.turn, position), tools, repairs));
-  return { ...said, calls, repairs };
+  return { ...said, calls, repairs, ...((raw !== whole || written.length < all.length) && { ranAhead: true }) };
+}
+
+/** What follows the point where the reply ran ahead is dropped, and so is whatever went wrong there. */
+function withoutGuesses(raw: RawReply, { tools, calls, seen = {} }: Reading): RawReply {
+  const sound = { ...raw, finish: 'ahead', usage: undefined };
+  const kept = independentOf(raw.calls, tools, seen);
+  if (kept < raw.calls.length) return { ...sound, calls: raw.calls.slice(0, kept) };
+  if (raw.calls.length > 0 || calls !== 'native') return raw;
+  const text = upToTextCalls(raw.content, tools, raw.reasoning !== '');
+  return text?.sure ? { ...sound, content: text.content } : raw;
 }
 
 function contentOf(raw: RawReply, { tools, calls }: Reading): Content {

@@ -6,6 +6,7 @@ export type Shape = {
   type?: string;
   choices?: unknown[];
   items?: unknown;
+  maxItems?: unknown;
   properties: JsonObject;
   required: string[];
 };
@@ -31,6 +32,7 @@ export function shapesOf(schema: unknown, root: JsonObject, hops = 0): Shape[] {
   const shape = {
     choices,
     items: node.items,
+    maxItems: node.maxItems,
     properties: fieldsOf(node.properties),
     required: Array.isArray(node.required) ? node.required : [],
   };

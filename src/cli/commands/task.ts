@@ -9,7 +9,7 @@ import type { Effort } from '../../protocol/model.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { ApprovalMode } from '../../protocol/settings.ts';
 import { realFolder } from '../../workspace/workspace.ts';
-import { addTaskFlags, effortOption, servicesFor, type TaskFlags } from '../flags.ts';
+import { addTaskFlags, commandList, effortOption, servicesFor, type TaskFlags } from '../flags.ts';
 import { follow } from '../follow.ts';
 import { pipedAttachments } from '../piped.ts';
 import { chatId, withApp } from '../session.ts';
@@ -22,6 +22,7 @@ type RunFlags = TaskFlags & {
   plan: boolean;
   approvals?: ApprovalMode;
   effort?: Effort;
+  until?: string[];
 };
 
 export function register(program: Command): void {
@@ -34,6 +35,7 @@ export function register(program: Command): void {
     .addOption(
       new Option('--access <level>', "the chat's access to the folder (default: write)").choices(Access.options),
     )
+    .option('--until <command>', 'the task is done when this command passes (repeatable)', commandList)
     .option('--no-plan', 'work at once, with no plan')
     .addOption(
       new Option('--approvals <mode>', 'when to ask: after each step, at each write too, or at the plan only').choices(
@@ -56,6 +58,7 @@ export function register(program: Command): void {
           planning: flags.plan,
           approvals: flags.approvals,
           effort: flags.effort,
+          until: flags.until,
         });
       });
     }, servicesFor(flags));

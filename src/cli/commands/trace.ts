@@ -43,15 +43,24 @@ export function register(program: Command): void {
         const { clean } = await redactorFor(app, [...linesOf(app.store, chat, line).values()].flat());
         for (const started of tasksIn(line)) {
           if (!flags.json) print(clean(started.text));
-          for (const span of traceOf(app.store, eventsOf(line, started)).spans) {
+          const { spans, totals } = traceOf(app.store, eventsOf(line, started));
+          for (const span of spans) {
             const { stage, kind, name, ms, failed, model } = span;
             const tokens = model?.usage ? `  ${model.usage.prompt} in, ${model.usage.output} out` : '';
-            if (flags.json) printJson({ chat, task: started.id, ...span, ...clean(wholeFrameOf(app.store, span)) });
+            if (flags.json)
+              printJson({
+                chat,
+                task: started.id,
+                result: totals.result,
+                ...span,
+                ...clean(wholeFrameOf(app.store, span)),
+              });
             else
               print(
                 `  ${stage.padEnd(9)}${`${Math.round(ms)} ms`.padStart(10)}  ${kind.padEnd(9)}${visibleLine(name)}${failed ? ' ✗' : ''}${tokens}`,
               );
           }
+          if (!flags.json && totals.result) print(`  Result: ${totals.result}`);
         }
       }),
     );

@@ -27,10 +27,12 @@ export type LanguageServers = {
   log(folder: string, language: string): string;
   /** With no language, all of the folder's. With no folder, all. */
   stop(folder?: string, language?: string): Promise<void>;
+  /** Ends those of a copy that is about to be removed. */
+  leave(root: string): Promise<void>;
   /** Ends those whose setting has changed. */
   followSettings(): void;
   /** Downloads a server into the data folder. Only for the user to ask. */
-  install(language: string, onOutput?: (text: string) => void): Promise<void>;
+  install(language: string): Promise<void>;
 };
 
 type Pooling = { home: string; settings(): Settings; onChange(): void; idleMs?: number };
@@ -149,6 +151,14 @@ export function openLanguageServers({ home, settings, onChange, idleMs = IDLE_MS
       await Promise.all(leaving);
       if (servers.length > 0) onChange();
     },
+    async leave(root) {
+      for (const [key, { server }] of entries) {
+        if (!key.startsWith(`${root}\0`)) continue;
+        entries.delete(key);
+        if (server) dismiss(server);
+      }
+      await Promise.all(leaving);
+    },
     followSettings() {
       for (const [key, { server, setting }] of entries) {
         if (server && setting === settingOf(server.language)) continue;
@@ -156,7 +166,7 @@ export function openLanguageServers({ home, settings, onChange, idleMs = IDLE_MS
         if (server) dismiss(server);
       }
     },
-    async install(name, onOutput) {
+    async install(name) {
       const own = join(installed, name);
       const command = languages()
         .find((language) => language.name === name)
@@ -169,7 +179,6 @@ export function openLanguageServers({ home, settings, onChange, idleMs = IDLE_MS
         cwd: own,
         env: exportedVariables(),
         seconds: INSTALL_SECONDS,
-        onOutput,
       });
       if (exitCode === 127)
         throw new Problem(`Installing the server for ${name} needs a program that is not on the PATH.`, output);

@@ -15,6 +15,7 @@ const STALE_AFTER = {
   'chat/changes': ['files.changed', 'chat.rewound', 'chat.opened'],
   'chat/checkpoints': ['task.started', 'step.started', 'chat.rewound', 'task.finished'],
   'chat/checks': [...CHECK_EVENTS, 'chat.rewound', 'task.reopened'],
+  'attempts/standing': ['files.changed', 'step.ended', 'task.finished', 'chat.rewound'],
   'chat/context': ['any event'],
   'chat/has-own-model': [],
   'trace/get': ['any event'],

@@ -1,5 +1,6 @@
 import { contextUse } from '../../agent/context.ts';
 import type { App } from '../../app/app.ts';
+import { takeAttempt, tryAgain } from '../../attempts/requests.ts';
 import { deleteChat, previewDelete, purgeDeleted } from '../../engine/deleting.ts';
 import { applyCopy, catchUp, journalSaves, previewApply } from '../../engine/rewind/apply.ts';
 import { previewRevert, revert } from '../../engine/rewind/commits.ts';
@@ -11,6 +12,7 @@ import type { chatRequests } from '../../protocol/chats.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import { countFiles, type rewindRequests } from '../../protocol/rewind.ts';
+import { STANDING_EVENTS, standingIn } from '../../view/attempts.ts';
 import { CHECK_EVENTS, checksOf } from '../../view/checks.ts';
 import { timelineOf } from '../../view/timeline.ts';
 import { diffOf } from '../../workspace/journal.ts';
@@ -74,6 +76,9 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
     'task/resume': ({ chat }) => engine.resume(chat),
     'task/drop': ({ chat }) => engine.drop(chat),
     'task/reopen': ({ chat }) => reopenTask(app, chat),
+    'attempts/start': ({ chat, from, count }) => tryAgain(engine, chat, from, count),
+    'attempts/standing': ({ chat, round }) => standingIn(log.lineOfTypes(headOf(chat), [...STANDING_EVENTS]), round),
+    'attempts/take': ({ chat, round, number }) => takeAttempt(engine, chat, round, number),
     'command/retry': ({ chat, event, allow }) => engine.retryCommand(chat, event, allow),
 
     'change/diff': ({ change }) => diffOf(store.blobs, change),

@@ -65,9 +65,9 @@ export async function openHub({ own, outside, folder, callsPerServer, blobs, kee
       }),
     ),
   ];
-  const tools = (): ToolSpec[] => routes().map((route) => route.spec);
-  const routeOf = ({ name, args }: Call): Route | string => {
-    const named = (route: Route): boolean => route.spec.name === name;
+  const tools = (): ToolSpec[] => routes().flatMap(({ spec }) => (spec.traits?.unoffered ? [] : spec));
+  const routeOf = ({ name, args, own }: Call): Route | string => {
+    const named = ({ spec }: Route): boolean => spec.name === name && (!spec.traits?.unoffered || own !== undefined);
     const route = ownRoutes.find(named) ?? routes().find(named);
     return route ? (argumentFault(route.spec, args) ?? route) : unknownTool(name, tools());
   };

@@ -20,6 +20,8 @@ const PlanEdits = z.object({
   steps: z.array(PlanStep),
   /** The latest last, each with the place that it had. */
   deleted: z.array(PlanStep.extend({ index: z.number() })),
+  /** One command a line. */
+  goal: z.string().optional(),
 });
 type PlanEdits = z.infer<typeof PlanEdits>;
 
@@ -71,16 +73,21 @@ export function filledSteps(steps: PlanStep[]): string[] {
   return steps.map(({ text }) => text.trim()).filter(Boolean);
 }
 
-function editedSteps(chat: ChatView): string[] | undefined {
+function editedPlan(chat: ChatView): { steps: string[]; goal?: string[] } | undefined {
   const edits = readTyped(planKey(chat), PlanEdits);
-  return edits && edits.approval === chat.waiting?.id ? filledSteps(edits.steps) : undefined;
+  if (!edits || edits.approval !== chat.waiting?.id) return undefined;
+  return { steps: filledSteps(edits.steps), goal: edits.goal?.split('\n').filter((line) => line.trim() !== '') };
 }
 
 /** Sends the user's words together with the comments on diff lines and the edits of a waiting plan. */
 export async function sendWords(chat: ChatView, text: string, send: (whole: string) => Promise<void>): Promise<void> {
   const comments = readComments(chat.id);
-  const steps = editedSteps(chat)?.map((step, index) => `${index + 1}. ${step}`);
-  const edited = steps && `I edited the plan to:\n${steps.join('\n')}`;
+  const { steps, goal = [] } = editedPlan(chat) ?? {};
+  const lines = [
+    ...(steps ?? []).map((step, index) => `${index + 1}. ${step}`),
+    ...goal.map((line) => `Done when: ${line}`),
+  ];
+  const edited = steps && `I edited the plan to:\n${lines.join('\n')}`;
   await send([withComments(text, comments), edited].filter(Boolean).join('\n\n'));
   clearComments(chat.id, comments);
   if (steps) keepTyped(planKey(chat), undefined);
@@ -99,9 +106,9 @@ export async function decide(chat: ChatView, decision: Decision): Promise<void> 
     const choice = comments.length > 0 ? await askAboutComments(comments) : 'keep';
     if (choice === 'cancel') return;
     if (choice === 'send') return decide(chat, { verdict: 'revise', feedback: '' });
-    const steps = editedSteps(chat);
-    await answer(steps ? { ...decision, steps } : decision);
-    if (steps) keepTyped(planKey(chat), undefined);
+    const edited = editedPlan(chat);
+    await answer({ ...decision, ...edited });
+    if (edited) keepTyped(planKey(chat), undefined);
   }
   focusComposer();
 }

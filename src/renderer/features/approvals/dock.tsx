@@ -1,3 +1,4 @@
+import { TryAgain } from '../attempts/try-again.tsx';
 import './dock.css';
 import { CirclePause, Play } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
@@ -26,6 +27,7 @@ import { Question } from './question.tsx';
 /** Whatever the task waits for, above the composer. */
 export function Dock({ chat }: { chat: ChatView }): ReactNode {
   const start = useOpenChat(({ rows }) => rows.findLast(({ kind }) => kind === 'step')?.id);
+  const from = useOpenChat(({ rows }) => rows.findLast((row) => row.kind === 'step')?.event.at);
   useLeftoverWords(chat);
   if (chat.held) return <AccessCard key={`held-${chat.held.id}`} chat={chat} asked={chat.held} held={chat.held.id} />;
   if (!chat.waiting) return chat.pause && <PauseCard chat={chat} pause={chat.pause} />;
@@ -49,6 +51,7 @@ export function Dock({ chat }: { chat: ChatView }): ReactNode {
           aside={
             <>
               {approval.failing && <Badge tone="bad">checks fail</Badge>}
+              {from !== undefined && <TryAgain chat={chat} from={from} />}
               <Button small variant="ghost" onClick={() => showPanel('changes', start)}>
                 Review changes {step && <DiffStat {...step} />}
               </Button>

@@ -23,13 +23,13 @@ import type { Approval } from '../../../protocol/approvals.ts';
 import type { ChatView } from '../../../protocol/chats.ts';
 import { visible } from '../../../protocol/visible.ts';
 import { DiffBody } from '../../kit/diff/diff-body.tsx';
-import { Badge, Button, Disclosure, IconButton, isComposing } from '../../kit/index.ts';
+import { Badge, Button, Disclosure, Field, IconButton, isComposing, TextArea } from '../../kit/index.ts';
 import { filledSteps, type PlanStep, usePlanEdits } from './answers.tsx';
 import { Question } from './question.tsx';
 
 type PlanProps = { chat: ChatView; id: number; plan: Extract<Approval, { kind: 'plan' }> };
 
-export function PlanCard({ chat, id, plan: { steps: proposed, previous } }: PlanProps): ReactNode {
+export function PlanCard({ chat, id, plan: { steps: proposed, previous, goal = [] } }: PlanProps): ReactNode {
   const [edits, save] = usePlanEdits(chat);
   const steps = edits?.steps ?? proposed.map((text, index) => ({ id: `proposed-${index}`, text: visible(text) }));
   const deleted = edits?.deleted ?? [];
@@ -39,7 +39,8 @@ export function PlanCard({ chat, id, plan: { steps: proposed, previous } }: Plan
     useSensor(PointerSensor),
     useSensor(KeyboardSensor, { coordinateGetter: sortableKeyboardCoordinates }),
   );
-  const edit = (edited: PlanStep[], gone = deleted): void => save({ approval: id, steps: edited, deleted: gone });
+  const edit = (edited: PlanStep[], gone = deleted): void =>
+    save({ ...edits, approval: id, steps: edited, deleted: gone });
   const insert = (index: number): void => edit(steps.toSpliced(index, 0, { id: crypto.randomUUID(), text: '' }));
 
   /** The button that was pressed may go, so the focus moves to the step now at `index`, or the nearest. */
@@ -107,6 +108,17 @@ export function PlanCard({ chat, id, plan: { steps: proposed, previous } }: Plan
           </Button>
         )}
       </div>
+      <Field
+        label="Done when"
+        hint="Commands that must pass, one a line. Junior runs them in the sandbox, before the work and after it."
+      >
+        <TextArea
+          className="plan-goal mono"
+          placeholder="None. For example: npm test"
+          value={edits?.goal ?? visible(goal.join('\n'))}
+          onChange={(text) => save({ approval: id, steps, deleted, goal: text })}
+        />
+      </Field>
       {previous && previous.join('\n') !== proposed.join('\n') && (
         <Disclosure summary="What the revision changed">
           <div className="diff framed">

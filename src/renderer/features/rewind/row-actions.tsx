@@ -1,4 +1,5 @@
 /** What the timeline's rows offer for going back: a checkpoint's menu and a message's buttons. */
+
 import { GitFork, History, Pencil, RotateCcw, Undo2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
@@ -9,6 +10,7 @@ import { attempt, Field, IconButton, Menu, MenuItem, openDialog, Select, Switch,
 import { addToDraft } from '../../state/drafts.ts';
 import { openChat } from '../../state/navigation.ts';
 import { chatKey, useTypedText } from '../../state/typed.ts';
+import { TryAgainItems } from '../attempts/try-again.tsx';
 import { openUndo, RewindDialog, type Wanted } from './rewind-dialog.tsx';
 
 type Props = { chat: ChatView; event: EventOf<'task.started' | 'step.started'> };
@@ -50,6 +52,7 @@ export function CheckpointMenu(props: Props): ReactNode {
       <MenuItem icon={GitFork} onSelect={() => openDialog((close) => <ForkFrom {...props} onClose={close} />)}>
         Fork from here…
       </MenuItem>
+      {event.type === 'step.started' && <TryAgainItems chat={chat} from={event.at} />}
     </Menu>
   );
 }
@@ -107,9 +110,9 @@ const toBefore = ({ chat, event }: MessageProps): Wanted => ({
 });
 
 async function sendAgain({ chat, event }: MessageProps, rewind: Wanted & Consent, text: string): Promise<void> {
-  const { attachments, planning, planFirst = planning, effort } = event;
+  const { attachments, planning, planFirst = planning, effort, until } = event;
   await call('rewind/run', rewind);
-  await call('chat/send', { chat: chat.id, text, attachments, planning: planFirst, effort }).catch((error) => {
+  await call('chat/send', { chat: chat.id, text, attachments, planning: planFirst, effort, until }).catch((error) => {
     // The message has left the timeline by now.
     addToDraft(chat.id, text, attachments);
     throw error;

@@ -16,6 +16,7 @@ const WORDS: Record<keyof Limits, [label: string, hint: string]> = {
   toolSeconds: ['Seconds per tool call', 'The model is told when a tool runs out of time.'],
   callsPerServer: ['Calls at once per MCP server', 'Further calls wait their turn.'],
   reworkRounds: ['Rework rounds per step', 'How often failing checks send the model back.'],
+  attempts: ['Attempts per step', 'At a step that still fails, counting the first. 1 turns them off.'],
   checkLines: ['Lines of check output', 'How much of a failing check the model reads.'],
 };
 

@@ -16,6 +16,7 @@ import {
   PlugZap,
   Repeat,
   ScanSearch,
+  Target,
   Undo2,
   Webhook,
   Wrench,
@@ -23,9 +24,11 @@ import {
 import type { ReactNode } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { EventOf } from '../../../protocol/events.ts';
+import { type GoalRun, goalLine, isFailing } from '../../../protocol/results.ts';
 import type { Note, Row, StepView } from '../../../protocol/timeline.ts';
 import { Badge, DiffStat, Disclosure, formatTime, IconButton, Log, plural } from '../../kit/index.ts';
 import { addToDraft, focusComposer } from '../../state/drafts.ts';
+import { AttemptsRow } from '../attempts/attempts-row.tsx';
 import { CheckRuns } from '../harness/check-runs.tsx';
 import { useCheckpoint } from '../rewind/checkpoints.ts';
 import { RewoundRow } from '../rewind/rewound-row.tsx';
@@ -40,6 +43,7 @@ const NOTE_ICONS: Record<Note['about'], LucideIcon> = {
   nudge: Repeat,
   pause: CirclePause,
   context: Layers,
+  goal: Target,
   guide: BookOpen,
   hook: Webhook,
   review: ScanSearch,
@@ -79,7 +83,7 @@ function RowBody({ chat, row, open, onToggle }: RowProps): ReactNode {
     case 'stream':
     case 'text':
     case 'finish':
-      return <WordsRow row={row} />;
+      return <WordsRow chat={chat} row={row} />;
     case 'looks':
       return <LooksRow items={row.items} />;
     case 'tool':
@@ -92,6 +96,10 @@ function RowBody({ chat, row, open, onToggle }: RowProps): ReactNode {
       );
     case 'checks':
       return <CheckRuns runs={row.runs} />;
+    case 'goal':
+      return <GoalLine run={row.run} />;
+    case 'attempts':
+      return <AttemptsRow chat={chat} round={row} />;
     case 'note':
       return <NoteLine note={row.note} />;
     case 'rewound':
@@ -157,6 +165,16 @@ function Request({ chat, event }: { chat: ChatView; event: EventOf<'task.started
       </div>
     </div>
   );
+}
+
+function GoalLine({ run }: { run: GoalRun }): ReactNode {
+  const isBefore = run.when === 'before';
+  const tone = run.status === 'unable' ? 'warn' : isFailing(run) && !isBefore ? 'bad' : undefined;
+  const detail = run.runs
+    .map(({ summary }) => summary)
+    .join('\n')
+    .trim();
+  return <NoteLine note={{ about: 'goal', text: goalLine(run), detail, tone }} />;
 }
 
 function NoteLine({ note: { about, text, detail, tone } }: { note: Note }): ReactNode {

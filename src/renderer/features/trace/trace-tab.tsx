@@ -1,6 +1,7 @@
 import { Activity } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
+import { RESULT_NAMES } from '../../../protocol/results.ts';
 import type { TaskTotals, Trace } from '../../../protocol/traces.ts';
 import { visibleLine } from '../../../protocol/visible.ts';
 import { useRequest } from '../../connection/index.ts';
@@ -11,7 +12,7 @@ import { FrameView } from './frame-view.tsx';
 import { Waterfall } from './waterfall.tsx';
 import './trace.css';
 
-export default function TraceTab({ chat }: { chat: ChatView }): ReactNode {
+export default function TraceTab({ chat }: { chat: Pick<ChatView, 'id' | 'listed'> }): ReactNode {
   const [task, setTask] = useState<number>();
   const { data, error } = useRequest('trace/get', { chat: chat.id, task });
   if (!data) return <Loading error={error} />;
@@ -33,12 +34,12 @@ export default function TraceTab({ chat }: { chat: ChatView }): ReactNode {
           onChange={(id) => setTask(Number(id))}
         />
       )}
-      <TaskTrace key={`${chat.id} ${trace.task}`} chat={chat.id} trace={trace} />
+      <TaskTrace key={`${chat.id} ${trace.task}`} chat={chat.id} trace={trace} canRerun={chat.listed} />
     </div>
   );
 }
 
-function TaskTrace({ chat, trace }: { chat: string; trace: Trace }): ReactNode {
+function TaskTrace({ chat, trace, canRerun }: { chat: string; trace: Trace; canRerun: boolean }): ReactNode {
   // Until a frame is picked, the view follows the latest.
   const [picked, pick] = useState<number>();
   const { spans, totals, overridden, original } = trace;
@@ -49,6 +50,7 @@ function TaskTrace({ chat, trace }: { chat: string; trace: Trace }): ReactNode {
   return (
     <>
       <p className="small muted">
+        {totals.result && `${RESULT_NAMES[totals.result]} · `}
         {plural(totals.modelCalls, 'model call')} · {plural(totals.toolCalls, 'tool call')} ·{' '}
         {formatCount(totals.tokens)} tokens · {formatDuration(totals.ms)} ·{' '}
         {overridden.length > 0 ? `reworded prompts: ${overridden.join(', ')}` : 'built-in prompts'}
@@ -69,7 +71,7 @@ function TaskTrace({ chat, trace }: { chat: string; trace: Trace }): ReactNode {
           onChange={(event) => pick(event.target.valueAsNumber)}
         />
       </label>
-      {span && <FrameView chat={chat} span={span} turn={turn} request={trace.title} />}
+      {span && <FrameView chat={chat} span={span} turn={canRerun ? turn : undefined} request={trace.title} />}
     </>
   );
 }
@@ -80,6 +82,7 @@ const ROWS: [string, (totals: TaskTotals) => ReactNode][] = [
     'Outcome',
     ({ outcome, failing }) => (failing ? <span className="bad">{outcome}, with failing checks</span> : outcome),
   ],
+  ['Result', ({ result }) => (result ? RESULT_NAMES[result] : 'none')],
   ['Checks', ({ checks }) => visibleLine(checks.join(', ')) || 'none ran'],
   ['Model calls', ({ modelCalls }) => modelCalls],
   ['Tool calls', ({ toolCalls }) => toolCalls],

@@ -1,0 +1,98 @@
+/** An attempt with no tools: the model is shown the code and the failure, and answers with the corrected code. */
+import { clip } from '../agent/clip.ts';
+import { windowOf } from '../agent/context.ts';
+import { fillPrompt } from '../agent/prompts.ts';
+import { type Excerpt, excerptsFor, excerptText } from '../checks/excerpts.ts';
+import { isTestFile } from '../checks/weakening.ts';
+import { withCorrection } from '../code/corrections.ts';
+import type { Observed } from '../engine/run.ts';
+import type { CheckRun } from '../protocol/checks.ts';
+import type { FileChange } from '../protocol/files.ts';
+import { catchProblem, Problem } from '../protocol/problem.ts';
+import { estimateTokens } from '../protocol/sizes.ts';
+import { openText, saving } from '../tools/files/saving.ts';
+import { PLAIN_CONTEXT } from '../tools/server.ts';
+import { resolveInside } from '../workspace/paths.ts';
+import { secretsOf } from '../workspace/secrets/project.ts';
+import { spliceBytes } from '../workspace/splice.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+
+/** `paths` are the files that may be corrected. `tokens` is the size of the code that is shown of them. */
+export type Focus = { prompt: string; paths: string[]; tokens: number };
+/** `changed` are the files of the first try. */
+export type Subject = { request: string; failures: CheckRun[]; changed: string[] };
+
+const CODE_SHARE = 0.25;
+const FAILURE_SHARE = 0.05;
+const LOOK_UP_MS = 10_000;
+const BLOCK = /^([ \t]*)(`{3,}|~{3,})([^\n`]*)\n([\s\S]*?)\n[ \t]*\2[ \t]*$/gm;
+
+/** Undefined where no code is known that the failure is about. */
+export async function focusOn(run: Observed, { request, failures, changed }: Subject): Promise<Focus | undefined> {
+  if (failures.length === 0) return undefined;
+  const { state } = run.chat;
+  const { prompts } = state.setup;
+  const room = (windowOf(state) * FAILURE_SHARE) / failures.length;
+  const failure = failures
+    .map(({ sensor, summary }) => fillPrompt(prompts, 'checks-now', { sensor, summary: clip(summary, room) }))
+    .join('\n\n');
+  const found = await excerptsFor(run, {
+    request,
+    failure,
+    changed,
+    tokens: windowOf(state) * CODE_SHARE,
+    ms: LOOK_UP_MS,
+  });
+  // The model would see a mask in the place of a secret, and write that back.
+  const { mask } = secretsOf(run.place.grant.folder).masks();
+  const isOpen = ({ path, text }: Excerpt): boolean => !isTestFile(path) && mask(text) === text;
+  const open = found.filter(isOpen);
+  if (open.length === 0) return undefined;
+  const code = [...found.filter((one) => !isOpen(one)), ...open].map((one) => excerptText(prompts, one)).join('\n\n');
+  return {
+    prompt: fillPrompt(prompts, 'focused', { code, failure, request }),
+    paths: [...new Set(open.map(({ path }) => path))],
+    tokens: open.reduce((sum, { text }) => sum + estimateTokens(text), 0),
+  };
+}
+
+/** The changes that an answer's code blocks make. A block goes to the file that is named last before it, or else where it fits. */
+export async function changesOfAnswer(ws: Workspace, { paths }: Focus, answer: string): Promise<FileChange[]> {
+  const files = new Map(
+    paths.flatMap((path) => {
+      const place = resolveInside(ws.root, path);
+      const file = openText(place);
+      return file ? [[path, { place, file }] as const] : [];
+    }),
+  );
+  const texts = new Map<string, string>();
+  let from = 0;
+  for (const { 0: whole, 3: info = '', 4: code = '', index } of answer.matchAll(BLOCK)) {
+    const lead = `${answer.slice(from, index)} ${info} ${code.split('\n', 1)[0]}`;
+    from = index + whole.length;
+    for (const [path, { file }] of [...files].sort(([a], [b]) => lead.lastIndexOf(b) - lead.lastIndexOf(a))) {
+      const corrected = await withCorrection(path, texts.get(path) ?? file.text, code);
+      if (corrected === undefined) continue;
+      texts.set(path, corrected);
+      break;
+    }
+  }
+  const prepared = [...files].map(([path, { place, file }]) => {
+    const text = texts.get(path) ?? file.text;
+    const bytes = (): Buffer => spliceBytes(file, [{ start: 0, end: file.text.length, text }]);
+    return catchProblem(() => saving(ws, PLAIN_CONTEXT, place, file, bytes(), { text: '', known: true }).intent);
+  });
+  // A write that the file tools would refuse, as for a comment in the place of code, spoils the whole answer.
+  if (prepared.some((intent) => intent instanceof Problem)) return [];
+  return prepared.flatMap((intent) => ('changes' in intent ? intent.changes : []));
+}
+
+/** An answer's words, without its code. */
+export function wordsOf(answer: string): string {
+  return (
+    answer
+      .split(/^[ \t]*(?:```|~~~)/m, 1)[0]
+      ?.split('\n\n', 1)[0]
+      ?.trim() ?? ''
+  );
+}
