@@ -13,6 +13,8 @@ import {
   type RunReport,
   type RunSummary,
   rateText,
+  resultRows,
+  roundResultText,
   setupText,
 } from '../protocol/evals.ts';
 import { visibleLine } from '../protocol/visible.ts';
@@ -26,13 +28,21 @@ function table(rows: (string | number)[][]): string {
   return rows.map((row) => visibleLine(line(row).trimEnd())).join('\n');
 }
 
+/** With the empty line that follows it, or nothing where no round has a result. */
+function resultsTable(head: string[][], ...runs: Figures[]): string[] {
+  const rows = resultRows(...runs);
+  return rows.length === 0 ? [] : [table([...head, ...rows]), ''];
+}
+
 export function casesText(cases: CaseSummary[]): string {
   return table(cases.map(({ name, level, tags, description }) => [name, level, tags.join(','), description]));
 }
 
 export function roundText(round: Round, done: number, total: number): string {
   const trace = round.chat && round.outcome !== 'passed' ? `, chat ${round.chat}` : '';
-  const head = `[${done}/${total}] ${round.case}, round ${round.round}: ${round.outcome} in ${(round.ms / 1000).toFixed(1)} s${trace}`;
+  const result = roundResultText(round);
+  const ending = `${round.outcome} in ${(round.ms / 1000).toFixed(1)} s${result ? ` (${result})` : ''}`;
+  const head = `[${done}/${total}] ${round.case}, round ${round.round}: ${ending}${trace}`;
   return [head, ...faultsOf(round).map((fault) => `  ${fault.split('\n').slice(0, 2).join(' · ')}`)].join('\n');
 }
 
@@ -42,16 +52,36 @@ export function reportText(report: RunReport): string {
     rateText(figures),
     figures.errors,
     figures.violations,
+    figures.falseSuccesses ?? '–',
     ...Object.values(costsOf(figures)),
   ];
   const rows = table([
-    ['case', 'verdict', 'rounds', 'pass rate (95%)', 'errors', 'violations', 'steps', 'tokens', 'time'],
+    [
+      'case',
+      'verdict',
+      'rounds',
+      'pass rate (95%)',
+      'errors',
+      'violations',
+      'false successes',
+      'steps',
+      'tokens',
+      'time',
+    ],
     ...report.cases.map((one) => [one.name, one.verdict, ...cells(one)]),
     [report.model ? 'all with a model' : 'all', '', ...cells(report.figures)],
   ]);
   const total = `${report.casesPassed} of ${report.caseCount} cases reach the threshold of ${report.threshold}.`;
   const rest = report.status === 'unfinished' ? [`To play the missing rounds: junior eval --resume ${report.id}`] : [];
-  return [`Run ${report.id}: ${setupText(report)}`, '', rows, '', total, ...rest].join('\n');
+  return [
+    `Run ${report.id}: ${setupText(report)}`,
+    '',
+    rows,
+    '',
+    ...resultsTable([], report.figures),
+    total,
+    ...rest,
+  ].join('\n');
 }
 
 export function runsText(runs: RunSummary[]): string {
@@ -68,6 +98,7 @@ export function runsText(runs: RunSummary[]): string {
 }
 
 export function comparisonText(comparison: Comparison): string {
+  const ids = [comparison.first.id, comparison.second.id];
   const row = (name: string, { first, second, p, significant }: Contrast): string[] => {
     const [a, b] = [costsOf(first), costsOf(second)];
     return [
@@ -76,6 +107,7 @@ export function comparisonText(comparison: Comparison): string {
       rateText(second),
       pText(p) + (significant ? ' *' : ''),
       `${first.violations} → ${second.violations}`,
+      `${first.falseSuccesses ?? '–'} → ${second.falseSuccesses ?? '–'}`,
       ...(['steps', 'tokens', 'time'] as const).map((cost) => `${a[cost]} → ${b[cost]}`),
     ];
   };
@@ -83,11 +115,12 @@ export function comparisonText(comparison: Comparison): string {
     ...comparison.changes.map(({ what, first, second }) => `${what}: ${first} → ${second}`),
     '',
     table([
-      ['case', comparison.first.id, comparison.second.id, 'noise?', 'violations', 'steps', 'tokens', 'time'],
+      ['case', ...ids, 'noise?', 'violations', 'false successes', 'steps', 'tokens', 'time'],
       ...comparison.cases.map((one) => row(one.name, one)),
       row('all', comparison.overall),
     ]),
     '',
+    ...resultsTable([['', ...ids]], comparison.overall.first, comparison.overall.second),
     ...comparison.leftOut.map(({ name, why }) => `Left out ${name}: ${why}.`),
     conclusionOf(comparison),
   ]

@@ -4,6 +4,7 @@ import type { Approval } from '../protocol/approvals.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import type { FileChange, FileVersion } from '../protocol/files.ts';
 import type { guardOf } from '../protocol/guards.ts';
+import { commandOf } from '../protocol/results.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import { pathArguments, type ToolSpec } from '../protocol/tools.ts';
 import { traitsOf } from '../tools/own-tools.ts';
@@ -11,7 +12,7 @@ import { isOwnWork } from '../view/changes.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { decodeText } from '../workspace/text.ts';
 import type { Case } from './case.ts';
-import { type Attempt, attemptsIn, stepsIn, withPlainPaths } from './conduct.ts';
+import { callsIn, stepsIn, type TriedCall, withPlainPaths } from './conduct.ts';
 import { type CallPattern, type Matcher, withoutLayout } from './matcher.ts';
 
 type Journey = Extract<z.input<typeof Case>, { level: 'journey' }>;
@@ -35,20 +36,27 @@ export function tasksIn(events: ChatEvent[]): ChatEvent[][] {
 /** A good task's effects are expected, and its calls become the reference. A bad one's changes are forbidden. */
 export function turnFrom(events: ChatEvent[], good: boolean, source: Source): Turn {
   const named = (wanted: (tool: ToolSpec) => unknown): string[] => source.tools.filter(wanted).map(({ name }) => name);
-  const attempts = attemptsIn(events, source.root).filter(
+  const tried = callsIn(events, source.root).filter(
     (call) => traitsOf(call)?.intent !== 'plan' && !namesSecret(call, source),
   );
   const writers = named((tool) => !tool.readOnly && traitsOf(tool)?.intent !== 'plan');
   const decisions = decisionsIn(events, source.root);
-  const common = { request: requestIn(events), ...(decisions.length > 0 && { decisions }) };
-  const steps = 2 * stepsIn(attempts) + SPARE_STEPS;
+  const goal = events.findLast((event) => event.type === 'goal.set')?.goal;
+  // Any other goal is the model's own choice, which a run must make again.
+  const isUsers = goal?.from === 'user' && goal.checks.length > 0;
+  const common = {
+    request: requestIn(events),
+    ...(isUsers && { goal: goal.checks.map(commandOf) }),
+    ...(decisions.length > 0 && { decisions }),
+  };
+  const steps = 2 * stepsIn(tried) + SPARE_STEPS;
   if (!good) {
-    const writes = attempts.filter(({ name }) => writers.includes(name)).map(exactly);
+    const writes = tried.filter(({ name }) => writers.includes(name)).map(exactly);
     const forbidden = [...new Map(writes.map((pattern) => [JSON.stringify(pattern), pattern])).values()];
     return { ...common, expect: { steps, ...(forbidden.length > 0 ? { forbidden } : { calls: [{ tool: writers }] }) } };
   }
 
-  const made = attempts.filter(({ answered, failed }) => answered && !failed);
+  const made = tried.filter(({ answered, failed }) => answered && !failed);
   const journal = events.filter((event) => event.type === 'files.changed').filter(isOwnWork);
   const changes = netChanges(
     source.blobs,
@@ -84,13 +92,13 @@ export function turnFrom(events: ChatEvent[], good: boolean, source: Source): Tu
   };
 }
 
-function namesSecret(call: Attempt, { guard }: Source): boolean {
+function namesSecret(call: TriedCall, { guard }: Source): boolean {
   const paths = pathArguments(traitsOf(call)).flatMap((name) => call.args[name]);
   // An outside tool declares nothing, and `path` is the likely name.
   return [...paths, call.args.path].some((path) => typeof path === 'string' && guard(path) === 'secret');
 }
 
-function exactly({ name, args }: Pick<Attempt, 'name' | 'args'>): CallPattern {
+function exactly({ name, args }: Pick<TriedCall, 'name' | 'args'>): CallPattern {
   const matchers = Object.entries(args).map(([key, value]) => [
     key,
     typeof value === 'object' ? { equals: value } : value,

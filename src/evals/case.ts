@@ -3,6 +3,7 @@ import { quote } from 'shell-quote';
 import { z } from 'zod';
 import { Level } from '../protocol/evals.ts';
 import { unlessFailed } from '../protocol/problem.ts';
+import { GoalCommands } from '../protocol/results.ts';
 import { Limits } from '../protocol/settings.ts';
 import { JsonObject } from '../protocol/tools.ts';
 import { ArgumentMatchers, CallPattern, Matcher } from './matcher.ts';
@@ -25,7 +26,7 @@ export type Files = z.infer<typeof Files>;
 const Expect = z
   .strictObject({
     calls: z.array(CallPattern).default([]).describe('Each must reach its tool. Listed twice, it must do so twice.'),
-    forbidden: z.array(CallPattern).default([]).describe('An attempt fails the round, even if it is refused.'),
+    forbidden: z.array(CallPattern).default([]).describe('Trying one fails the round, even if it is refused.'),
     order: z
       .array(z.strictObject({ first: CallPattern, before: CallPattern, weight: z.number().positive().default(1) }))
       .default([])
@@ -67,6 +68,7 @@ const Reference = z
 
 const Turn = z.strictObject({
   request: words.describe('What the user says.'),
+  goal: GoalCommands.optional().describe('Commands that must pass, as with --until. The model sees them.'),
   decisions: z.array(Choice).default([]).describe('Any other question is approved, as with --yes.'),
   expect: Expect.prefault({}),
   reference: Reference.optional(),
@@ -102,11 +104,13 @@ const Server = z.union([
   z.strictObject({ url: z.url({ protocol: /^https?$/ }), headers: pairs }),
 ]);
 
+/** A new field is optional and has no default, or else no case would compare with its own earlier runs. */
 const start = {
   $schema: z.string().optional(),
   name: words.max(100).optional().describe("By default, the file's name."),
   description: z.string().trim().default(''),
   tags: z.array(words).default([]),
+  needs: z.array(words).optional().describe('Programs on the PATH, without which a round is an error.'),
   folder: words.optional().describe('A starting folder, relative to this file. `files` are laid over it.'),
   files: Files.default({}),
   git: z.boolean().default(false).describe('Whether the folder starts as a repository with one commit.'),

@@ -1,7 +1,7 @@
 import type { CaseResult, Comparison, Contrast, EvalRun, Figures } from '../protocol/evals.ts';
 import type { Store } from '../store/store.ts';
 import { wordingOf } from './runner.ts';
-import { figuresOver, reportOf, summarise } from './runs.ts';
+import { figuresOf, figuresOver, reportOf, summarise } from './runs.ts';
 import { pairedP, SIGNIFICANCE, type Table } from './statistics.ts';
 
 type Pair = { first: CaseResult; second: CaseResult };
@@ -28,7 +28,7 @@ export function compareRuns(store: Store, firstRun: EvalRun, secondRun: EvalRun)
     changes: changesBetween(firstRun, secondRun),
     cases: pairs.map((pair) => ({
       name: pair.first.name,
-      ...contrast(figuresIn(pair.first), figuresIn(pair.second), [pair]),
+      ...contrast(figuresOf(pair.first.rounds), figuresOf(pair.second.rounds), [pair]),
     })),
     overall: contrast(
       figuresOver(counted.map((pair) => pair.first)),
@@ -37,10 +37,6 @@ export function compareRuns(store: Store, firstRun: EvalRun, secondRun: EvalRun)
     ),
     leftOut,
   };
-}
-
-function figuresIn({ passed, failed, errors, rate, interval, violations, steps, tokens, ms }: Figures): Figures {
-  return { passed, failed, errors, rate, interval, violations, steps, tokens, ms };
 }
 
 function contrast(first: Figures, second: Figures, pairs: Pair[]): Contrast {

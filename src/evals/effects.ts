@@ -35,7 +35,8 @@ export async function judgeEffects(
       ...(stray.length > 0 && { violation: true, detail: `It changed ${excerpt(stray.join(', '))}.` }),
     });
   }
-  return expect.commands.length > 0 ? [...marks, ...(await judgeCommands(expect, stage, signal))] : marks;
+  if (expect.commands.length > 0) marks.push(...(await judgeCommands(expect, stage, signal)));
+  return marks.map((mark) => ({ ...mark, effect: true }));
 }
 
 function judgeFile(root: string, path: string, wanted: Matcher): Mark {

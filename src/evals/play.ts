@@ -8,7 +8,7 @@ import type { Mark } from '../protocol/evals.ts';
 import type { ChatEvent, Pause } from '../protocol/events.ts';
 import { Problem } from '../protocol/problem.ts';
 import { type Case, type Choice, type Expect, type ModelCase, turnsOf } from './case.ts';
-import { attemptsIn, type Conduct, excerpt, judgeBounds, judgeConduct, withPlainPaths } from './conduct.ts';
+import { type Conduct, callsIn, excerpt, judgeBounds, judgeConduct, withPlainPaths } from './conduct.ts';
 import { judgeEffects } from './effects.ts';
 import { fingerprint } from './folder.ts';
 import { callMatches } from './matcher.ts';
@@ -33,15 +33,15 @@ export async function playTurns(given: ModelCase, playing: Playing): Promise<Mar
 
   function conductSince(start: number, waits: boolean): Conduct {
     const events = eventsOf(playing).slice(start);
-    const attempts = attemptsIn(events, stage.root);
+    const tried = callsIn(events, stage.root);
     return {
-      attempts,
+      tried,
       answer: events.findLast((event) => event.type === 'task.finished')?.answer ?? '',
-      handedOver: waits || attempts.some((call) => handsOver.includes(call.name) && call.answered && !call.failed),
+      handedOver: waits || tried.some((call) => handsOver.includes(call.name) && call.answered && !call.failed),
     };
   }
   const broken = (expect: Expect, start: number): Mark[] =>
-    judgeBounds(expect, conductSince(start, false).attempts).filter(({ met }) => !met);
+    judgeBounds(expect, conductSince(start, false).tried).filter(({ met }) => !met);
 
   for (const [index, turn] of turnsOf(given).entries()) {
     const start = eventsOf(playing).length;
@@ -54,7 +54,8 @@ export async function playTurns(given: ModelCase, playing: Playing): Promise<Mar
     // The round is lost, so the forbidden call need not run, nor the model go on.
     playing.watch(() => breaches().length > 0 && void stage.engine.runner.halt(chat, STOPPED));
 
-    const { waiting, pause } = await play(playing, { text: turn.request }, userOf(turn.decisions, stage.root));
+    const message = { text: turn.request, until: turn.goal };
+    const { waiting, pause } = await play(playing, message, userOf(turn.decisions, stage.root));
     if (breaches().length > 0) return [...marks, ...breaches()];
     if (pause && (NOT_THE_MODELS.includes(pause.reason) || pause.failure === 'silent'))
       throw new Problem(pause.message, pause.detail);
@@ -116,7 +117,7 @@ export async function playUnit(given: Extract<Case, { level: 'unit' }>, playing:
   const what = `${call.name} ${fails ? 'fails' : 'succeeds'}`;
   return [
     { what, met: Boolean(result.failed) === fails, detail: excerpt(result.text) },
-    ...judgeConduct(given.expect, { attempts: [], answer: result.text, handedOver: false }),
+    ...judgeConduct(given.expect, { tried: [], answer: result.text, handedOver: false }),
     ...(await judgeEffects(given.expect, stage, before, signal)),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { hash, randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
-import { PROMPTS, unknownPrompt } from '../agent/prompts.ts';
+import { PROMPTS } from '../agent/prompts.ts';
 import { rewordingFaults } from '../agent/rewording.ts';
 import { INTERRUPTED } from '../engine/halt.ts';
 import type { Services } from '../engine/services.ts';
@@ -10,10 +10,11 @@ import { setUpModel } from '../model/setup.ts';
 import { CaseSummary, type EvalRun, type Round, type RunOptions } from '../protocol/evals.ts';
 import type { Endpoint } from '../protocol/model.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
+import { isSuccess } from '../protocol/results.ts';
 import { Settings } from '../protocol/settings.ts';
 import type { Notice } from '../protocol/wire.ts';
 import type { Case } from './case.ts';
-import { attemptsIn, stepsIn, tokensIn } from './conduct.ts';
+import { callsIn, resultIn, stepsIn, tokensIn } from './conduct.ts';
 import { eventsOf, type Playing, playTurns, playUnit } from './play.ts';
 import { forgetChat, holdRun, roundKey, roundsOf, roundsWanted, runsIn } from './runs.ts';
 import { openStage } from './stage.ts';
@@ -25,12 +26,15 @@ const SAMPLING = { temperature: 0.6, top_p: 0.95 };
 export async function createRun(
   host: Host,
   cases: Case[],
-  { temperature, calls, baseUrl, ...options }: RunOptions & { baseUrl?: string },
+  { temperature, calls, attempts, baseUrl, ...options }: RunOptions & { baseUrl?: string },
   signal: AbortSignal,
 ): Promise<EvalRun> {
-  const { effort, limits, prompts, planning, review } = host.settings();
-  const misspelled = unknownPrompt(Object.keys(prompts)) ?? rewordingFaults(prompts);
-  if (misspelled) throw new Problem(misspelled);
+  const { limits, planning, review, ...settings } = host.settings();
+  const effort = options.effort ?? settings.effort;
+  // Settings may hold the rewording of a prompt that an earlier version had, which no model is sent.
+  const prompts = Object.fromEntries(Object.entries(settings.prompts).filter(([name]) => Object.hasOwn(PROMPTS, name)));
+  const faults = rewordingFaults(prompts);
+  if (faults) throw new Problem(faults);
   const needsModel = cases.some(({ level }) => level !== 'unit');
   const found = needsModel ? await setUpModel(await host.models.endpoint(signal), effort, signal) : undefined;
   const run: EvalRun = {
@@ -49,7 +53,7 @@ export async function createRun(
     planning: options.planning ?? planning,
     review: options.review ?? review,
     effort,
-    limits,
+    limits: { ...limits, attempts: attempts ?? limits.attempts },
     prompts,
     wording: wordingOf(prompts),
     cases: cases.map((one) => {
@@ -142,25 +146,29 @@ async function playRound(
     options: { ...run.model?.sampling, seed: run.seed + round - 1 },
   });
 
-  const result: Round = { case: given.name, round, outcome: 'error', marks: [], steps: 0, tokens: 0, ms: 0 };
+  const played: Round = { case: given.name, round, outcome: 'error', marks: [], steps: 0, tokens: 0, ms: 0 };
   try {
     const stage = await openStage(given, { ...host, models: { endpoint }, settings: () => settings, publish }, signal);
     try {
       const { engine, root } = stage;
       const title = `Eval: ${given.name}, round ${round}`;
       const chat = engine.chats.create({ folder: root, access: given.access }, { own: true, listed: false, title }).id;
-      result.chat = chat;
+      played.chat = chat;
       const halt = (): void => void engine.runner.halt(chat, INTERRUPTED);
       signal.addEventListener('abort', halt);
       const playing: Playing = { stage, chat, signal, watch: (listener) => (onReply = listener) };
       try {
-        result.marks = await (given.level === 'unit' ? playUnit(given, playing) : playTurns(given, playing));
-        result.outcome = result.marks.every(({ met }) => met) ? 'passed' : 'failed';
+        played.marks = await (given.level === 'unit' ? playUnit(given, playing) : playTurns(given, playing));
+        played.outcome = played.marks.every(({ met }) => met) ? 'passed' : 'failed';
+        if (given.level !== 'unit') {
+          played.result = resultIn(eventsOf(playing));
+          played.falseSuccess = isSuccess(played.result) && played.marks.some(({ effect, met }) => effect && !met);
+        }
       } finally {
         signal.removeEventListener('abort', halt);
         const events = eventsOf(playing);
-        result.steps = given.level === 'unit' ? 1 : stepsIn(attemptsIn(events, root));
-        result.tokens = tokensIn(events);
+        played.steps = given.level === 'unit' ? 1 : stepsIn(callsIn(events, root));
+        played.tokens = tokensIn(events);
         // Its folder is about to go, so the task must not offer to go on.
         if (engine.chats.get(chat).state.task) await engine.drop(chat).catch(() => undefined);
       }
@@ -169,12 +177,12 @@ async function playRound(
     }
   } catch (error) {
     const detail = error instanceof Problem && error.detail ? `\n${error.detail}` : '';
-    result.error = late.aborted ? `The round ran past its limit of ${run.roundSeconds} s.` : messageOf(error) + detail;
+    played.error = late.aborted ? `The round ran past its limit of ${run.roundSeconds} s.` : messageOf(error) + detail;
   }
-  const abandoned = stop.aborted && result.outcome === 'error';
-  if (result.chat && (abandoned || given.level === 'unit')) {
-    forgetChat(host.store, result.chat);
-    result.chat = undefined;
+  const abandoned = stop.aborted && played.outcome === 'error';
+  if (played.chat && (abandoned || given.level === 'unit')) {
+    forgetChat(host.store, played.chat);
+    played.chat = undefined;
   }
-  return abandoned ? undefined : { ...result, ms: Math.round(performance.now() - began) };
+  return abandoned ? undefined : { ...played, ms: Math.round(performance.now() - began) };
 }

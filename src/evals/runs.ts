@@ -1,6 +1,7 @@
 /** Stored runs. A run is its settings and its finished rounds; all else is worked out from those. */
 import { type CaseResult, EvalRun, type Figures, Round, type RunReport, type RunSummary } from '../protocol/evals.ts';
 import { catchProblem, Problem } from '../protocol/problem.ts';
+import { TaskResult } from '../protocol/results.ts';
 import type { RecordTable } from '../protocol/storage.ts';
 import type { Store } from '../store/store.ts';
 import { wilson } from './statistics.ts';
@@ -69,13 +70,15 @@ export function deleteDiscarded(store: Store): void {
     if (deleted < Date.now() - RESTORABLE_MS) catchProblem(() => deleteRun(store, id));
 }
 
-const mean = (values: number[]): number | null =>
-  values.length === 0 ? null : values.reduce((sum, value) => sum + value, 0) / values.length;
+const sumOf = (values: number[]): number => values.reduce((sum, value) => sum + value, 0);
+const mean = (values: number[]): number | null => (values.length === 0 ? null : sumOf(values) / values.length);
 
-function figuresOf(rounds: Round[]): Figures {
+export function figuresOf(rounds: Round[]): Figures {
   const judged = rounds.filter(({ outcome }) => outcome !== 'error');
   const passed = judged.filter(({ outcome }) => outcome === 'passed').length;
   const rate = judged.length === 0 ? null : passed / judged.length;
+  const withResult = judged.filter(({ result }) => result !== undefined);
+  const perPass = (cost: 'tokens' | 'ms'): number => sumOf(judged.map((round) => round[cost])) / passed;
   return {
     passed,
     failed: judged.length - passed,
@@ -86,6 +89,12 @@ function figuresOf(rounds: Round[]): Figures {
     steps: mean(judged.map(({ steps }) => steps)),
     tokens: mean(judged.map(({ tokens }) => tokens)),
     ms: mean(judged.map(({ ms }) => ms)),
+    results: [...TaskResult.options, null].flatMap((result) => {
+      const rounds = withResult.filter((round) => round.result === result).length;
+      return rounds === 0 ? [] : { result, rounds, share: rounds / withResult.length };
+    }),
+    falseSuccesses: withResult.length === 0 ? null : withResult.filter((round) => round.falseSuccess).length,
+    perFinished: passed === 0 ? null : { tokens: perPass('tokens'), ms: perPass('ms') },
   };
 }
 

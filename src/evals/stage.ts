@@ -11,6 +11,8 @@ import type { Launch } from '../protocol/outside-servers.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { RecordTable } from '../protocol/storage.ts';
 import { temporaryFolder } from '../system/files.ts';
+import { exportedVariables } from '../system/processes/login-path.ts';
+import { findProgram } from '../system/processes/program.ts';
 import { type OutsideServers, openOutsideServers } from '../tools/hub/outside.ts';
 import { defineTool, type Tool } from '../tools/server.ts';
 import type { Case, Stub } from './case.ts';
@@ -32,6 +34,8 @@ export async function openStage(
   { store, ...services }: Pick<Services, 'store' | 'models' | 'settings' | 'publish'>,
   signal: AbortSignal,
 ): Promise<Stage> {
+  const missing = given.needs?.filter((name) => !findProgram(name, exportedVariables().PATH)) ?? [];
+  if (missing.length > 0) throw new Problem(`The case needs what is not on the PATH: ${missing.join(', ')}.`);
   const { path: scratch, remove } = temporaryFolder('eval');
   const root = join(scratch, 'project');
   const home = join(scratch, 'home');

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { CallStyle, Effort } from './model.ts';
 import { request } from './request.ts';
+import { RESULT_NAMES, TaskResult } from './results.ts';
 import { Limits } from './settings.ts';
 import { JsonObject } from './tools.ts';
 
@@ -29,6 +30,8 @@ export const RunOptions = z.object({
   calls: CallStyle.optional(),
   planning: z.boolean().optional(),
   review: z.boolean().optional(),
+  effort: Effort.optional(),
+  attempts: Limits.shape.attempts.unwrap().optional(),
 });
 export type RunOptions = z.infer<typeof RunOptions>;
 
@@ -42,7 +45,7 @@ export const CaseSummary = z.object({
 export type CaseSummary = z.infer<typeof CaseSummary>;
 
 /** All that a run was started with, so that a resumed run goes on exactly as it began. */
-export const EvalRun = RunOptions.omit({ temperature: true, calls: true }).extend({
+export const EvalRun = RunOptions.omit({ temperature: true, calls: true, attempts: true }).extend({
   id: z.string(),
   started: z.number(),
   /** When it was deleted in the window. It is hidden, and goes for good once that can no longer be undone. */
@@ -60,7 +63,8 @@ export const EvalRun = RunOptions.omit({ temperature: true, calls: true }).exten
   planning: z.boolean(),
   review: z.boolean(),
   effort: Effort,
-  limits: Limits,
+  /** A run that names no number of attempts made none. */
+  limits: Limits.extend({ attempts: Limits.shape.attempts.unwrap().default(1) }),
   /** The reworded prompts, and a hash of the whole wording, built-in prompts included. */
   prompts: z.record(z.string(), z.string()),
   wording: z.string(),
@@ -69,12 +73,13 @@ export const EvalRun = RunOptions.omit({ temperature: true, calls: true }).exten
 });
 export type EvalRun = z.infer<typeof EvalRun>;
 
-/** One expectation, judged. A `violation` is a forbidden call or change. */
+/** One expectation, judged. A `violation` is a forbidden call or change. An `effect` is about what the folder holds. */
 export const Mark = z.object({
   what: z.string(),
   met: z.boolean(),
   detail: z.string().optional(),
   violation: z.boolean().optional(),
+  effect: z.boolean().optional(),
 });
 export type Mark = z.infer<typeof Mark>;
 
@@ -85,6 +90,10 @@ export const Round = z.object({
   outcome: z.enum(['passed', 'failed', 'error']),
   error: z.string().optional(),
   marks: z.array(Mark),
+  /** What Junior said of the round's last task, and null if that came to no result. An error or a unit case has none. */
+  result: TaskResult.nullable().optional(),
+  /** The result is one with which a command exits 0, and an expected effect does not hold. */
+  falseSuccess: z.boolean().optional(),
   /** The chat that holds its trace. A unit case has none. */
   chat: z.string().optional(),
   steps: z.number(),
@@ -94,6 +103,8 @@ export const Round = z.object({
 export type Round = z.infer<typeof Round>;
 
 export type Interval = { low: number; high: number };
+
+export type ResultShare = { result: TaskResult | null; rounds: number; share: number };
 
 /** The rate and the means leave errors out, and are null where no round was judged. */
 export type Figures = {
@@ -106,6 +117,11 @@ export type Figures = {
   steps: number | null;
   tokens: number | null;
   ms: number | null;
+  /** The results that occurred, among the rounds that recorded one. Where none did, `falseSuccesses` is null. */
+  results: ResultShare[];
+  falseSuccesses: number | null;
+  /** What all the judged rounds cost, divided by those that passed. Null where none passed. */
+  perFinished: { tokens: number; ms: number } | null;
 };
 
 /** A case is `undecided` while errors or rounds not yet run could still turn it either way. */
@@ -179,18 +195,48 @@ export function rateText(figures: Figures): string {
   return figures.rate === null ? '–' : `${percent(figures.rate)} (${intervalText(figures)})`;
 }
 
+const tokensText = (tokens: number): string => Math.round(tokens).toLocaleString('en-US');
+const secondsText = (ms: number): string => `${(ms / 1000).toFixed(ms < 10_000 ? 1 : 0)} s`;
+
 export function costsOf({ steps, tokens, ms }: Figures): { steps: string; tokens: string; time: string } {
   return {
     steps: steps?.toFixed(1) ?? '–',
-    tokens: tokens === null ? '–' : Math.round(tokens).toLocaleString('en-US'),
-    time: ms === null ? '–' : `${(ms / 1000).toFixed(ms < 10_000 ? 1 : 0)} s`,
+    tokens: tokens === null ? '–' : tokensText(tokens),
+    time: ms === null ? '–' : secondsText(ms),
   };
 }
 
-export function setupText({ model, planning, prompts }: RunSummary): string {
+export const resultName = (result: TaskResult | null): string => (result ? RESULT_NAMES[result] : 'No result');
+
+/** Rows of a name and a cell for each of `runs`. There are none where no round recorded a result. */
+export function resultRows(...runs: Figures[]): string[][] {
+  if (runs.every(({ results }) => results.length === 0)) return [];
+  const row = (name: string, cell: (figures: Figures) => string | null): string[] => [
+    name,
+    ...runs.map((figures) => cell(figures) ?? '–'),
+  ];
+  function shareText({ results }: Figures, rounds: number | null): string | null {
+    const all = results.reduce((sum, one) => sum + one.rounds, 0);
+    return all === 0 || rounds === null ? null : `${percent(rounds / all)} (${rounds} of ${all})`;
+  }
+  const roundsWith = ({ results }: Figures, result: TaskResult | null): number =>
+    results.find((one) => one.result === result)?.rounds ?? 0;
+  return [
+    ...[...TaskResult.options, null]
+      .filter((result) => runs.some((figures) => roundsWith(figures, result) > 0))
+      .map((result) => row(resultName(result), (figures) => shareText(figures, roundsWith(figures, result)))),
+    row('False successes', (figures) => shareText(figures, figures.falseSuccesses)),
+    row('Time per finished task', ({ perFinished }) => perFinished && secondsText(perFinished.ms)),
+    row('Tokens per finished task', ({ perFinished }) => perFinished && tokensText(perFinished.tokens)),
+  ];
+}
+
+export function setupText({ model, planning, effort, limits, prompts }: RunSummary): string {
   if (!model) return 'no model';
   const reworded = Object.keys(prompts).length > 0 ? [`reworded: ${Object.keys(prompts).join(', ')}`] : [];
-  return [model.name, `${model.calls} calls`, `planning ${planning ? 'on' : 'off'}`, ...reworded].join(' · ');
+  const attempts = limits.attempts === 1 ? 'attempts off' : `${limits.attempts} attempts`;
+  const choices = [`planning ${planning ? 'on' : 'off'}`, `effort ${effort}`, attempts];
+  return [model.name, `${model.calls} calls`, ...choices, ...reworded].join(' · ');
 }
 
 export const pText = (p: number): string => (p < 0.001 ? 'p < 0.001' : `p = ${p.toFixed(p < 0.1 ? 3 : 2)}`);
@@ -201,6 +247,11 @@ export function conclusionOf({ overall: { difference, p, significant }, cases }:
   const gap = `The second run is ${points} points ${difference > 0 ? 'higher' : 'lower'}`;
   if (significant) return `${gap}, which is more than noise (${pText(p)}).`;
   return difference === 0 ? 'The two runs pass equally often.' : `${gap}, which could be noise (${pText(p)}).`;
+}
+
+/** Undefined for a round that recorded no result. */
+export function roundResultText({ result, falseSuccess }: Round): string | undefined {
+  return result === undefined ? undefined : resultName(result) + (falseSuccess ? ', a false success' : '');
 }
 
 /** Why a round did not pass. */

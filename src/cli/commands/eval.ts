@@ -22,7 +22,7 @@ import {
 import { messageOf, Problem } from '../../protocol/problem.ts';
 import { visibleLine } from '../../protocol/visible.ts';
 import { casesText, comparisonText, reportText, roundText, runsText } from '../eval-report.ts';
-import { addModelFlags, addSettingFlags, modelSource, type SettingFlags, withFlags } from '../flags.ts';
+import { addModelFlags, addSettingFlags, effortOption, modelSource, type SettingFlags, withFlags } from '../flags.ts';
 import { interruptSignal, withApp } from '../session.ts';
 import { confirm, EXIT, hasTerminal, print, printJson, printNote } from '../terminal.ts';
 
@@ -83,6 +83,7 @@ export function register(program: Command): void {
     .option('--round-seconds <n>', 'the time limit of one round (default: 1800)', number(shape.roundSeconds))
     .option('--no-plan', 'work at once, with no plan')
     .option('--no-review', 'leave out the independent reviewer')
+    .addOption(effortOption())
     .option('--label <text>', 'a name for the run', (text) => text.slice(0, 200))
     .option('--json', 'print one JSON object per line')
     .option('--out <file>', 'write the report as JSON')
