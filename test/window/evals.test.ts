@@ -39,6 +39,10 @@ test('a task is saved as a case, run, stopped, resumed, compared and traced', as
     await see('add-route');
     if (mood === 'hanging') await audit('eval-start');
     await dialog.getByLabel('Tag', { exact: true }).selectOption('saved');
+    if (mood === 'idle') {
+      await dialog.getByLabel('Attempts').fill('1');
+      await dialog.getByLabel('Effort').selectOption('low');
+    }
     await button('Run 1 case').click();
   }
   mood = 'hanging';
@@ -55,18 +59,25 @@ test('a task is saved as a case, run, stopped, resumed, compared and traced', as
   await start('After');
   await button('says-hello, round 5: failed').waitFor();
   await see('5 of 5');
+  await see('effort low · attempts off');
+  const results = (name: string) => page.getByRole('table', { name: 'Results' }).getByRole('row', { name });
+  await results('Answered 80% (4 of 5)').waitFor();
+  await audit('eval-results');
   await button('All runs').click();
   await page.getByRole('img', { name: 'Pass rates. Before: 100% (21–100%); After: 0% (0–79%)' }).waitFor();
   for (const name of ['After', 'Before']) await page.getByLabel(`Compare ${name}`).check();
   await audit('eval-runs');
   await button('Compare').click();
   await see('The second run is 100 points lower, which is more than noise (p = 0.008).');
+  await results('False successes 0% (0 of 5) 100% (5 of 5)').waitFor();
+  await page.getByRole('row', { name: 'attempts 4 1' }).waitFor();
   await audit('eval-compare');
 
   await button('All runs').click();
   await button('After').click();
   await button('says-hello, round 2: failed').click();
   await see('It changed b.txt.');
+  await see('Junior’s result: Unchecked, a false success');
   await audit('eval-round');
   await button('Open trace').click();
   await see('Eval: says-hello, round 2');

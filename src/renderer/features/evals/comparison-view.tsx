@@ -5,6 +5,7 @@ import { useRequest } from '../../connection/index.ts';
 import { Badge, Button, Callout, type Column, Loading, Section, Table } from '../../kit/index.ts';
 import { showRuns } from '../../state/navigation.ts';
 import { COSTS, nameOf, Rate } from './figures.tsx';
+import { ResultsSection } from './results-section.tsx';
 
 type Row = Comparison['cases'][number];
 
@@ -63,6 +64,7 @@ export function ComparisonView({ first, second }: { first: string; second: strin
         {changes.length === 0 && <p className="muted">Both runs were set up alike.</p>}
         {changes.length > 0 && <Table label="What differs" rows={changes} columns={settings} />}
       </Section>
+      <ResultsSection runs={{ 'First run': overall.first, 'Second run': overall.second }} />
       <Section title="Case by case" description="Each cell has the first run above the second.">
         {cases.length > 0 && (
           <div className="eval-table">

@@ -4,6 +4,7 @@ import { Badge, formatCount, formatDuration } from '../../kit/index.ts';
 
 export const COSTS: { title: string; of(figures: Figures): string }[] = [
   { title: 'Violations', of: ({ violations }) => String(violations) },
+  { title: 'False successes', of: ({ falseSuccesses }) => String(falseSuccesses ?? '–') },
   { title: 'Steps', of: ({ steps }) => (steps === null ? '–' : String(Number(steps.toFixed(1)))) },
   { title: 'Tokens', of: ({ tokens }) => (tokens === null ? '–' : formatCount(Math.round(tokens))) },
   { title: 'Time', of: ({ ms }) => (ms === null ? '–' : formatDuration(ms)) },

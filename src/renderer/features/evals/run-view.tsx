@@ -6,6 +6,7 @@ import {
   percent,
   type Round,
   type RunReport,
+  roundResultText,
   setupText,
 } from '../../../protocol/evals.ts';
 import { visibleLine } from '../../../protocol/visible.ts';
@@ -37,6 +38,7 @@ import {
 } from '../../kit/index.ts';
 import { showRuns, showTrace } from '../../state/navigation.ts';
 import { COSTS, nameOf, Rate } from './figures.tsx';
+import { ResultsSection } from './results-section.tsx';
 
 const TONES = { passed: 'good', failed: 'bad', undecided: 'neutral', error: 'warn' } as const;
 
@@ -106,6 +108,7 @@ export function RunView({ id }: { id: string }): ReactNode {
           </Disclosure>
         ))}
       </Section>
+      <ResultsSection runs={{ 'This run': figures }} />
       <Section title="Cases" description="Open a round to see how it was judged. Steps, tokens and time are means.">
         <div className="eval-table">
           <Table label="Cases" rows={report.cases} columns={COLUMNS} rowKey={({ name }) => name} />
@@ -149,7 +152,7 @@ function RoundButtons({ result }: { result: CaseResult }): ReactNode {
             className="eval-round"
             data-tone={TONES[round.outcome]}
             aria-label={label}
-            title={label}
+            title={[label, roundResultText(round)].filter(Boolean).join(' · ')}
             onClick={() => openDialog((close) => <RoundDialog title={label} round={round} close={close} />)}
           >
             <Icon />
@@ -163,6 +166,7 @@ function RoundButtons({ result }: { result: CaseResult }): ReactNode {
 
 function RoundDialog({ title, round, close }: { title: string; round: Round; close(): void }): ReactNode {
   const { chat, error, marks, steps, tokens, ms } = round;
+  const result = roundResultText(round);
   function openTrace(id: string): void {
     close();
     showTrace(id);
@@ -177,6 +181,7 @@ function RoundDialog({ title, round, close }: { title: string; round: Round; clo
       <p className="muted">
         {plural(steps, 'step')} · {formatCount(tokens)} tokens · {formatDuration(ms)}
       </p>
+      {result && <p>Junior’s result: {result}</p>}
       {error && (
         <Callout tone="warn">
           <p className="plain-text">{error}</p>

@@ -1,6 +1,7 @@
 import { type ComponentProps, type ReactNode, useState } from 'react';
 import { type CaseSummary, Level, PROGRAMS_WARNING } from '../../../protocol/evals.ts';
-import type { CallStyle } from '../../../protocol/model.ts';
+import { type CallStyle, Effort } from '../../../protocol/model.ts';
+import { MOST_ATTEMPTS } from '../../../protocol/results.ts';
 import { visibleLine } from '../../../protocol/visible.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
 import {
@@ -26,13 +27,17 @@ const CALLS = [
   { value: 'constrained', label: 'Constrained' },
 ] as const;
 
+const EFFORTS = Effort.options.map((value) => ({ value, label: value }));
+
 export function StartDialog({ close }: { close(): void }): ReactNode {
   const { data: listing, error } = useRequest('eval/cases', {});
-  const usual = useRequest('settings/get', {}).data?.planning;
+  const usual = useRequest('settings/get', {}).data;
   const { chosen, view } = useCasePicker(listing?.cases ?? []);
   const [typed, setTyped] = useState({ label: '', rounds: '5', threshold: '80', concurrency: '2' });
   const [calls, setCalls] = useState<CallStyle | ''>('');
   const [planning, setPlanning] = useState<boolean>();
+  const [effort, setEffort] = useState<Effort>();
+  const [attempts, setAttempts] = useState<string>();
   const action = useAction();
   const programs = [...new Set(listing?.cases.flatMap((one) => (chosen.includes(one.name) ? one.programs : [])))];
 
@@ -48,6 +53,8 @@ export function StartDialog({ close }: { close(): void }): ReactNode {
       concurrency: Number(typed.concurrency),
       calls: calls || undefined,
       planning,
+      effort,
+      attempts: attempts === undefined ? undefined : Number(attempts),
     };
     showRuns(await call('eval/start', { cases: chosen, options, programs }));
     close();
@@ -91,8 +98,20 @@ export function StartDialog({ close }: { close(): void }): ReactNode {
           <Field label="Tool calls">
             <Select value={calls} options={CALLS} onChange={setCalls} />
           </Field>
+          <Field label="Effort">
+            <Select value={effort ?? usual?.effort ?? 'medium'} options={EFFORTS} onChange={setEffort} />
+          </Field>
+          <InputField
+            label="Attempts"
+            type="number"
+            required
+            min={1}
+            max={MOST_ATTEMPTS}
+            value={attempts ?? String(usual?.limits.attempts ?? '')}
+            onChange={setAttempts}
+          />
         </div>
-        <Switch label="Plan first" checked={planning ?? usual ?? true} onChange={setPlanning} />
+        <Switch label="Plan first" checked={planning ?? usual?.planning ?? true} onChange={setPlanning} />
       </Form>
       <ErrorNote error={error ?? action.error} />
     </Dialog>
