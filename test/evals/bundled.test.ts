@@ -13,6 +13,8 @@ import { evaluate, load, referenceOf } from './support.ts';
 
 const cases = load(BUNDLED);
 const withModel = cases.filter((one) => one.level !== 'unit');
+// multi-file.test.ts proves the others.
+const withReference = withModel.filter(({ tags }) => !tags.includes('multi-file'));
 
 test('there are at least 30 cases on three levels, and a third of the small ones are held out', () => {
   const tagged = (tag: string) => cases.filter(({ tags }) => tags.includes(tag)).length;
@@ -37,7 +39,7 @@ test('the unit cases pass, and ask no model', async () => {
   expect(report).toMatchObject({ model: null, total: units.length, casesPassed: units.length });
 });
 
-describe.each(withModel)('$name', (one) => {
+describe.each(withReference)('$name', (one) => {
   test('passes with its reference solution, and fails when the agent only claims to have done it', async () => {
     const answers = turnsOf(one).map(({ reference }) => reference?.answer ?? '');
     const model = await scriptedModel([...referenceOf(one), ...answers.map(say)]);
