@@ -57,7 +57,7 @@ export function decide(state: State): Move | undefined {
       return record({ type: 'approval.requested', approval: { kind: 'step', ...step } });
     }
     case 'answer':
-      return nudge(state, 'answer', 'answer');
+      return nudge(state, 'answer', goalFails(task) ? 'answer-failing' : 'answer');
     case 'report':
       return askForReport(task);
     case 'brief':

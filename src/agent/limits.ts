@@ -4,7 +4,7 @@ import type { FailureKind } from '../protocol/model.ts';
 import { countOf } from '../protocol/sizes.ts';
 import { isCrowded, LEAST_REPLY, nearsBudget, roomForReply, sizeOf, windowOf } from './context.ts';
 import { loopVerdict } from './progress.ts';
-import type { Working } from './state.ts';
+import { hasSeenCode, type Working } from './state.ts';
 
 const CORRECTIONS = 2;
 const MOST_COMPACTIONS = 2;
@@ -47,9 +47,12 @@ export function mayAttempt({ task, limits, owner, grant }: Working): boolean {
 
 /** More of this conversation is unlikely to help. */
 export function isStuck(state: Working): boolean {
-  const { failure, failedChanges } = state.task;
+  const { failure, failedChanges, tally, changes } = state.task;
   const reason = failure ? undefined : limitReached(state)?.reason;
-  return reason === 'loop' || reason === 'stalled' || reason === 'bad-calls' || failedChanges > CORRECTIONS;
+  const loops = loopVerdict(tally.progress) !== undefined;
+  // A very small model that has been shown the code, and does not edit it at once, wanders.
+  const wanders = state.model.narrow && hasSeenCode(state) && tally.stepCalls >= (changes.length > 0 ? 6 : 2);
+  return loops || wanders || reason === 'stalled' || reason === 'bad-calls' || failedChanges > CORRECTIONS;
 }
 
 export function limitReached(state: Working): Pause | undefined {

@@ -1,7 +1,7 @@
 /** What a constrained reply may be, for a profile that asks for narrowing. Each rule answers a failure that evals showed. */
 import { fieldsOf, type JsonObject, type ToolSpec } from '../protocol/tools.ts';
 import { isRepeating } from './progress.ts';
-import { goalFails, type Task, traitsOf, type Working } from './state.ts';
+import { goalFails, hasSeenCode, type Task, traitsOf, type Working } from './state.ts';
 
 /** Without `message`, the reply has to be a call. */
 export type Offer = { tools: ToolSpec[]; message: boolean };
@@ -46,8 +46,12 @@ function repeatsItsWrite(state: Working): boolean {
   );
 }
 
-/** Left free to, a small model claims a step that it has not begun, and repeats a failed edit's error as its answer. */
+/**
+ * Left free to, a small model claims a step that it has not begun, and repeats a failed edit's error as its answer. It
+ * writes out a report in words, and then has to give it again.
+ */
 function mustCall({ task, messages, opening }: Working): boolean {
+  if (task.role === 'reader') return true;
   if (task.role !== 'executor') return task.role === 'planner' && goalFails(task);
   if (task.failedChanges === 1 && messages.at(-1)?.role === 'tool') return true;
   return (
@@ -65,6 +69,8 @@ function isAllowed(state: Working, { readOnly, traits }: ToolSpec): boolean {
   if (traits?.intent === 'question' && !hasMetTrouble(task)) return false;
   switch (task.role) {
     case 'planner':
+      // With the failure and the code before it, it only reads them again.
+      if (goalFails(task) && (hasSeenCode(state) || isRepeating(task.tally.progress))) return traits?.intent === 'plan';
       // Offered a command at once, a small model runs the program that it was asked to write.
       if (traits?.intent === 'command') return hasLooked(state);
       return readOnly || ['plan', 'job', 'question'].includes(traits?.intent ?? '');
@@ -81,11 +87,11 @@ function isAllowed(state: Working, { readOnly, traits }: ToolSpec): boolean {
 
 /** Before it has seen any file, a model can only guess at the text to replace. */
 function hasLooked(state: Working): boolean {
-  const { seen, messages, task } = state;
+  const { messages, task } = state;
   const called = messages.some(
     (message) => message.role === 'tool' && traitsOf(state, message.call)?.intent !== 'plan',
   );
-  return called || Object.keys(seen).length > 0 || task.request.attachments.length > 0;
+  return called || hasSeenCode(state) || task.request.attachments.length > 0;
 }
 
 /** With `plan` always on offer, a small model plans again in place of ending its step. */

@@ -29,17 +29,19 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   'checks-pass-now': 'Passing now: {sensors}.',
   excerpt: '{place}:\n{code}',
   goal: 'The task is done when this passes, which Junior will run: {goal}',
-  'goal-system': 'You sort requests to a coding assistant. Reply in JSON.',
-  'goal-question':
-    'These checks of the project fail now:\n{failures}\n\nThe request:\n{request}\n\nFor each check: does the request ask to fix what makes it fail? Say true if so. Say false if the request is only a question, or asks for other work.',
+  'goal-system': `You sort requests to a coding assistant. Reply in JSON, with one word for each failing check:
+- "related": the request asks to make failing tests, checks or the build pass, or to fix the code that this failure names.
+- "unrelated": it asks for any other change.
+- "question": it asks for no change.`,
+  'goal-question': 'Failing now:\n{failures}\nRequest: {request}',
   'goal-failed':
     '{failures}\n\nThe task is not done until this passes. Fix the code, not the tests or their settings. If you cannot, end the step as blocked.',
   'goal-unplanned': 'Nothing has been changed, so this still fails: {goal}\nCall plan, or say why it cannot be done.',
   'goal-passed': 'The goal passes.',
   'goal-failing': 'The goal is not met: {goal}',
-  'focused-system': 'You are an expert programmer who fixes bugs.',
+  'focused-system': 'You are an expert programmer.',
   focused:
-    '{code}\n\n{failure}\n\n{request}\n\nSay in one sentence what is wrong. Then give each function that you change, whole and corrected, in a code block under the name of its file. Change no test.',
+    '{code}\n\n{failure}\n\n{request} Say in one sentence what is wrong, then give each corrected function whole, in one code block for each file.',
   'attempt-landed':
     'Junior made separate attempts at this step, and put attempt {number} in the place of the earlier work. That changed the files so:\n{diff}',
   'attempt-recommit': 'These changes are not committed. Commit them if that was asked for, then end the step.',
@@ -61,6 +63,8 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   'findings-answered': 'A review of your changes found this:\n{findings}\n\nThe user says: {feedback}',
   'findings-open': 'An earlier review found this. Fix it only if asked:\n{findings}',
   answer: 'All steps are done. Tell the user briefly what was done, without a call.',
+  'answer-failing':
+    'The work ends here, and its goal is not met. Tell the user briefly what was tried, without a call.',
   'answer-only': 'Not run: the work is finished. Give the final answer.',
 
   answered: 'The user answers: {feedback}',

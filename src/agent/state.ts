@@ -247,6 +247,8 @@ export function goalFails({ goal }: Task): boolean {
   return isFailing(goal?.after ?? goal?.before);
 }
 
+export const hasSeenCode = ({ seen }: State): boolean => Object.keys(seen).length > 0;
+
 export function traitsOf({ setup }: State, { name, own }: Call): ToolTraits | undefined {
   return own ?? setup.tools.find((tool) => tool.name === name)?.traits;
 }

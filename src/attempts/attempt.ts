@@ -10,14 +10,14 @@ import { openResources, placeOptions } from '../engine/resources.ts';
 import type { GrantedPlace, Observer, Run } from '../engine/run.ts';
 import { forgetWatch } from '../engine/watch.ts';
 import { latestRuns, SYNTAX } from '../protocol/checks.ts';
-import type { EventBody, Pause } from '../protocol/events.ts';
+import type { EventBody } from '../protocol/events.ts';
 import type { Endpoint } from '../protocol/model.ts';
 import type { Attempt, AttemptForm, Goal } from '../protocol/results.ts';
 import type { Limits } from '../protocol/settings.ts';
-import { applyChanges, netChanges } from '../workspace/journal.ts';
+import { applyChanges, netChanges, reversed } from '../workspace/journal.ts';
 import { copyPlace } from '../workspace/place.ts';
-import { changesOfAnswer, type Focus, focusOn, type Subject, wordsOf } from './focused.ts';
-import type { Ruling, Screen } from './screen.ts';
+import { changesOfAnswer, type Focus, focusOn, isComplete, type Subject, wordsOf } from './focused.ts';
+import type { Screen } from './screen.ts';
 import type { StepWork } from './step.ts';
 
 export type Owner = Run & { place: GrantedPlace };
@@ -34,8 +34,9 @@ export type Terms = {
 
 type Outcome = Partial<Attempt> & Pick<Attempt, 'state'>;
 
-/** A focused answer that is of no use, or that repeats another, costs no check. So it is simply sampled again. */
+/** A focused attempt takes one short request, so it is sampled again in the place of a rework, unless its checks are slow. */
 const SAMPLES = 3;
+const SLOW_CHECKS_MS = 30_000;
 /** Below this, another seed often gives the same answer. */
 const LEAST_TEMPERATURE = 0.8;
 const EXPLANATION_TOKENS = 300;
@@ -78,17 +79,10 @@ export async function makeAttempt(
     await (owner.signal.aborted ? void closed?.catch(() => undefined) : closed);
     forgetWatch(store, chat.id);
   }
-  const { answer = '', files = [], commits = [] } = store.log.recorded(chat.id, 'task.finished').at(-1) ?? {};
-  const summary = form === 'focused' ? wordsOf(answer) : answer;
-  return {
-    number,
-    summary,
-    changes: files,
-    checks: [],
-    committed: commits.length > 0,
-    ms: Date.now() - began,
-    ...outcome,
-  };
+  const { files = [], commits = [] } = store.log.recorded(chat.id, 'task.finished').at(-1) ?? {};
+  const { summary = '' } = outcome;
+  const whole = { number, changes: files, checks: [], committed: commits.length > 0, ms: Date.now() - began };
+  return { ...whole, ...outcome, summary: form === 'focused' ? wordsOf(summary) : summary };
 }
 
 type Own = { number: number; form: AttemptForm; kept: StepWork['changes'] };
@@ -97,14 +91,14 @@ type Own = { number: number; form: AttemptForm; kept: StepWork['changes'] };
 async function work(run: Owner, chat: Chat, terms: Terms, own: Own): Promise<Outcome> {
   const { workspace } = run.place;
   const focus = own.form === 'focused' ? await focusOn(run, terms.subject) : undefined;
-  let ruling: Ruling | undefined;
-  let changes = own.kept;
+  let ruled: Outcome | undefined;
   const screening: Observer = {
     async stepEnding(child) {
       const { task } = child.chat.working;
       const answered = focus ? await changesOfAnswer(workspace, focus, task.closing) : [];
-      changes = netChanges(workspace.blobs, [...task.changes, ...answered]);
-      ruling = await terms.screen(child, own.number, changes);
+      const changes = netChanges(workspace.blobs, [...task.changes, ...answered]);
+      const ruling = await terms.screen(child, own.number, changes, focus !== undefined);
+      ruled = ruling && { ...ruling, changes, summary: task.closing };
       if (ruling) return { do: 'pause', message: ruling.why };
       if (answered.length === 0) return undefined;
       applyChanges(workspace, answered);
@@ -119,25 +113,28 @@ async function work(run: Owner, chat: Chat, terms: Terms, own: Own): Promise<Out
     return { ...set, limits: { ...set.limits, ...limits } };
   };
   const services = { ...run.services, settings };
-  let pause: Pause | undefined;
+  const isEnough = focus && ((text: string): boolean => isComplete(focus, text));
+  let outcome: Outcome | undefined;
   for (let sample = 0; sample < (focus ? Math.min(SAMPLES, limits.callsPerTask) : 1); sample++) {
-    if (chat.state.task) chat.append(ending(workspace.blobs, chat.state.task, 'replaced'));
     chat.append(...openingOf(run, terms, own, focus));
-    ruling = undefined;
+    ruled = undefined;
     const resources = await openResources(run, run.place, run.signal);
     const observers = [screening, ...resources.observers];
-    const endpoint = reseeded(run, sample);
-    pause = await driveChild(run, 'Trying again', {
-      ...resources,
-      observers,
-      chat,
-      journal: chat,
-      services,
-      endpoint,
-    }).finally(resources.close);
-    if (!pause) return judged(run, chat, terms);
+    const child = { ...resources, observers, chat, journal: chat, services, isEnough, endpoint: reseeded(run, sample) };
+    const pause = await driveChild(run, 'Trying again', child).finally(resources.close);
+    if (pause) {
+      chat.append(ending(workspace.blobs, chat.working.task, 'replaced'));
+      // An answer that was checked tells more than one that was ruled out.
+      if (!outcome?.checks)
+        outcome = ruled ?? { state: 'failed', why: focus ? 'It gave no usable answer.' : pause.message };
+      continue;
+    }
+    outcome = judged(run, chat, terms);
+    const { changes = [], checks = [] } = outcome;
+    if (!focus || outcome.state === 'passed' || checks.reduce((sum, { ms }) => sum + ms, 0) > SLOW_CHECKS_MS) break;
+    applyChanges(workspace, netChanges(workspace.blobs, [...changes.map(reversed), ...own.kept]));
   }
-  return ruling ? { ...(ruling as Ruling), changes } : { state: 'failed', why: pause?.message };
+  return outcome ?? { state: 'stopped' };
 }
 
 /** A small model can go on for minutes, and nothing in the answer need be longer than the code. */
@@ -192,7 +189,13 @@ export function requestOf({ start: { task }, said }: StepWork): string {
 
 /** It must pass the goal, break nothing, and pass what the first try failed. */
 function judged({ services: { store } }: Run, { id }: Chat, { step, goal }: Terms): Outcome {
-  const { result, why, checks: own = [] } = store.log.recorded(id, 'task.finished').at(-1) ?? {};
+  const {
+    result,
+    why,
+    files: changes,
+    answer: summary,
+    checks: own = [],
+  } = store.log.recorded(id, 'task.finished').at(-1) ?? {};
   const measured = store.log.recorded(id, 'goal.ran').at(-1)?.run;
   const checks = latestRuns([...own, ...(measured?.runs ?? [])]).filter(
     ({ sensor, status }) => sensor !== SYNTAX || status === 'failed',
@@ -211,5 +214,5 @@ function judged({ services: { store } }: Run, { id }: Chat, { step, goal }: Term
       ),
   );
   const passes = result !== 'failing' && (!goal || measured?.status === 'passed') && unmended.length === 0;
-  return { state: passes ? 'passed' : 'failed', why, checks };
+  return { state: passes ? 'passed' : 'failed', why, checks, changes, summary };
 }

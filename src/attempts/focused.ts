@@ -1,8 +1,9 @@
 /** An attempt with no tools: the model is shown the code and the failure, and answers with the corrected code. */
-import { clip } from '../agent/clip.ts';
+
 import { windowOf } from '../agent/context.ts';
 import { fillPrompt } from '../agent/prompts.ts';
 import { type Excerpt, excerptsFor, excerptText } from '../checks/excerpts.ts';
+import { firstLines } from '../checks/output.ts';
 import { isTestFile } from '../checks/weakening.ts';
 import { withCorrection } from '../code/corrections.ts';
 import type { Observed } from '../engine/run.ts';
@@ -15,6 +16,7 @@ import { PLAIN_CONTEXT } from '../tools/server.ts';
 import { resolveInside } from '../workspace/paths.ts';
 import { secretsOf } from '../workspace/secrets/project.ts';
 import { spliceBytes } from '../workspace/splice.ts';
+import { linesOf } from '../workspace/text.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** `paths` are the files that may be corrected. `tokens` is the size of the code that is shown of them. */
@@ -23,7 +25,8 @@ export type Focus = { prompt: string; paths: string[]; tokens: number };
 export type Subject = { request: string; failures: CheckRun[]; changed: string[] };
 
 const CODE_SHARE = 0.25;
-const FAILURE_SHARE = 0.05;
+const FAILURE_SHARE = 0.02;
+const QUOTE_CHARS = 20;
 const LOOK_UP_MS = 10_000;
 const BLOCK = /^([ \t]*)(`{3,}|~{3,})([^\n`]*)\n([\s\S]*?)\n[ \t]*\2[ \t]*$/gm;
 
@@ -34,7 +37,7 @@ export async function focusOn(run: Observed, { request, failures, changed }: Sub
   const { prompts } = state.setup;
   const room = (windowOf(state) * FAILURE_SHARE) / failures.length;
   const failure = failures
-    .map(({ sensor, summary }) => fillPrompt(prompts, 'checks-now', { sensor, summary: clip(summary, room) }))
+    .map(({ sensor, summary }) => fillPrompt(prompts, 'checks-now', { sensor, summary: firstLines(summary, room) }))
     .join('\n\n');
   const found = await excerptsFor(run, {
     request,
@@ -48,12 +51,22 @@ export async function focusOn(run: Observed, { request, failures, changed }: Sub
   const isOpen = ({ path, text }: Excerpt): boolean => !isTestFile(path) && mask(text) === text;
   const open = found.filter(isOpen);
   if (open.length === 0) return undefined;
-  const code = [...found.filter((one) => !isOpen(one)), ...open].map((one) => excerptText(prompts, one)).join('\n\n');
+  // Most runners quote the line of a test that fails, which says as much.
+  const isQuoted = ({ path, text }: Excerpt): boolean =>
+    isTestFile(path) && linesOf(text).some((line) => line.trim().length > QUOTE_CHARS && failure.includes(line.trim()));
+  const shown = [...found.filter((one) => !isOpen(one) && !isQuoted(one)), ...open];
+  const code = shown.map((one) => excerptText(prompts, one)).join('\n\n');
   return {
     prompt: fillPrompt(prompts, 'focused', { code, failure, request }),
     paths: [...new Set(open.map(({ path }) => path))],
     tokens: open.reduce((sum, { text }) => sum + estimateTokens(text), 0),
   };
+}
+
+/** Whether an answer has new code for each file. What a small model writes after that is a long second thought. */
+export function isComplete({ prompt, paths }: Focus, answer: string): boolean {
+  const isNew = (code = ''): boolean => code.includes('\n') && !prompt.includes(code.trim());
+  return [...answer.matchAll(BLOCK)].filter(({ 4: code }) => isNew(code)).length >= paths.length;
 }
 
 /** The changes that an answer's code blocks make. A block goes to the file that is named last before it, or else where it fits. */

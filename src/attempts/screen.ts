@@ -5,8 +5,14 @@ import type { Observed } from '../engine/run.ts';
 import type { FileChange } from '../protocol/files.ts';
 import type { Attempt } from '../protocol/results.ts';
 
-export type Ruling = Required<Pick<Attempt, 'state' | 'why'>>;
-export type Screen = (run: Observed, number: number, changes: FileChange[]) => Promise<Ruling | undefined>;
+type Ruling = Required<Pick<Attempt, 'state' | 'why'>>;
+/** An attempt's own earlier changes count against it only where it has begun `afresh`. */
+export type Screen = (
+  run: Observed,
+  number: number,
+  changes: FileChange[],
+  afresh: boolean,
+) => Promise<Ruling | undefined>;
 
 const contentOf = (changes: FileChange[]): string =>
   JSON.stringify(changes.map(({ path, after }) => [path, after?.hash]).sort());
@@ -15,10 +21,11 @@ const contentOf = (changes: FileChange[]): string =>
 export function openScreen(first: FileChange[], mustCover: boolean): Screen {
   const known = new Map([[contentOf(first), 1]]);
   const tried = first.map(({ path }) => path);
-  return async (run, number, changes) => {
+  return async (run, number, changes, afresh) => {
     if (changes.length === 0) return { state: 'unchanged', why: 'It changed nothing.' };
-    const twin = known.get(contentOf(changes)) ?? number;
-    if (twin !== number) return { state: 'duplicate', why: `It made the same changes as attempt ${twin}.` };
+    const twin = known.get(contentOf(changes));
+    if (twin && (afresh || twin !== number))
+      return { state: 'duplicate', why: `It made the same changes as attempt ${twin}.` };
     known.set(contentOf(changes), number);
 
     const [suspicion] = await suspicionsIn(run, changes);

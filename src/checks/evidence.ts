@@ -1,5 +1,5 @@
 /** What a colleague would look up first: what the checks say now, the code that they point to, and what the request names. */
-import { clip, gist } from '../agent/clip.ts';
+import { gist } from '../agent/clip.ts';
 import { roomForMessage, windowOf } from '../agent/context.ts';
 import { fillPrompt } from '../agent/prompts.ts';
 import { allowancesIn } from '../engine/rules.ts';
@@ -11,6 +11,7 @@ import { excerptsFor, excerptText } from './excerpts.ts';
 import { noteBefore, quickRuns } from './goal.ts';
 import { acceptedChecks, chooseGoal, setGoal, wholeChecks } from './goal-choice.ts';
 import { keepReading, slowCheck } from './latest.ts';
+import { firstLines } from './output.ts';
 import { cheapestFirst } from './probes.ts';
 import { recordOf, trySensorsFile } from './records.ts';
 import { runSensor } from './run.ts';
@@ -19,7 +20,7 @@ import { workOf } from './work.ts';
 
 const EVIDENCE_SHARE = 0.12;
 const MOST_TOKENS = 4_000;
-const FAILURES_SHARE = 0.4;
+const FAILURES_SHARE = 0.15;
 const LOOK_UP_MS = 700;
 
 export async function gatherEvidence(run: Omit<Checking, 'work'>): Promise<Evidence[]> {
@@ -53,7 +54,7 @@ export async function gatherEvidence(run: Omit<Checking, 'work'>): Promise<Evide
   const unrelated = failed.filter((one) => !wanted.includes(one));
   const checks = [
     ...wanted.map(({ sensor, summary }) =>
-      fillPrompt(setup.prompts, 'checks-now', { sensor, summary: clip(summary, room) }),
+      fillPrompt(setup.prompts, 'checks-now', { sensor, summary: firstLines(summary, room) }),
     ),
     ...unrelated.map(({ sensor, failing, summary }) =>
       fillPrompt(setup.prompts, 'checks-now', { sensor, summary: failing?.first.join(', ') ?? gist(summary, 200) }),

@@ -1,4 +1,5 @@
 /** The code that a request names or that a failure points to. Words are only looked up among real paths and symbols. */
+
 import { posix } from 'node:path';
 import { fillPrompt } from '../agent/prompts.ts';
 import { WORD } from '../code/names.ts';
@@ -9,6 +10,7 @@ import type { Observed } from '../engine/run.ts';
 import { unlessFailed, unlessStopped } from '../protocol/problem.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import { statOf } from '../system/files.ts';
+import { outlineGrammarOf } from '../system/grammars.ts';
 import { isNotebookName } from '../tools/files/notebook.ts';
 import { readFile } from '../tools/files/read.ts';
 import { openText } from '../tools/files/saving.ts';
@@ -115,7 +117,9 @@ async function excerptAt(run: Observed, spot: Spot, room: number, others: Excerp
   const whole = { path, text: file.text, hash: hashOf(file.bytes) };
   const { line } = spot;
   const isAlone = !others.some((other) => other.path === path);
-  if (isAlone && estimateTokens(file.text) <= (line ? room / 3 : room)) return whole;
+  // Of a test file, only the test that fails matters.
+  const most = !line ? room : isTestFile(path) ? 0 : room / 3;
+  if (isAlone && estimateTokens(file.text) <= most) return whole;
   if (!line) return undefined;
   const all = linesOf(file.text);
   const around =
@@ -130,5 +134,8 @@ async function excerptAt(run: Observed, spot: Spot, room: number, others: Excerp
 export function excerptText(prompts: Record<string, string>, { path, lines, text }: Excerpt): string {
   const fence = '`'.repeat(Math.max(2, ...(text.match(/^\s*`+/gm) ?? []).map((run) => run.trim().length)) + 1);
   const place = lines ? `${path}, lines ${spanOf(lines)}` : path;
-  return fillPrompt(prompts, 'excerpt', { place, code: `${fence}\n${text.trimEnd()}\n${fence}` });
+  return fillPrompt(prompts, 'excerpt', {
+    place,
+    code: `${fence}${outlineGrammarOf(path) ?? ''}\n${text.trimEnd()}\n${fence}`,
+  });
 }

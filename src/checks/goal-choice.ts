@@ -1,4 +1,5 @@
 /** Where a task's goal comes from: the user, the plan, or the failing checks that the request is about. */
+import { z } from 'zod';
 import { clip, gist } from '../agent/clip.ts';
 import { fillPrompt } from '../agent/prompts.ts';
 import { closedObject } from '../agent/reply/constrained.ts';
@@ -17,6 +18,8 @@ import { takesFiles } from './run.ts';
 import { type Checking, sensorsOf } from './task-checks.ts';
 import { workOf } from './work.ts';
 
+/** A small model chooses among words far better than between true and false. */
+const Relation = z.enum(['related', 'unrelated', 'question']);
 const FAILURE_CHARS = 300;
 const REQUEST_TOKENS = 1_500;
 
@@ -78,9 +81,9 @@ export async function chooseGoal(run: Omit<Checking, 'work'>, failed: CheckRun[]
   );
   if (task.goal || owner || run.place.grant.access === 'read' || sensors.length === 0) return;
   for (const { name } of sensors) run.checks.sorted.add(name);
-  const failures = sensors.map(({ name, role }) => {
+  const failures = sensors.map(({ name }) => {
     const { failing, summary = '' } = failed.find(({ sensor }) => sensor === name) ?? {};
-    return `- ${name}${role && role !== name ? ` (${role})` : ''}: ${gist(failing?.first.join(', ') ?? summary, FAILURE_CHARS)}`;
+    return `- ${name}: ${gist(failing?.first.join(', ') ?? summary, FAILURE_CHARS)}`;
   });
   const request = clip([task.request.text, ...task.corrections].join('\n'), REQUEST_TOKENS);
   const answer = await consult(run, {
@@ -89,18 +92,18 @@ export async function chooseGoal(run: Omit<Checking, 'work'>, failed: CheckRun[]
     system: fillPrompt(setup.prompts, 'goal-system'),
     text: fillPrompt(setup.prompts, 'goal-question', { failures: failures.join('\n'), request }),
     maxTokens: 64 * (sensors.length + 1),
-    schema: closedObject(Object.fromEntries(sensors.map(({ name }) => [name, { type: 'boolean' }]))),
+    schema: closedObject(Object.fromEntries(sensors.map(({ name }) => [name, { enum: Relation.options }]))),
   }).catch((error: unknown) => {
     // The task's own request meets the same failure, and explains it.
     if (error instanceof ModelFailure) return '';
     throw error;
   });
   const said = fieldsOf(tryJson(answer));
-  if (!sensors.every(({ name }) => typeof said[name] === 'boolean')) {
+  if (!sensors.every(({ name }) => Relation.safeParse(said[name]).success)) {
     const names = sensors.map(({ name }) => name).join(', ');
     const text = `The model did not say whether the request is about ${names}, which failed before it. So the task has no goal.`;
     return notice(run, text, 'To set one, use --until.');
   }
-  const chosen = sensors.filter(({ name }) => said[name]);
+  const chosen = sensors.filter(({ name }) => said[name] === 'related');
   if (chosen.length > 0) setGoal(run, chosen.map(commandOf), 'checks');
 }

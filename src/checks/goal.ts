@@ -12,7 +12,7 @@ import { lendCargoBuilds } from './build-folders.ts';
 import { unapprovedWeakening } from './guard.ts';
 import { survey } from './inputs.ts';
 import { FAST_MS, slowCheck } from './latest.ts';
-import { runOf } from './probes.ts';
+import { plainRun } from './probes.ts';
 import { runInCopy } from './rewrites.ts';
 import type { Reading, Site } from './run.ts';
 import { type Checking, inputsNow, lastRuns, outdated, readInPlace, siteOf } from './task-checks.ts';
@@ -35,7 +35,7 @@ function goalSite(run: Observed): Site {
 }
 
 function recordOf({ chat, place }: Observed, sensor: Sensor, reading: Reading): CheckRun {
-  return runOf({ sensor, paths: [] }, reading, { blobs: place.workspace.blobs, lines: chat.state.limits.checkLines });
+  return plainRun(sensor, reading, { blobs: place.workspace.blobs, lines: chat.state.limits.checkLines });
 }
 
 async function runNow(run: Observed, sensor: Sensor): Promise<CheckRun> {

@@ -9,7 +9,7 @@ import type { Store } from '../store/store.ts';
 import { statOf } from '../system/files.ts';
 import { allFiles } from '../workspace/listing.ts';
 import type { Place } from '../workspace/place.ts';
-import { runOf } from './probes.ts';
+import { plainRun } from './probes.ts';
 import { type Reading, takesFiles } from './run.ts';
 
 /** How long a task's first request waits for its checks, all told. */
@@ -46,7 +46,7 @@ export async function keepReading(
   if (reading.ms < FAST_MS) return void (!reading.hung && table(store).get(key) && table(store).delete(key));
   if (reading.hung || reading.verdict === 'unable') return table(store).put(key, { at });
   const room = { blobs: place.workspace.blobs, lines: store.settings.get().limits.checkLines };
-  const run = maskedRun(folder, runOf({ sensor, paths: [] }, reading, room));
+  const run = maskedRun(folder, plainRun(sensor, reading, room));
   table(store).put(key, { at, tree: await treeOf(place, at - reading.ms), run });
 }
 

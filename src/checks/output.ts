@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
+import { estimateTokens } from '../protocol/sizes.ts';
 
 /** Reads what any linter, compiler or test runner printed, by the habits that they share. */
 
@@ -102,4 +103,15 @@ export function cutEach(blocks: string[][], limit: number): string {
   return [...accounts, ...(shown.length < blocks.length ? [`… and ${blocks.length - shown.length} more`] : [])].join(
     '\n',
   );
+}
+
+/** Within `tokens`, and in whole lines: the first failures explained help more than all of them half explained. */
+export function firstLines(text: string, tokens: number): string {
+  let left = tokens;
+  const lines = text.split('\n');
+  const kept = lines.filter((line, at) => {
+    left -= estimateTokens(line) + 1;
+    return left >= 0 || at === 0;
+  });
+  return [...kept, ...(kept.length < lines.length ? [`… ${lines.length - kept.length} more lines`] : [])].join('\n');
 }

@@ -6,7 +6,7 @@ import { type CheckLevel, type CheckRun, type Sensor, SensorRole, SYNTAX } from 
 import { storeOutput } from '../protocol/masks.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import { allFiles, globFilter } from '../workspace/listing.ts';
-import type { Blame } from './blame.ts';
+import { type Blame, blame as blameOf } from './blame.ts';
 import { cut, cutEach } from './output.ts';
 import { judgesEachFile, type Reading, shownCommand, takesFiles } from './run.ts';
 import { newSyntaxErrors } from './syntax.ts';
@@ -105,6 +105,13 @@ export function runOf({ sensor, paths }: Probe, reading: Reading, room: Room, bl
     ...(output.trim() && { full: storeOutput(room.blobs, stripVTControlCharacters(output)) }),
     ms,
   };
+}
+
+/** For a run that is judged by itself. Every failure counts, and is listed. */
+export function plainRun(sensor: Sensor, reading: Reading, room: Room): CheckRun {
+  const clean = { reading: { verdict: 'passed', lines: [], output: '', ms: 0 } satisfies Reading, faithful: true };
+  const all = reading.verdict === 'failed' ? blameOf(reading, clean, () => undefined) : undefined;
+  return runOf({ sensor, paths: [] }, reading, room, all);
 }
 
 export function skippedRun(sensor: Sensor, summary: string): CheckRun {

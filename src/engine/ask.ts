@@ -49,7 +49,9 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
         return streamReply(endpoint, request, {
           signal: wanted,
           limits: state.limits,
-          isAhead: watchAhead(state, style),
+          isAhead: run.isEnough
+            ? ({ content }) => /[`~]\s*$/.test(content) && run.isEnough?.(liveText(content, style).text) === true
+            : watchAhead(state, style),
           onProgress(soFar) {
             streamed = soFar.content;
             run.show(() => activityOf(soFar, style));

@@ -1,5 +1,4 @@
 /** Finds where a reply goes on as if it had results that it has not been given. */
-import { posix } from 'node:path';
 import type { RawReply } from '../../protocol/model.ts';
 import { toolNamed } from '../../protocol/names.ts';
 import type { ToolSpec } from '../../protocol/tools.ts';
@@ -32,10 +31,10 @@ export function independentCalls(calls: Begun[], tools: ToolSpec[], seen: Record
   const [asked, written, reads] = [new Set<string>(), new Set<string>(), new Set<string>()];
   const at = calls.findIndex(({ name, path: given, whole }) => {
     const { traits } = toolNamed(name, tools) ?? {};
-    const path = given === undefined ? undefined : posix.normalize(given.replaceAll('\\', '/'));
+    const path = given?.replaceAll('\\', '/').replace(/^(\.\/)+/, '');
     if (traits?.intent === 'plan' || traits?.intent === 'finish') return reads.size > 0 && written.size === 0;
     if (traits?.intent === 'change' && path !== undefined) {
-      const isKnown = Object.hasOwn(seen, path) || written.has(path) || posix.isAbsolute(path);
+      const isKnown = Object.hasOwn(seen, path) || written.has(path) || /^(\w:)?\//.test(path);
       written.add(path);
       return asked.has(path) || (traits.needs === 'look' && reads.size > 0 && !isKnown);
     }
