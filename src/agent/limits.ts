@@ -49,10 +49,11 @@ export function mayAttempt({ task, limits, owner, grant }: Working): boolean {
 export function isStuck(state: Working): boolean {
   const { failure, failedChanges, tally, changes } = state.task;
   const reason = failure ? undefined : limitReached(state)?.reason;
-  const loops = loopVerdict(tally.progress) !== undefined;
+  if (reason === 'loop' || reason === 'stalled' || reason === 'bad-calls') return true;
   // A very small model that has been shown the code, and does not edit it at once, wanders.
-  const wanders = state.model.narrow && hasSeenCode(state) && tally.stepCalls >= (changes.length > 0 ? 6 : 2);
-  return loops || wanders || reason === 'stalled' || reason === 'bad-calls' || failedChanges > CORRECTIONS;
+  if (state.model.narrow && hasSeenCode(state) && tally.stepCalls >= (changes.length > 0 ? 6 : 2)) return true;
+  // Work that is under way is given the time to find its feet.
+  return changes.length === 0 && (loopVerdict(tally.progress) !== undefined || failedChanges > CORRECTIONS);
 }
 
 export function limitReached(state: Working): Pause | undefined {

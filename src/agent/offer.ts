@@ -75,10 +75,13 @@ function isAllowed(state: Working, { readOnly, traits }: ToolSpec): boolean {
       if (traits?.intent === 'command') return hasLooked(state);
       return readOnly || ['plan', 'job', 'question'].includes(traits?.intent ?? '');
     case 'executor':
+      // It would run the goal, whose output it has.
+      if (traits?.intent === 'command' && goalFails(task) && hasSeenCode(state)) return task.changes.length > 0;
       if (traits?.needs === 'look') return hasLooked(state);
       return traits?.intent !== 'plan' || (task.request.planning && hasMetTrouble(task));
     case 'reader':
-      return true;
+      // It has the diff. With tools as well, it wanders, and reports no better.
+      return traits?.intent === 'report';
     case 'reporter':
     case 'finalizer':
       return false;

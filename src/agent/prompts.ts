@@ -41,7 +41,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   'goal-failing': 'The goal is not met: {goal}',
   'focused-system': 'You are an expert programmer.',
   focused:
-    '{code}\n\n{failure}\n\n{request} Say in one sentence what is wrong, then give each corrected function whole, in one code block for each file.',
+    '{code}\n\n{failure}\n\n{request} Say in one sentence what is wrong, then give each corrected function whole, with no new comments or docstring, in one code block for each file.',
   'attempt-landed':
     'Junior made separate attempts at this step, and put attempt {number} in the place of the earlier work. That changed the files so:\n{diff}',
   'attempt-recommit': 'These changes are not committed. Commit them if that was asked for, then end the step.',

@@ -2,7 +2,7 @@
 
 import { windowOf } from '../agent/context.ts';
 import { fillPrompt } from '../agent/prompts.ts';
-import { type Excerpt, excerptsFor, excerptText } from '../checks/excerpts.ts';
+import { excerptsFor, excerptText } from '../checks/excerpts.ts';
 import { firstLines } from '../checks/output.ts';
 import { isTestFile } from '../checks/weakening.ts';
 import { withCorrection } from '../code/corrections.ts';
@@ -16,7 +16,6 @@ import { PLAIN_CONTEXT } from '../tools/server.ts';
 import { resolveInside } from '../workspace/paths.ts';
 import { secretsOf } from '../workspace/secrets/project.ts';
 import { spliceBytes } from '../workspace/splice.ts';
-import { linesOf } from '../workspace/text.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** `paths` are the files that may be corrected. `tokens` is the size of the code that is shown of them. */
@@ -26,7 +25,6 @@ export type Subject = { request: string; failures: CheckRun[]; changed: string[]
 
 const CODE_SHARE = 0.25;
 const FAILURE_SHARE = 0.02;
-const QUOTE_CHARS = 20;
 const LOOK_UP_MS = 10_000;
 const BLOCK = /^([ \t]*)(`{3,}|~{3,})([^\n`]*)\n([\s\S]*?)\n[ \t]*\2[ \t]*$/gm;
 
@@ -46,16 +44,11 @@ export async function focusOn(run: Observed, { request, failures, changed }: Sub
     tokens: windowOf(state) * CODE_SHARE,
     ms: LOOK_UP_MS,
   });
-  // The model would see a mask in the place of a secret, and write that back.
+  // Shown a test, a small model rewrites it. Shown a mask in the place of a secret, any model would write that back.
   const { mask } = secretsOf(run.place.grant.folder).masks();
-  const isOpen = ({ path, text }: Excerpt): boolean => !isTestFile(path) && mask(text) === text;
-  const open = found.filter(isOpen);
+  const open = found.filter(({ path, text }) => !isTestFile(path) && mask(text) === text);
   if (open.length === 0) return undefined;
-  // Most runners quote the line of a test that fails, which says as much.
-  const isQuoted = ({ path, text }: Excerpt): boolean =>
-    isTestFile(path) && linesOf(text).some((line) => line.trim().length > QUOTE_CHARS && failure.includes(line.trim()));
-  const shown = [...found.filter((one) => !isOpen(one) && !isQuoted(one)), ...open];
-  const code = shown.map((one) => excerptText(prompts, one)).join('\n\n');
+  const code = open.map((one) => excerptText(prompts, one)).join('\n\n');
   return {
     prompt: fillPrompt(prompts, 'focused', { code, failure, request }),
     paths: [...new Set(open.map(({ path }) => path))],

@@ -105,10 +105,10 @@ export function cutEach(blocks: string[][], limit: number): string {
   );
 }
 
-/** Within `tokens`, and in whole lines: the first failures explained help more than all of them half explained. */
+/** The gist of a failure, within `tokens`. Failures share most of their lines, as frames of a stack, so each is given once. */
 export function firstLines(text: string, tokens: number): string {
   let left = tokens;
-  const lines = text.split('\n');
+  const lines = [...new Set(text.split('\n'))].filter((line) => !/^(E\b)?[\s^~]*$/.test(line));
   const kept = lines.filter((line, at) => {
     left -= estimateTokens(line) + 1;
     return left >= 0 || at === 0;

@@ -14,6 +14,8 @@ const WRAPPER = 'JuniorWrapper';
 /** A line of an import, with those of a list in brackets. */
 const IMPORT = /^(import|from|use|using|package|require|#include)\b|^\s+[\w"'][\w"'./ -]*,?$|^[)}]/;
 
+const EXPORTED = /^\s*((?:export(?: default)?|pub(?:\(\w+\))?) )/;
+
 const indentOf = (line = ''): string => /^[ \t]*/.exec(line)?.[0] ?? '';
 const isFilled = (line: string): boolean => line.trim() !== '';
 const isWithin = (inner: Definition, outer: Definition): boolean =>
@@ -104,9 +106,12 @@ function replacementsOf(file: Parsed, block: Parsed): Replacement[] {
   return [...pairs].map(([old, one], at) => {
     const indent = indentOf(file.lines[old.first - 1]);
     const added = at === 0 ? helpers.flatMap((helper) => [...indented(linesOf(helper), indent), '']) : [];
-    // Decorators and attributes that the model left out stay.
+    // Decorators, attributes and an `export` that the model left out stay.
     const start = one.first === one.line && old.first < old.line ? old.line : old.first;
-    const lines = indented(linesOf(one), indent);
+    const exported = EXPORTED.exec(file.lines[old.line - 1] ?? '')?.[1] ?? '';
+    const lines = indented(linesOf(one), indent).map((line, row) =>
+      row === one.line - one.first && !EXPORTED.test(line) ? line.replace(/^\s*/, (blank) => blank + exported) : line,
+    );
     return {
       start: start - 1,
       end: old.last,

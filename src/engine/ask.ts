@@ -20,7 +20,8 @@ import type { Run } from './run.ts';
 
 /** Below this, a low count says more about the guess than about the server. */
 const LEAST_TRIMMED = 2_500;
-const LOOK_EVERY = 32;
+/** Each look for a call is a pass over the content, so a longer one is looked at only as it grows by a twentieth. */
+const SHORT_CONTENT = 4_000;
 
 export async function askModel(run: Run, afterMs: number): Promise<void> {
   const { chat, signal } = run;
@@ -109,8 +110,8 @@ function watchAhead({ setup: { tools }, seen, task }: Working, style: CallStyle)
   let lookedAt = 0;
   return ({ content, reasoning, calls }) => {
     if (calls.length > 0) return independentOf(calls, tools, seen) < calls.length;
-    // Each look is a pass over the content.
-    if (style !== 'native' || tools.length === 0 || content.length < lookedAt * 1.05 + LOOK_EVERY) return false;
+    if (style !== 'native' || tools.length === 0 || content.length <= lookedAt * (lookedAt > SHORT_CONTENT ? 1.05 : 1))
+      return false;
     lookedAt = content.length;
     const text = upToTextCalls(content, tools, reasoning !== '');
     // The model is asked only once whether it meant a call, so the second such reply is its answer.

@@ -70,18 +70,15 @@ export function upToTextCalls(
   const segments = segmentsOf(content, thoughtApart);
   const first = segments.findIndex(({ kind }) => kind === 'calls');
   const next = segments.findIndex(({ kind, source }, at) => at > first && kind === 'text' && source.trim() !== '');
-  const [last, words = ''] = [segments.slice(0, next).findLast(({ kind }) => kind === 'calls'), segments[next]?.source];
-  if (
-    first < 0 ||
-    !last ||
-    !/(^\s*|\n {0,3})$/.test(joined(segments.slice(0, first).filter(({ kind }) => kind === 'text')))
-  )
-    return undefined;
+  const opening = joined(segments.slice(0, first).filter(({ kind }) => kind === 'text'));
+  if (first < 0 || next < 0 || !/(^\s*|\n {0,3})$/.test(opening)) return undefined;
+  const words = segments[next]?.source ?? '';
   const poses = POSES_AS_RESULT.test(words.trimStart());
   // Words on the call's own line make it part of a sentence, and stray markup may mean that it ended too soon.
   if (!poses && (!/^[ \t]*\n/.test(words) || words.trim().length < WORDS_AFTER)) return undefined;
   const made = segments.slice(first, next).flatMap(callsOf);
   const sure = poses || made.every(({ name }) => toolNamed(name, tools)?.readOnly);
-  const end = content.indexOf(last.source + (segments[next - 1] === last ? words : '')) + last.source.length;
+  const kept = segments.slice(0, segments.slice(0, next).findLastIndex(({ kind }) => kind === 'calls') + 1);
+  const end = kept.reduce((from, { source }) => content.indexOf(source, from) + source.length, 0);
   return { content: content.slice(0, end), sure };
 }

@@ -4,6 +4,7 @@ import { basename, delimiter, isAbsolute, join } from 'node:path';
 import { guardOf } from '../../protocol/guards.ts';
 import { unlessFailed } from '../../protocol/problem.ts';
 import { entriesOf, realPathsOf } from '../files.ts';
+import { resourcePath } from '../installation.ts';
 
 type Environment = NodeJS.ProcessEnv;
 
@@ -68,7 +69,8 @@ export function closedFor(env: Environment): Closed {
   ]);
   return {
     homes: closable([...ownHomes(), '/root', ...HOME_PARENTS.flatMap(foldersIn)]),
-    stores: closable([...usual, ...moved]),
+    // The bundled evals hold tests that no model may see.
+    stores: closable([...usual, ...moved, resourcePath('evals')]),
     parents: closable([...HOME_PARENTS, ...DISK_PARENTS]),
     others: closable(Object.keys(SYSTEM).flatMap(foldersIn)),
   };

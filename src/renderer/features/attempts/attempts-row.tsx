@@ -92,8 +92,8 @@ function AttemptCard({ chat, round, view, stands }: Props & { view: AttemptView;
       )}
       <div className="attempt-actions row wrap">
         {!stands && changes.length > 0 && end?.state !== 'stopped' && canAttempt(chat) && (
-          <Button small aria-label={`Take attempt ${number}`} onClick={take}>
-            Take this one
+          <Button small onClick={take}>
+            Take attempt {number}
           </Button>
         )}
         {child && end && (
