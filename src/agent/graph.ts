@@ -96,19 +96,14 @@ export function startOf({ call, attempt, report, planning }: EventOf<'task.start
   };
 }
 
-/** Where a reply with no call leads, or one that finishes its step. A planner's is the answer to a question. */
+/** Where a reply with no call leads, or one that finishes its step. A planner's is an answer, which a goal may belie. */
 const AFTER_CLOSING: Record<Role, Node> = {
-  planner: 'finish',
+  planner: 'check-task',
   executor: 'check-step',
   finalizer: 'finish',
   reader: 'report',
   reporter: 'check-task',
 };
-
-/** A goal is measured even where there was no plan. */
-function afterClosing({ role, goal }: Task): Node {
-  return role === 'planner' && goal ? 'check-task' : AFTER_CLOSING[role];
-}
 
 type Edge = Partial<Position>;
 type Edges = { [Type in EventBody['type']]?: (task: Task, event: EventOf<Type>) => Edge };
@@ -119,7 +114,7 @@ const EDGES: Edges = {
   'message.delivered': (_, { refused }) => (refused ? {} : { node: 'model' }),
   'model.replied': (task, { reply }) => {
     const ends = task.role === 'reporter' || (!reply.fault && reply.calls.length === 0);
-    return { node: ends ? afterClosing(task) : 'model' };
+    return { node: ends ? AFTER_CLOSING[task.role] : 'model' };
   },
   'model.nudged': ({ role }, { why }) => ({
     node: 'model',
@@ -127,7 +122,7 @@ const EDGES: Edges = {
   }),
   'tool.finished': (task, { result: { report, finish, failed } }) => {
     if (task.landing?.recommit && !failed) return { node: 'model' };
-    return report ? { node: 'check-task' } : finish && !finish.blocked ? { node: afterClosing(task) } : {};
+    return report ? { node: 'check-task' } : finish && !finish.blocked ? { node: AFTER_CLOSING[task.role] } : {};
   },
   'attempts.started': () => ({ node: 'attempts' }),
   'attempts.ended': () => ({ node: 'check-step' }),

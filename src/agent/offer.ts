@@ -1,6 +1,8 @@
 /** What a constrained reply may be, for a profile that asks for narrowing. Each rule answers a failure that evals showed. */
+
 import { fieldsOf, type JsonObject, type ToolSpec } from '../protocol/tools.ts';
 import { isRepeating } from './progress.ts';
+import { SHORT_TEXT } from './reply/constrained.ts';
 import { goalFails, hasSeenCode, type Task, traitsOf, type Working } from './state.ts';
 
 /** Without `message`, the reply has to be a call. */
@@ -14,9 +16,11 @@ export function narrowOffer(state: Working): Offer {
   return { tools: state.cut ? tools : tools.map(withoutPaging), message: !mustCall(state) };
 }
 
+const ONE_STEP = { maxItems: 1, items: { type: 'string', maxLength: SHORT_TEXT } };
+
 /** A small model makes up a check that can never pass, and splits one fix into steps such as "find the bug". */
 function plainPlan({ task }: Working, tool: ToolSpec): ToolSpec {
-  const steps = { ...fieldsOf(fieldsOf(tool.parameters.properties).steps), ...(goalFails(task) && { maxItems: 1 }) };
+  const steps = { ...fieldsOf(fieldsOf(tool.parameters.properties).steps), ...(goalFails(task) && ONE_STEP) };
   return { ...tool, parameters: { ...tool.parameters, properties: { steps } } };
 }
 
@@ -98,6 +102,7 @@ function hasLooked(state: Working): boolean {
 }
 
 /** With `plan` always on offer, a small model plans again in place of ending its step. */
-function hasMetTrouble({ corrections, sentBack, tally }: Task): boolean {
-  return corrections.length > 0 || sentBack.checks > 0 || tally.progress.nudged;
+function hasMetTrouble(task: Task): boolean {
+  // With a goal to reach, it only asks whether to go on. Attempts are the way out.
+  return task.corrections.length > 0 || (!goalFails(task) && (task.sentBack.checks > 0 || task.tally.progress.nudged));
 }

@@ -34,6 +34,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
 - "unrelated": it asks for any other change.
 - "question": it asks for no change.`,
   'goal-question': 'Failing now:\n{failures}\nRequest: {request}',
+  'goal-unrun': 'the tests, perhaps; they have not been run',
   'goal-failed':
     '{failures}\n\nThe task is not done until this passes. Fix the code, not the tests or their settings. If you cannot, end the step as blocked.',
   'goal-unplanned': 'Nothing has been changed, so this still fails: {goal}\nCall plan, or say why it cannot be done.',

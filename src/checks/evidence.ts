@@ -9,7 +9,7 @@ import { commandOf } from '../protocol/results.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import { excerptsFor, excerptText } from './excerpts.ts';
 import { noteBefore, quickRuns } from './goal.ts';
-import { acceptedChecks, chooseGoal, setGoal, wholeChecks } from './goal-choice.ts';
+import { acceptedChecks, chooseGoal, isRunAtStart, setGoal, wholeChecks } from './goal-choice.ts';
 import { keepReading, slowCheck } from './latest.ts';
 import { firstLines } from './output.ts';
 import { cheapestFirst } from './probes.ts';
@@ -30,10 +30,11 @@ export async function gatherEvidence(run: Omit<Checking, 'work'>): Promise<Evide
   if (until.length > 0) setGoal(run, until, 'user');
   const given = run.chat.working.task.goal?.checks ?? [];
   const others = acceptedChecks(run).filter(
-    ({ level, name }) => level === 'step' && !given.some((one) => one.name === name),
+    (sensor) => isRunAtStart(sensor) && !given.some(({ name }) => name === sensor.name),
   );
   const runs = await quickRuns(run, [...given, ...cheapestFirst(others)]);
   const failed = runs.filter(({ status }) => status === 'failed');
+  for (const { sensor, status } of runs) if (status !== 'failed') run.checks.sorted.add(sensor);
   await chooseGoal(run, failed);
   const { goal } = run.chat.working.task;
   if (goal) await noteBefore({ ...run, work: await workOf(run) }, runs);
@@ -91,7 +92,7 @@ export async function warmChecks(services: Services, place: GrantedPlace, signal
   const { folder } = place.grant;
   const sensors = wholeChecks(trySensorsFile(folder).file?.sensors ?? [], recordOf(store, folder).accepted);
   const site = { place, trusts: () => false, allowances: allowancesIn(services, folder), signal };
-  for (const sensor of cheapestFirst(sensors.filter(({ level }) => level === 'step'))) {
+  for (const sensor of cheapestFirst(sensors.filter(isRunAtStart))) {
     const slow = await slowCheck(store, folder, place, sensor);
     if (!slow || slow.run || !(await place.shell.overlays())) continue;
     await keepReading(store, folder, place, sensor, await runSensor(site, sensor, [], { own: [] }));

@@ -20,6 +20,8 @@ import { workOf } from './work.ts';
 
 /** A small model chooses among words far better than between true and false. */
 const Relation = z.enum(['related', 'unrelated', 'question']);
+type Failed = Pick<CheckRun, 'sensor' | 'summary' | 'failing'>;
+
 const FAILURE_CHARS = 300;
 const REQUEST_TOKENS = 1_500;
 
@@ -37,6 +39,11 @@ export function wholeChecks(sensors: Sensor[], accepted: string[]): Sensor[] {
 export function acceptedChecks(run: Observed): Sensor[] {
   const { accepted } = recordOf(run.services.store, run.place.grant.folder);
   return accepted.length > 0 ? wholeChecks(sensorsOf(run), accepted) : [];
+}
+
+/** Those that are worth a run before any work. A build or an end-to-end test seldom is. */
+export function isRunAtStart({ role }: Sensor): boolean {
+  return role !== 'build' && role !== 'e2e';
 }
 
 /** A command that is one of the project's checks is run as that check, and so only once. */
@@ -74,7 +81,7 @@ export async function keepPlansGoal(run: Omit<Checking, 'work'>): Promise<void> 
 }
 
 /** Asks the model which of the checks that `failed` without its doing the request is about, and makes those the goal. */
-export async function chooseGoal(run: Omit<Checking, 'work'>, failed: CheckRun[]): Promise<void> {
+export async function chooseGoal(run: Omit<Checking, 'work'>, failed: Failed[]): Promise<void> {
   const { task, setup, owner } = run.chat.working;
   const sensors = acceptedChecks(run).filter(
     ({ name }) => !run.checks.sorted.has(name) && failed.some(({ sensor }) => sensor === name),
@@ -101,7 +108,7 @@ export async function chooseGoal(run: Omit<Checking, 'work'>, failed: CheckRun[]
   const said = fieldsOf(tryJson(answer));
   if (!sensors.every(({ name }) => Relation.safeParse(said[name]).success)) {
     const names = sensors.map(({ name }) => name).join(', ');
-    const text = `The model did not say whether the request is about ${names}, which failed before it. So the task has no goal.`;
+    const text = `The model did not say whether the request is about ${names}. So the task has no goal.`;
     return notice(run, text, 'To set one, use --until.');
   }
   const chosen = sensors.filter(({ name }) => said[name] === 'related');

@@ -2,27 +2,25 @@
 import { fillPrompt } from '../agent/prompts.ts';
 import { isLastStep } from '../agent/state.ts';
 import type { Verdict } from '../engine/run.ts';
-import type { CheckRun } from '../protocol/checks.ts';
 import { commandOf, goalWords, isFailing } from '../protocol/results.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { measureGoal, measureNewTests } from './goal.ts';
-import { chooseGoal } from './goal-choice.ts';
+import { acceptedChecks, chooseGoal } from './goal-choice.ts';
 import { nextTry } from './next-try.ts';
 import { type Checking, failureText } from './task-checks.ts';
 import { workOf } from './work.ts';
 
-/** `checked` is the verdict of the project's own checks, which come first. */
+/** `checked` is the verdict of the project's own checks, which come first. A planner that only answers is told once. */
 export async function withGoal(
   ending: Omit<Checking, 'work'>,
   checked: Verdict | undefined,
 ): Promise<Verdict | undefined> {
   if (checked && checked.do !== 'go-on') return checked;
-  const late = await lateGoal(ending);
+  const isLate = await lateGoal(ending);
   const { task, setup } = ending.chat.working;
   if (!task.goal) return checked;
   const run = { ...ending, work: await workOf(ending) };
-  if (late) run.chat.append({ type: 'goal.ran', run: { when: 'before', status: 'failed', runs: late } });
-  const idle = !task.acted && netChanges(run.place.workspace.blobs, run.work.changes).length === 0;
+  const idle = netChanges(run.place.workspace.blobs, run.work.changes).length === 0;
   // One step may well be only a look at the brief. Two with no call at all are just talk.
   const onlyTalks = idle && task.step > 0 && !hasCalled(run);
   if (!isLastStep(task) && !onlyTalks && !task.round?.goal) {
@@ -33,7 +31,11 @@ export async function withGoal(
   const measured = await measureGoal(run);
   if (!measured) return checked;
   const failures = measured.runs.filter(({ status }) => status === 'failed');
-  const notes = late ? [] : [checked?.text];
+  const notes = isLate ? [] : [checked?.text];
+  if (task.role === 'planner') {
+    const text = fillPrompt(setup.prompts, 'goal-unplanned', { goal: task.goal.checks.map(commandOf).join(', ') });
+    return isFailing(measured) && task.sentBack.checks === 0 ? { do: 'send-back', why: 'checks', text } : checked;
+  }
   // No change to the code mends a test that passes by chance.
   if (isFailing(measured) && measured.status !== 'flaky') {
     const told = measured.why ? [goalWords(measured)] : failures.map((failure) => failureText(run, failure));
@@ -50,24 +52,21 @@ export async function withGoal(
   return { do: 'go-on', text, failing: checked?.failing || isFailing(measured) };
 }
 
-/** A planner that only answers is told once that the goal still fails. Otherwise the last step's verdict is brought up to date. */
-export async function goalAtEnd(ending: Omit<Checking, 'work'>): Promise<Verdict | undefined> {
-  const { task, setup } = ending.chat.working;
-  if (!task.goal) return undefined;
-  const measured = await measureGoal({ ...ending, work: await workOf(ending) });
-  if (task.role !== 'planner' || task.sentBack.checks > 0 || !isFailing(measured)) return undefined;
-  const goal = task.goal.checks.map(commandOf).join(', ');
-  return { do: 'send-back', why: 'checks', text: fillPrompt(setup.prompts, 'goal-unplanned', { goal }) };
-}
-
-/** A check that was too slow for the brief may only now turn out to have failed all along. Gives it, if it became the goal. */
-async function lateGoal(run: Omit<Checking, 'work'>): Promise<CheckRun[] | undefined> {
-  const { task } = run.chat.working;
+/**
+ * A check that was too slow for the brief may only now turn out to have failed all along. Where the task has changed
+ * nothing, no check has run, and the request alone must tell. True if that gave the task its goal.
+ */
+async function lateGoal(run: Omit<Checking, 'work'>): Promise<boolean> {
+  const { task, setup } = run.chat.working;
+  if (task.goal || task.attempted || !isLastStep(task)) return false;
   const inherited = task.checks.filter(({ status }) => status === 'inherited');
-  if (task.goal || inherited.length === 0 || !isLastStep(task)) return undefined;
-  await chooseGoal(run, inherited);
+  const summary = fillPrompt(setup.prompts, 'goal-unrun');
+  const tests = task.changes.length === 0 ? acceptedChecks(run).filter(({ role = 'tests' }) => role === 'tests') : [];
+  await chooseGoal(run, [...inherited, ...tests.map(({ name }) => ({ sensor: name, summary }))]);
   const { goal } = run.chat.working.task;
-  return goal && inherited.filter(({ sensor }) => goal.checks.some(({ name }) => name === sensor));
+  const runs = inherited.filter(({ sensor }) => goal?.checks.some(({ name }) => name === sensor));
+  if (runs.length > 0) run.chat.append({ type: 'goal.ran', run: { when: 'before', status: 'failed', runs } });
+  return goal !== undefined;
 }
 
 function hasCalled({ work: { events } }: Checking): boolean {

@@ -14,7 +14,7 @@ import { survey } from './inputs.ts';
 import { FAST_MS, slowCheck } from './latest.ts';
 import { plainRun } from './probes.ts';
 import { runInCopy } from './rewrites.ts';
-import type { Reading, Site } from './run.ts';
+import { type Reading, runSensor, type Site } from './run.ts';
 import { type Checking, inputsNow, lastRuns, outdated, readInPlace, siteOf } from './task-checks.ts';
 import { isTestFile } from './weakening.ts';
 
@@ -39,8 +39,9 @@ function recordOf({ chat, place }: Observed, sensor: Sensor, reading: Reading): 
 }
 
 async function runNow(run: Observed, sensor: Sensor): Promise<CheckRun> {
-  const { reading } = await readInPlace(run, goalSite(run), { sensor: limited(run, sensor), paths: [] });
-  return recordOf(run, sensor, reading);
+  const [site, timed] = [goalSite(run), limited(run, sensor)];
+  if (run.place.grant.access === 'read') return recordOf(run, sensor, await runSensor(site, timed, [], { own: [] }));
+  return recordOf(run, sensor, (await readInPlace(run, site, { sensor: timed, paths: [] })).reading);
 }
 
 /** What the sensors say now, as far as that can be known without a long wait. */

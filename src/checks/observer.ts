@@ -8,7 +8,7 @@ import { checkEdit, editsBy, revisit } from './after-edit.ts';
 import { checkStep, checkTask } from './before-ending.ts';
 import { gatherEvidence, warmChecks } from './evidence.ts';
 import { keepPlansGoal } from './goal-choice.ts';
-import { goalAtEnd, withGoal } from './goal-verdict.ts';
+import { withGoal } from './goal-verdict.ts';
 import { exposeCommand, objection } from './guard.ts';
 import { cut, linesOf } from './output.ts';
 import { keepAccepted, mentionProposal, propose } from './proposal.ts';
@@ -59,7 +59,7 @@ export const checksFeature: Feature = {
         const verdict = await checkTask({ ...run, checks });
         if (verdict && verdict.do !== 'go-on') return verdict;
         await mentionProposal(run);
-        return (await goalAtEnd({ ...run, checks })) ?? verdict;
+        return withGoal({ ...run, checks }, verdict);
       },
 
       close: async () => (checks.baseline instanceof Problem ? undefined : checks.baseline?.close()),

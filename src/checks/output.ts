@@ -11,7 +11,7 @@ const GOOD = /^\s*([✓✔√]|ok\b|PASS\b|--- PASS|=== RUN|# Subtest|No syntax 
 const HEADING = /^(?:\S+ \w+: )?([━─⎯=_-])\1{3,}.*\1$|\s━{4,}$/;
 const CODE_FRAME = /^\s*(>\s*)?(\d+\s*)*[|│]/;
 const FOREIGN_FRAME =
-  /^\s*(at |❯ |File ").*(node_modules|node:|site-packages|\/rustc\/|java\.base\/|org\.junit\.|org\.gradle\.|org\.apache\.maven\.)|^\s*at .*\(<anonymous>\)|^\s*\d+: (<|__rust|(core|std|alloc)::)/;
+  /^\s*(at |❯ |File ").*(node_modules|node:|site-packages|\/rustc\/|java\.base\/|org\.junit\.|org\.gradle\.|org\.apache\.maven\.)|^\S*(site-packages|lib\/python[\d.]+)\/\S+:\d+: in |^<frozen |^\s*at .*\(<anonymous>\)|^\s*\d+: (<|__rust|(core|std|alloc)::)/;
 /** Totals change wording as tests are added: "1 failed" becomes "1 failed | 2 passed". */
 const TOTAL = /\b\d+ (passed|failed|errors?|problems?|warnings?|tests?)\b|^\W*(fail|tests:) \d+/i;
 
@@ -105,10 +105,15 @@ export function cutEach(blocks: string[][], limit: number): string {
   );
 }
 
-/** The gist of a failure, within `tokens`. Failures share most of their lines, as frames of a stack, so each is given once. */
+/** A frame or a line of code, as against a part of a value, in which repeats matter. */
+const STACK_LINE = /\.\w+:\d|\w\(.*\)/;
+
+/** The gist of a failure, within `tokens`. Failures share most of their stack, so each frame is given once. */
 export function firstLines(text: string, tokens: number): string {
   let left = tokens;
-  const lines = [...new Set(text.split('\n'))].filter((line) => !/^(E\b)?[\s^~]*$/.test(line));
+  const isRepeat = (line: string, at: number, all: string[]): boolean =>
+    STACK_LINE.test(line) && all.indexOf(line) < at;
+  const lines = text.split('\n').filter((...line) => !/^(E\b)?[\s^~]*$/.test(line[0]) && !isRepeat(...line));
   const kept = lines.filter((line, at) => {
     left -= estimateTokens(line) + 1;
     return left >= 0 || at === 0;

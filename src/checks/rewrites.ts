@@ -16,6 +16,8 @@ import { type Overlay, type Reading, runSensor, type Site } from './run.ts';
 type Terms = {
   /** The files that it may rewrite, as they are now. */
   own?: Map<string, FileVersion>;
+  /** The files that it creates go too, unless git ignores them. */
+  traceless?: boolean;
   /** Where a copy is made, if one is needed. */
   home: string;
   dataFolder?: string;
@@ -84,7 +86,8 @@ async function runInPlace(site: Site, sensor: Sensor, batches: string[][], terms
   const { own, home, dataFolder, onChanges, onNotice, watch = () => watchPlainly(site) } = terms;
   const [watching, sources] = await Promise.all([watch(), allFiles(place.workspace.root, {})]);
   const isSource = new Set(sources);
-  const isForeign = ({ path, before }: FileChange): boolean => before !== null && isSource.has(path) && !own?.has(path);
+  const isForeign = ({ path, before, ignored }: FileChange): boolean =>
+    before ? isSource.has(path) && !own?.has(path) : terms.traceless === true && !ignored;
   /** Those that were put back, and those that the check does not write, which are the user's. */
   const settled = new Set<FileChange>();
 
@@ -107,7 +110,9 @@ async function runInPlace(site: Site, sensor: Sensor, batches: string[][], terms
       entries.flatMap((entry) => (entry.by === author ? entry.changes : []));
     const [known, unsure] = [by('check').filter(isForeign), by('unknown').filter(isForeign)];
     try {
-      for (const change of known) if (applies(site, reversed(change))) settled.add(change);
+      // A folder is emptied before it goes.
+      for (const change of known.sort((a, b) => b.path.length - a.path.length))
+        if (applies(site, reversed(change))) settled.add(change);
       const all = entries.flatMap(({ changes }) => changes);
       if (unsure.length > 0 && !signal?.aborted) await sortOut(all, unsure);
     } catch (error) {

@@ -140,12 +140,15 @@ export function siteOf(run: Observed): Site {
   return { place, trusts, allowances: allowancesOf(run), signal };
 }
 
-/** Runs a sensor in the task's place, where it may rewrite only its `own` files. What it is allowed is added to `site`. */
+/**
+ * Runs a sensor in the task's place, where it may rewrite only its `own` files. With none given, it leaves no new file
+ * either. What it is allowed is added to `site`.
+ */
 export async function readInPlace(
   run: Observed,
   site: Site,
   { sensor, paths }: Probe,
-  own: Map<string, FileVersion> = new Map(),
+  own?: Map<string, FileVersion>,
 ): Promise<{ reading: Reading; changes: FileChange[] }> {
   const { store, dataFolder } = run.services;
   const ended = new AbortController();
@@ -160,10 +163,11 @@ export async function readInPlace(
   const changes: FileChange[] = [];
   const [reading] = await runGuarded({ ...site, onOutput: showOutput(run, doing), ask }, sensor, [paths], {
     own,
+    traceless: !own,
     home: store.home,
     dataFolder,
     onNotice: (text) => notice(run, text),
-    watch: () => watch(run, { by: 'check', named: [...own.keys()] }).finally(() => run.show(doing)),
+    watch: () => watch(run, { by: 'check', named: [...(own?.keys() ?? [])] }).finally(() => run.show(doing)),
     onChanges(entries) {
       changes.push(...entries.flatMap((entry) => (entry.by === 'check' ? entry.changes : [])));
       journalNews(run, entries);

@@ -7,7 +7,7 @@ import { INTERRUPTED, STOPPED } from '../engine/halt.ts';
 import { scopeOf } from '../protocol/approvals.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import type { ChatEvent, EventOf, Pause } from '../protocol/events.ts';
-import { isSuccess } from '../protocol/results.ts';
+import { isSuccess, RESULT_NAMES } from '../protocol/results.ts';
 import type { Notice } from '../protocol/wire.ts';
 import { startExporting } from '../traces/exporting.ts';
 import { withFailingHooks } from '../view/checks.ts';
@@ -139,7 +139,7 @@ function adviceOn(
   finished: EventOf<'task.finished'> | undefined,
 ): string | undefined {
   if (pause)
-    return `${[pause.message, pause.terminal].filter(Boolean).join(' ')}\nThe task is paused. To go on: junior resume ${id}`;
+    return `${[pause.reason === 'blocked' && `${RESULT_NAMES.blocked}.`, pause.message, pause.terminal].filter(Boolean).join(' ')}\nThe task is paused. To go on: junior resume ${id}`;
   if (waiting?.approval.kind === 'question')
     return `The task waits for your answer: junior resume ${id} --say "ANSWER"`;
   if (waiting) {

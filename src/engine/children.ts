@@ -1,7 +1,8 @@
 /** A child is a chat like any other, on the same graph and gate, which its owner's run drives to a report. */
 import { fillPrompt } from '../agent/prompts.ts';
-import type { Pause } from '../protocol/events.ts';
+import type { EventOf, Pause } from '../protocol/events.ts';
 import type { FailureKind, Usage } from '../protocol/model.ts';
+import { estimateTokens } from '../protocol/sizes.ts';
 import { secretsOf } from '../workspace/secrets/project.ts';
 import type { Chat } from './chats.ts';
 import { drive, ending } from './drive.ts';
@@ -82,8 +83,17 @@ function startChild(owner: Run, child: Child, { hub }: Pick<Run, 'hub'>): Chat {
   return chat;
 }
 
+/** A stream that Junior cut has no count from the server, and is guessed at. */
 export function usageOf({ services: { store } }: Run, id: string): Usage {
-  const calls = [...store.log.recorded(id, 'model.replied'), ...store.log.recorded(id, 'model.consulted')];
-  const sum = (count: 'prompt' | 'output'): number => calls.reduce((all, { usage }) => all + (usage?.[count] ?? 0), 0);
+  const requests = store.log.recorded(id, 'model.requested');
+  const guess = ({ id: at, reply }: EventOf<'model.replied'>): Usage => ({
+    prompt: requests.findLast((request) => request.id < at)?.estimate ?? 0,
+    output: estimateTokens(reply.reasoning + reply.text + reply.calls.map(({ args }) => JSON.stringify(args)).join()),
+  });
+  const counts = [
+    ...store.log.recorded(id, 'model.replied').map((event) => event.usage ?? guess(event)),
+    ...store.log.recorded(id, 'model.consulted').flatMap(({ usage }) => usage ?? []),
+  ];
+  const sum = (count: 'prompt' | 'output'): number => counts.reduce((all, usage) => all + usage[count], 0);
   return { prompt: sum('prompt'), output: sum('output') };
 }

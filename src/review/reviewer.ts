@@ -1,4 +1,5 @@
 /** The review of a task's own work, which comes before its answer. */
+
 import { clip } from '../agent/clip.ts';
 import { windowOf } from '../agent/context.ts';
 import { fillPrompt, numbered } from '../agent/prompts.ts';
@@ -7,6 +8,7 @@ import { notice } from '../engine/recording.ts';
 import type { Feature, Observed, Verdict } from '../engine/run.ts';
 import { findingLines } from '../protocol/approvals.ts';
 import type { Effort } from '../protocol/model.ts';
+import { isFailing } from '../protocol/results.ts';
 import type { ReviewOutcome } from '../protocol/review.ts';
 import { FINDING_EVENTS, findingsOf, isOpen } from '../view/findings.ts';
 import { netChanges } from '../workspace/journal.ts';
@@ -17,8 +19,10 @@ export const reviewFeature: Feature = {
   observer: () => ({
     briefing: async (run) => tellOfFindings(run),
     async reviewing(run) {
-      const { request, steps, corrections, changes, commits } = run.chat.working.task;
+      const { request, steps, corrections, changes, commits, goal } = run.chat.working.task;
       if (!run.services.settings().review || changes.length + commits.length === 0) return undefined;
+      // A very small model's findings on a fix that the tests have proved are noise.
+      if (run.chat.state.model.narrow && goal?.after?.status === 'passed' && isFailing(goal.before)) return undefined;
       const work = await workOf(run);
       const asked = [request.text, numbered(steps.map(({ text }) => text)), ...corrections].join('\n\n');
       if (netChanges(run.place.workspace.blobs, work.written).length > 0)

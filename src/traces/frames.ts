@@ -1,5 +1,6 @@
 import { RawReply, type WireMessage } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
+import { goalLine } from '../protocol/results.ts';
 import type { Frame, SentRequest, Span, WholeFrame } from '../protocol/traces.ts';
 import { sharedMessages } from '../store/requests.ts';
 import type { Store } from '../store/store.ts';
@@ -57,6 +58,14 @@ export function frameOf(store: Store, span: SpanEvents): Frame {
   if (ending.type === 'check.ran') {
     const { command, path = '', full, summary, status } = ending.run;
     return { input: command ?? path, output: stored(full) ?? (summary || status) };
+  }
+  if (ending.type === 'goal.ran') {
+    const { runs } = ending.run;
+    const outputs = runs.map(({ full, summary }) => stored(full) ?? summary);
+    return {
+      input: runs.map(({ command }) => command).join('\n'),
+      output: [goalLine(ending.run), ...outputs].join('\n'),
+    };
   }
   if (ending.type === 'hook.ran') return { input: ending.run.command, output: ending.run.output || ending.run.status };
   return {

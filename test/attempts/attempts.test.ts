@@ -350,3 +350,15 @@ describe('the user', () => {
     expect([end()?.result, chat.events('task.started').length]).toEqual(['verified', 1]);
   });
 });
+
+test('a very small model plans one short step, gets two calls to edit, and does not review what is verified', async () => {
+  const replies = [call('plan', { steps: ['Fix it.'] }), call('list_files', {}), call('search', { pattern: 'rate' })];
+  const options = { server: { model: 'SmolLM3-3B' }, settings: { review: true } };
+  const { chat, end, model } = await chatOn(shop(), [...replies, corrected(RIGHT), say('Fixed.')], options);
+  await chat.send('Fix rate.mjs.', { until: [GOAL], approvals: 'plan' });
+  await chat.approve();
+  expect(model.requests[0].body.response_format.json_schema.schema.anyOf).toMatchObject([
+    { properties: { name: { const: 'plan' }, arguments: { properties: { steps: { maxItems: 1 } } } } },
+  ]);
+  expect([end()?.result, model.requests.length]).toEqual(['verified', 5]);
+});

@@ -74,7 +74,8 @@ test('it shows no file that a read could not show unasked', async () => {
 test('a slow check is waited for once. It then runs while the user types, and stands for those files', async (context) => {
   await needSandbox(context);
   const folder = shop(sensors({ ...TESTS, command: 'sleep 5.5; node --test' }));
-  const script = [say('A fee.'), related, say('No.'), say('No.'), say('A fee.')];
+  const question = [say('A fee.'), say('{"tests":"question"}')];
+  const script = [...question, related, say('No.'), say('No.'), ...question];
   const { work, chat, junior } = await chatOn(folder, script, {
     accept: true,
     limits: { attempts: 1, reworkRounds: 1 },

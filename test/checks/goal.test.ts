@@ -1,9 +1,12 @@
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
 import { chatOn, GOAL, RIGHT, rate, sensors, setFee, shop, TEST, TESTS, write } from '../attempts/support.ts';
 import { needSandbox } from '../commands/processes.ts';
-import { read, repository } from '../support/folders.ts';
+import { git, read, repository } from '../support/folders.ts';
 import { call, say } from '../support/model.ts';
 import { lastTold } from '../support/requests.ts';
 
@@ -216,5 +219,48 @@ describe('a check that fails at the start', () => {
     await work([], 'Add a note.');
     expect(end()).toMatchObject({ result: 'unchecked', why: 'Failing as before the task: tests.' });
     expect(chat.events('notice.raised').filter(({ text }) => text.includes('no goal'))).toHaveLength(notices);
+  });
+});
+
+test('what a goal writes is not left in the folder, nor taken for the task’s work', async () => {
+  const folder = shop();
+  const { work, end } = await chatOn(folder, [say('Done.')]);
+  await work(['mkdir out && echo made >out/report.txt']);
+  expect([git(folder, 'status', '--short', '--ignored'), end()?.files, existsSync(join(folder, 'out'))]).toEqual([
+    '',
+    [],
+    false,
+  ]);
+});
+
+describe('a check that was not run at the start', () => {
+  const files = sensors({ ...TESTS, role: undefined, level: 'task' });
+  /** As after a run that took too long. */
+  async function slowly(script) {
+    const folder = shop(files);
+    const opened = await chatOn(folder, script, { ...ONCE, accept: true });
+    opened.junior.store
+      .records('slow-check', z.any())
+      .put(JSON.stringify([folder, undefined, GOAL]), { at: Date.now() });
+    return opened;
+  }
+
+  test('still fails a task that is about it and only talks', async () => {
+    const { chat, end } = await slowly([say('Fixed.'), sorts('related'), say('It is fixed.')]);
+    await chat.send('The tests fail. Fix that.');
+    expect([end()?.result, measured(chat)]).toEqual(['failing', ['after failed']]);
+  });
+
+  test('is not run for a question', async () => {
+    const { chat, end } = await slowly([say('A fee.'), sorts('question')]);
+    await chat.send('What is this?');
+    expect([end()?.result, measured(chat), chat.events('check.ran')]).toEqual(['answered', [], []]);
+  });
+
+  test('becomes the goal once it turns out to fail as it did before', async () => {
+    const script = [setFee('kg > 10 ? 21 : 5'), say('Done.'), sorts('related'), setFee(RIGHT), say('Done.')];
+    const { work, end } = await slowly(script);
+    await work([], 'The tests fail. Fix that.');
+    expect(end()?.result).toBe('verified');
   });
 });

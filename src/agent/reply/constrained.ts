@@ -15,6 +15,8 @@ import type { Content } from './text-calls.ts';
  */
 const RELATIVE_PATH = { type: 'string', pattern: '^[^/~ "\\\\\\x00-\\x1f][^:"\\\\\\x00-\\x1f]*$' };
 const MAX_DEPTH = 4;
+/** A bound is spelled out in the grammar, so only small ones are passed on. */
+export const SHORT_TEXT = 240;
 
 export function closedObject(properties: JsonObject, required = Object.keys(properties)): JsonObject {
   return { type: 'object', properties, required, additionalProperties: false };
@@ -31,11 +33,11 @@ export function replySchema(tools: ToolSpec[], { message }: { message: boolean }
 /** Only the keywords that every server can turn into a grammar. The full schema is still checked before a call runs. */
 function portable(schema: unknown, tool: ToolSpec, depth = 0, isPath = false): JsonObject {
   const alternatives = shapesOf(schema, tool.parameters).map(
-    ({ type, choices, items, maxItems, properties, required }) => {
+    ({ type, choices, items, maxItems, maxLength, properties, required }) => {
       if (choices) return { enum: choices };
       if (type === 'string' && isPath) return RELATIVE_PATH;
+      if (type === 'string' && !tool.server && Number(maxLength) <= SHORT_TEXT) return { type, maxLength };
       if (type === undefined || depth > MAX_DEPTH) return type ? { type } : {};
-      // A larger bound would be spelled out in the grammar.
       const single = maxItems === 1 && { minItems: 1, maxItems };
       if (type === 'array')
         return items ? { type, items: portable(items, tool, depth + 1, isPath), ...single } : { type };

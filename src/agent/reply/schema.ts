@@ -7,6 +7,7 @@ export type Shape = {
   choices?: unknown[];
   items?: unknown;
   maxItems?: unknown;
+  maxLength?: unknown;
   properties: JsonObject;
   required: string[];
 };
@@ -33,6 +34,7 @@ export function shapesOf(schema: unknown, root: JsonObject, hops = 0): Shape[] {
     choices,
     items: node.items,
     maxItems: node.maxItems,
+    maxLength: node.maxLength,
     properties: fieldsOf(node.properties),
     required: Array.isArray(node.required) ? node.required : [],
   };

@@ -1,3 +1,4 @@
+import { RESULT_NAMES } from '../../../protocol/results.ts';
 import { TryAgain } from '../attempts/try-again.tsx';
 import './dock.css';
 import { CirclePause, Play } from 'lucide-react';
@@ -205,6 +206,7 @@ function PauseCard({ chat, pause }: { chat: ChatView; pause: Pause }): ReactNode
   return (
     <section className="pause" aria-label="Paused">
       <Callout tone={calm ? 'neutral' : 'warn'} icon={CirclePause} actions={actions}>
+        {pause.reason === 'blocked' && <Badge tone="warn">{RESULT_NAMES.blocked}</Badge>}
         <p>{modelless ? 'No model is chosen yet. Choose one, then resume.' : pause.message}</p>
         {pause.detail && (
           <Disclosure summary="Details">

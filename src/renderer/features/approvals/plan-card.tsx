@@ -110,7 +110,7 @@ export function PlanCard({ chat, id, plan: { steps: proposed, previous, goal = [
       </div>
       <Field
         label="Done when"
-        hint="Commands that must pass, one a line. Junior runs them in the sandbox, before the work and after it."
+        hint="Commands that must pass, one a line. Junior runs them like its checks, before the work and after it."
       >
         <TextArea
           className="plan-goal mono"
