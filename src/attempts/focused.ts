@@ -26,6 +26,8 @@ export type Subject = { request: string; failures: CheckRun[]; changed: string[]
 const CODE_SHARE = 0.25;
 const FAILURE_SHARE = 0.02;
 const LOOK_UP_MS = 10_000;
+const MOST_WORDS_CHARS = 1_500;
+const FENCE = /^[ \t]*(?:```|~~~)/m;
 const BLOCK = /^([ \t]*)(`{3,}|~{3,})([^\n`]*)\n([\s\S]*?)\n[ \t]*\2[ \t]*$/gm;
 
 /** Undefined where no code is known that the failure is about. */
@@ -41,6 +43,7 @@ export async function focusOn(run: Observed, { request, failures, changed }: Sub
     request,
     failure,
     changed,
+    depth: 2,
     tokens: windowOf(state) * CODE_SHARE,
     ms: LOOK_UP_MS,
   });
@@ -56,8 +59,10 @@ export async function focusOn(run: Observed, { request, failures, changed }: Sub
   };
 }
 
-/** Whether an answer has new code for each file. What a small model writes after that is a long second thought. */
+/** Whether an answer has new code for each file, or has lost its way. What a small model writes then is a long second thought. */
 export function isComplete({ prompt, paths }: Focus, answer: string): boolean {
+  const words = answer.replace(BLOCK, '').split(FENCE, 1)[0] ?? '';
+  if (words.length > MOST_WORDS_CHARS) return true;
   const isNew = (code = ''): boolean => code.includes('\n') && !prompt.includes(code.trim());
   return [...answer.matchAll(BLOCK)].filter(({ 4: code }) => isNew(code)).length >= paths.length;
 }

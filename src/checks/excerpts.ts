@@ -26,6 +26,7 @@ type Spot = { path: string; line?: number };
 
 const FILE_NAME =
   /((?:[\p{L}\p{N}_@.-]+[\\/])*[\p{L}\p{N}_@.-]*[\p{L}\p{N}_]\.[a-z]\w{0,9})(?:(?::\[?|\(|", line | on line )(\d+))?/giu;
+const CALLED = RegExp(`${WORD.source}(?=\\()`, 'gu');
 const READ_CHARS = 8_000;
 const MOST_SPOTS = 12;
 const MOST_LOOK_UPS = 6;
@@ -34,8 +35,8 @@ const MOST_DEFINITIONS = 2;
 const LINES_AROUND = 12;
 const MOST_FILE_BYTES = 1_000_000;
 
-/** `failure` is what a check printed. Nothing takes longer than `ms` to find. */
-type Wanted = { request: string; failure: string; changed?: string[]; tokens: number; ms: number };
+/** `failure` is what a check printed. Calls are followed from there to a `depth`. Nothing takes longer than `ms` to find. */
+type Wanted = { request: string; failure: string; changed?: string[]; depth?: number; tokens: number; ms: number };
 
 /** The most wanted first, within `tokens`. Empty where a hook must see each read. */
 export async function excerptsFor(run: Observed, wanted: Wanted): Promise<Excerpt[]> {
@@ -63,8 +64,10 @@ export async function excerptsFor(run: Observed, wanted: Wanted): Promise<Excerp
   );
   for (const spot of [...code, ...tests].slice(0, MOST_SPOTS)) await add(spot);
   // A failed assertion points only at its test, so the test is followed to what it calls.
-  if (wanted.failure && code.length === 0) {
-    const called = excerpts.flatMap(({ text }) => text.match(RegExp(`${WORD.source}(?=\\()`, 'gu')) ?? []);
+  const { depth = Number(wanted.failure !== '' && code.length === 0) } = wanted;
+  for (let [level, followed] = [0, 0]; level < depth; level++) {
+    const called = excerpts.slice(followed).flatMap(({ text }) => text.match(CALLED) ?? []);
+    followed = excerpts.length;
     const found = await definitionsOf(run, called.toReversed(), signal, 3 * MOST_LOOK_UPS);
     for (const spot of found.filter(({ path }) => !isTestFile(path))) await add(spot);
   }

@@ -51,7 +51,7 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
           signal: wanted,
           limits: state.limits,
           isAhead: run.isEnough
-            ? ({ content }) => /[`~]\s*$/.test(content) && run.isEnough?.(liveText(content, style).text) === true
+            ? ({ content }) => run.isEnough?.(liveText(content, style).text) === true
             : watchAhead(state, style),
           onProgress(soFar) {
             streamed = soFar.content;

@@ -131,6 +131,9 @@ export function importChat({ store, engine, changed }: App, text: string): strin
     /** Every id in the file gets a new one, so that none can name what is here already. */
     function disarm(body: EventBody): EventBody {
       if (body.type === 'chat.opened') return { type: 'chat.opened', grant: body.grant, owner };
+      // Another person's goal is not the user's own command.
+      if (body.type === 'task.started') return { ...body, until: undefined };
+      if (body.type === 'goal.set') return { ...body, goal: { ...body.goal, from: 'checks' } };
       if (body.type === 'command.released')
         return { type: 'notice.raised', text: `Let out of the sandbox: ${body.command}` };
       if (body.type === 'chat.rewound') {

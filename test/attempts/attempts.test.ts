@@ -362,3 +362,16 @@ test('a very small model plans one short step, gets two calls to edit, and does 
   ]);
   expect([end()?.result, model.requests.length]).toEqual(['verified', 5]);
 });
+
+test('a focused attempt follows the test’s calls to another file, also from a private copy', async () => {
+  const folder = shop({
+    'rate.mjs': "import { fee } from './lib/fee.mjs';\n\nexport function rate(kg) {\n  return fee(kg);\n}\n",
+    'lib/fee.mjs': `export function fee(kg) {\n  return ${WRONG};\n}\n`,
+  });
+  const answer = say(`The bound.\n\n\`\`\`js\nfunction fee(kg) {\n  return ${RIGHT};\n}\n\`\`\``);
+  const { junior } = await chatOn(folder, [say('Done.'), answer]);
+  const chat = junior.chat(folder, 'sandbox');
+  await chat.send('Get it green.', { planning: false, approvals: 'plan', until: [GOAL] });
+  expect(chat.events('task.finished')).toMatchObject([{ result: 'verified', files: [{ path: 'lib/fee.mjs' }] }]);
+  expect(git(folder, 'status', '--short')).toBe('');
+});
