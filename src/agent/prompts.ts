@@ -38,6 +38,7 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   'goal-failed':
     '{failures}\n\nThe task is not done until this passes. Fix the code, not the tests or their settings. If you cannot, end the step as blocked.',
   'goal-unplanned': 'Nothing has been changed, so this still fails: {goal}\nCall plan, or say why it cannot be done.',
+  'goal-protected': 'Not run. {why} Fix the code instead.',
   'goal-passed': 'The goal passes.',
   'goal-failing': 'The goal is not met: {goal}',
   'focused-system': 'You are an expert programmer.',

@@ -120,7 +120,15 @@ async function work(run: Owner, chat: Chat, terms: Terms, own: Own): Promise<Out
     ruled = undefined;
     const resources = await openResources(run, run.place, run.signal);
     const observers = [screening, ...resources.observers];
-    const child = { ...resources, observers, chat, journal: chat, services, isEnough, endpoint: reseeded(run, sample) };
+    const child = {
+      ...resources,
+      observers,
+      chat,
+      journal: chat,
+      services,
+      isEnough,
+      endpoint: reseeded(run, sample, focus !== undefined && own.number === 2 && sample === 0),
+    };
     const pause = await driveChild(run, 'Trying again', child).finally(resources.close);
     if (pause) {
       chat.append(ending(workspace.blobs, chat.working.task, 'replaced'));
@@ -148,12 +156,12 @@ function isThinking({ state }: Chat): boolean {
   return state.messages.some((message) => message.role === 'assistant' && message.reasoning !== '');
 }
 
-/** An eval's seed still decides every request. */
-function reseeded({ chat, endpoint, services }: Run, sample: number): () => Promise<Endpoint> {
+/** An eval's seed still decides every request. A prompt that `isNew` needs no push toward another answer. */
+function reseeded({ chat, endpoint, services }: Run, sample: number, isNew: boolean): () => Promise<Endpoint> {
   const { seed: given, temperature } = chat.state.model.options;
   const before = services.store.log.recorded(chat.id, 'child.started').length;
   const seed = typeof given === 'number' ? (given + 7_919 * (before * SAMPLES + sample)) % 2 ** 31 : randomInt(2 ** 31);
-  const sampling = { seed, temperature: Math.max(Number(temperature ?? 0), LEAST_TEMPERATURE) };
+  const sampling = { seed, ...(!isNew && { temperature: Math.max(Number(temperature ?? 0), LEAST_TEMPERATURE) }) };
   return () => endpoint().then((found) => ({ ...found, options: { ...found.options, ...sampling } }));
 }
 

@@ -3,7 +3,7 @@
 import { windowOf } from '../agent/context.ts';
 import { fillPrompt } from '../agent/prompts.ts';
 import { excerptsFor, excerptText } from '../checks/excerpts.ts';
-import { firstLines } from '../checks/output.ts';
+import { gistOfFailure } from '../checks/output.ts';
 import { isTestFile } from '../checks/weakening.ts';
 import { withCorrection } from '../code/corrections.ts';
 import type { Observed } from '../engine/run.ts';
@@ -24,7 +24,7 @@ export type Focus = { prompt: string; paths: string[]; tokens: number };
 export type Subject = { request: string; failures: CheckRun[]; changed: string[] };
 
 const CODE_SHARE = 0.25;
-const FAILURE_SHARE = 0.02;
+const FAILURE_SHARE = 0.012;
 const LOOK_UP_MS = 10_000;
 const MOST_WORDS_CHARS = 1_500;
 const FENCE = /^[ \t]*(?:```|~~~)/m;
@@ -37,11 +37,13 @@ export async function focusOn(run: Observed, { request, failures, changed }: Sub
   const { prompts } = state.setup;
   const room = (windowOf(state) * FAILURE_SHARE) / failures.length;
   const failure = failures
-    .map(({ sensor, summary }) => fillPrompt(prompts, 'checks-now', { sensor, summary: firstLines(summary, room) }))
+    .map(({ sensor, summary }) =>
+      fillPrompt(prompts, 'checks-now', { sensor, summary: gistOfFailure(withoutTestCode(summary), room) }),
+    )
     .join('\n\n');
   const found = await excerptsFor(run, {
     request,
-    failure,
+    failure: failures.map(({ summary }) => summary).join('\n'),
     changed,
     depth: 2,
     tokens: windowOf(state) * CODE_SHARE,
@@ -57,6 +59,13 @@ export async function focusOn(run: Observed, { request, failures, changed }: Sub
     paths: [...new Set(open.map(({ path }) => path))],
     tokens: open.reduce((sum, { text }) => sum + estimateTokens(text), 0),
   };
+}
+
+/** A stack that quotes each frame's line leads a small model to blame the test. The error says the same, with values. */
+function withoutTestCode(summary: string): string {
+  return summary.replace(/^(\S+):\d+: in .*\n(?: {4}.*\n)*/gm, (frame, path: string) =>
+    isTestFile(path) ? '' : frame,
+  );
 }
 
 /** Whether an answer has new code for each file, or has lost its way. What a small model writes then is a long second thought. */
@@ -100,10 +109,5 @@ export async function changesOfAnswer(ws: Workspace, { paths }: Focus, answer: s
 
 /** An answer's words, without its code. */
 export function wordsOf(answer: string): string {
-  return (
-    answer
-      .split(/^[ \t]*(?:```|~~~)/m, 1)[0]
-      ?.split('\n\n', 1)[0]
-      ?.trim() ?? ''
-  );
+  return answer.split(FENCE, 1)[0]?.split('\n\n', 1)[0]?.trim() ?? '';
 }

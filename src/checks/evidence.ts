@@ -11,7 +11,7 @@ import { excerptsFor, excerptText } from './excerpts.ts';
 import { noteBefore, quickRuns } from './goal.ts';
 import { acceptedChecks, chooseGoal, isRunAtStart, setGoal, wholeChecks } from './goal-choice.ts';
 import { keepReading, slowCheck } from './latest.ts';
-import { firstLines } from './output.ts';
+import { gistOfFailure } from './output.ts';
 import { cheapestFirst } from './probes.ts';
 import { recordOf, trySensorsFile } from './records.ts';
 import { runSensor } from './run.ts';
@@ -55,7 +55,7 @@ export async function gatherEvidence(run: Omit<Checking, 'work'>): Promise<Evide
   const unrelated = failed.filter((one) => !wanted.includes(one));
   const checks = [
     ...wanted.map(({ sensor, summary }) =>
-      fillPrompt(setup.prompts, 'checks-now', { sensor, summary: firstLines(summary, room) }),
+      fillPrompt(setup.prompts, 'checks-now', { sensor, summary: gistOfFailure(summary, room) }),
     ),
     ...unrelated.map(({ sensor, failing, summary }) =>
       fillPrompt(setup.prompts, 'checks-now', { sensor, summary: failing?.first.join(', ') ?? gist(summary, 200) }),

@@ -1,3 +1,5 @@
+import { fillPrompt } from '../agent/prompts.ts';
+import { goalFails } from '../agent/state.ts';
 import type { Feature, Observed } from '../engine/run.ts';
 import { GIT_HOOKS } from '../protocol/checks.ts';
 import { storeOutput } from '../protocol/masks.ts';
@@ -35,8 +37,14 @@ export const checksFeature: Feature = {
 
       gathering: (run) => gatherEvidence({ ...run, checks }),
 
-      // An attempt has been screened against the start of its step, which is what its landing may go back to.
-      beforeCall: async (run, call, intent) => ({ ask: call.own ? undefined : await objection(run, intent) }),
+      async beforeCall(run, call, intent) {
+        // An attempt has been screened against the start of its step, which is what its landing may go back to.
+        const ask = call.own ? undefined : await objection(run, intent);
+        const { model, task, setup } = run.chat.working;
+        // A very small model bends the test for want of a fix, which is nothing to stop the task for.
+        const isLost = ask && model.narrow && goalFails(task) && task.corrections.length === 0;
+        return isLost ? { deny: fillPrompt(setup.prompts, 'goal-protected', { why: ask }) } : { ask };
+      },
 
       async afterCall(run, { intent, changes }, result) {
         if (intent.kind === 'commit') return { result: await recordCommit(run, result) };

@@ -96,7 +96,9 @@ export function cutEach(blocks: string[][], limit: number): string {
   const accounts = shown.flatMap(([name = '', ...rest], at) => {
     // A few failures that are explained help more than many that are half explained.
     const share = Math.min(room, Math.max(Math.floor(room / (shown.length - at)), 8));
-    const explained = share > 0 ? cut(rest, share, 0).split('\n').filter(Boolean) : [];
+    // The frames of a recursion, and the marks under them, would push out the error itself.
+    const told = rest.length > share ? withoutRepeats(rest).filter((line) => !/^[\s^~]+$/.test(line)) : rest;
+    const explained = share > 0 ? cut(told, share, 0).split('\n').filter(Boolean) : [];
     room -= explained.length;
     return [name, ...explained];
   });
@@ -108,15 +110,27 @@ export function cutEach(blocks: string[][], limit: number): string {
 /** A frame or a line of code, as against a part of a value, in which repeats matter. */
 const STACK_LINE = /\.\w+:\d|\w\(.*\)/;
 
-/** The gist of a failure, within `tokens`. Failures share most of their stack, so each frame is given once. */
-export function firstLines(text: string, tokens: number): string {
+function withoutRepeats(lines: string[]): string[] {
+  const known = new Set<string>();
+  return lines.filter((line) => !STACK_LINE.test(line) || known.size < known.add(line).size);
+}
+
+/**
+ * The gist of a failure, within `tokens`. Failures share most of their stack, so each frame is given once. A value that
+ * is spread over many lines gets only the room that the messages leave.
+ */
+export function gistOfFailure(text: string, tokens: number): string {
+  const lines = withoutRepeats(text.split('\n')).filter((line) => !/^(E\b)?[\s^~]*$/.test(line));
+  const isWorded = (at: number): number => Number(/\p{L}{3}/u.test(lines[at] ?? ''));
   let left = tokens;
-  const isRepeat = (line: string, at: number, all: string[]): boolean =>
-    STACK_LINE.test(line) && all.indexOf(line) < at;
-  const lines = text.split('\n').filter((...line) => !/^(E\b)?[\s^~]*$/.test(line[0]) && !isRepeat(...line));
-  const kept = lines.filter((line, at) => {
-    left -= estimateTokens(line) + 1;
-    return left >= 0 || at === 0;
-  });
-  return [...kept, ...(kept.length < lines.length ? [`… ${lines.length - kept.length} more lines`] : [])].join('\n');
+  const kept = new Set(
+    [...lines.keys()]
+      .sort((a, b) => isWorded(b) - isWorded(a))
+      .filter((at) => {
+        left -= estimateTokens(lines[at] ?? '') + 1;
+        return left >= 0 || at === 0;
+      }),
+  );
+  const rest = kept.size < lines.length ? [`… ${lines.length - kept.size} more lines`] : [];
+  return [...lines.filter((_, at) => kept.has(at)), ...rest].join('\n');
 }

@@ -160,9 +160,9 @@ function reachesOut(intent: Intent): boolean {
 }
 
 /** The planner adds to a goal, unless the user set that. It cannot take one away. */
-function goalWith({ goal }: Task, check: string | undefined): string[] {
-  const commands = goal?.checks.map(commandOf) ?? [];
-  return check && goal?.from !== 'user' ? [...new Set([...commands, check])] : commands;
+function goalWith({ goal }: Task, check: string | undefined): string[] | undefined {
+  const commands = goal?.checks.map(commandOf);
+  return check && goal?.from !== 'user' ? [...new Set([...(commands ?? []), check])] : commands;
 }
 
 /** Why a call does not belong to this part of the graph, if it does not. */

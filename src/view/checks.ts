@@ -63,7 +63,14 @@ export function withFailingHooks(ending: EventOf<'task.finished'>, events: ChatE
 }
 
 /** The events that `checksOf` reads. */
-export const CHECK_EVENTS = [...FINDING_EVENTS, 'task.finished', 'check.ran', 'hook.ran', 'step.ended'] as const;
+export const CHECK_EVENTS = [
+  ...FINDING_EVENTS,
+  'task.finished',
+  'check.ran',
+  'goal.ran',
+  'hook.ran',
+  'step.ended',
+] as const;
 
 /** Where each check last stood in the whole chat, so that a question after a task hides nothing. */
 export function checksOf(events: ChatEvent[]): ChecksAndReview {
@@ -82,8 +89,12 @@ export function checksOf(events: ChatEvent[]): ChecksAndReview {
   const reviews = events.filter((event) => event.type === 'review.finished').filter(({ skipped }) => !skipped);
   const scope = events.find((event) => event.type === 'review.started');
   const firstTask = events.find(({ type }) => type === 'task.started')?.id ?? Infinity;
+  const runs = latestRuns(tasks.flat()).map((run) => ({ run, ofEarlierTask: !current.has(run) }));
+  const goal = events.findLast((event) => event.type === 'goal.ran');
+  const isGoalOld = events.some(({ type, id }) => type === 'task.started' && id > (goal?.id ?? 0));
+  const ofGoal = goal?.run.runs.filter(({ sensor }) => !runs.some(({ run }) => run.sensor === sensor)) ?? [];
   return {
-    runs: [...latestRuns(tasks.flat()).map((run) => ({ run, ofEarlierTask: !current.has(run) })), ...hooks],
+    runs: [...runs, ...ofGoal.map((run) => ({ run, ofEarlierTask: isGoalOld })), ...hooks],
     earlier: earlier.slice(-EARLIER_SHOWN).map(({ id, run }) => ({ id, run })),
     changedFiles: events.some((event) => event.type === 'files.changed' && isOwnWork(event)),
     scope: scope ?? null,

@@ -125,7 +125,8 @@ describe('edges', () => {
   });
 
   test('a planner’s answer ends the task, and a task with no plan is checked but not reviewed', () => {
-    expect(task().reply('Because.')).toBe('finish');
+    const asked = task();
+    expect([asked.reply('Because.'), asked.after({ type: 'task.checked' })]).toEqual(['check-task', 'finish']);
     const t = task({ planning: false });
     expect([t.reply('Done.'), t.endStep(true), t.after({ type: 'task.checked' })]).toEqual([
       'check-step',

@@ -351,8 +351,8 @@ describe('the user', () => {
   });
 });
 
-test('a very small model plans one short step, gets two calls to edit, and does not review what is verified', async () => {
-  const replies = [call('plan', { steps: ['Fix it.'] }), call('list_files', {}), call('search', { pattern: 'rate' })];
+test('a very small model plans one short step, gets two calls to edit, cannot bend the test, and does not review what is verified', async () => {
+  const replies = [call('plan', { steps: ['Fix it.'] }), call('list_files', {}), write('rate.test.mjs', '')];
   const options = { server: { model: 'SmolLM3-3B' }, settings: { review: true } };
   const { chat, end, model } = await chatOn(shop(), [...replies, corrected(RIGHT), say('Fixed.')], options);
   await chat.send('Fix rate.mjs.', { until: [GOAL], approvals: 'plan' });

@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
+import { checksOf } from '../../src/view/checks.ts';
 import { chatOn, GOAL, RIGHT, rate, sensors, setFee, shop, TEST, TESTS, write } from '../attempts/support.ts';
 import { needSandbox } from '../commands/processes.ts';
 import { git, read, repository } from '../support/folders.ts';
@@ -22,6 +23,7 @@ describe('a task’s result', () => {
     expect(measured(chat)).toEqual(['before failed', 'after passed']);
     expect(model.requests).toHaveLength(2);
     expect(chat.events('child.started')).toEqual([]);
+    expect(checksOf(chat.all()).runs.at(-1)?.run).toMatchObject({ sensor: GOAL, status: 'passed' });
   });
 
   test('is failing, whatever the model says, after it was sent back with the failure', async () => {

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { cut, cutEach, linesOf } from '../../src/checks/output.ts';
+import { cut, cutEach, gistOfFailure, linesOf } from '../../src/checks/output.ts';
 
 test('long output keeps the first problem and the totals', () => {
   const noise = Array.from({ length: 200 }, (_, index) => `step ${index}`);
@@ -55,4 +55,22 @@ test("a runner's rules are shortened, and the values in an assertion are not", (
     '=== FAILURES ===',
     ...values,
   ]);
+});
+
+test('a long recursion does not push its error out of the account', () => {
+  const frames = Array(200)
+    .fill(['find.py:9: in search', '    return search(mid, end)', '           ^^^^^^^^^^^^^^^^'])
+    .flat();
+  const accounts = cutEach(
+    [1, 2].map((at) => [`FAILED test_${at}`, ...frames, 'E   Failed: does not end']),
+    40,
+  );
+  expect(accounts.match(/does not end/g)).toHaveLength(2);
+});
+
+test('the gist of a failure keeps every message before any spread-out value, and the repeats within a value', () => {
+  const failure = (name) => [`FAILED ${name}`, 'a.py:3: in total', `Error: ${name} differs`, '  9,', '  9,'];
+  const text = [...failure('first'), ...failure('second')].join('\n');
+  expect(gistOfFailure(text, 1_000).match(/9,|in total/g)).toEqual(['in total', '9,', '9,', '9,', '9,']);
+  expect(gistOfFailure(text, 32)).toMatch(/first differs\n.*second differs\n… \d more lines$/s);
 });

@@ -34,7 +34,7 @@ test('with no terminal a task waits with exit 3, and resume takes it on with the
   expect(lastTold(model)).toContain('Keep it short');
   expect(await junior.run(['resume', chat.slice(0, 6), '--yes'])).toMatchObject({
     code: 0,
-    stdout: 'All done.\n\ncreated a.txt (+1 −0)\n',
+    stdout: 'All done.\n\ncreated a.txt (+1 −0)\nUnchecked. No check covers this work.\n',
   });
   expect(await junior.run(['run', 'Sure?', '--chat', chat])).toMatchObject({ code: 0, stdout: 'Yes.\n' });
   expectOnlyGrowth(model);

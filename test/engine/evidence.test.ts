@@ -45,7 +45,9 @@ test.each([
     }
     const neutral = await requestsFor('Qwerty');
     expect(neutral).toHaveLength(6);
-    for (const words of WORDINGS) expect(await requestsFor(words)).toEqual(neutral);
+    // A real path is looked up.
+    const naming = await requestsFor('Qwerty a.txt');
+    for (const words of WORDINGS) expect(await requestsFor(words)).toEqual(words.includes('a.txt') ? naming : neutral);
   },
 );
 

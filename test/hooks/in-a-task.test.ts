@@ -387,7 +387,9 @@ test('a Stop hook that never passes is in the result and the exit code of its ow
   await junior.run(['trust', '--yes'], folder);
   const task = (...flags: string[]) =>
     junior.run(['run', 'Go', '--yes', '--no-plan', '--base-url', model.baseUrl, ...flags], folder);
-  expect(await task()).toMatchObject({ code: 1, stdout: 'Done\n\nStop hook: failed\n' });
+  const result =
+    'Failing. Still failing after the changes: Stop hook. The work is not done, whatever the model says below.';
+  expect(await task()).toMatchObject({ code: 1, stdout: `${result}\n\nDone\n\nStop hook: failed\n` });
   const [{ chat }] = (await junior.run(['list', '--json'])).json();
   await junior.run(['trust', '--revoke'], folder);
   expect(await task('--chat', chat)).toMatchObject({ code: 0, stdout: 'Done\n' });

@@ -84,8 +84,12 @@ test('a reply arrives with its reasoning, calls, counts and progress', async () 
     timing: { firstTokenMs: expect.any(Number), totalMs: expect.any(Number) },
   });
   expect(server.requests.map(({ body }) => body)).toEqual([REQUEST]);
-  expect(onProgress).toHaveBeenNthCalledWith(1, { content: '', reasoning: 'H', call: undefined });
-  expect(onProgress).toHaveBeenLastCalledWith({ content: 'Да 😀', reasoning: 'Hm.', call: 'list_files' });
+  expect(onProgress).toHaveBeenNthCalledWith(1, { content: '', reasoning: 'H', calls: [] });
+  expect(onProgress).toHaveBeenLastCalledWith({
+    content: 'Да 😀',
+    reasoning: 'Hm.',
+    calls: [expect.objectContaining({ name: 'list_files' })],
+  });
 });
 
 test('connections are reused, and a restart of the server goes unnoticed', async () => {

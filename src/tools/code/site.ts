@@ -14,5 +14,5 @@ export function serverAt(site: CodeSite, path: string): LanguageServer | { why: 
   return { why, notice: `${why} Without one, references match by name alone. See Language servers, under Harness.` };
 }
 
-/** A server has most of a tool's time, and what is left is for the answer without it. */
+/** A server has a third of a tool's time, and what is left is for the answer without it. */
 export const serverSeconds = (toolSeconds: number): number => Math.min(45, Math.ceil(toolSeconds / 3));

@@ -122,7 +122,11 @@ test('a reply that is no answer has a fault', () => {
 });
 
 test('ids are nine letters and digits, unique across a chat, and the same on replay', () => {
-  const calls = Array(120).fill({ id: 'same', name: 'list_files', arguments: '' });
+  const calls = Array.from({ length: 120 }, (_, at) => ({
+    id: 'same',
+    name: 'list_files',
+    arguments: `{"path":"${at}"}`,
+  }));
   const idsOf = (turn: number) => read({ calls }, { turn }).calls.map(({ id }) => id);
   const ids = [0, 1, 2, 999_999, 1_000_000, 70_000_000].flatMap(idsOf);
   expect(new Set(ids).size).toBe(720);
