@@ -120,8 +120,8 @@ const EDGES: Edges = {
     node: 'model',
     role: why === 'answer' ? 'finalizer' : why === 'report' ? 'reporter' : role,
   }),
-  'tool.finished': (task, { result: { report, finish, failed } }) => {
-    if (task.landing?.recommit && !failed) return { node: 'model' };
+  'tool.finished': (task, { call, result: { report, finish, failed } }) => {
+    if (call.own && task.landing?.recommit && !failed) return { node: 'model' };
     return report ? { node: 'check-task' } : finish && !finish.blocked ? { node: AFTER_CLOSING[task.role] } : {};
   },
   'attempts.started': () => ({ node: 'attempts' }),

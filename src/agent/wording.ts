@@ -14,7 +14,7 @@ export function withFinalWords(state: State, event: EventBody): EventBody {
   if (!isWorking(state)) return event;
   const { task, setup } = state;
   if (event.type === 'model.replied') return { ...event, kept: keptOf(state, event.reply) };
-  if (event.type === 'tool.finished' && task.landing && !event.result.failed) {
+  if (event.type === 'tool.finished' && event.call.own && task.landing && !event.result.failed) {
     const { number, recommit } = task.landing;
     const landed = fillPrompt(setup.prompts, 'attempt-landed', { number, diff: event.result.text });
     const text = recommit ? `${landed}\n\n${fillPrompt(setup.prompts, 'attempt-recommit')}` : landed;

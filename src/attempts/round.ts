@@ -1,7 +1,9 @@
 /** A round of attempts at a step: which forms they take, how many run together, and which one lands. */
+
 import pLimit from 'p-limit';
 import { Halt } from '../engine/halt.ts';
 import { notice } from '../engine/recording.ts';
+import { forgetWatch } from '../engine/watch.ts';
 import type { EventOf } from '../protocol/events.ts';
 import { linesIn } from '../protocol/files.ts';
 import { catchProblem, Problem } from '../protocol/problem.ts';
@@ -22,7 +24,10 @@ export async function makeRound(owner: Owner, round: EventOf<'attempts.started'>
   const line = store.log.line(chat.head);
   const step = stepIn(store.blobs, line, round.from);
   // After a power cut. Attempts that had ended stand, and the others begin again.
-  for (const child of chat.working.task.children) await removeCopy(store.home, copyName(child));
+  for (const child of chat.working.task.children) {
+    forgetWatch(store, child);
+    await removeCopy(store.home, copyName(child));
+  }
   const ended = line.flatMap((event) => (event.type === 'attempt.ended' && event.id > round.id ? event.attempt : []));
   const terms = termsOf(owner, step, round);
   const first = ended[0] ?? firstTry(step, terms, round);

@@ -1,4 +1,5 @@
 /** What a colleague would look up first: what the checks say now, the code that they point to, and what the request names. */
+
 import { gist } from '../agent/clip.ts';
 import { roomForMessage, windowOf } from '../agent/context.ts';
 import { fillPrompt } from '../agent/prompts.ts';
@@ -7,6 +8,7 @@ import type { Evidence, GrantedPlace } from '../engine/run.ts';
 import type { Services } from '../engine/services.ts';
 import { commandOf } from '../protocol/results.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
+import { localPortOf } from '../system/sandbox/ports.ts';
 import { excerptsFor, excerptText } from './excerpts.ts';
 import { noteBefore, quickRuns } from './goal.ts';
 import { acceptedChecks, chooseGoal, isRunAtStart, setGoal, wholeChecks } from './goal-choice.ts';
@@ -91,7 +93,9 @@ export async function warmChecks(services: Services, place: GrantedPlace, signal
   const { store } = services;
   const { folder } = place.grant;
   const sensors = wholeChecks(trySensorsFile(folder).file?.sensors ?? [], recordOf(store, folder).accepted);
-  const site = { place, trusts: () => false, allowances: allowancesIn(services, folder), signal };
+  const allowed = allowancesIn(services, folder);
+  const allowances = { ...allowed, hosts: allowed.hosts.filter((host) => !localPortOf(host)) };
+  const site = { place, trusts: () => false, allowances, signal };
   for (const sensor of cheapestFirst(sensors.filter(isRunAtStart))) {
     const slow = await slowCheck(store, folder, place, sensor);
     if (!slow || slow.run || !(await place.shell.overlays())) continue;

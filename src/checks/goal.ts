@@ -1,7 +1,9 @@
 /** Measures a task's goal, before the work and after it. */
+
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { allowancesOf } from '../engine/access.ts';
 import type { Observed } from '../engine/run.ts';
 import type { CheckRun, Sensor } from '../protocol/checks.ts';
 import { Problem } from '../protocol/problem.ts';
@@ -56,9 +58,11 @@ export async function quickRuns(run: Observed, sensors: Sensor[]): Promise<Check
     if (slow?.run) runs.push(slow.run);
     if (slow || left < FAST_MS / 10) continue;
     const brief = { ...sensor, seconds: Math.min(left / 1_000, limited(run, sensor).seconds ?? Infinity) };
-    const { reading } = await readInPlace(run, goalSite(run), { sensor: brief, paths: [] });
+    // Nothing is asked this early, and a local server is as closed as it is to a planner's command.
+    const site = { ...goalSite(run), allowances: allowancesOf(run, sensor.command), ask: async () => false };
+    const { reading } = await readInPlace(run, site, { sensor: brief, paths: [] });
     left -= reading.ms;
-    if (!reading.hung) runs.push(recordOf(run, sensor, reading));
+    if (!reading.hung && !reading.hindrances?.length) runs.push(recordOf(run, sensor, reading));
   }
   run.show(null);
   return runs;

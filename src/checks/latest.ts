@@ -44,7 +44,7 @@ export async function keepReading(
   if (takesFiles(sensor)) return;
   const [key, at] = [keyOf(folder, sensor), Date.now()];
   if (reading.ms < FAST_MS) return void (!reading.hung && table(store).get(key) && table(store).delete(key));
-  if (reading.hung || reading.verdict === 'unable') return table(store).put(key, { at });
+  if (reading.hung || reading.verdict === 'unable' || reading.hindrances?.length) return table(store).put(key, { at });
   const room = { blobs: place.workspace.blobs, lines: store.settings.get().limits.checkLines };
   const run = maskedRun(folder, plainRun(sensor, reading, room));
   table(store).put(key, { at, tree: await treeOf(place, at - reading.ms), run });

@@ -161,18 +161,23 @@ export async function readInPlace(
   }
   const doing = { doing: 'checking', label: sensor.name } as const;
   const changes: FileChange[] = [];
-  const [reading] = await runGuarded({ ...site, onOutput: showOutput(run, doing), ask }, sensor, [paths], {
-    own,
-    traceless: !own,
-    home: store.home,
-    dataFolder,
-    onNotice: (text) => notice(run, text),
-    watch: () => watch(run, { by: 'check', named: [...(own?.keys() ?? [])] }).finally(() => run.show(doing)),
-    onChanges(entries) {
-      changes.push(...entries.flatMap((entry) => (entry.by === 'check' ? entry.changes : [])));
-      journalNews(run, entries);
+  const [reading] = await runGuarded(
+    { ...site, onOutput: showOutput(run, doing), ask: site.ask ?? ask },
+    sensor,
+    [paths],
+    {
+      own,
+      traceless: !own,
+      home: store.home,
+      dataFolder,
+      onNotice: (text) => notice(run, text),
+      watch: () => watch(run, { by: 'check', named: [...(own?.keys() ?? [])] }).finally(() => run.show(doing)),
+      onChanges(entries) {
+        changes.push(...entries.flatMap((entry) => (entry.by === 'check' ? entry.changes : [])));
+        journalNews(run, entries);
+      },
     },
-  }).finally(() => ended.abort());
+  ).finally(() => ended.abort());
   if (!reading) throw new Error('A run gave no reading.');
   if (!run.chat.state.owner) await keepReading(store, run.place.grant.folder, run.place, sensor, reading);
   return { reading, changes };

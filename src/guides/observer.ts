@@ -13,8 +13,8 @@ import { fitGuides, guideBudget, guideTag, startingGuides } from './prompt.ts';
 
 const observer: Observer = {
   /** A change that the model chose without knowing the folder's guide is handed back with that guide. */
-  async beforeCall({ chat, place }, _call, intent) {
-    if (intent.kind !== 'change') return undefined;
+  async beforeCall({ chat, place }, call, intent) {
+    if (intent.kind !== 'change' || call.own) return undefined;
     const state = chat.working;
     const paths = intent.changes.map(({ path }) => path);
     const files = nestedGuides(place.workspace.root, paths).files.filter(({ path }) => !paths.includes(path));

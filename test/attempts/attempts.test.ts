@@ -1,8 +1,9 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { takeAttempt, tryAgain } from '../../src/attempts/requests.ts';
 import { previewRewind, rewind } from '../../src/engine/rewind/rewind.ts';
+import { listHooks, setTrust } from '../../src/hooks/trust.ts';
 import { exportChat, importChat } from '../../src/traces/archive.ts';
 import { linesOf, replay } from '../../src/traces/replay.ts';
 import { standingIn } from '../../src/view/attempts.ts';
@@ -366,6 +367,7 @@ test('a very small model plans one short step, gets two calls to edit, cannot be
 test('a focused attempt follows the test’s calls to another file, also from a private copy', async () => {
   const folder = shop({
     'rate.mjs': "import { fee } from './lib/fee.mjs';\n\nexport function rate(kg) {\n  return fee(kg);\n}\n",
+    'lib/AGENTS.md': 'Keep fees whole numbers.\n',
     'lib/fee.mjs': `export function fee(kg) {\n  return ${WRONG};\n}\n`,
   });
   const answer = say(`The bound.\n\n\`\`\`js\nfunction fee(kg) {\n  return ${RIGHT};\n}\n\`\`\``);
@@ -374,4 +376,36 @@ test('a focused attempt follows the test’s calls to another file, also from a 
   await chat.send('Get it green.', { planning: false, approvals: 'plan', until: [GOAL] });
   expect(chat.events('task.finished')).toMatchObject([{ result: 'verified', files: [{ path: 'lib/fee.mjs' }] }]);
   expect(git(folder, 'status', '--short')).toBe('');
+});
+
+test('a hook sees the landing as a write of each file, and can block it', async () => {
+  const guard = {
+    type: 'command',
+    command: `grep -q '"content":.*kg >= 10' && echo 'No such bound.' >&2 && exit 2; exit 0`,
+  };
+  const hooks = { PreToolUse: [{ matcher: 'Write', hooks: [guard] }] };
+  const folder = shop({ '.claude/settings.json': JSON.stringify({ hooks }) });
+  const { work, end, chat, junior } = await chatOn(folder, [say('Done.'), corrected(RIGHT)]);
+  const project = { folder, records: junior.store.records };
+  await setTrust(
+    project,
+    (await listHooks(project)).hooks.map(({ fingerprint }) => fingerprint),
+    true,
+  );
+  await work();
+  expect(chat.events('tool.finished')).toMatchObject([
+    { outcome: 'refused', result: { text: expect.stringContaining('No such bound.') } },
+  ]);
+  expect([read(folder, 'rate.mjs'), end()?.result]).toEqual([rate(WRONG), 'failing']);
+});
+
+test('a corrected function keeps its file’s encoding and line endings', async () => {
+  const saved = (fee) =>
+    Buffer.from(
+      rate(fee).replace('Fees', 'Frais de port pour les colis légers, déjà payés').replaceAll('\n', '\r\n'),
+      'latin1',
+    );
+  const folder = shop({ 'rate.mjs': saved(WRONG) });
+  await (await chatOn(folder, [say('Done.'), corrected(RIGHT)])).work();
+  expect(readFileSync(join(folder, 'rate.mjs'))).toEqual(saved(RIGHT));
 });

@@ -88,7 +88,7 @@ test('a reply arrives with its reasoning, calls, counts and progress', async () 
   expect(onProgress).toHaveBeenLastCalledWith({
     content: 'Да 😀',
     reasoning: 'Hm.',
-    calls: [expect.objectContaining({ name: 'list_files' })],
+    calls: ['read_file', 'list_files'].map((name) => expect.objectContaining({ name })),
   });
 });
 
