@@ -12,6 +12,7 @@ import type { Observed, Run } from './run.ts';
 import { surroundingsOf } from './surroundings.ts';
 
 const ENTRIES_NAMED = 40;
+const FRESH_MS = 2_000;
 const MAP_SHARE = 0.015;
 const MOST_MAP_TOKENS = 500;
 /** What a compaction keeps of a message that was cut. */
@@ -19,7 +20,10 @@ const RECALLED_TOKENS = 400;
 
 /** Words the user's request for the model. */
 export async function brief(run: Run): Promise<void> {
+  const { head } = run.chat;
   const heard = await observe(run, 'briefing');
+  // A hook may have changed it, and so may the user while a model was loading.
+  const isFresh = head === run.chat.head && Date.now() - run.chat.working.task.request.at < FRESH_MS;
   if (heard?.refused)
     run.chat.append({
       type: 'task.finished',
@@ -45,7 +49,7 @@ export async function brief(run: Run): Promise<void> {
   const isFirst = place && state.messages.length === 0;
   const [project, surroundings, gathered] = await Promise.all([
     isFirst && describeProject({ ...run, place }, text),
-    place ? surroundingsOf({ ...run, place }) : [],
+    place ? surroundingsOf({ ...run, place }, isFresh ? run.gitState : undefined) : [],
     Array.fromAsync(answersOf(run, (observer, observed) => observer.gathering?.(observed))),
   ]);
   const evidence = [...surroundings, ...gathered.flat()];

@@ -1,4 +1,5 @@
 /** Makes the moves that the graph names, until the task ends or needs a person. */
+
 import { statSync } from 'node:fs';
 import { decide, type Move } from '../agent/graph.ts';
 import { resultOf } from '../agent/result.ts';
@@ -19,12 +20,14 @@ import { answersOf, observe } from './observers.ts';
 import { settleInterrupted } from './recovery.ts';
 import type { Run } from './run.ts';
 import { configure } from './setup.ts';
+import { gitState } from './surroundings.ts';
 import { catchUp } from './watch.ts';
 
 /** Before these moves, what a job has written meanwhile is journalled. */
 const READ_THE_JOURNAL: Move['do'][] = ['brief', 'call', 'check-step', 'attempts', 'check-task', 'finish'];
 
 export async function drive(run: Run, task: Task): Promise<void> {
+  run.gitState = run.place && task.node === 'brief' ? gitState(run.place.workspace.root, run.signal) : undefined;
   if (!task.request.call) await chooseModel(run, task.request.effort);
   if (!run.chat.state.owner) await configure(run);
   await observe(run, 'starting');

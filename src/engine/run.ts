@@ -44,6 +44,8 @@ export type Run = Resources & {
   sent?: WireRequest;
   /** The choice of model and the limits, as they were when this chat's model was last looked up. */
   chosen?: string;
+  /** Git's state, asked for while the model's server was being reached. */
+  gitState?: Promise<string>;
   /** True ends a reply of which no more is needed. */
   isEnough?(text: string): boolean;
   /** The model's server, started if need be. */

@@ -13,9 +13,9 @@ const FILES_NAMED = 8;
 const GIT_MS = 1_000;
 
 /** Nothing, where the chat's last such line still holds. */
-export async function surroundingsOf({ chat, place, signal }: Observed): Promise<Evidence[]> {
+export async function surroundingsOf({ chat, place, signal }: Observed, early?: Promise<string>): Promise<Evidence[]> {
   const { root } = place.workspace;
-  const git = await gitState(root, signal);
+  const git = await (early ?? gitState(root, signal));
   const { VIRTUAL_ENV, CONDA_PREFIX } = projectEnvironment(root, root, place.grant.folder);
   const python = VIRTUAL_ENV ?? CONDA_PREFIX;
   const name = SYSTEMS[process.platform] ?? process.platform;
@@ -25,7 +25,8 @@ export async function surroundingsOf({ chat, place, signal }: Observed): Promise
   return last?.text.split('\n').includes(text) ? [] : [{ label: 'System and git state', text }];
 }
 
-async function gitState(cwd: string, stop: AbortSignal): Promise<string> {
+/** Never fails. */
+export async function gitState(cwd: string, stop: AbortSignal): Promise<string> {
   if (!inRepository(cwd)) return 'No git.';
   const signal = AbortSignal.any([stop, AbortSignal.timeout(GIT_MS)]);
   const args = ['status', '--porcelain', '-z', '--branch', '--no-renames', '--', '.'];
