@@ -73,7 +73,7 @@ export function decide(state: State): Move | undefined {
 function modelsTurn(state: Working): Move {
   const { task } = state;
   if (task.role === 'reader' && mustReport(state)) return askForReport(task);
-  if (isStuck(state) && goalFails(task) && mayAttempt(state)) return record(roundFor(state, true));
+  if (goalFails(task) && mayAttempt(state) && isStuck(state)) return record(roundFor(state, true));
   const pause = limitReached(state);
   if (pause) return record({ type: 'task.paused', pause });
   if (needsRoom(state)) return { do: 'compact' };

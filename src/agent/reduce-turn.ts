@@ -3,6 +3,7 @@
 import type { EventOf } from '../protocol/events.ts';
 import { commitsAfter } from '../protocol/files.ts';
 import type { Failure } from '../protocol/model.ts';
+import { mayChangeUnseen } from '../protocol/tools.ts';
 import { densityAfter, isUndercounted, nearsBudget, smallerWindow } from './context.ts';
 import { addMessage, addNote, addResult, message } from './messages.ts';
 import { callKey, effectKey, noteCall } from './progress.ts';
@@ -75,7 +76,7 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
   const failedChange = kind === 'change' && outcome === 'ran' && result.failed;
   const landed = call.own && !result.failed ? task.landing : undefined;
   const intent = task.running?.call.id === call.id ? task.running.intent : undefined;
-  const acts = intent?.kind === 'command' ? !intent.discard : intent?.kind === 'outside' && !intent.readOnly;
+  const acts = intent !== undefined && mayChangeUnseen(intent);
   return withTask(
     { ...addResult(state, call, result.text), seen, cut: state.cut || result.cut === true },
     {

@@ -4,7 +4,7 @@ import type { Feature, Observed } from '../engine/run.ts';
 import { GIT_HOOKS } from '../protocol/checks.ts';
 import { storeOutput } from '../protocol/masks.ts';
 import { Problem } from '../protocol/problem.ts';
-import type { Intent, ToolResult } from '../protocol/tools.ts';
+import { mayChangeUnseen, type ToolResult } from '../protocol/tools.ts';
 import { commitHooks } from '../workspace/git.ts';
 import { checkEdit, editsBy, revisit } from './after-edit.ts';
 import { checkStep, checkTask } from './before-ending.ts';
@@ -74,10 +74,6 @@ export const checksFeature: Feature = {
     };
   },
 };
-
-function mayChangeUnseen(intent: Intent): boolean {
-  return intent.kind === 'command' ? !intent.discard : intent.kind === 'outside' && !intent.readOnly;
-}
 
 /** The third level is git's own doing. It is recorded, so that the task's checks are complete. */
 async function recordCommit({ chat, place: { workspace } }: Observed, result: ToolResult): Promise<ToolResult> {

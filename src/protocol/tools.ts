@@ -209,3 +209,8 @@ export type CallContext = Allowances & {
 
 /** The harness's own mark of omitted text. A write that contains it is refused. */
 export const CUT_MARK = '[junior: cut';
+
+/** Whether a call may have effects that a record of changed files would not show. */
+export function mayChangeUnseen(intent: Intent): boolean {
+  return intent.kind === 'command' ? !intent.discard : intent.kind === 'outside' && !intent.readOnly;
+}
