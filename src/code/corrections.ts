@@ -14,6 +14,8 @@ const WRAPPER = 'JuniorWrapper';
 /** A line of an import, with those of a list in brackets. */
 const IMPORT = /^(import|from|use|using|package|require|#include)\b|^\s+[\w"'][\w"'./ -]*,?$|^[)}]/;
 
+const DOCSTRING = /^[ \t]*[ru]?("""|''')[\s\S]*?\1/;
+
 const EXPORTED = /^\s*((?:export(?: default)?|pub(?:\(\w+\))?) )/;
 
 const indentOf = (line = ''): string => /^[ \t]*/.exec(line)?.[0] ?? '';
@@ -35,7 +37,11 @@ async function parsed(path: string, lines: string[]): Promise<Parsed> {
 export async function withCorrection(path: string, text: string, code: string): Promise<string | undefined> {
   const file = await parsed(path, text.split('\n'));
   const block = await parsed(path, indented(code.trimEnd().split('\n'), ''));
-  if (isWholeFile(file, block)) return withEnds(file.lines, block.lines).join('\n');
+  const lines = isWholeFile(file, block) ? withEnds(file.lines, block.lines) : await withDefinitions(path, file, block);
+  return lines && withDocstrings(file, await parsed(path, lines)).join('\n');
+}
+
+async function withDefinitions(path: string, file: Parsed, block: Parsed): Promise<string[] | undefined> {
   let replacements = replacementsOf(file, block);
   if (replacements.length > 0) replacements.push(...openingOf(file, block));
   else replacements = replacementsOf(file, await parsed(path, [`class ${WRAPPER} {`, ...block.lines, '}']));
@@ -45,7 +51,26 @@ export async function withCorrection(path: string, text: string, code: string): 
     if (end > limit) continue;
     [lines, limit] = [lines.toSpliced(start, end - start, ...fresh), start];
   }
-  return lines.join('\n');
+  return lines;
+}
+
+/** Where a definition's body begins, and the docstring that stands there. */
+function docstringOf({ lines }: Parsed, { line, last }: Definition): { at: number; text: string[] } | undefined {
+  const opens = lines.slice(line - 1, last).findIndex((one) => /:\s*(#.*)?$/.test(one));
+  if (opens < 0) return undefined;
+  const text = DOCSTRING.exec(lines.slice(line + opens, last).join('\n'))?.[0];
+  return { at: line + opens, text: text?.split('\n') ?? [] };
+}
+
+/** A docstring lies inside its definition, and would go with the old code where the model left it out. */
+function withDocstrings(file: Parsed, corrected: Parsed): string[] {
+  const sameAs = (one: Definition) => (other: Definition) => other.name === one.name && other.owner === one.owner;
+  return corrected.definitions.reduceRight((lines, one) => {
+    const [old, twin] = file.definitions.filter(sameAs(one));
+    const [had, has] = [old && !twin ? docstringOf(file, old) : undefined, docstringOf(corrected, one)];
+    if (!had?.text.length || has?.text.length !== 0) return lines;
+    return lines.toSpliced(has.at, 0, ...indented(had.text, indentOf(lines.slice(has.at).find(isFilled))));
+  }, corrected.lines);
 }
 
 /** It has each of the file's definitions, and most of what stands between them. */

@@ -107,3 +107,42 @@ test('a corrected function changes no other line, wherever it stands', async () 
     { seed: 18, numRuns: 60 },
   );
 });
+
+test('a docstring that the correction leaves out stays, and one that it gives stands', async () => {
+  const file = `class Cart:
+    """A basket."""
+
+    def total(
+        self,
+    ):  # in cents
+        """The sum.
+
+        Tax is left out.
+        """
+        return 0
+
+    def size(self):
+        '''Old words.'''
+        return 0
+`;
+  const code = `class Cart:
+    def total(self):
+        return 1
+
+    def size(self):
+        """New words."""
+        return 2`;
+  expect(await withCorrection('cart.py', file, code)).toBe(`class Cart:
+    """A basket."""
+    def total(self):
+        """The sum.
+
+        Tax is left out.
+        """
+        return 1
+
+    def size(self):
+        """New words."""
+        return 2
+`);
+});
