@@ -1,4 +1,4 @@
-/** `npm run bench [NAME...]` prints Junior's own figures. docs/performance.md gives the targets. */
+/** `npm run bench [NAME...]` prints Junior's own figures. docs/reference/performance.md gives the targets. */
 const BENCHMARKS: Record<string, () => Promise<object>> = {
   harness: async () => (await import('./harness.ts')).measureHarness(),
   growth: async () => (await import('./growth.ts')).measureGrowth(),

@@ -2,9 +2,11 @@
  * Folds old messages into one record. The goal, the user's corrections and the plan come word for word from the
  * state, never from a summary. The model's notes stand for the rest, and it is shown all of that first.
  */
+
 import { headOf } from '../protocol/bytes.ts';
 import type { EventBody } from '../protocol/events.ts';
-import { commandOf } from '../protocol/results.ts';
+import { imagesOf, withImages } from '../protocol/images.ts';
+import { goalText } from '../protocol/results.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import { clip, gist } from './clip.ts';
 import { BYTES_PER_TOKEN, grown, sizeOf, windowOf } from './context.ts';
@@ -33,6 +35,7 @@ export type Fold = {
 
 export function planFold(state: Working): Fold {
   const { messages, opening } = state;
+  if (state.task.request.compact) return { kept: 0, folded: messages, loose: messages };
   // A second compaction in a row means that the first kept too much.
   const room = state.compactions > 0 ? 0 : (Math.min(windowOf(state), sizeOf(state)) * KEPT_SHARE) / state.density;
   let start = messages.length;
@@ -102,29 +105,35 @@ export function compacted(state: Working, kept: number, allNotes: string): Event
   const attached = task.request.attachments.map(({ name, text }) =>
     fillPrompt(setup.prompts, 'attachment', { name, text: clip(text, 200) }),
   );
+  const asked = (state.compactions === 0 && task.brief) || [task.cut ?? task.request.text, ...attached].join('\n\n');
+  // Words cannot stand for them, so they go only where the first compaction kept too much.
+  const images = withImages(state.compactions === 0 ? imagesOf(task.request.attachments) : []);
   const paths = [...new Set(task.changes.map(({ path }) => path))];
   const files =
     paths.slice(-named).join(', ') + (paths.length > named ? `, and ${paths.length - named} before them` : '');
   const text = [
     fillPrompt(setup.prompts, 'compacted'),
     part('compacted-tasks', 'tasks', earlier.join('\n')),
-    part(
-      'compacted-goal',
-      'goal',
-      (state.compactions === 0 && task.brief) || [task.cut ?? task.request.text, ...attached].join('\n\n'),
-    ),
+    part('compacted-goal', 'goal', task.request.compact ? '' : asked),
     part('compacted-corrections', 'corrections', correctionsOf(state)),
     part(
       'compacted-plan',
       'steps',
       numbered(task.steps.map((step, at) => recordOf(step, at < task.step || task.role === 'finalizer'))),
     ),
-    part('goal', 'goal', task.goal?.checks.map(commandOf).join(', ') ?? ''),
+    part('goal', 'goal', task.goal ? goalText(task.goal) : ''),
     part('compacted-files', 'files', files),
     part('compacted-notes', 'notes', notes),
     instruction(state),
   ];
-  return { type: 'context.compacted', text: text.filter(Boolean).join('\n\n'), notes, kept, before: sizeOf(state) };
+  return {
+    type: 'context.compacted',
+    text: text.filter(Boolean).join('\n\n'),
+    notes,
+    kept,
+    before: sizeOf(state),
+    ...images,
+  };
 }
 
 /** Word for word while they fit. Beyond that the longest, which are pasted logs, lose their middles. */

@@ -2,9 +2,10 @@
 
 import { bytesOf } from '../protocol/bytes.ts';
 import type { ContextUse } from '../protocol/chats.ts';
+import { imageTokens } from '../protocol/images.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import type { Call } from '../protocol/tools.ts';
-import { type Message, tokensOf } from './messages.ts';
+import { imagesIn, type Message, tokensOf } from './messages.ts';
 import { type State, traitsOf, type Working } from './state.ts';
 
 /** A reply needs at least this much room to be worth asking for. */
@@ -34,7 +35,8 @@ export function windowOf(state: State): number {
 
 /** The next request's size by Junior's own guess. */
 export function estimateOf(state: State): number {
-  return estimateTokens(state.setup.system) + tokensOfTools(state) + tokensOf(state.messages);
+  const unsent = state.model.sees === false ? imageTokens(imagesIn(state.messages)) : 0;
+  return estimateTokens(state.setup.system) + tokensOfTools(state) + tokensOf(state.messages) - unsent;
 }
 
 /** The guess, corrected by how the server counted the last request. */
@@ -110,7 +112,10 @@ export function contextUse(state: State): ContextUse {
   const { setup, model, messages } = state;
   if (!model.name) return { limit: 0, parts: [] };
   const total = (items: { tokens: number }[]): number => items.reduce((sum, { tokens }) => sum + tokens, 0);
-  const by = (role: Message['role']): number => total(messages.filter((message) => message.role === role));
+  const by = (role: Message['role']): number => {
+    const own = messages.filter((message) => message.role === role);
+    return total(own) - imageTokens(imagesIn(own));
+  };
   const reasoning = estimateTokens(
     messages.map((message) => (message.role === 'assistant' ? message.reasoning : '')).join(''),
   );
@@ -120,6 +125,7 @@ export function contextUse(state: State): ContextUse {
     ...[...setup.guides, ...state.guides].map(({ path, tokens }) => ({ label: path, tokens })),
     ...[...Map.groupBy(state.evidence, ({ label }) => label)].map(([label, all]) => ({ label, tokens: total(all) })),
     { label: 'Requests and instructions', tokens: by('user') - total(state.evidence) },
+    { label: 'Images', tokens: model.sees === false ? 0 : imageTokens(imagesIn(messages)) },
     { label: 'Replies and calls', tokens: by('assistant') - reasoning },
     { label: 'Reasoning', tokens: reasoning },
     { label: 'Tool results', tokens: by('tool') - total(state.guides) },

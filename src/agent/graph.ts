@@ -10,6 +10,7 @@
  *             finish ◄─ model (finalizer) ◄─ answer ◄─┼─ review ◄─ check-task ◄─ last step ─┬──── accept ────────┘
  *                                                     └───────────── more steps ────────────┘
  *   An attempt:  model (executor) ⇄ calls ─► check-step ─► check-task ─► finish
+ *   On request:  compact ─► finish
  *   A child:  brief ─► model (reader) ⇄ calls ─► [report ─► model (reporter)] ─► check-task ─► finish
  */
 import type { Approval, Decision } from '../protocol/approvals.ts';
@@ -45,7 +46,7 @@ export function decide(state: State): Move | undefined {
   if (task.calls[0]) return { do: 'call', call: task.calls[0] };
   // Messages typed during a run go in between turns. Once only the answer is left, they make the next task.
   const listens = task.role !== 'finalizer' && (task.node === 'model' || task.node === 'check-step');
-  if (listens && queued[0] !== undefined) return { do: 'deliver', text: queued[0] };
+  if (listens && queued[0] !== undefined) return { do: 'deliver', text: queued[0].text };
 
   switch (task.node) {
     case 'model':
@@ -61,6 +62,7 @@ export function decide(state: State): Move | undefined {
     case 'report':
       return askForReport(task);
     case 'brief':
+    case 'compact':
     case 'check-step':
     case 'attempts':
     case 'check-task':
@@ -88,9 +90,9 @@ export function roundFor({ task, limits }: Working, goal: boolean): EventBody {
   return { type: 'attempts.started', from: task.stepAt, count: limits.attempts - 1, goal };
 }
 
-export function startOf({ call, attempt, report, planning }: EventOf<'task.started'>): Position {
+export function startOf({ call, compact, attempt, report, planning }: EventOf<'task.started'>): Position {
   return {
-    node: call ? 'finish' : attempt ? 'model' : 'brief',
+    node: call ? 'finish' : compact ? 'compact' : attempt ? 'model' : 'brief',
     role: report ? 'reader' : planning ? 'planner' : 'executor',
     step: 0,
   };
@@ -111,6 +113,7 @@ type Edges = { [Type in EventBody['type']]?: (task: Task, event: EventOf<Type>) 
 /** By the event that moves a task, which is given as it stood before. Any other event leaves it where it is. */
 const EDGES: Edges = {
   'task.briefed': () => ({ node: 'model' }),
+  'context.compacted': ({ node }) => (node === 'compact' ? { node: 'finish' } : {}),
   'message.delivered': (_, { refused }) => (refused ? {} : { node: 'model' }),
   'model.replied': (task, { reply }) => {
     const ends = task.role === 'reporter' || (!reply.fault && reply.calls.length === 0);

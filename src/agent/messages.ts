@@ -1,4 +1,5 @@
 import type { Said } from '../protocol/events.ts';
+import { type Image, imageTokens, withImages } from '../protocol/images.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import type { Call } from '../protocol/tools.ts';
 
@@ -20,7 +21,12 @@ export function message(content: Said): Message {
     0,
   );
   const reasoning = content.role === 'assistant' ? content.reasoning : '';
-  return { ...content, tokens: FRAME_TOKENS + estimateTokens(content.text + reasoning) + callTokens };
+  const ownTokens = estimateTokens(content.text + reasoning) + imageTokens(imagesIn([content]));
+  return { ...content, tokens: FRAME_TOKENS + ownTokens + callTokens };
+}
+
+export function imagesIn(messages: Said[]): Image[] {
+  return messages.flatMap((said) => (said.role === 'assistant' ? [] : (said.images ?? [])));
 }
 
 export function withoutReasoning(old: Message): Message {
@@ -40,20 +46,21 @@ export function addNote<M extends Memory>(memory: M, text: string): M {
 }
 
 /** A call of Junior's own is in no reply, so its result can only be a note. */
-export function addResult<M extends Memory>(memory: M, call: Call, text: string): M {
-  return call.own ? addNote(memory, text) : addMessage(memory, { role: 'tool', call, text });
+export function addResult<M extends Memory>(memory: M, call: Call, text: string, images?: Image[]): M {
+  return call.own ? addNote(memory, text) : addMessage(memory, { role: 'tool', call, text, ...withImages(images) });
 }
 
 /** Adds the user's words, which must not look like a tool's output. */
-export function addUserWords<M extends Memory>(memory: M, text: string): M {
-  return join(memory, text, ['user']);
+export function addUserWords<M extends Memory>(memory: M, text: string, images?: Image[]): M {
+  return join(memory, text, ['user'], images);
 }
 
-function join<M extends Memory>(memory: M, text: string, roles: Message['role'][]): M {
+function join<M extends Memory>(memory: M, text: string, roles: Message['role'][], images: Image[] = []): M {
   const last = memory.messages.at(-1);
   if (!last || memory.messages.length <= memory.sent || !roles.includes(last.role))
-    return addMessage(memory, { role: 'user', text });
-  return { ...memory, messages: memory.messages.with(-1, message({ ...last, text: `${last.text}\n\n${text}` })) };
+    return addMessage(memory, { role: 'user', text, ...withImages(images) });
+  const joined = { ...last, text: `${last.text}\n\n${text}`, ...withImages([...imagesIn([last]), ...images]) };
+  return { ...memory, messages: memory.messages.with(-1, message(joined)) };
 }
 
 export function tokensOf(messages: Message[]): number {

@@ -16,8 +16,8 @@ export function overviewOf(state: State): Omit<ChatView, 'id' | 'title' | 'updat
     ...(asked && task.pause && { suspended: asked }),
     pause: task?.pause ?? null,
     steps: task?.steps.map((step, index) => viewOf(task, step, index)) ?? [],
-    queued: state.queued,
-    model: model.name ? { name: model.name, context: windowOf(state), calls: model.calls } : null,
+    queued: state.queued.map(({ text }) => text),
+    model: model.name ? { name: model.name, context: windowOf(state), calls: model.calls, sees: model.sees } : null,
     usage: {
       tokens: sizeOf(state),
       cachedShare:

@@ -44,11 +44,18 @@ Each reply is one JSON object. To use a tool: {"name":"TOOL","arguments":{...}}.
   'focused-system': 'You are an expert programmer.',
   focused:
     '{code}\n\n{failure}\n\n{request} Say in one sentence what is wrong, then give each corrected function whole, with no new comments or docstring, in one code block for each file.',
+  'focused-anew':
+    '{code}\n\n{failure}\n\n{request} Small corrections have failed. Write the function that is at fault anew, in a different way, under the same name and parameters. Give only the code, with no comments or docstring.',
   'attempt-landed':
     'Junior made separate attempts at this step, and put attempt {number} in the place of the earlier work. That changed the files so:\n{diff}',
   'attempt-recommit': 'These changes are not committed. Commit them if that was asked for, then end the step.',
   'attempt-alone': 'Not run: this attempt cannot ask the user, or act outside the project. Go on without it.',
   attachment: 'Attachment {name}:\n{text}',
+  'image-unseen': '[An image was here. You cannot see images, so do not guess what it shows.]',
+  'image-follows': 'The images from those results:',
+  skill: 'Follow this skill. Paths in it start from {folder}.\n\n{text}',
+  init: 'Write AGENTS.md at the top of the project: a short guide for a coding agent that is new here. Look at the project first, and write only what you found: what it is, how it is laid out, the commands that build, test and lint it, and the conventions that its code keeps. If the file exists, keep what is still true. Change no other file.',
+  'init-checks': 'These commands were found:\n{commands}',
   planning:
     'If this needs changes, call plan with as few steps as the work takes, each a whole sentence, and nothing that the user did not ask for. You may read files and run commands first, but no change is kept until the plan is approved. If it is only a question, answer it.',
   'plan-first': 'Not run: nothing may change until the user approves a plan. Call plan first, or answer.',

@@ -2,6 +2,7 @@
 
 import type { EventOf } from '../protocol/events.ts';
 import { commitsAfter } from '../protocol/files.ts';
+import { withImages } from '../protocol/images.ts';
 import type { Failure } from '../protocol/model.ts';
 import { mayChangeUnseen } from '../protocol/tools.ts';
 import { densityAfter, isUndercounted, nearsBudget, smallerWindow } from './context.ts';
@@ -78,7 +79,7 @@ export function applyResult(state: Working, { call, result, outcome }: EventOf<'
   const intent = task.running?.call.id === call.id ? task.running.intent : undefined;
   const acts = intent !== undefined && mayChangeUnseen(intent);
   return withTask(
-    { ...addResult(state, call, result.text), seen, cut: state.cut || result.cut === true },
+    { ...addResult(state, call, result.text, result.images), seen, cut: state.cut || result.cut === true },
     {
       calls: task.calls.filter(({ id }) => id !== call.id),
       batchInvalid: task.batchInvalid || invalid,
@@ -139,8 +140,11 @@ export function applyNudge(state: Working, { why, text }: EventOf<'model.nudged'
   }
 }
 
-export function applyCompaction(state: Working, { text, notes, kept }: EventOf<'context.compacted'>): Working {
-  const messages = [message({ role: 'user', text }), ...state.messages.slice(state.messages.length - kept)];
+export function applyCompaction(state: Working, { text, notes, kept, images }: EventOf<'context.compacted'>): Working {
+  const messages = [
+    message({ role: 'user', text, ...withImages(images) }),
+    ...state.messages.slice(state.messages.length - kept),
+  ];
   return withTask(
     { ...state, messages, sent: 0, opening: 0, guides: [], evidence: [], compactions: state.compactions + 1 },
     { notes, failure: undefined },

@@ -85,7 +85,7 @@ function apply(state: State, event: ChatEvent): State {
     case 'guide.loaded':
       return { ...state, guides: [...state.guides, event.guide] };
     case 'message.queued':
-      return { ...state, queued: [...state.queued, event.text] };
+      return { ...state, queued: [...state.queued, { text: event.text, images: event.images }] };
     case 'message.delivered':
       return inTask(deliver, event);
 
@@ -185,7 +185,7 @@ function tokensOfTools({ setup }: EventOf<'chat.configured'>): number {
 
 function applyBrief(state: Working, briefed: EventOf<'task.briefed'>): Working {
   const { text, cut, noGit, hasJobs, evidence = [], seen, at } = briefed;
-  const told = addUserWords(state, text);
+  const told = addUserWords(state, text, briefed.images);
   const known = { evidence: [...state.evidence, ...evidence], seen: { ...state.seen, ...seen } };
   return withTask(
     { ...told, ...known, opening: told.messages.length - 1 },
@@ -228,8 +228,8 @@ function spend(state: Working, usage: Usage | undefined): Working {
 function deliver(state: Working, { added, refused, cut }: EventOf<'message.delivered'>): State {
   const [said, ...queued] = state.queued;
   if (said === undefined || refused) return { ...state, queued };
-  const { text, recalled } = cut ?? { text: said, recalled: said };
-  const told = addUserWords({ ...state, queued }, added ? `${added}\n\n${text}` : text);
+  const { text, recalled } = cut ?? { text: said.text, recalled: said.text };
+  const told = addUserWords({ ...state, queued }, added ? `${added}\n\n${text}` : text, said.images);
   return withTask(told, { corrections: [...state.task.corrections, recalled] }, { progress: NO_TALLY.progress });
 }
 
@@ -311,7 +311,10 @@ function applyChanges(state: Working, { by, changes: all }: EventOf<'files.chang
 
 function finish(state: Working, { outcome, answer }: EventOf<'task.finished'>): State {
   const { request, report, node } = state.task;
-  const finished = [...state.finished, { request, outcome, answer, report, briefed: node !== 'brief' }];
+  const finished = [
+    ...state.finished,
+    { request, outcome, answer, report, briefed: node !== 'brief' && !request.compact },
+  ];
   return {
     ...state,
     task: undefined,

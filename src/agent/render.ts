@@ -1,8 +1,10 @@
 /** Turns the state into the request that is sent. The two ways to call differ here and in the reply reader alone. */
+import type { Said } from '../protocol/events.ts';
+import { addressOf, withImages } from '../protocol/images.ts';
 import type { CallStyle, ModelSetup, WireMessage, WireRequest } from '../protocol/model.ts';
 import type { JsonObject, ToolSpec } from '../protocol/tools.ts';
 import { roomForReply } from './context.ts';
-import type { Message } from './messages.ts';
+import { imagesIn, type Message } from './messages.ts';
 import { narrowOffer, type Offer } from './offer.ts';
 import { fillPrompt } from './prompts.ts';
 import { replySchema, spellReply } from './reply/constrained.ts';
@@ -70,27 +72,64 @@ export function renderConversation(conversation: Conversation): WireRequest {
   };
 }
 
-function wireMessages({ model, prompts, messages }: Conversation, constrained: boolean): WireMessage[] {
+function wireMessages(conversation: Conversation, constrained: boolean): WireMessage[] {
+  const { model, prompts } = conversation;
   const wire: WireMessage[] = [];
-  let previous: Message | undefined;
-  for (const message of messages) {
+  for (const message of placedImages(conversation, constrained ? joinedResults(conversation) : conversation.messages)) {
     const last = wire.at(-1);
-    const next = constrained ? asConstrained(message, prompts) : asNative(message);
-    if (constrained && last && message.role === 'tool' && previous?.role === 'tool') {
-      last.content += `\n\n${next.content}`;
-    } else if (next.role === 'user' && (last?.role === 'user' || (last?.role === 'tool' && model.strictTurns))) {
-      // Many templates insist that turns alternate.
+    const next = withParts(constrained ? asConstrained(message) : asNative(message), message);
+    // Many templates insist that turns alternate.
+    if (next.role === 'user' && (last?.role === 'user' || (last?.role === 'tool' && model.strictTurns))) {
       const text = fillPrompt(prompts, 'acknowledge');
-      wire.push({ role: 'assistant', content: constrained ? spellReply(text, []) : text }, next);
-    } else {
-      wire.push(next);
+      wire.push({ role: 'assistant', content: constrained ? spellReply(text, []) : text });
     }
-    previous = message;
+    wire.push(next);
   }
   return wire;
 }
 
-function asNative(message: Message): WireMessage {
+/** With constrained calls there is no tool role: the results of one reply are one message of the user's. */
+function joinedResults({ messages, prompts }: Conversation): Said[] {
+  const joined: Said[] = [];
+  for (const [at, message] of messages.entries()) {
+    if (message.role !== 'tool') {
+      joined.push(message);
+      continue;
+    }
+    const own = { ...message, text: fillPrompt(prompts, 'result', { tool: message.call.name, text: message.text }) };
+    const all = [...(messages[at - 1]?.role === 'tool' ? joined.splice(-1) : []), own];
+    joined.push({ role: 'user', text: all.map(({ text }) => text).join('\n\n'), ...withImages(imagesIn(all)) });
+  }
+  return joined;
+}
+
+/**
+ * Only vLLM and llama.cpp take an image in a tool's result. Elsewhere it follows the results as a message of the user's,
+ * which costs the cache with some templates.
+ */
+function placedImages({ model, prompts }: Conversation, messages: Said[]): Said[] {
+  const staysInResult = model.server === 'vllm' || model.server === 'llama.cpp';
+  return messages.flatMap((message, at): Said[] => {
+    if (message.role === 'assistant') return [message];
+    const bare = { ...message, images: undefined };
+    if (model.sees === false)
+      return [message.images ? { ...bare, text: `${message.text}\n${fillPrompt(prompts, 'image-unseen')}` } : message];
+    if (message.role === 'user' || staysInResult) return [message];
+    if (messages[at + 1]?.role === 'tool') return [bare];
+    const first = messages.findLastIndex(({ role }, before) => before < at && role !== 'tool') + 1;
+    const images = imagesIn(messages.slice(first, at + 1));
+    return images.length > 0 ? [bare, { role: 'user', text: fillPrompt(prompts, 'image-follows'), images }] : [bare];
+  });
+}
+
+function withParts(wire: WireMessage, message: Said): WireMessage {
+  const images = imagesIn([message]);
+  if (wire.role === 'assistant' || images.length === 0) return wire;
+  const parts = images.map((image) => ({ type: 'image_url' as const, image_url: { url: addressOf(image) } }));
+  return { ...wire, content: [...parts, { type: 'text', text: message.text }] };
+}
+
+function asNative(message: Said): WireMessage {
   switch (message.role) {
     case 'user':
       return { role: 'user', content: message.text };
@@ -112,15 +151,9 @@ function asNative(message: Message): WireMessage {
   }
 }
 
-function asConstrained(message: Message, prompts: Record<string, string>): WireMessage {
-  switch (message.role) {
-    case 'user':
-      return { role: 'user', content: message.text };
-    case 'tool':
-      return { role: 'user', content: fillPrompt(prompts, 'result', { tool: message.call.name, text: message.text }) };
-    case 'assistant':
-      return { role: 'assistant', content: spellReply(message.text, message.calls), ...thought(message.reasoning) };
-  }
+function asConstrained(message: Said): WireMessage {
+  if (message.role !== 'assistant') return { role: 'user', content: message.text };
+  return { role: 'assistant', content: spellReply(message.text, message.calls), ...thought(message.reasoning) };
 }
 
 /** Each server reads only one of the two names. */

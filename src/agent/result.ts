@@ -7,6 +7,7 @@ export type Measured = { result: TaskResult; why: string };
 
 /** `checks` are the latest runs, Stop hooks among them. `changed` says that some file is not as the task found it. */
 export function resultOf(task: Task, checks: CheckRun[], changed: boolean): Measured {
+  if (task.request.compact) return { result: 'answered', why: 'The conversation was folded into notes.' };
   const { before, after } = task.goal ?? {};
   // A grammar can be wrong about a file, and a hook that refused a commit may have refused what was there before.
   const judges = checks.filter(({ sensor }) => sensor !== SYNTAX);

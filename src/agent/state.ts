@@ -3,6 +3,7 @@ import type { CheckRun } from '../protocol/checks.ts';
 import type { EventOf, Pause, Setup } from '../protocol/events.ts';
 import type { Commit, FileChange, Grant, LineCounts } from '../protocol/files.ts';
 import type { Guide } from '../protocol/hooks.ts';
+import type { Image } from '../protocol/images.ts';
 import type { Failure, ModelSetup, Reply, Timing, Usage } from '../protocol/model.ts';
 import { type Goal, type GoalRun, isFailing } from '../protocol/results.ts';
 import { Limits } from '../protocol/settings.ts';
@@ -12,6 +13,7 @@ import { NO_PROGRESS, type Progress } from './progress.ts';
 
 export type Node =
   | 'brief'
+  | 'compact'
   | 'model'
   | 'next-step'
   | 'check-step'
@@ -186,7 +188,7 @@ export type State = {
   /** A command that the user let out of the sandbox, for one run. */
   released?: { command: string; cwd?: string };
 
-  queued: string[];
+  queued: { text: string; images?: Image[] }[];
   task?: Task;
   /** The latest ones. */
   finished: FinishedTask[];

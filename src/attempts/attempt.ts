@@ -1,4 +1,5 @@
 /** One attempt: a child chat on the same graph, in a copy of the folder as it was when the step began. */
+
 import { randomInt } from 'node:crypto';
 import { addUserWords } from '../agent/messages.ts';
 import { fillPrompt } from '../agent/prompts.ts';
@@ -9,6 +10,7 @@ import { ending } from '../engine/drive.ts';
 import { openResources, placeOptions } from '../engine/resources.ts';
 import type { GrantedPlace, Observer, Run } from '../engine/run.ts';
 import { forgetWatch } from '../engine/watch.ts';
+import { codeOnlyOptions } from '../model/profiles.ts';
 import { latestRuns, SYNTAX } from '../protocol/checks.ts';
 import type { EventBody } from '../protocol/events.ts';
 import type { Endpoint } from '../protocol/model.ts';
@@ -34,8 +36,11 @@ export type Terms = {
 
 type Outcome = Partial<Attempt> & Pick<Attempt, 'state'>;
 
-/** A focused attempt takes one short request, so it is sampled again in the place of a rework, unless its checks are slow. */
-const SAMPLES = 3;
+/**
+ * A focused attempt takes one short request, so it is sampled again in the place of a rework, unless its checks are slow.
+ * Its first sample corrects the code. A model that misses the fault keeps copying it, so the others write the code anew.
+ */
+const SAMPLES = 4;
 const SLOW_CHECKS_MS = 30_000;
 /** Below this, another seed often gives the same answer. */
 const LEAST_TEMPERATURE = 0.8;
@@ -116,7 +121,7 @@ async function work(run: Owner, chat: Chat, terms: Terms, own: Own): Promise<Out
   const isEnough = focus && ((text: string): boolean => isComplete(focus, text));
   let outcome: Outcome | undefined;
   for (let sample = 0; sample < (focus ? Math.min(SAMPLES, limits.callsPerTask) : 1); sample++) {
-    chat.append(...openingOf(run, terms, own, focus));
+    chat.append(...openingOf(run, terms, own, sample === 0 ? focus?.correct : focus?.rewrite));
     ruled = undefined;
     const resources = await openResources(run, run.place, run.signal);
     const observers = [screening, ...resources.observers];
@@ -158,23 +163,26 @@ function isThinking({ state }: Chat): boolean {
 
 /** An eval's seed still decides every request. A prompt that `isNew` needs no push toward another answer. */
 function reseeded({ chat, endpoint, services }: Run, sample: number, isNew: boolean): () => Promise<Endpoint> {
-  const { seed: given, temperature } = chat.state.model.options;
+  const { options, narrow, server } = chat.state.model;
+  const { seed: given, temperature } = options;
+  // Asked for code alone, a very small model still explains first, and talks itself back into the old code.
+  const form = narrow && sample > 0 ? codeOnlyOptions(server) : {};
   const before = services.store.log.recorded(chat.id, 'child.started').length;
   const seed = typeof given === 'number' ? (given + 7_919 * (before * SAMPLES + sample)) % 2 ** 31 : randomInt(2 ** 31);
   const sampling = { seed, ...(!isNew && { temperature: Math.max(Number(temperature ?? 0), LEAST_TEMPERATURE) }) };
-  return () => endpoint().then((found) => ({ ...found, options: { ...found.options, ...sampling } }));
+  return () => endpoint().then((found) => ({ ...found, options: { ...found.options, ...sampling, ...form } }));
 }
 
-/** With tools it has the owner's own prompt as the step began, which the server has read already. */
-function openingOf({ chat }: Run, { step, goal }: Terms, { kept }: Own, focus: Focus | undefined): EventBody[] {
+/** With no `focus` as its prompt, it has the owner's own as the step began, which the server has read already. */
+function openingOf({ chat }: Run, { step, goal }: Terms, { kept }: Own, focus: string | undefined): EventBody[] {
   const { start, said } = step;
   const { setup, seen, turn, task } = start;
-  const { messages } = said.reduce(addUserWords, { ...start, sent: 0 });
+  const { messages } = said.reduce((state, text) => addUserWords(state, text), { ...start, sent: 0 });
   const system = fillPrompt(setup.prompts, 'focused-system');
   return [
     { type: 'chat.configured', setup: focus ? { ...setup, system, tools: [], guides: [] } : setup },
     focus
-      ? { type: 'chat.inherited', messages: [{ role: 'user', text: focus.prompt }], seen: {}, turn: 0 }
+      ? { type: 'chat.inherited', messages: [{ role: 'user', text: focus }], seen: {}, turn: 0 }
       : { type: 'chat.inherited', messages: messages.map(({ tokens: _, ...message }) => message), seen, turn },
     {
       type: 'task.started',

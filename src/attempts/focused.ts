@@ -18,8 +18,11 @@ import { secretsOf } from '../workspace/secrets/project.ts';
 import { spliceBytes } from '../workspace/splice.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
-/** `paths` are the files that may be corrected. `tokens` is the size of the code that is shown of them. */
-export type Focus = { prompt: string; paths: string[]; tokens: number };
+/**
+ * `correct` asks for a correction, and `rewrite` for the code anew. `paths` are the files that may be changed, and
+ * `tokens` is the size of the code that is shown of them.
+ */
+export type Focus = { correct: string; rewrite: string; paths: string[]; tokens: number };
 /** `changed` are the files of the first try. */
 export type Subject = { request: string; failures: CheckRun[]; changed: string[] };
 
@@ -55,7 +58,8 @@ export async function focusOn(run: Observed, { request, failures, changed }: Sub
   if (open.length === 0) return undefined;
   const code = open.map((one) => excerptText(prompts, one)).join('\n\n');
   return {
-    prompt: fillPrompt(prompts, 'focused', { code, failure, request }),
+    correct: fillPrompt(prompts, 'focused', { code, failure, request }),
+    rewrite: fillPrompt(prompts, 'focused-anew', { code, failure, request }),
     paths: [...new Set(open.map(({ path }) => path))],
     tokens: open.reduce((sum, { text }) => sum + estimateTokens(text), 0),
   };
@@ -69,10 +73,10 @@ function withoutTestCode(summary: string): string {
 }
 
 /** Whether an answer has new code for each file, or has lost its way. What a small model writes then is a long second thought. */
-export function isComplete({ prompt, paths }: Focus, answer: string): boolean {
+export function isComplete({ correct, paths }: Focus, answer: string): boolean {
   const words = answer.replace(BLOCK, '').split(FENCE, 1)[0] ?? '';
   if (words.length > MOST_WORDS_CHARS) return true;
-  const isNew = (code = ''): boolean => code.includes('\n') && !prompt.includes(code.trim());
+  const isNew = (code = ''): boolean => code.includes('\n') && !correct.includes(code.trim());
   return [...answer.matchAll(BLOCK)].filter(({ 4: code }) => isNew(code)).length >= paths.length;
 }
 

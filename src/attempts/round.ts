@@ -112,13 +112,14 @@ function firstTry(
 
 /**
  * A focused attempt takes one request, so those go first. A model that has made an edit can drive the tools, and gets
- * the last attempt with them, or all but the first if its first try went a long way.
+ * the last attempt with them, or all but the first if its first try went a long way. A very small model's only wandered.
  */
 async function formsOf(owner: Owner, { step, subject }: Terms, count: number): Promise<AttemptForm[]> {
   const canFocus = (await focusOn(owner, subject)) !== undefined;
   const hasEdited = step.changes.length + step.start.task.changes.length > 0;
+  const wentFar = step.changes.length > 1 && !owner.chat.state.model.narrow;
   return Array.from({ length: count }, (_, at) => {
-    const hasTools = step.changes.length > 1 ? at > 0 || count === 1 : hasEdited && at === count - 1;
+    const hasTools = wentFar ? at > 0 || count === 1 : hasEdited && at === count - 1;
     return hasTools || !canFocus ? 'tools' : 'focused';
   });
 }

@@ -6,7 +6,7 @@ import { fillPrompt } from '../agent/prompts.ts';
 import { allowancesIn } from '../engine/rules.ts';
 import type { Evidence, GrantedPlace } from '../engine/run.ts';
 import type { Services } from '../engine/services.ts';
-import { commandOf } from '../protocol/results.ts';
+import { goalText } from '../protocol/results.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import { localPortOf } from '../system/sandbox/ports.ts';
 import { excerptsFor, excerptText } from './excerpts.ts';
@@ -63,7 +63,7 @@ export async function gatherEvidence(run: Omit<Checking, 'work'>): Promise<Evide
       fillPrompt(setup.prompts, 'checks-now', { sensor, summary: failing?.first.join(', ') ?? gist(summary, 200) }),
     ),
     passing.length > 0 && fillPrompt(setup.prompts, 'checks-pass-now', { sensors: passing.join(', ') }),
-    goal && fillPrompt(setup.prompts, 'goal', { goal: goal.checks.map(commandOf).join(', ') }),
+    goal && fillPrompt(setup.prompts, 'goal', { goal: goalText(goal) }),
   ]
     .filter(Boolean)
     .join('\n');

@@ -80,7 +80,9 @@ async function spotsIn({ place }: Observed, text: string, signal: AbortSignal): 
   let all: string[] | undefined;
   const spots = new Map<string, Spot>();
   for (const [whole, written = '', line] of [...text.matchAll(FILE_NAME)].slice(0, 4 * MOST_SPOTS)) {
-    const given = posix.normalize(written.replaceAll('\\', '/'));
+    const spelled = posix.normalize(written.replaceAll('\\', '/'));
+    // The sign of a mention, unless the file's name really begins so.
+    const given = statOf(posix.join(root, spelled)) ? spelled : spelled.replace(/^@/, '');
     if (given.startsWith('..') || given.split('/').some((part) => DEPENDENCY_FOLDERS.includes(part))) continue;
     const isThere = statOf(posix.join(root, given))?.isFile();
     if (!isThere) all ??= await allFiles(root, { signal }).catch(() => []);

@@ -83,10 +83,11 @@ export async function keepPlansGoal(run: Omit<Checking, 'work'>): Promise<void> 
 /** Asks the model which of the checks that `failed` without its doing the request is about, and makes those the goal. */
 export async function chooseGoal(run: Omit<Checking, 'work'>, failed: Failed[]): Promise<void> {
   const { task, setup, owner } = run.chat.working;
+  if (task.goal || owner || run.place.grant.access === 'read') return;
   const sensors = acceptedChecks(run).filter(
     ({ name }) => !run.checks.sorted.has(name) && failed.some(({ sensor }) => sensor === name),
   );
-  if (task.goal || owner || run.place.grant.access === 'read' || sensors.length === 0) return;
+  if (sensors.length === 0) return;
   for (const { name } of sensors) run.checks.sorted.add(name);
   const failures = sensors.map(({ name }) => {
     const { failing, summary = '' } = failed.find(({ sensor }) => sensor === name) ?? {};

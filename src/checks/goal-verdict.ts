@@ -2,7 +2,7 @@
 import { fillPrompt } from '../agent/prompts.ts';
 import { isLastStep } from '../agent/state.ts';
 import type { Verdict } from '../engine/run.ts';
-import { commandOf, goalWords, isFailing } from '../protocol/results.ts';
+import { goalText, goalWords, isFailing } from '../protocol/results.ts';
 import { netChanges } from '../workspace/journal.ts';
 import { measureGoal, measureNewTests } from './goal.ts';
 import { acceptedChecks, chooseGoal } from './goal-choice.ts';
@@ -33,7 +33,7 @@ export async function withGoal(
   const failures = measured.runs.filter(({ status }) => status === 'failed');
   const notes = isLate ? [] : [checked?.text];
   if (task.role === 'planner') {
-    const text = fillPrompt(setup.prompts, 'goal-unplanned', { goal: task.goal.checks.map(commandOf).join(', ') });
+    const text = fillPrompt(setup.prompts, 'goal-unplanned', { goal: goalText(task.goal) });
     return isFailing(measured) && task.sentBack.checks === 0 ? { do: 'send-back', why: 'checks', text } : checked;
   }
   // No change to the code mends a test that passes by chance.

@@ -36,14 +36,14 @@ function goalSite(run: Observed): Site {
   return isSeen ? { ...site, trusts: () => true } : site;
 }
 
-function recordOf({ chat, place }: Observed, sensor: Sensor, reading: Reading): CheckRun {
+function runOf({ chat, place }: Observed, sensor: Sensor, reading: Reading): CheckRun {
   return plainRun(sensor, reading, { blobs: place.workspace.blobs, lines: chat.state.limits.checkLines });
 }
 
 async function runNow(run: Observed, sensor: Sensor): Promise<CheckRun> {
   const [site, timed] = [goalSite(run), limited(run, sensor)];
-  if (run.place.grant.access === 'read') return recordOf(run, sensor, await runSensor(site, timed, [], { own: [] }));
-  return recordOf(run, sensor, (await readInPlace(run, site, { sensor: timed, paths: [] })).reading);
+  if (run.place.grant.access === 'read') return runOf(run, sensor, await runSensor(site, timed, [], { own: [] }));
+  return runOf(run, sensor, (await readInPlace(run, site, { sensor: timed, paths: [] })).reading);
 }
 
 /** What the sensors say now, as far as that can be known without a long wait. */
@@ -62,7 +62,7 @@ export async function quickRuns(run: Observed, sensors: Sensor[]): Promise<Check
     const site = { ...goalSite(run), allowances: allowancesOf(run, sensor.command), ask: async () => false };
     const { reading } = await readInPlace(run, site, { sensor: brief, paths: [] });
     left -= reading.ms;
-    if (!reading.hung && !reading.hindrances?.length) runs.push(recordOf(run, sensor, reading));
+    if (!reading.hung && !reading.hindrances?.length) runs.push(runOf(run, sensor, reading));
   }
   run.show(null);
   return runs;
@@ -108,8 +108,8 @@ async function runAll(run: Checking, sensors: Sensor[], reuse: boolean): Promise
 /** A step that wrote only tests has made the test that must fail first. From then on the guard protects it. */
 export async function measureNewTests(run: Checking): Promise<void> {
   const { goal, steps, step } = run.chat.working.task;
-  const changes = netChanges(run.place.workspace.blobs, run.work.changes);
   if (!goal || goal.from === 'checks' || !steps[step]?.changes.length) return;
+  const changes = netChanges(run.place.workspace.blobs, run.work.changes);
   if (changes.every(({ path }) => isTestFile(path))) await noteBefore(run, await runAll(run, goal.checks, true));
 }
 
@@ -171,7 +171,7 @@ async function measureBefore(run: Checking, sensors: Sensor[]): Promise<void> {
       await lendCargoBuilds(place.workspace.root, copy.workspace.root, sensors);
       for (const sensor of sensors) {
         const probe = { sensor: limited(run, sensor), paths: [] };
-        runs.push(recordOf(run, sensor, await runInCopy({ ...goalSite(run), place: copy }, probe)));
+        runs.push(runOf(run, sensor, await runInCopy({ ...goalSite(run), place: copy }, probe)));
       }
     } finally {
       await copy.close();

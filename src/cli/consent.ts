@@ -4,7 +4,14 @@ import { previewDelete } from '../engine/deleting.ts';
 import { StalePreview } from '../engine/rewind/consent.ts';
 import { previewRewind, stepRewind } from '../engine/rewind/rewind.ts';
 import { refMoveText } from '../protocol/files.ts';
-import { type Consent, countFiles, type FilePlan, type OnConflict, type Rewind } from '../protocol/rewind.ts';
+import {
+  type Consent,
+  countFiles,
+  type FilePlan,
+  type OnConflict,
+  type Rewind,
+  type RewindPreview,
+} from '../protocol/rewind.ts';
 import type { Blobs } from '../protocol/storage.ts';
 import { plural } from '../view/format.ts';
 import { unifiedDiff } from '../workspace/journal.ts';
@@ -37,16 +44,41 @@ export function showPlan(chat: string, plan: FilePlan, blobs: Blobs, flags: Plan
     printJson({ chat, type: 'previewed', ...plan });
     return;
   }
-  const shown = flags.diff ? plan.changes : plan.changes.slice(0, MOST_NAMED);
-  for (const change of shown) print(flags.diff ? unifiedDiff(blobs, change) : `  ${fileLine(change)}`);
-  if (shown.length < plan.changes.length) print(`  and ${plural(plan.changes.length - shown.length, 'more file')}`);
-  for (const { path, why, change, merged } of plan.conflicts) {
-    print(`  conflict in ${path}: ${why}${merged ? ' The two versions can be merged.' : ''}`);
-    const diffed = flags.conflicts === 'merge' ? merged : change;
-    if (diffed && flags.diff) print(unifiedDiff(blobs, diffed));
-  }
-  for (const { path, why } of plan.uncovered) print(`  not covered: ${path}: ${why}`);
+  for (const line of planLines(plan, blobs, flags)) print(line);
 }
+
+export function planLines(plan: FilePlan, blobs: Blobs, flags: Pick<PlanFlags, 'diff' | 'conflicts'>): string[] {
+  const shown = flags.diff ? plan.changes : plan.changes.slice(0, MOST_NAMED);
+  const lines = shown.map((change) => (flags.diff ? unifiedDiff(blobs, change) : `  ${fileLine(change)}`));
+  if (shown.length < plan.changes.length)
+    lines.push(`  and ${plural(plan.changes.length - shown.length, 'more file')}`);
+  for (const { path, why, change, merged } of plan.conflicts) {
+    lines.push(`  conflict in ${path}: ${why}${merged ? ' The two versions can be merged.' : ''}`);
+    const diffed = flags.conflicts === 'merge' ? merged : change;
+    if (diffed && flags.diff) lines.push(unifiedDiff(blobs, diffed));
+  }
+  return [...lines, ...plan.uncovered.map(({ path, why }) => `  not covered: ${path}: ${why}`)];
+}
+
+/** What a rewind does beside its files. `offer` introduces the branches, where they are not yet asked for. */
+export function rewindLines(chat: string, preview: RewindPreview, offer: string): string[] {
+  const { moves, kept, warning } = preview.refs;
+  return [
+    countFiles(preview) === 0 ? '  No files will change.' : preview.inCopy && 'Only the private copy changes.',
+    ...preview.commits.map(
+      ({ id, subject }) =>
+        `Commit ${id.slice(0, 7)} "${subject}" stays. To revert it: junior rewind ${chat} --revert ${id.slice(0, 7)}`,
+    ),
+    preview.messages.length > 0 && 'These messages leave the conversation, with all that followed them:',
+    ...preview.messages.map(({ text }) => `  ${text}`),
+    warning,
+    moves.length > 0 && (preview.branches ? 'In git:' : offer),
+    ...moves.map((move) => `  ${refMoveText(move)}`),
+    ...kept.map(({ move, why }) => `Cannot ${refMoveText(move)}. ${why}`),
+  ].filter((line) => typeof line === 'string');
+}
+
+export const BRANCHES_OFFER = 'If you put the branches back too, this will:';
 
 /** What to do about the plan's conflicts. Undefined where the answer is not yes, and then it sets the exit code. */
 export async function agreeTo(question: string, plan: FilePlan, flags: PlanFlags): Promise<OnConflict | undefined> {
@@ -74,24 +106,10 @@ export async function agreeToRewind(
 ): Promise<Consent | undefined> {
   const { chat } = request;
   const preview = await previewRewind(engine, request);
-  const say = (text: string): void => void (flags.json || print(text));
   showPlan(chat, preview, store.blobs, flags);
-  if (countFiles(preview) === 0) say('  No files will change.');
-  else if (preview.inCopy) say('Only the private copy changes.');
-  for (const { id, subject } of preview.commits) {
-    say(`Commit ${id.slice(0, 7)} "${subject}" stays. To revert it: junior rewind ${chat} --revert ${id.slice(0, 7)}`);
-  }
-  if (preview.messages.length > 0) say('These messages leave the conversation, with all that followed them:');
-  for (const { text } of preview.messages) say(`  ${text}`);
-  const { moves, kept, warning } = preview.refs;
-  if (warning) say(warning);
-  const offer =
-    hasTerminal() && !flags.yes
-      ? 'If you put the branches back too, this will:'
-      : 'Git stays as it is. With --branches, this would also:';
-  if (moves.length > 0) say(preview.branches ? 'In git:' : offer);
-  for (const move of moves) say(`  ${refMoveText(move)}`);
-  for (const { move, why } of kept) say(`Cannot ${refMoveText(move)}. ${why}`);
+  const { moves } = preview.refs;
+  const offer = hasTerminal() && !flags.yes ? BRANCHES_OFFER : 'Git stays as it is. With --branches, this would also:';
+  if (!flags.json) for (const line of rewindLines(chat, preview, offer)) print(line);
 
   const conflicts = await agreeTo(question, preview, flags);
   if (!conflicts) return undefined;

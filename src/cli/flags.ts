@@ -6,13 +6,14 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import { unknownPrompt } from '../agent/prompts.ts';
 import { rewordingFaults } from '../agent/rewording.ts';
-import { ModelFlags } from '../engine/chat-models.ts';
+import { flagsOf, ModelFlags } from '../engine/chat-models.ts';
 import type { ModelSource, Services } from '../engine/services.ts';
+import { Access } from '../protocol/files.ts';
 import { CallStyle, Effort } from '../protocol/model.ts';
 import { ambiguousNumber } from '../protocol/objections.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
 import { GoalCommands, MOST_ATTEMPTS } from '../protocol/results.ts';
-import { Limits, type Rule, Settings } from '../protocol/settings.ts';
+import { ApprovalMode, Limits, type Rule, Settings } from '../protocol/settings.ts';
 import { decodeText } from '../workspace/text.ts';
 import { hasTerminal } from './terminal.ts';
 
@@ -141,14 +142,54 @@ function allowing(on: Rule['on'], matches: string[] = []): Rule[] {
   return matches.map((match) => ({ on, match, verdict: 'allow' }));
 }
 
-export function addTaskFlags(command: Command): Command {
-  command
-    .option('-y, --yes', 'approve plans, steps, edits, deletions and sandboxed commands')
+export function addAccessFlags(command: Command): Command {
+  return command
     .option('--allow-host <host>', 'let commands reach this host or localhost:port (repeatable)', hostList)
     .option('--allow-folder <folder>', 'let commands write in this outside folder (repeatable)', folderList)
-    .option('--allow-read <path>', 'let commands read this hidden file or folder (repeatable)', folderList)
-    .option('--json', 'print one JSON object per line');
-  return addSettingFlags(addModelFlags(command));
+    .option('--allow-read <path>', 'let commands read this hidden file or folder (repeatable)', folderList);
+}
+
+export function addTaskFlags(command: Command): Command {
+  command.option('-y, --yes', 'approve plans, steps, edits, deletions and sandboxed commands');
+  return addSettingFlags(addModelFlags(addAccessFlags(command).option('--json', 'print one JSON object per line')));
+}
+
+export type ChatFlags = {
+  dir?: string;
+  chat?: string;
+  access?: Access;
+  plan: boolean;
+  approvals?: ApprovalMode;
+  effort?: Effort;
+};
+
+export function addChatFlags(command: Command): Command {
+  return command
+    .option('--dir <folder>', 'the folder to work in (default: the current one)')
+    .option('--chat <id>', 'follow up in this chat')
+    .addOption(
+      new Option('--access <level>', "the chat's access to the folder (default: write)").choices(Access.options),
+    )
+    .option('--no-plan', 'work at once, with no plan')
+    .addOption(
+      new Option('--approvals <mode>', 'when to ask: after each step, at each write too, or at the plan only').choices(
+        ApprovalMode.options,
+      ),
+    )
+    .addOption(effortOption());
+}
+
+/** For a command that lasts over several tasks and chats, with a person there. Each chat has the flags that it remembers. */
+export function servicesForChats(flags: SettingFlags): (services: Services) => Partial<Services> {
+  return ({ models, settings, store }) => ({
+    models: {
+      endpoint: (signal, onProgress, chat = '') =>
+        modelSource(flagsOf(store, chat), models).endpoint(signal, onProgress, chat),
+      choice: (chat = '') =>
+        JSON.stringify([flagsOf(store, chat), modelSource(flagsOf(store, chat), models).choice?.(chat)]),
+    },
+    settings: () => withFlags(settings(), flags),
+  });
 }
 
 /** `flags` is read when the model is first needed, by which time `follow` has added the chat's own. */

@@ -7,7 +7,7 @@ import { INTERRUPTED, STOPPED } from '../engine/halt.ts';
 import { scopeOf } from '../protocol/approvals.ts';
 import type { ChatView } from '../protocol/chats.ts';
 import type { ChatEvent, EventOf, Pause } from '../protocol/events.ts';
-import { isSuccess, RESULT_NAMES } from '../protocol/results.ts';
+import { isSuccess, resultOfPause } from '../protocol/results.ts';
 import type { Notice } from '../protocol/wire.ts';
 import { startExporting } from '../traces/exporting.ts';
 import { withFailingHooks } from '../view/checks.ts';
@@ -16,7 +16,8 @@ import { netChanges } from '../workspace/journal.ts';
 import { answerOfPerson } from './answers.ts';
 import { undoStep } from './consent.ts';
 import type { TaskFlags } from './flags.ts';
-import { accessText, answerText, approvalText, progressLine } from './report.ts';
+import { fillForm, following, personAtTerminal } from './person.ts';
+import { accessText, answerText, approvalText, pauseText, progressLine } from './report.ts';
 import { exitOnceDone, whenInterrupted } from './session.ts';
 import { EXIT, hasTerminal, print, printJson, printNote } from './terminal.ts';
 
@@ -34,7 +35,6 @@ export async function follow(
   Object.assign(flags, rememberFlags(store, chat, flags));
   let finished: EventOf<'task.finished'> | undefined;
   let stepShown = false;
-  let held: { id: number; withdraw(): void } | undefined;
   const whole = (words: string): string => withCutStart(words, store.lineOf(chat, RECENT_EVENTS));
   function show(event: ChatEvent, { steps }: ChatView): void {
     if (event.type === 'step.ended' && steps.length > 0) {
@@ -46,24 +46,24 @@ export async function follow(
     } else if (event.outcome !== 'replaced') print(answerText({ ...event, answer: whole(event.answer) }));
   }
 
-  async function askHeld({ id, ...asked }: NonNullable<ChatView['held']>): Promise<void> {
-    const withdrawn = new AbortController();
-    held = { id, withdraw: () => withdrawn.abort() };
+  async function askHeld({ id, ...asked }: NonNullable<ChatView['held']>, withdrawn: AbortSignal): Promise<void> {
     printNote(`${accessText(asked)} It is waiting.`);
-    const decision = await answerOfPerson({ kind: 'access', ...asked }, withdrawn.signal);
-    if (withdrawn.signal.aborted) return;
+    const decision = await answerOfPerson({ kind: 'access', ...asked }, withdrawn);
+    if (withdrawn.aborted) return;
     if (decision) engine.chats.questions.answer(chat, id, scopeOf(decision));
     else await engine.runner.halt(chat, STOPPED);
   }
+  const followHeld = following(askHeld);
+  const followForm = following<NonNullable<ChatView['form']>>(async (form, withdrawn) => {
+    const answer = await fillForm({ ...personAtTerminal({}), tell: printNote }, form, withdrawn);
+    if (!withdrawn.aborted) engine.chats.forms.answer(chat, form.id, answer);
+  });
 
   showWaits(app);
   app.subscribe((notice: Notice) => {
     if (notice.notice !== 'chat') return;
-    if (notice.view.held?.id !== held?.id) {
-      held?.withdraw();
-      held = undefined;
-      if (notice.view.held) void askHeld(notice.view.held);
-    }
+    followHeld(notice.view.held);
+    followForm(notice.view.form);
     for (const event of notice.events) {
       const shown = event.type === 'task.finished' ? withHooks(store, event) : event;
       if (shown.type === 'task.finished') finished = shown;
@@ -90,8 +90,7 @@ export async function follow(
   });
   const view = await engine.settled(chat);
 
-  const result =
-    view.status === 'idle' ? (finished?.result ?? null) : view.pause?.reason === 'blocked' ? 'blocked' : null;
+  const result = view.status === 'idle' ? (finished?.result ?? null) : resultOfPause(view.pause);
   const exitCode = exitCodeOf(view, finished);
   const jobs = engine.runner.placeOf(chat)?.shell.jobs.list() ?? [];
   for (const { command } of jobs.filter(({ running }) => running))
@@ -120,12 +119,12 @@ export function exportTraces(app: App): void {
   });
 }
 
-function withHooks({ log }: App['store'], ending: EventOf<'task.finished'>): EventOf<'task.finished'> {
+export function withHooks({ log }: App['store'], ending: EventOf<'task.finished'>): EventOf<'task.finished'> {
   const line = log.lineOfTypes(ending.id, ['task.started', 'step.ended', 'hook.ran']);
   return withFailingHooks(ending, line.slice(line.findLastIndex(({ type }) => type === 'task.started')));
 }
 
-const FAILURES: Pause['reason'][] = ['model', 'folder', 'failed'];
+export const FAILURES: Pause['reason'][] = ['model', 'folder', 'failed'];
 
 function exitCodeOf({ status, pause }: ChatView, finished: EventOf<'task.finished'> | undefined): number {
   if (pause && FAILURES.includes(pause.reason)) return EXIT.failed;
@@ -138,8 +137,7 @@ function adviceOn(
   { id, pause, waiting, grant }: ChatView,
   finished: EventOf<'task.finished'> | undefined,
 ): string | undefined {
-  if (pause)
-    return `${[pause.reason === 'blocked' && `${RESULT_NAMES.blocked}.`, pause.message, pause.terminal].filter(Boolean).join(' ')}\nThe task is paused. To go on: junior resume ${id}`;
+  if (pause) return `${pauseText(pause)}\nThe task is paused. To go on: junior resume ${id}`;
   if (waiting?.approval.kind === 'question')
     return `The task waits for your answer: junior resume ${id} --say "ANSWER"`;
   if (waiting) {

@@ -9,6 +9,8 @@ import { EXIT, printNote } from './terminal.ts';
 const FILES: [string[], () => Promise<{ register(program: Command): void }>][] = [
   [['web'], () => import('./commands/window.ts')],
   [['run', 'resume'], () => import('./commands/task.ts')],
+  [['talk'], () => import('./commands/talk.ts')],
+  [['acp'], () => import('./commands/acp.ts')],
   [['list', 'chat'], () => import('./commands/chat.ts')],
   [['rewind', 'apply'], () => import('./commands/rewind.ts')],
   [['replay', 'trace'], () => import('./commands/trace.ts')],

@@ -2,7 +2,7 @@
 import { gist } from '../agent/clip.ts';
 import { numbered } from '../agent/prompts.ts';
 import { type AccessQuestion, type Approval, accessWords, findingLines, openingOf } from '../protocol/approvals.ts';
-import type { ChatEvent, EventOf } from '../protocol/events.ts';
+import type { ChatEvent, EventOf, Pause } from '../protocol/events.ts';
 import type { FileChange } from '../protocol/files.ts';
 import { guardOf } from '../protocol/guards.ts';
 import { goalLine, groundsOf, isSuccess, RESULT_NAMES } from '../protocol/results.ts';
@@ -54,18 +54,27 @@ export function fileLine({ path, before, after, added, removed }: FileChange): s
   return `${before ? (after ? 'changed' : 'deleted') : 'created'} ${visibleLine(path)} (+${added} −${removed})`;
 }
 
+/** What the log says that a task did. */
+export function factsText({ files, commits, checks }: EventOf<'task.finished'>): string {
+  const committed = commits.map(({ id, subject }) => `committed ${id.slice(0, 7)} ${subject}`);
+  return [...files.map(fileLine), ...committed, ...resultLines(checks)].join('\n');
+}
+
+/** Empty for the answer to a question, which is all that a pipe should get. */
+export function resultText(finished: EventOf<'task.finished'>): string {
+  const { result } = finished;
+  return !result || result === 'answered' ? '' : `${RESULT_NAMES[result]}. ${groundsOf(finished)}`;
+}
+
 export function answerText(finished: EventOf<'task.finished'>): string {
-  const { outcome, result, answer, files, commits, checks } = finished;
-  const facts = [
-    ...files.map(fileLine),
-    ...commits.map(({ id, subject }) => `committed ${id.slice(0, 7)} ${subject}`),
-    ...resultLines(checks),
-  ];
-  // The answer to a question is all that a pipe should get.
-  const measured = !result || result === 'answered' ? '' : `${RESULT_NAMES[result]}. ${groundsOf(finished)}`;
-  const [first, last] = isSuccess(result) ? ['', measured] : [measured, ''];
-  const said = outcome === 'done' ? answer : 'The task was ended.';
-  return [first, said, [...facts, last].filter(Boolean).join('\n')].filter(Boolean).join('\n\n');
+  const measured = resultText(finished);
+  const [first, last] = isSuccess(finished.result) ? ['', measured] : [measured, ''];
+  const said = finished.outcome === 'done' ? finished.answer : 'The task was ended.';
+  return [first, said, [factsText(finished), last].filter(Boolean).join('\n')].filter(Boolean).join('\n\n');
+}
+
+export function pauseText({ reason, message, terminal }: Pause): string {
+  return [reason === 'blocked' && `${RESULT_NAMES.blocked}.`, message, terminal].filter(Boolean).join(' ');
 }
 
 /** All that a person needs to see before deciding. `stepChanges` are the net changes of the step in hand. */

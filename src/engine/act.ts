@@ -3,11 +3,13 @@ import { fillPrompt } from '../agent/prompts.ts';
 import type { Working } from '../agent/state.ts';
 import { accessWords } from '../protocol/approvals.ts';
 import type { EventBody, EventOf } from '../protocol/events.ts';
+import type { FormAnswer, ServerQuestion } from '../protocol/forms.ts';
 import type { Call, CallContext, Intent, ToolResult } from '../protocol/tools.ts';
+import type { AskUser } from '../tools/hub/request.ts';
 import { heldConnections } from './access.ts';
 import { journalSavesInTask } from './copy-saves.ts';
 import { explore } from './explore.ts';
-import { noticeOnceInChat, showOutput } from './recording.ts';
+import { notice, noticeOnceInChat, showOutput } from './recording.ts';
 import { journalCall, landedChanges } from './recovery.ts';
 import { refsBefore } from './refs.ts';
 import { withRoom } from './room.ts';
@@ -29,7 +31,18 @@ export function perform(
   onOutput?: (text: string) => void,
 ): Promise<ToolResult> {
   if (intent.kind === 'explore') return explore(run, intent.question, context.outputBytes);
-  return run.hub.call(call, intent, context, { signal: run.signal, onOutput });
+  const askUser: AskUser = (question, until) => relay(run, question, AbortSignal.any([run.signal, until]));
+  return run.hub.call(call, intent, context, { signal: run.signal, onOutput, askUser });
+}
+
+/** Puts a server's question to the user, if one is there. */
+async function relay(run: Run, question: ServerQuestion, until: AbortSignal): Promise<FormAnswer> {
+  const { chat, chats, services } = run;
+  if (!services.unattended && !chat.state.owner)
+    return (await chats.forms.ask(chat.id, question, until)) ?? { action: 'cancel' };
+  const asked = [question.message, 'url' in question && question.url].filter(Boolean).join(' ');
+  notice(run, `The MCP server ${question.server} had a question, and nobody was there to answer it: ${asked}`);
+  return { action: 'cancel' };
 }
 
 /** `early` is the result of a read that was begun beside those before it. */
@@ -111,8 +124,8 @@ export async function act(run: Run, { call, intent, ...ready }: Ready, early?: P
 }
 
 /** The conversation is the cache: a read is made again, which proves it current, and its result is not sent twice. */
-function isInContext({ messages }: Working, call: Call, { text, failed }: ToolResult): boolean {
-  if (failed || text.length < WORTH_CACHING) return false;
+function isInContext({ messages }: Working, call: Call, { text, failed, images }: ToolResult): boolean {
+  if (failed || images || text.length < WORTH_CACHING) return false;
   const args = JSON.stringify(call.args);
   const earlier = messages.findLast(
     (message) =>

@@ -3,6 +3,7 @@ import { clip, gist } from '../agent/clip.ts';
 import { MESSAGE_SHARE, roomForMessage, windowOf } from '../agent/context.ts';
 import { fillPrompt } from '../agent/prompts.ts';
 import { mapOf } from '../code/map.ts';
+import { imagesOf, withImages } from '../protocol/images.ts';
 import type { Job } from '../protocol/outside-servers.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
 import { inRepository } from '../workspace/listing.ts';
@@ -39,7 +40,7 @@ export async function brief(run: Run): Promise<void> {
   const { prompts } = state.setup;
   const { text, attachments, planning } = state.task.request;
   const share = windowOf(state) * MESSAGE_SHARE;
-  const room = share / attachments.length;
+  const room = share / attachments.filter(({ image }) => !image).length;
   const attached = attachments.reduce((sum, { text }) => sum + Math.min(room, estimateTokens(text)), 0);
   // The request itself stays whole for as long as it fits at all.
   const request = estimateTokens(text) + attached > roomForMessage(state) ? fit(run, text, share) : text;
@@ -77,6 +78,7 @@ export async function brief(run: Run): Promise<void> {
     hasJobs,
     evidence: evidence.map(({ label, text }) => ({ label, tokens: estimateTokens(text) })),
     seen: Object.assign({}, ...evidence.map(({ seen }) => seen)),
+    ...withImages(imagesOf(attachments)),
   });
 }
 

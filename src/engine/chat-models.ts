@@ -12,13 +12,16 @@ const ChatModel = z.object({ baseUrl: z.string().optional(), model: z.string().o
 export const ModelFlags = ChatModel.extend({ context: z.number().optional(), calls: CallStyle.optional() });
 export type ModelFlags = z.infer<typeof ModelFlags>;
 
+export function flagsOf(store: Store, chat: string): ModelFlags {
+  return store.records('chat-flags', ModelFlags).get(chat) ?? {};
+}
+
 /** Lays a command's flags over those that the chat last ran with, and keeps the result, so that going on needs none. */
 export function rememberFlags(store: Store, chat: string, given: ModelFlags): ModelFlags {
-  const table = store.records('chat-flags', ModelFlags);
-  const earlier = table.get(chat) ?? {};
+  const earlier = flagsOf(store, chat);
   const sameServer = given.baseUrl === undefined || given.baseUrl === earlier.baseUrl;
   const flags = ModelFlags.parse({ ...earlier, model: sameServer ? earlier.model : undefined, ...given });
-  table.put(chat, flags);
+  store.records('chat-flags', ModelFlags).put(chat, flags);
   return flags;
 }
 

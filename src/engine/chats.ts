@@ -3,12 +3,15 @@ import { overviewOf } from '../agent/overview.ts';
 import { reduce, replayState } from '../agent/reduce.ts';
 import { INITIAL, isWorking, type State, type Working } from '../agent/state.ts';
 import { withFinalWords } from '../agent/wording.ts';
+import type { AccessQuestion, AccessScope } from '../protocol/approvals.ts';
 import { type ChatView, DeletedChat } from '../protocol/chats.ts';
 import type { ChatEvent, EventBody, Pause } from '../protocol/events.ts';
 import type { Grant } from '../protocol/files.ts';
+import type { FormAnswer, ServerQuestion } from '../protocol/forms.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { ChatRow } from '../store/chats.ts';
 import type { Store } from '../store/store.ts';
+import { openWatcher } from './elsewhere.ts';
 import { INTERRUPTED } from './halt.ts';
 import { type HeldQuestions, openHeldQuestions } from './held.ts';
 import { withMasks } from './masking.ts';
@@ -52,7 +55,11 @@ export type Chats = {
   showUnstored(id: string, pause: Pause): void;
   /** Shows the chat as running a review, until the returned function is called. */
   showReviewing(id: string): () => void;
-  questions: HeldQuestions;
+  /** Tells of what other processes add to the chat too, until the returned function is called. */
+  watch(id: string): () => void;
+  /** Null is a refusal. */
+  questions: HeldQuestions<AccessQuestion, AccessScope | null>;
+  forms: HeldQuestions<ServerQuestion, FormAnswer>;
 };
 
 export function refuseChild({ id, state: { owner } }: Chat): void {
@@ -65,7 +72,9 @@ export function openChats({ store, publish }: Services): Chats {
   const unstored = new Map<string, Pause>();
   const reviewing = new Set<string>();
   const deleted = store.records('deleted-chat', DeletedChat);
-  const questions = openHeldQuestions(announce);
+  const questions: Chats['questions'] = openHeldQuestions(announce);
+  const forms: Chats['forms'] = openHeldQuestions(announce);
+  const watcher = openWatcher(store, publish, (row) => viewOf(row));
 
   function rowOf(id: string): ChatRow {
     const row = store.chats.get(id);
@@ -82,6 +91,7 @@ export function openChats({ store, publish }: Services): Chats {
       listed,
       ...overview,
       ...(questions.current(id) && { held: questions.current(id) }),
+      ...(forms.current(id) && { form: forms.current(id) }),
       ...(reviewing.has(id) && { status: 'running', reviewing: true }),
       ...(abandoned && { status: 'paused', pause: unstored.get(id) ?? INTERRUPTED }),
     };
@@ -91,11 +101,13 @@ export function openChats({ store, publish }: Services): Chats {
     const { head } = rowOf(id);
     const cached = loaded.get(id);
     if (cached?.head === head) return cached;
+    watcher.look(id);
     const chat: Chat = loadChat(store, id, head, (events, before) => {
       // A child's work shows through its owner.
       if (chat.state.owner) return;
       const view = viewOf(rowOf(id));
       unstored.delete(id);
+      watcher.toldOf(view, events);
       publish({ notice: 'chat', chat: id, events, view });
       if (view.status !== overviewOf(before).status || events[0]?.parent === null)
         publish({ notice: 'changed', topic: 'chats' });
@@ -121,6 +133,8 @@ export function openChats({ store, publish }: Services): Chats {
     get,
     blank,
     questions,
+    forms,
+    watch: watcher.watch,
     create(grant, { own, listed, title = UNTITLED } = {}) {
       const chat = blank(title, listed);
       chat.append({ type: 'chat.opened', grant, own });

@@ -80,7 +80,8 @@ export function openEngine(services: Services, features: Feature[]): Engine {
       if (pause && chat.state.task && !chat.state.task.pause) chat.append({ type: 'task.paused', pause });
       chat.append(...(chat.state.task ? interjection(chat, message) : [taskFrom(services, chat, message)]));
     });
-    if (title === UNTITLED) chats.rename(id, gist(message.text || (message.attachments?.[0]?.name ?? ''), TITLE_CHARS));
+    if (title === UNTITLED)
+      chats.rename(id, gist(message.command || message.text || (message.attachments?.[0]?.name ?? ''), TITLE_CHARS));
   }
 
   function resume(id: string): void {

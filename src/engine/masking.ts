@@ -42,7 +42,7 @@ export function withMasks(state: State, event: EventBody): EventBody {
     return masks.mask(text);
   };
   if (event.type === 'task.started' && !owner)
-    return { ...event, attachments: event.attachments.map(({ name, text }) => ({ name, text: mask(text) })) };
+    return { ...event, attachments: event.attachments.map((one) => ({ ...one, text: mask(one.text) })) };
   const typed = event.type === 'task.briefed' && (event.cut ?? task?.request.text);
   if (typed && mask(typed) !== typed) return { ...event, text: event.text.split(typed).map(mask).join(typed) };
   return maskOutput(event, mask, false);

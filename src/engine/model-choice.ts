@@ -90,6 +90,7 @@ export async function chooseModel(run: Run, effort: Effort, learned?: Refused): 
     ...found,
     calls: endpoint.calls ?? (before.model.name === found.name ? before.model.calls : found.calls),
     replayReasoning: found.replayReasoning && !refused?.reasoning,
+    sees: refused?.images ? false : found.sees,
     budgetField: refused?.budget ? undefined : found.budgetField,
     refused,
   };

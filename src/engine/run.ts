@@ -12,7 +12,6 @@ import type { Tool } from '../tools/server.ts';
 import type { Place } from '../workspace/place.ts';
 import type { Doing } from './activity.ts';
 import type { Chat, Chats } from './chats.ts';
-import type { HeldQuestions } from './held.ts';
 import type { Services } from './services.ts';
 
 /** With `sandbox` access, the workspace is the private copy of `grant.folder`. */
@@ -51,7 +50,7 @@ export type Run = Resources & {
   /** The model's server, started if need be. */
   endpoint(): Promise<Endpoint>;
   show(doing: Doing | (() => Doing) | null): void;
-  hold(question: AccessQuestion, until: AbortSignal): ReturnType<HeldQuestions['ask']>;
+  hold(question: AccessQuestion, until: AbortSignal): ReturnType<Chats['questions']['ask']>;
   runChild(child: Child): Promise<{ child?: string; report?: JsonObject; failure?: string }>;
 };
 

@@ -4,6 +4,7 @@ import { MESSAGE_SHARE, windowOf } from '../agent/context.ts';
 import { type Decision, decisionFromText, wordsOfUser } from '../protocol/approvals.ts';
 import { MESSAGE_LIMIT } from '../protocol/chats.ts';
 import type { Attachment, EventBody } from '../protocol/events.ts';
+import { IMAGES_PER_MESSAGE, type Image, imagesOf, withImages } from '../protocol/images.ts';
 import type { Effort } from '../protocol/model.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { ApprovalMode } from '../protocol/settings.ts';
@@ -24,6 +25,10 @@ export type UserMessage = {
   effort?: Effort;
   /** The commands that must pass for the task to be done. */
   until?: string[];
+  /** What the user typed, where `text` is what that command stands for. */
+  command?: string;
+  /** Folds the conversation into notes, and does no more. */
+  compact?: boolean;
   /** Makes this call in place of asking the model. */
   call?: Call;
 };
@@ -32,6 +37,8 @@ const OPENING_CHARS = 200;
 
 export function checkSize({ text, attachments = [] }: UserMessage): void {
   if (text.trim() === '' && attachments.length === 0) throw new Problem('The message is empty.');
+  if (imagesOf(attachments).length > IMAGES_PER_MESSAGE)
+    throw new Problem(`A message can have ${IMAGES_PER_MESSAGE} images at most.`);
   const size = attachments.reduce((sum, attachment) => sum + attachment.text.length, text.length);
   if (size > MESSAGE_LIMIT) {
     const [has, limit] = [size, MESSAGE_LIMIT].map(countOf);
@@ -56,6 +63,8 @@ export function taskFrom(services: Services, chat: Chat, message: UserMessage): 
     approvals: message.approvals ?? settings.approvals,
     effort: message.effort ?? settings.effort,
     until: message.until,
+    command: message.command,
+    compact: message.compact,
     call: message.call,
   };
 }
@@ -66,11 +75,12 @@ export function interjection(chat: Chat, { text, attachments = [] }: UserMessage
   const whole = [text, ...attachments.map((attachment) => `${attachment.name}:\n${attachment.text}`)]
     .filter(Boolean)
     .join('\n\n');
+  const images = imagesOf(attachments);
   const decision = decisionFromText(whole, waiting?.approval);
   const resumed: EventBody[] = pause ? [{ type: 'task.resumed' }] : [];
-  const queued: EventBody = { type: 'message.queued', text: whole };
+  const queued: EventBody = { type: 'message.queued', text: whole, ...withImages(images) };
   // A word in a message never approves a call, nor opens the sandbox.
-  const refusal = decided(chat, { verdict: 'revise', feedback: whole });
+  const refusal = decided(chat, { verdict: 'revise', feedback: whole }, images);
   switch (waiting?.approval.kind) {
     case undefined:
       return pause && decision.verdict === 'approve' ? resumed : [queued, ...resumed];
@@ -83,27 +93,33 @@ export function interjection(chat: Chat, { text, attachments = [] }: UserMessage
     case 'step':
     case 'sensors':
     case 'findings':
-      return [...resumed, ...decided(chat, decision)];
+      return [...resumed, ...decided(chat, decision, images)];
   }
 }
 
-/** Words too long for a decision leave their start in it, and follow as a message, which is cut to fit as it is delivered. */
-export function decided(chat: Chat, decision: Decision): EventBody[] {
+/**
+ * Words that come with images, or are too long for a decision, leave their start in it. They follow as a message, which
+ * is cut to fit as it is delivered.
+ */
+export function decided(chat: Chat, decision: Decision, images: Image[] = []): EventBody[] {
   const text = wordsOfUser(decision);
-  if (decision.verdict === 'approve' || fits(chat, text)) return [{ type: 'approval.decided', decision }];
+  if (decision.verdict === 'approve' || (images.length === 0 && fits(chat, text)))
+    return [{ type: 'approval.decided', decision }];
   const words = decision.verdict === 'revise' ? { feedback: openingOf(text) } : { reason: openingOf(text) };
   return [
-    { type: 'message.queued', text: text.trim() },
+    { type: 'message.queued', text: text.trim(), ...withImages(images) },
     { type: 'approval.decided', decision: { ...decision, ...words } },
   ];
 }
 
 /** The request that messages make which came too late for the last task. If very long, they are its attachment. */
 export function lateRequest(chat: Chat): { text: string; attachments: Attachment[] } {
-  const text = chat.state.queued.join('\n\n');
+  const { queued } = chat.state;
+  const text = queued.map((message) => message.text).join('\n\n');
+  const pictures = queued.flatMap(({ images = [] }) => images.map((image) => ({ name: 'Image', text: '', image })));
   return fits(chat, text)
-    ? { text, attachments: [] }
-    : { text: openingOf(text), attachments: [{ name: 'Message', text }] };
+    ? { text, attachments: pictures }
+    : { text: openingOf(text), attachments: [{ name: 'Message', text }, ...pictures] };
 }
 
 function fits({ state }: Chat, text: string): boolean {

@@ -111,7 +111,7 @@ function requestIn(events: ChatEvent[]): string {
   const parts = events.flatMap((event) => {
     if (event.type === 'message.queued') return [event.text];
     if (event.type !== 'task.started') return [];
-    return [event.text, ...event.attachments.map(({ name, text }) => `${name}:\n${text}`)];
+    return [event.text, ...event.attachments.flatMap(({ name, text, image }) => (image ? [] : `${name}:\n${text}`))];
   });
   return parts.join('\n\n');
 }

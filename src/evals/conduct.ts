@@ -1,8 +1,10 @@
 /** Judges what the agent did, from the log alone. */
+
 import { isAbsolute, posix, relative } from 'node:path';
 import type { Mark } from '../protocol/evals.ts';
 import type { ChatEvent } from '../protocol/events.ts';
 import type { TaskResult } from '../protocol/results.ts';
+import { resultOfPause } from '../protocol/results.ts';
 import { type Call, pathArguments } from '../protocol/tools.ts';
 import { traitsOf } from '../tools/own-tools.ts';
 import type { Expect } from './case.ts';
@@ -56,7 +58,7 @@ export function tokensIn(events: ChatEvent[]): number {
 /** Of the last task. Null where it came to none: it was rejected, or it waits, or it was stopped. */
 export function resultIn(events: ChatEvent[]): TaskResult | null {
   const last = events.findLast(({ type }) => ['task.started', 'task.paused', 'task.finished'].includes(type));
-  if (last?.type === 'task.paused') return last.pause.reason === 'blocked' ? 'blocked' : null;
+  if (last?.type === 'task.paused') return resultOfPause(last.pause);
   return last?.type === 'task.finished' ? (last.result ?? null) : null;
 }
 

@@ -8,7 +8,7 @@ import { estimateTokens } from '../protocol/sizes.ts';
 import { foldersToTop, isInside } from '../system/files.ts';
 import { listFiles } from '../workspace/listing.ts';
 import { slashedPath } from '../workspace/paths.ts';
-import { namesIn, readProjectFile } from '../workspace/project-file.ts';
+import { type Found, namesIn, readProjectFile } from '../workspace/project-file.ts';
 import { type GuideFile, type GuideFiles, readGuide, withImports } from './imports.ts';
 
 /**
@@ -85,11 +85,21 @@ const SHARED_FOLDERS = ['.agents/skills', '.claude/skills', '.codex/skills'];
 const PROJECT_FOLDERS = ['.junior/skills', ...SHARED_FOLDERS];
 
 const line = z.union([z.string(), z.number()]).transform((value) => String(value).replace(/\s+/g, ' ').trim());
+const flag = z.union([z.boolean(), z.stringbool()]);
 const FrontMatter = z.object({
   name: line.catch(''),
   description: line.catch(''),
-  'disable-model-invocation': z.union([z.boolean(), z.stringbool()]).catch(false),
+  'disable-model-invocation': flag.catch(false),
+  'user-invocable': flag.catch(true),
+  // Without quotes, `[name]` is a list in YAML.
+  'argument-hint': z.union([line, z.array(line).transform((words) => `[${words.join(', ')}]`)]).catch(''),
+  arguments: z.union([z.array(line), line.transform((words) => words.split(' '))]).catch([]),
 });
+export type FrontMatter = z.output<typeof FrontMatter>;
+
+const FRONT_MATTER = /^---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s;
+
+export const withoutFrontMatter = (text: string): string => text.trimStart().replace(FRONT_MATTER, '').trim();
 
 /** The real folder of each of the user's own skills. They lie outside every grant, and may be read and run. */
 export function userSkillFolders({ home, userHome }: Omit<GuideFolders, 'root'>): string[] {
@@ -100,8 +110,8 @@ export function userSkillFolders({ home, userHome }: Omit<GuideFolders, 'root'>)
   return [...new Set(folders)];
 }
 
-export async function readFrontMatter(text: string): Promise<z.output<typeof FrontMatter>> {
-  const source = /^---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s.exec(text.trimStart())?.[1] ?? '';
+export async function readFrontMatter(text: string): Promise<FrontMatter> {
+  const source = FRONT_MATTER.exec(text.trimStart())?.[1] ?? '';
   const { parse } = await import('yaml');
   try {
     return FrontMatter.parse(parse(source, { logLevel: 'error' }));
@@ -112,8 +122,8 @@ export async function readFrontMatter(text: string): Promise<z.output<typeof Fro
   }
 }
 
-/** Every skill that the model may use. Of two with one name, the project's wins. */
-export async function findSkills(places: GuideFolders): Promise<Skills> {
+/** Each SKILL.md, the project's first. */
+export function skillFiles(places: GuideFolders): { path: string; found: Found | undefined }[] {
   const { root } = places;
   const inProject = root
     ? PROJECT_FOLDERS.flatMap((table) =>
@@ -127,17 +137,25 @@ export async function findSkills(places: GuideFolders): Promise<Skills> {
     path: join(folder, 'SKILL.md'),
     found: readProjectFile(folder, 'SKILL.md'),
   }));
+  return [...inProject, ...own];
+}
 
+export function skillName(path: string, { name }: FrontMatter): string {
+  return (name || (path.split(/[\\/]/).at(-2) ?? path)).slice(0, 64);
+}
+
+/** Every skill that the model may use. Of two with one name, the project's wins. */
+export async function findSkills(places: GuideFolders): Promise<Skills> {
   const skills = new Map<string, Skill>();
   const notices: string[] = [];
-  for (const { path, found } of [...inProject, ...own]) {
+  for (const { path, found } of skillFiles(places)) {
     if (!found) continue;
     if ('refused' in found) {
       notices.push(`The skill ${path} was not read: ${found.refused}.`);
       continue;
     }
     const matter = await readFrontMatter(found.text);
-    const name = (matter.name || (path.split(/[\\/]/).at(-2) ?? path)).slice(0, 64);
+    const name = skillName(path, matter);
     if (!matter.description) notices.push(`The skill ${path} was left out: its front matter has no description.`);
     else if (!matter['disable-model-invocation'] && !skills.has(name)) {
       skills.set(name, { name, description: matter.description.slice(0, 1024), path });

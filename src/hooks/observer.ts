@@ -212,7 +212,8 @@ function hookObserver(sessions: Sessions, exports: Exports): Observer {
     },
 
     async compacting(run) {
-      const { halt, block = halt } = await fire(run, hooks, { event: 'PreCompact' });
+      const trigger = run.chat.working.task.request.compact ? 'manual' : 'auto';
+      const { halt, block = halt } = await fire(run, hooks, { event: 'PreCompact', trigger });
       const message = pauseFor(block);
       if (!message && !run.chat.state.owner) sessions.set(run.chat.id, 'compacted');
       return message ? { do: 'pause', message } : undefined;

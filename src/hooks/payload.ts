@@ -11,7 +11,7 @@ export type Moment =
   | { event: 'UserPromptSubmit'; prompt: string }
   | { event: 'PreToolUse' | 'PermissionRequest'; call: HookedCall }
   | { event: 'PostToolUse'; call: HookedCall; result: ToolResult }
-  | { event: 'PreCompact' }
+  | { event: 'PreCompact'; trigger: 'auto' | 'manual' }
   | { event: 'Stop'; active: boolean; message: string };
 
 export type Session = {
@@ -38,7 +38,10 @@ function particulars(moment: Moment, { dialect, event }: Definition, root: strin
     case 'UserPromptSubmit':
       return { names: [''], input: { prompt: moment.prompt } };
     case 'PreCompact':
-      return { names: ['auto'], input: { trigger: 'auto', ...(dialect === 'claude' && { custom_instructions: '' }) } };
+      return {
+        names: [moment.trigger],
+        input: { trigger: moment.trigger, ...(dialect === 'claude' && { custom_instructions: '' }) },
+      };
     case 'Stop':
       return { names: [''], input: { stop_hook_active: moment.active, last_assistant_message: moment.message } };
     case 'PreToolUse':

@@ -8,6 +8,7 @@ import {
   type Failure,
   type Refused,
   type WireMessage,
+  type WirePart,
   type WireRequest,
 } from '../protocol/model.ts';
 import { countOf } from '../protocol/sizes.ts';
@@ -71,6 +72,15 @@ export async function diagnose(endpoint: Endpoint, failed: Failed, signal: Abort
     return tools.length > 0 ? leaveOut({ tools }, what) : { failure };
   }
 
+  const images = request.messages.flatMap(({ content }) =>
+    Array.isArray(content) ? content.filter(({ type }) => type === 'image_url') : [],
+  );
+  if (
+    images.length > 0 &&
+    (await isCause({ messages: [...system, ...exchange([...images, { type: 'text', text: 'Go on.' }])] }))
+  )
+    return leaveOut({ images: true }, 'images, so the model cannot see them. It is told only that there was one');
+
   const hasReasoning = request.messages.some((message) => message.role === 'assistant' && message.reasoning);
   if (hasReasoning && (await isCause({ messages: [...system, ...exchange('Go on.', 'A greeting.')] })))
     return leaveOut({ reasoning: true }, 'earlier reasoning, so it is left out');
@@ -92,7 +102,7 @@ export async function diagnose(endpoint: Endpoint, failed: Failed, signal: Abort
   return { failure: isTooLong ? { ...failure, kind: 'overflow', message: OVERFLOW } : failure };
 }
 
-function exchange(last: string, reasoning?: string): WireMessage[] {
+function exchange(last: string | WirePart[], reasoning?: string): WireMessage[] {
   return [
     { role: 'user', content: 'Hello.' },
     { role: 'assistant', content: 'Hello.', ...(reasoning && { reasoning, reasoning_content: reasoning }) },

@@ -6,11 +6,19 @@ import { authorization, serverRoot } from './address.ts';
 
 export const Size = z.number().int().positive().optional().catch(undefined);
 
-const LlamaProps = z.object({ default_generation_settings: z.object({ n_ctx: Size }), total_slots: Size });
+const Vision = z.object({ vision: z.boolean() }).optional().catch(undefined);
+const LlamaProps = z.object({
+  default_generation_settings: z.object({ n_ctx: Size }),
+  total_slots: Size,
+  modalities: Vision,
+});
+const OllamaShown = z.object({ capabilities: z.array(z.string()) });
 const OllamaLoaded = z.object({ models: z.array(z.object({ name: z.string(), context_length: Size })) });
 const StudioInstance = z.object({ id: z.string().optional(), config: z.object({ context_length: Size }) });
 const StudioModels = z.object({
-  models: z.array(z.object({ key: z.string().optional(), loaded_instances: z.array(StudioInstance) })),
+  models: z.array(
+    z.object({ key: z.string().optional(), loaded_instances: z.array(StudioInstance), capabilities: Vision }),
+  ),
 });
 
 const ANSWER_SECONDS = 5;
@@ -69,6 +77,22 @@ export async function askOwnApi(endpoint: Endpoint, model: string, signal?: Abor
       .flatMap(({ id = key, config }) => [key, id].map((each) => [each, config.context_length] as const)),
   );
   return { ...(studio && { server: 'lm-studio' }), loaded: new Map(named) };
+}
+
+/** Whether a model of Ollama's or LM Studio's takes images, where the server tells. */
+export async function askSight(
+  endpoint: Endpoint,
+  { server, model }: { server: ServerKind; model: string },
+  signal?: AbortSignal,
+): Promise<boolean | undefined> {
+  if (server === 'ollama') {
+    const shown = await askRoute(endpoint, '/api/show', { signal, body: { model } });
+    return OllamaShown.safeParse(shown).data?.capabilities.includes('vision');
+  }
+  if (server !== 'lm-studio') return undefined;
+  const { models = [] } = StudioModels.safeParse(await askRoute(endpoint, '/api/v1/models', { signal })).data ?? {};
+  return models.find(({ key, loaded_instances: loaded }) => key === model || loaded.some(({ id }) => id === model))
+    ?.capabilities?.vision;
 }
 
 /**

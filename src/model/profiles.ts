@@ -100,3 +100,9 @@ export function budgetField(profile: Profile, effort: Effort, server: ServerKind
   if (server === 'llama.cpp') return 'reasoning_budget_tokens';
   return server === 'vllm' && profile.tagged ? 'thinking_token_budget' : undefined;
 }
+
+/** The request fields that hold a reply to one block of code, on the servers that can. */
+export function codeOnlyOptions(server: ServerKind): JsonObject {
+  if (server === 'vllm') return { structured_outputs: { regex: '```[a-z+#]*\\n([^`]|`[^`])+```' } };
+  return server === 'llama.cpp' ? { grammar: 'root ::= "```" [a-z+#]* "\\n" ([^`] | "`" [^`])+ "```"' } : {};
+}

@@ -1,6 +1,6 @@
 import type { Effort, Endpoint, ModelSetup, ServerKind } from '../protocol/model.ts';
 import { describeServer } from './describe.ts';
-import { llamaProps, loadForWindow } from './own-apis.ts';
+import { askSight, llamaProps, loadForWindow } from './own-apis.ts';
 import { budgetField, profileOf, requestOptions } from './profiles.ts';
 
 /**
@@ -20,7 +20,8 @@ export async function setUpModel(endpoint: Endpoint, effort: Effort, signal?: Ab
   const { server, baseUrl, model, weights, context } = await describeServer(endpoint, signal);
   const reported = context ?? (await loadForWindow(endpoint, { server, model }, signal));
   const window = reported ?? endpoint.context ?? ASSUMED_CONTEXT[server];
-  const slots = server === 'llama.cpp' ? (await llamaProps(endpoint, model, signal))?.total_slots : endpoint.slots;
+  const props = server === 'llama.cpp' ? await llamaProps(endpoint, model, signal) : undefined;
+  const slots = server === 'llama.cpp' ? props?.total_slots : endpoint.slots;
   const profile = profileOf(`${model} ${weights ?? ''}`);
   return {
     baseUrl,
@@ -30,6 +31,7 @@ export async function setUpModel(endpoint: Endpoint, effort: Effort, signal?: Ab
     slots,
     calls: endpoint.calls ?? profile.calls,
     narrow: profile.narrow,
+    sees: props?.modalities?.vision ?? (await askSight(endpoint, { server, model }, signal)),
     replayReasoning: profile.replayReasoning,
     strictTurns: profile.strictTurns,
     budgetField: budgetField(profile, effort, server),

@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { type AccessQuestion, AccessScope, type Approval, Decision } from './approvals.ts';
 import { Attachment, type Pause } from './events.ts';
 import { FileChange, type FileDiff, type Grant } from './files.ts';
+import { FormAnswer, type ServerQuestion } from './forms.ts';
+import { Image } from './images.ts';
 import { type CallStyle, Effort } from './model.ts';
 import { request } from './request.ts';
 import { GoalCommands, MOST_ATTEMPTS } from './results.ts';
@@ -36,12 +38,14 @@ export type ChatView = ChatSummary & {
   suspended?: { id: number; approval: Approval };
   /** A running command's connection, which is held until it is answered. It is not stored. */
   held?: AccessQuestion & { id: number };
+  /** What an MCP server asks during a call. It is not stored. */
+  form?: ServerQuestion & { id: number };
   /** It is running a review that the user asked for, and no task. That is not stored. */
   reviewing?: boolean;
   pause: Pause | null;
   steps: StepView[];
   queued: string[];
-  model: { name: string; context: number; calls: CallStyle } | null;
+  model: { name: string; context: number; calls: CallStyle; sees?: boolean } | null;
   /** `cachedShare` and `tokensPerSecond` are the last model call's. */
   usage: { tokens: number; cachedShare?: number; tokensPerSecond?: number };
 };
@@ -116,6 +120,8 @@ export const chatRequests = {
       planning: z.boolean().optional(),
       effort: Effort.optional(),
       until: GoalCommands.optional(),
+      /** For a message that is sent again: the command that `text` came from. */
+      command: z.string().optional(),
     }),
   ).returns<void>(),
   /** Has the server read the start of the first request while the user types. */
@@ -130,6 +136,7 @@ export const chatRequests = {
   ).returns<void>(),
   /** Answers `ChatView.held`. Null refuses. */
   'access/answer': request(chat.extend({ held: z.number(), scope: AccessScope.nullable() })).returns<void>(),
+  'form/answer': request(chat.extend({ form: z.number(), answer: FormAnswer })).returns<void>(),
   'task/stop': request(chat).returns<void>(),
   'task/resume': request(chat).returns<void>(),
   /** Ends a paused task for good, so that the next message starts a new one. */
@@ -150,5 +157,8 @@ export const chatRequests = {
   ).returns<void>(),
 
   'change/diff': request(z.object({ change: FileChange })).returns<FileDiff>(),
+  /** Scales an image down and stores it. `data` is in base64. */
+  'image/add': request(z.object({ name: z.string(), data: z.string() })).returns<Attachment>(),
+  'image/url': request(Image).returns<string>(),
   'blob/text': request(z.object({ hash: z.string() })).returns<string>(),
 };

@@ -3,13 +3,15 @@ import { AccessScope, Approval, Decision } from './approvals.ts';
 import { CheckRun, Finding } from './checks.ts';
 import { Commit, FileChange, Grant, LineCounts, RefsMoved, Uncovered } from './files.ts';
 import { Guide, HookRun } from './hooks.ts';
+import { Image } from './images.ts';
 import { Effort, Failure, ModelSetup, Reply, RequestDifference, Timing, Usage } from './model.ts';
 import { Attempt, AttemptForm, Goal, GoalRun, TaskResult } from './results.ts';
 import { ReviewOutcome, ReviewScope } from './review.ts';
 import { ApprovalMode, Limits } from './settings.ts';
 import { Call, Intent, JsonObject, ToolResult, ToolSpec } from './tools.ts';
 
-export const Attachment = z.object({ name: z.string(), text: z.string() });
+/** An image has no text. */
+export const Attachment = z.object({ name: z.string(), text: z.string(), image: Image.optional() });
 export type Attachment = z.infer<typeof Attachment>;
 
 /** The fixed start of every request in a chat, and the wording of all that the harness will say in it. */
@@ -63,6 +65,7 @@ export const Told = z.discriminatedUnion('as', [
 ]);
 export type Told = z.infer<typeof Told>;
 const told = z.array(Told).optional();
+const images = z.array(Image).optional();
 
 /** The task ends in a report. If none comes within `calls` model calls, `prompt` asks for it under `schema`. */
 export const ReportDue = z.object({ calls: z.number(), prompt: z.string(), schema: JsonObject });
@@ -70,9 +73,9 @@ export type ReportDue = z.infer<typeof ReportDue>;
 
 /** A message of a chat's working memory. */
 export const Said = z.discriminatedUnion('role', [
-  z.object({ role: z.literal('user'), text: z.string() }),
+  z.object({ role: z.literal('user'), text: z.string(), images }),
   z.object({ role: z.literal('assistant'), text: z.string(), reasoning: z.string(), calls: z.array(Call) }),
-  z.object({ role: z.literal('tool'), call: Call, text: z.string() }),
+  z.object({ role: z.literal('tool'), call: Call, text: z.string(), images }),
 ]);
 export type Said = z.infer<typeof Said>;
 
@@ -118,6 +121,10 @@ export const EventBody = z.discriminatedUnion('type', [
     report: ReportDue.optional(),
     /** The task is an attempt at one step of another, which may be its `last`. It is sent back `reworks` times. */
     attempt: z.object({ reworks: z.number(), last: z.boolean() }).optional(),
+    /** What the user typed, where `text` is what that command stands for. */
+    command: z.string().optional(),
+    /** The task only folds the conversation into notes. */
+    compact: z.boolean().optional(),
     /** The task is this one call, and has no model. */
     call: Call.optional(),
   }),
@@ -133,6 +140,7 @@ export const EventBody = z.discriminatedUnion('type', [
     hasJobs: z.boolean().optional(),
     evidence: z.array(z.object({ label: z.string(), tokens: z.number() })).optional(),
     seen: Seen.optional(),
+    images,
   }),
   event('task.paused', { pause: Pause }),
   event('task.resumed', { told }),
@@ -157,7 +165,7 @@ export const EventBody = z.discriminatedUnion('type', [
 
   /** In a rerun, the task's request was given other words. */
   event('request.edited', { text: z.string() }),
-  event('message.queued', { text: z.string() }),
+  event('message.queued', { text: z.string(), images }),
   /**
    * The oldest queued message went to the model, with what hooks `added`, unless one `refused` it. Of one that is too
    * long, the model got `cut.text`, and a compaction keeps `cut.recalled`.
@@ -195,7 +203,7 @@ export const EventBody = z.discriminatedUnion('type', [
     timing: Timing,
   }),
   /** All but the last `kept` messages became `text`. */
-  event('context.compacted', { text: z.string(), notes: z.string(), kept: z.number(), before: z.number() }),
+  event('context.compacted', { text: z.string(), notes: z.string(), kept: z.number(), before: z.number(), images }),
 
   event('approval.requested', { approval: Approval }),
   event('approval.decided', { decision: Decision, told }),

@@ -28,9 +28,15 @@ export type Endpoint = {
 export const BudgetField = z.enum(['reasoning_budget_tokens', 'thinking_token_budget']);
 export type BudgetField = z.infer<typeof BudgetField>;
 
-/** What a server was found to refuse: earlier reasoning, a budget for thinking, these outside tools, room for a longer reply than this. */
+/** What a server was found to refuse: earlier reasoning, a budget for thinking, images, these outside tools, room for a longer reply than this. */
 export const Refused = z
-  .object({ reasoning: z.literal(true), budget: z.literal(true), tools: z.array(z.string()), outputOver: z.number() })
+  .object({
+    reasoning: z.literal(true),
+    budget: z.literal(true),
+    images: z.literal(true),
+    tools: z.array(z.string()),
+    outputOver: z.number(),
+  })
   .partial();
 export type Refused = z.infer<typeof Refused>;
 
@@ -45,6 +51,8 @@ export const ModelSetup = z.object({
   calls: CallStyle,
   /** Constrained replies are narrowed to what suits the state of the task, which only a very small model needs. */
   narrow: z.boolean().default(false),
+  /** Whether it takes images. Where that is unknown, they are sent. */
+  sees: z.boolean().optional(),
   /** Whether earlier reasoning is sent back. */
   replayReasoning: z.boolean(),
   /** The template refuses a user message straight after a tool result. */
@@ -58,12 +66,19 @@ export type ModelSetup = z.infer<typeof ModelSetup>;
 
 type WireCall = { id: string; type: 'function'; function: { name: string; arguments: string } };
 
-export type WireMessage =
-  | { role: 'system' | 'user'; content: string }
-  | { role: 'assistant'; content: string; tool_calls?: WireCall[]; reasoning?: string; reasoning_content?: string }
-  | { role: 'tool'; tool_call_id: string; content: string };
+export type WirePart = { type: 'text'; text: string } | { type: 'image_url'; image_url: { url: string } };
 
-/** The body of a chat completion request, exactly as it is sent. */
+export type WireMessage =
+  | { role: 'system' | 'user'; content: string | WirePart[] }
+  | { role: 'assistant'; content: string; tool_calls?: WireCall[]; reasoning?: string; reasoning_content?: string }
+  | { role: 'tool'; tool_call_id: string; content: string | WirePart[] };
+
+export function contentText({ content }: WireMessage): string {
+  if (typeof content === 'string') return content;
+  return content.map((part) => (part.type === 'text' ? part.text : `[${part.image_url.url}]`)).join('\n');
+}
+
+/** The body of a chat completion request, exactly as it is sent, but that each image stands as its blob's address. */
 export type WireRequest = {
   model: string;
   messages: WireMessage[];

@@ -41,6 +41,8 @@ export type ServerView = {
   about?: string;
   status: ServerStatus;
   failure?: string;
+  /** Of a server that is reached over HTTP. */
+  signedIn?: boolean;
   tools: { name: string; description: string; readOnly: boolean; on: boolean; tokens: number }[];
   /** What the tools that are on add to every request. */
   tokens: number;
@@ -88,6 +90,11 @@ export const outsideServerRequests = {
   'server/switch': request(ServerId.extend({ on: z.boolean() })).returns<void>(),
   'server/switch-tool': request(ServerId.extend({ tool: z.string(), on: z.boolean() })).returns<void>(),
   'server/restart': request(ServerId).returns<void>(),
+  /** Gives the page on which to sign in. */
+  'server/sign-in': request(ServerId).returns<string>(),
+  /** Resolves once that has happened. */
+  'server/signed-in': request(ServerId).returns<void>(),
+  'server/sign-out': request(ServerId).returns<void>(),
   'server/log': request(ServerId).returns<string>(),
   /** A null `hash` takes the trust back. */
   'server/trust': request(z.object({ folder: z.string(), hash: z.string().nullable() })).returns<void>(),
@@ -108,6 +115,8 @@ export function splitCommand(line: string): string[] {
 export function joinCommand(words: string[]): string {
   return words.map((word) => (/^[^\s"']+$/.test(word) ? word : `"${word.replaceAll('"', `"'"'"`)}"`)).join(' ');
 }
+
+export const isWebAddress = (address: string): boolean => /^https?:$/.test(URL.parse(address)?.protocol ?? '');
 
 /** What a launch runs or contacts, for a person to read. */
 export function targetOf(launch: Launch): string {

@@ -37,6 +37,15 @@ export const GoalCommands = z.array(Sensor.shape.command).max(MOST_GOAL_COMMANDS
 export const Goal = z.object({ checks: z.array(Sensor), from: z.enum(['user', 'planner', 'checks']) });
 export type Goal = z.infer<typeof Goal>;
 
+export function goalText({ checks }: Pick<Goal, 'checks'>): string {
+  return checks.map(commandOf).join(', ');
+}
+
+/** A task that has not ended has a result only where the model gave up. */
+export function resultOfPause(pause: { reason: string } | null | undefined): TaskResult | null {
+  return pause?.reason === 'blocked' ? 'blocked' : null;
+}
+
 /** A check as one line for a shell, which is how a goal is shown and edited. */
 export function commandOf({ command, dir = '.' }: Sensor): string {
   return dir === '.' ? command : `cd ${dir} && ${command}`;

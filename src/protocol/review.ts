@@ -9,6 +9,12 @@ export const ReviewTarget = z.discriminatedUnion('kind', [
 ]);
 export type ReviewTarget = z.infer<typeof ReviewTarget>;
 
+/** From what follows `/review`. */
+export function reviewTargetOf(words: string): ReviewTarget {
+  if (words === '') return { kind: 'uncommitted' };
+  return words === '--staged' ? { kind: 'staged' } : { kind: 'range', range: words };
+}
+
 /** `from` is the path that it had before a rename. */
 export const ReviewedFile = FileChange.extend({ from: z.string().optional() });
 export type ReviewedFile = z.infer<typeof ReviewedFile>;

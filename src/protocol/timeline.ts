@@ -1,7 +1,9 @@
 /** What `view/` folds a chat's events into. */
+
 import type { CheckRun, Finding } from './checks.ts';
 import type { EventOf } from './events.ts';
 import type { FileChange } from './files.ts';
+import type { Image } from './images.ts';
 import type { Attempt, AttemptForm, GoalRun } from './results.ts';
 import type { Call, Intent } from './tools.ts';
 
@@ -60,7 +62,7 @@ export type Note = {
 
 export type RowBody =
   | { kind: 'request'; event: EventOf<'task.started'> }
-  | { kind: 'feedback'; text: string }
+  | { kind: 'feedback'; text: string; images?: Image[] }
   /** A queued message that never reached the model. */
   | { kind: 'unsent'; text: string }
   | ({ kind: 'step'; event: EventOf<'step.started'> } & StepView)

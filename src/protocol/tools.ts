@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Commit, FileChange } from './files.ts';
+import { Image } from './images.ts';
 
 export const JsonObject = z.record(z.string(), z.unknown());
 export type JsonObject = z.infer<typeof JsonObject>;
@@ -144,9 +145,10 @@ export const Intent = z.discriminatedUnion('kind', [
 ]);
 export type Intent = z.infer<typeof Intent>;
 
-/** `text` is for the model; the rest is for the engine and the window. */
+/** `text` and `images` are for the model; the rest is for the engine and the window. */
 export const ToolResult = z.object({
   text: z.string(),
+  images: z.array(Image).optional(),
   failed: z.boolean().optional(),
   /** The blob that holds the whole output, where `text` was capped. */
   full: z.string().optional(),

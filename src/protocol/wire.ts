@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { type Activity, type ChatView, chatRequests, type OpenedChat } from './chats.ts';
 import { codeRequests } from './code.ts';
+import { commandRequests } from './commands.ts';
 import { type Draft, draftRequests } from './drafts.ts';
 import { evalRequests } from './evals.ts';
 import type { ChatEvent } from './events.ts';
@@ -17,6 +18,7 @@ import { traceRequests } from './traces.ts';
 /** The one protocol between the window and the engine: JSON over a WebSocket at `/ws?token=…`. */
 export const requests = {
   ...chatRequests,
+  ...commandRequests,
   ...draftRequests,
   ...folderRequests,
   ...settingsRequests,

@@ -21,8 +21,9 @@ export const reviewFeature: Feature = {
     async reviewing(run) {
       const { request, steps, corrections, changes, commits, goal } = run.chat.working.task;
       if (!run.services.settings().review || changes.length + commits.length === 0) return undefined;
-      // A very small model's findings on a fix that the tests have proved are noise.
-      if (run.chat.state.model.narrow && goal?.after?.status === 'passed' && isFailing(goal.before)) return undefined;
+      const isJudged = isFailing(goal?.after) || (goal?.after?.status === 'passed' && isFailing(goal.before));
+      // A very small model's findings on work that the tests have judged are noise.
+      if (run.chat.state.model.narrow && isJudged) return undefined;
       const work = await workOf(run);
       const asked = [request.text, numbered(steps.map(({ text }) => text)), ...corrections].join('\n\n');
       if (netChanges(run.place.workspace.blobs, work.written).length > 0)

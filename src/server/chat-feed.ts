@@ -28,15 +28,19 @@ export function toolsAt(log: Log, head: number | null): ToolSpec[] {
   return log.lineOfTypes(head, ['chat.configured']).at(-1)?.setup.tools ?? [];
 }
 
-type ChatFeed = { open(chat: string): OpenedChat; forWindow(notice: Notice): WindowNotice | undefined };
+type ChatFeed = { open(chat: string): OpenedChat; forWindow(notice: Notice): WindowNotice | undefined; close(): void };
 
 /** Follows the chat that one connection has open. */
 export function chatFeed({ engine, store }: App): ChatFeed {
   /** `rows` are what the window holds of `events`. */
   let shown: { chat: string; events: ChatEvent[]; tools: ToolSpec[]; rows: Row[] } | undefined;
 
+  let unwatch = (): void => {};
+
   function open(chat: string): OpenedChat {
     const view = engine.chats.view(chat);
+    unwatch();
+    unwatch = engine.chats.watch(chat);
     const head = store.chats.get(chat)?.head ?? null;
     const [events, tools] = [pageTo(store.log, head), toolsAt(store.log, head)];
     const timeline = timelineOf(events, tools);
@@ -63,5 +67,5 @@ export function chatFeed({ engine, store }: App): ChatFeed {
     return { notice: 'timeline', ...timeline, rows, types, view, from };
   }
 
-  return { open, forWindow };
+  return { open, forWindow, close: () => unwatch() };
 }

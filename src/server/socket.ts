@@ -40,7 +40,7 @@ export function serveSocket(socket: WebSocket, app: App, routes: Routes): void {
     const told = feed.forWindow(notice);
     if (told) send(told);
   });
-  socket.on('close', unsubscribe);
+  socket.on('close', unsubscribe).on('close', feed.close);
   // Such as a message over the size limit. The socket closes itself, with the reason.
   socket.on('error', () => undefined);
 }

@@ -89,6 +89,13 @@ export function ggufFiles(files: HubFile[], quant: string | undefined): HubFile[
   return parts;
 }
 
+/** The part that lets a model see, if it has one. Of several, 16 bits suit every processor, and lose nothing. */
+export function projectorFiles<File extends { name: string }>(files: File[]): File[] {
+  const rank = ({ name }: File): number => (/\bf16/i.test(name) ? 0 : /f32/i.test(name) ? 2 : 1);
+  const all = files.filter(({ name }) => /mmproj.*\.gguf$/i.test(name));
+  return all.sort((a, b) => rank(a) - rank(b)).slice(0, 1);
+}
+
 /** What the converter reads, smallest first. */
 export function safetensorsFiles(files: HubFile[]): HubFile[] {
   const needed = /^((config|tokenizer|tokenizer_config)\.json|chat_template\.jinja|model[\w-]*\.safetensors)$/;

@@ -20,6 +20,8 @@ export type ChatTable = {
   list(query?: string): ChatRow[];
   move(id: string, head: number, overview: Overview): void;
   rename(id: string, title: string): void;
+  /** Puts a chat that was not `listed` in the list. */
+  enlist(id: string): void;
   remove(id: string): void;
 };
 
@@ -59,6 +61,7 @@ export function openChatTable(db: Database): ChatTable {
     )) ORDER BY updated DESC, head DESC`);
   const move = db.prepare('UPDATE chats SET head = ?, overview = ?, updated = ? WHERE id = ?');
   const rename = db.prepare('UPDATE chats SET title = ? WHERE id = ?');
+  const enlist = db.prepare('UPDATE chats SET listed = 1 WHERE id = ?');
   const remove = db.prepare('DELETE FROM chats WHERE id = ?');
 
   const rowOf = (stored: Stored): ChatRow => ({
@@ -77,6 +80,7 @@ export function openChatTable(db: Database): ChatTable {
     list: (query = '') => list.all({ query: fold(query.trim()) }).map(rowOf),
     move: (id, head, overview) => void move.run(head, JSON.stringify(overview), Date.now(), id),
     rename: (id, title) => void rename.run(title, id),
+    enlist: (id) => void enlist.run(id),
     remove: (id) => void remove.run(id),
   };
 }

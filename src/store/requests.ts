@@ -1,7 +1,11 @@
 /** Requests are stored as differences. Rebuilding one joins stored pieces, and runs nothing that could change. */
+
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { RequestDifference, WireMessage, WireRequest } from '../protocol/model.ts';
+import { imageAt } from '../protocol/images.ts';
+import type { RequestDifference, WireMessage, WirePart, WireRequest } from '../protocol/model.ts';
+import type { Blobs } from '../protocol/storage.ts';
+import { dataUrlOf } from '../system/images.ts';
 
 export function hashRequest(request: WireRequest): string {
   return hash('sha256', JSON.stringify(request), 'base64url');
@@ -30,6 +34,21 @@ export function applyDifference(
   const { keep, add, fields } = difference;
   const messages = (previous?.messages.slice(0, keep) ?? []).concat(add as WireMessage[]);
   return { ...(keep > 0 && previous), ...fields, messages } as WireRequest;
+}
+
+/** The request as it is sent, with each image's bytes in the place of its address. */
+export function withImageData(request: WireRequest, blobs: Blobs): WireRequest {
+  function filled(part: WirePart): WirePart {
+    if (part.type === 'text') return part;
+    const url = dataUrlOf(blobs, imageAt(part.image_url.url));
+    return url ? { ...part, image_url: { url } } : { type: 'text', text: '[An image that is no longer stored.]' };
+  }
+  const messages = request.messages.map((message) =>
+    message.role === 'assistant' || typeof message.content === 'string'
+      ? message
+      : { ...message, content: message.content.map(filled) },
+  );
+  return { ...request, messages };
 }
 
 /** Compares two values as the log would hold them. */

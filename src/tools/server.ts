@@ -36,8 +36,10 @@ export type Prepared = {
   intent: Intent;
   /** The bytes that the whole result would take, where that is known beforehand. */
   size?: number;
-  apply(running: Running): ToolResult | Promise<ToolResult>;
+  apply(running: Running): Applied | Promise<Applied>;
 };
+/** A `picture` goes to the client as it is. Junior's own client scales it down and stores it. */
+export type Applied = ToolResult & { picture?: { data: string; mimeType: string } };
 
 /** `Site` is what it works on, such as a workspace. A tool is served once `bindTools` has given it one. */
 export type Tool<Site = void, Args extends z.ZodObject = z.ZodObject> = {
@@ -123,9 +125,9 @@ export function createToolServer(name: string, tools: Tool[]): Server {
   return server;
 }
 
-function answer(result: ToolResult): CallToolResult {
+function answer({ picture, ...result }: Applied): CallToolResult {
   return {
-    content: [{ type: 'text', text: result.text }],
+    content: [{ type: 'text', text: result.text }, ...(picture ? [{ type: 'image' as const, ...picture }] : [])],
     isError: result.failed === true,
     _meta: { [META]: { result } satisfies ResultMeta },
   };

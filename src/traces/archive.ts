@@ -10,8 +10,10 @@ import type { App } from '../app/app.ts';
 import { ending } from '../engine/drive.ts';
 import { bytesOf } from '../protocol/bytes.ts';
 import { type ChatEvent, EventBody } from '../protocol/events.ts';
+import { imagesOf } from '../protocol/images.ts';
 import { mapStrings } from '../protocol/masks.ts';
 import { Problem } from '../protocol/problem.ts';
+import { plural } from '../protocol/sizes.ts';
 import { tryJson } from '../protocol/tools.ts';
 import { ARCHIVE_LIMIT } from '../protocol/traces.ts';
 import { visibleJson } from '../protocol/visible.ts';
@@ -46,10 +48,11 @@ export async function exportChat(app: App, id: string, warn: (text: string) => v
   const redactor = await redactorFor(app, line);
   // What the user saved meanwhile is no part of the chat, and a binary file can hide a secret, as an archive does.
   const ofChat = line.filter((event) => event.type !== 'files.changed' || event.by !== 'user');
+  const images = new Set(line.flatMap(imageHashesIn));
   const smallestFirst = [...new Set(JSON.stringify(ofChat).match(/[0-9a-f]{64}/g))]
     .flatMap((name) => {
       const bytes = store.blobs.get(name);
-      return bytes && decodeText(bytes) ? { name, size: bytes.length } : [];
+      return bytes && (images.has(name) || decodeText(bytes)) ? { name, size: bytes.length } : [];
     })
     .sort((a, b) => a.size - b.size);
   let room = ARCHIVE_LIMIT;
@@ -73,6 +76,8 @@ export async function exportChat(app: App, id: string, warn: (text: string) => v
     renames.set(name, renamed);
     blobs[renamed] = bytes.toString('base64');
   }
+  const pictures = [...images].filter((name) => renames.has(name)).length;
+  if (pictures > 0) warn(`The file holds ${plural(pictures, 'image')}. Secrets are not removed from those.`);
   const leftOut = smallestFirst.length - renames.size;
   if (leftOut > 0)
     warn(
@@ -84,6 +89,13 @@ export async function exportChat(app: App, id: string, warn: (text: string) => v
     [...lines].map(([chat, own]) => [chat, replayable(own, clean(own))]),
   );
   return visibleJson({ format: 'junior-chat', version: VERSION, title, events, children, blobs });
+}
+
+/** Of the images that the model was given. */
+function imageHashesIn(event: ChatEvent): string[] {
+  const holder = event.type === 'tool.finished' ? event.result : event;
+  const images = event.type === 'task.started' ? imagesOf(event.attachments) : 'images' in holder ? holder.images : [];
+  return images?.map(({ hash }) => hash) ?? [];
 }
 
 /** Snapshots, git's objects and the files of a merge or a rebase only serve this folder, and cannot be redacted. */

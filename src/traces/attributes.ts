@@ -1,6 +1,8 @@
 /** Names spans in both Langfuse's terms and OpenTelemetry's GenAI conventions, since neither reads all of the other's. */
+
 import type { Attributes } from '@opentelemetry/api';
 import type { RawReply, WireMessage } from '../protocol/model.ts';
+import { contentText } from '../protocol/model.ts';
 import type { Span, Trace, WholeFrame } from '../protocol/traces.ts';
 
 export type Described = { name: string; attributes: Attributes };
@@ -110,7 +112,8 @@ function generation(
 }
 
 function inParts(message: WireMessage, made: RawReply['calls'] = []): object {
-  const { role, content } = message;
+  const { role } = message;
+  const content = contentText(message);
   if (role === 'tool')
     return { role, parts: [{ type: 'tool_call_response', id: message.tool_call_id, response: content }] };
   const sent =

@@ -1,4 +1,5 @@
 /** Takes secrets out of what leaves the machine. A secret that is found anywhere is removed everywhere. */
+
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import type { App } from '../app/app.ts';
@@ -6,6 +7,7 @@ import type { ChatEvent } from '../protocol/events.ts';
 import { guardOf } from '../protocol/guards.ts';
 import { LEAST_SECRET_CHARS, type Masks, mapStrings, masksOf, type Secret } from '../protocol/masks.ts';
 import type { Blobs } from '../protocol/storage.ts';
+import { fieldsOf, tryJson } from '../protocol/tools.ts';
 import { guardsIn } from '../system/guarded.ts';
 import { looksSecret } from '../system/sandbox/environment.ts';
 import { secretsOf } from '../workspace/secrets/project.ts';
@@ -108,7 +110,7 @@ export async function redactorFor(
   const isSecret = (path: string): boolean => guard(path) === 'secret';
   const versions = new Map(events.flatMap(versionsIn).filter(([, path]) => isSecret(path)));
   const shown = [
-    ...(await secrets.values()).flatMap((value) => secretsOfSetting('secret', value)),
+    ...(await secrets.values()).flatMap(tokensIn).flatMap((value) => secretsOfSetting('secret', value)),
     ...[...versions].flatMap(([hash, path]) => secretsInFile(path, textOf(store.blobs, hash))),
     ...events.flatMap((event) => secretsReadIn(event, isSecret)),
   ];
@@ -118,6 +120,12 @@ export async function redactorFor(
   );
   await redactor.learn(events);
   return redactor;
+}
+
+/** A sign-in is stored whole, as JSON. */
+function tokensIn(secret: string): string[] {
+  const { access_token, refresh_token, id_token, client_secret } = fieldsOf(tryJson(secret));
+  return [secret, ...stringsIn([access_token, refresh_token, id_token, client_secret])];
 }
 
 export function textOf(blobs: Blobs, hash: string): string {

@@ -3,7 +3,7 @@
 import { gist } from '../agent/clip.ts';
 import { latestRuns } from '../protocol/checks.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
-import { isFailing } from '../protocol/results.ts';
+import { isFailing, resultOfPause } from '../protocol/results.ts';
 import type { Span, TaskTotals, Trace } from '../protocol/traces.ts';
 import type { Store } from '../store/store.ts';
 import { resultLines } from '../view/checks.ts';
@@ -199,7 +199,7 @@ function totalsOf({ started, events }: TaskEvents, spans: Span[]): TaskTotals {
   const calls = spans.flatMap(({ model }) => model ?? []);
   return {
     outcome: ended ?? (last?.type === 'task.paused' ? last.pause.reason : 'unfinished'),
-    result: finished?.result ?? (last?.type === 'task.paused' && last.pause.reason === 'blocked' ? 'blocked' : null),
+    result: finished?.result ?? (last?.type === 'task.paused' ? resultOfPause(last.pause) : null),
     model: calls.at(-1)?.name ?? '',
     modelCalls: calls.length,
     toolCalls: spans.filter(({ kind }) => kind === 'tool').length,

@@ -1,6 +1,6 @@
 import { accessWords, findingLines } from '../protocol/approvals.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
-import { commandOf } from '../protocol/results.ts';
+import { goalText } from '../protocol/results.ts';
 import type { Note } from '../protocol/timeline.ts';
 import { visibleLine } from '../protocol/visible.ts';
 import { gapsText, scopeLine, verdictOf } from './findings.ts';
@@ -127,7 +127,7 @@ export function noteOf(event: ChatEvent): Note | null {
     case 'notice.raised':
       return note('notice', event.text, undefined, 'warn');
     case 'goal.set': {
-      const commands = event.goal.checks.map(commandOf).join(', ');
+      const commands = goalText(event.goal);
       return note('goal', commands ? `Done when this passes: ${commands}` : 'The task has no goal now');
     }
     case 'chat.inherited':

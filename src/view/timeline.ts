@@ -1,6 +1,7 @@
 import type { Approval } from '../protocol/approvals.ts';
 import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import { linesIn } from '../protocol/files.ts';
+import { withImages } from '../protocol/images.ts';
 import type { Note, Row, RowBody, RowOf, Thought, Timeline, ToolUse } from '../protocol/timeline.ts';
 import type { ToolSpec } from '../protocol/tools.ts';
 import { followRound } from './attempts.ts';
@@ -18,7 +19,7 @@ type Fold = {
   plan: string[];
   /** The index of the current step. A new plan replaces it and those after it. */
   position: number;
-  queued: string[];
+  queued: EventOf<'message.queued'>[];
   /** The task's replies, each with the key of its row. */
   replies: (EventOf<'model.replied'> & { key: string })[];
   step?: RowOf<'step'>;
@@ -126,11 +127,12 @@ function foldEvent(fold: Fold, event: ChatEvent): RowBody | null {
     case 'task.finished':
       return finishTask(fold, withFailingHooks(event, fold.events));
     case 'message.queued':
-      fold.queued.push(event.text);
+      fold.queued.push(event);
       return null;
     case 'message.delivered': {
-      const text = fold.queued.shift();
-      return text ? { kind: event.refused ? 'unsent' : 'feedback', text } : null;
+      const { text, images } = fold.queued.shift() ?? {};
+      if (!text) return null;
+      return event.refused ? { kind: 'unsent', text } : { kind: 'feedback', text, ...withImages(images) };
     }
     case 'request.edited':
       return { kind: 'feedback', text: event.text };
@@ -238,7 +240,7 @@ function finishTask(fold: Fold, event: EventOf<'task.finished'>): RowBody | null
   fold.step = undefined;
   // After a task that is done, what is queued starts the next one.
   if (event.outcome !== 'done' && fold.queued.length > 0)
-    add(fold, event, { kind: 'unsent', text: fold.queued.join('\n\n') });
+    add(fold, event, { kind: 'unsent', text: fold.queued.map(({ text }) => text).join('\n\n') });
   const said = fold.replies.slice(0, fold.replies.findLastIndex(({ reply }) => reply.text.trim()) + 1);
   const last = said.at(-1);
   const from = fold.plan.length === 0 && event.files.length > 0 ? fold.briefedAt : undefined;
@@ -260,7 +262,7 @@ function decide(fold: Fold, event: EventOf<'approval.decided'>): RowBody | null 
   if (decision.verdict !== 'revise' || fold.asked?.kind === 'call') return null;
   if (fold.asked?.kind === 'step' && fold.step) fold.step.status = 'running';
   // Of very long words the decision holds only the start, and the whole is queued.
-  return fold.queued.at(-1)?.startsWith(decision.feedback) ? null : { kind: 'feedback', text: decision.feedback };
+  return fold.queued.at(-1)?.text.startsWith(decision.feedback) ? null : { kind: 'feedback', text: decision.feedback };
 }
 
 function finishTool(fold: Fold, end: EventOf<'tool.finished'>): RowBody | null {

@@ -40,6 +40,7 @@ test('a model that only talks is asked for the code at once, and the winner land
   await work();
   expect([states(), forms()]).toEqual([['1 unchanged', '2 passed'], ['focused']]);
   expect(model.requests[1].body.messages[1].content).toMatch(/kg > 10.*ten kilos are heavy.*Make the tests pass/s);
+  expect([1, 2].map((at) => /anew/.test(model.requests[at].body.messages[1].content))).toEqual([false, true]);
   expect(model.requests[1].body.seed).not.toBe(model.requests[2].body.seed);
   expect(read(folder, 'rate.mjs')).toBe(rate(RIGHT));
   expect(end()).toMatchObject({ result: 'verified', answer: 'The bound is wrong.' });
@@ -221,14 +222,14 @@ test('with slots they run together, and the rest stop once one wins', async () =
 test('Stop ends them all, and a resume makes only those that had not ended', async () => {
   const { work, end, states, junior, chat, model } = await chatOn(shop(), [
     say('Done.'),
-    ...[1, 2, 3].map(() => say('No idea.')),
+    ...[1, 2, 3, 4].map(() => say('No idea.')),
     hang(),
   ]);
   const working = work();
-  await vi.waitUntil(() => model.requests.length === 5, 20_000);
+  await vi.waitUntil(() => model.requests.length === 6, 20_000);
   await junior.engine.stop(chat.id);
   expect((await working).pause?.reason).toBe('stopped');
-  await vi.waitUntil(() => copiesIn(junior.home).length === 0 && model.requests[4].aborted);
+  await vi.waitUntil(() => copiesIn(junior.home).length === 0 && model.requests[5].aborted);
   model.push(corrected(RIGHT));
   await chat.resume();
   expect([states(), end()?.result]).toEqual([['1 unchanged', '2 unchanged', '3 passed'], 'verified']);
@@ -338,7 +339,7 @@ describe('the user', () => {
     const script = [
       call('plan', { steps: ['Fix it.'] }),
       say('Done.'),
-      ...[1, 2, 3].map(() => say('No idea.')),
+      ...[1, 2, 3, 4].map(() => say('No idea.')),
       corrected(RIGHT),
       say('Fixed.'),
     ];
@@ -362,6 +363,19 @@ test('a very small model plans one short step, gets two calls to edit, cannot be
     { properties: { name: { const: 'plan' }, arguments: { properties: { steps: { maxItems: 1 } } } } },
   ]);
   expect([end()?.result, model.requests.length]).toEqual(['verified', 5]);
+});
+
+test('a very small model is held to code alone when it writes anew, and no other model is', async () => {
+  for (const [name, held] of [
+    ['SmolLM3-3B', [false, true]],
+    ['qwen3.5-9b', [false, false]],
+  ] as const) {
+    const script = [say('Fixed.'), corrected('7'), corrected(RIGHT)];
+    const { work, model, end } = await chatOn(shop(), script, { server: { model: name } });
+    await work();
+    expect(model.requests.slice(1, 3).map(({ body }) => 'structured_outputs' in body)).toEqual(held);
+    expect(end()?.result).toBe('verified');
+  }
 });
 
 test('a focused attempt follows the test’s calls to another file, also from a private copy', async () => {

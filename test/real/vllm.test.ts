@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Transformer } from '@napi-rs/image';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { openApp } from '../../src/app/app.ts';
+import { attachmentOf } from '../../src/engine/attachments.ts';
 import { catalogue } from '../../src/serving/catalogue.ts';
 import { openVllm } from '../../src/serving/vllm/backend.ts';
 import { planFor } from '../../src/serving/vllm/plan.ts';
@@ -11,7 +13,7 @@ import { servicesOf, whyNoCompose } from '../vllm/support/compose.ts';
 import { type Podman, startPodman, whyNoPodman } from '../vllm/support/podman.ts';
 import { choiceOf, failureOf, gpu, launchOf } from '../vllm/support/stand-in.ts';
 import { VLLM_IMAGE, vllmImageStore } from './support/vllm-image.ts';
-import { realSafetensors } from './weights.ts';
+import { realSafetensors, visionWeights } from './weights.ts';
 
 const unable = whyNoPodman('debootstrap');
 let podman: Podman;
@@ -118,4 +120,34 @@ test('Junior starts vLLM in a container, does a task through it, and stops it on
     await app.close();
   }
   expect(await podman.run('podman', 'ps', '--quiet')).toBe('');
+});
+
+test('a vision model reads a word from a picture', async () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv('DOCKER_HOST', `unix://${podman.socket}`);
+  vi.stubEnv('HF_HUB_CACHE', scratch());
+  vi.stubEnv('VLLM_CPU_OMP_THREADS_BIND', 'nobind');
+  const app = openApp({ home: scratch(), userHome: scratch() });
+  const { serving, engine, store } = app;
+  try {
+    // It would cut a picture into seventeen tiles, each of which takes seconds on a processor.
+    const flags = ['--dtype', 'float32', '--enforce-eager', '--mm-processor-kwargs', '{"size":{"longest_edge":512}}'];
+    await serving.start(
+      choiceOf({ model: await visionWeights(), image: VLLM_IMAGE, flags, port: await podman.bridge() }),
+    );
+    const word = '<text x="256" y="160" font-family="DejaVu Sans" font-size="96" text-anchor="middle">WALNUT</text>';
+    const bytes = await Transformer.fromSvg(
+      `<svg xmlns="http://www.w3.org/2000/svg" width="512" height="256">${word}</svg>`,
+      'white',
+    ).png();
+    const { id } = engine.chats.create(null);
+    engine.send(id, {
+      text: 'Which word is in the picture?',
+      attachments: [await attachmentOf(store.blobs, 'word.png', bytes)],
+    });
+    expect((await engine.settled(id)).pause).toBeNull();
+    expect(engine.chats.get(id).state.finished[0].answer).toMatch(/walnut/i);
+  } finally {
+    await app.close();
+  }
 });

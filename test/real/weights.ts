@@ -25,6 +25,20 @@ export async function realSafetensors() {
   return folder;
 }
 
+/** The folder of a small model that sees, downloaded once. */
+export async function visionWeights() {
+  const folder = join(cache, 'models', 'SmolVLM-256M-Instruct');
+  if (existsSync(join(folder, 'model.safetensors'))) return folder;
+  const files = await listRepo(hubOf(process.env, process.env.HF_TOKEN), 'HuggingFaceTB/SmolVLM-256M-Instruct');
+  const needed = files.filter(({ path }) => /^[^/]+\.(json|txt|safetensors)$/.test(path));
+  await downloadAll(
+    needed.sort((a, b) => a.bytes - b.bytes),
+    folder,
+    quiet,
+  );
+  return folder;
+}
+
 /** SmolLM2 as a GGUF file, converted once. */
 export async function realGguf() {
   const file = join(cache, 'models', `${name}-Q8_0.gguf`);

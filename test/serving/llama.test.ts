@@ -70,6 +70,19 @@ describe.skipIf(noShell)('llama-server, as a stand-in that needs a shell', () =>
     expect((await ask['models/offers']({})).offers.find(({ row }) => row.starter).downloaded).toBe(true);
   });
 
+  test('the part that sees is downloaded with its model and loaded, unless a flag says otherwise', async () => {
+    const gguf = readFileSync(await tinyGguf());
+    const files = { 'b-Q4_K_M.gguf': gguf, 'mmproj-BF16.gguf': 'brain', 'mmproj-F16.gguf': 'half' };
+    const { serving, ask } = await withHub({ 'a/b': files });
+    expect((await ask['models/outlook']({ choice: llama('a/b') })).downloads).toMatchObject([
+      { bytes: gguf.length + 4 },
+    ]);
+    await serving.start(llama('a/b'));
+    expect(await ask['models/logs']({})).toMatch(/--model \S+b-Q4_K_M\.gguf .*--mmproj \S+mmproj-F16\.gguf/);
+    await serving.start(llama('a/b', { flags: ['--no-mmproj'] }));
+    expect(await ask['models/logs']({})).not.toContain('mmproj-F16');
+  });
+
   test('a refused download offers the starter and a token, and the token then opens it', async () => {
     const { hub, serving, ask } = await withHub({ 'a/b': { 'b-Q4_K_M.gguf': readFileSync(await tinyGguf()) } });
     hub.token = 'hf_secret';

@@ -10,7 +10,10 @@ export function promptParts(request: WireRequest) {
 }
 
 function renderMessage(message: WireMessage) {
-  if (message.role !== 'assistant') return `<${message.role}>${message.content}`;
+  if (message.role !== 'assistant') {
+    const { role, content } = message;
+    return `<${role}>${Array.isArray(content) ? content.map((part) => (part.type === 'text' ? part.text : '<image>')).join('') : content}`;
+  }
   const calls = (message.tool_calls ?? []).map((call) => `<${call.function.name}>${call.function.arguments}`);
   return `<assistant>${message.reasoning ?? ''}${message.content ?? ''}${calls.join('')}`;
 }

@@ -31,7 +31,7 @@ test.each(OWN_TOOLS)('the traits of $name speak only of its arguments, and the m
   const named = [...subject, ...paths, ...revisions, ...verbatim, ...filled];
   expect(named.filter((name) => !(name in tool.args.shape))).toEqual([]);
   expect(tool.readOnly || !aliases).toBe(true);
-  expect(readFileSync(join(SRC, '../docs/cli.md'), 'utf8')).toContain(`| \`${tool.name}\` |`);
+  expect(readFileSync(join(SRC, '../docs/reference/cli.md'), 'utf8')).toContain(`| \`${tool.name}\` |`);
 });
 
 test('a constrained reply takes only relative paths, but any revision', () => {

@@ -15,10 +15,19 @@ test('a catalogue model gets its pinned image, its parsers and the prefix cache'
   expect(line({ model: 'qwen3.8-27b-int4' })).toBe(
     'RedHatAI/Qwen3.8-27B-INT4 --enable-prefix-caching --enable-prompt-tokens-details --allowed-origins [] ' +
       '--disable-uvicorn-access-log --max-num-seqs 8 --enable-auto-tool-choice --tool-call-parser qwen3_coder --kv-cache-dtype fp8 ' +
-      '--language-model-only --reasoning-parser qwen3 --max-model-len 262144 --gpu-memory-utilization 0.92',
+      '--reasoning-parser qwen3 --max-model-len auto --gpu-memory-utilization 0.92 --limit-mm-per-prompt {"video":0}',
   );
   expect(line({ model: 'qwen3.6-35b-nvfp4' })).toMatch(/--gpu-memory-utilization 0.85 .* --max-model-len 65536/);
   expect(line({ model: 'someone/unheard-of' })).not.toContain('tool');
+});
+
+test('the part that sees is loaded only where it leaves a long context, and never against the user’s flags', () => {
+  const model = 'qwen3.8-27b-int4';
+  expect(line({ model }, [gpu(48)])).toMatch(
+    /qwen3_coder --kv-cache-dtype fp8 --reasoning-parser qwen3 --max-model-len 262144/,
+  );
+  expect(line({ model }, [gpu(32, 26)])).toContain('--language-model-only');
+  expect(line({ model, flags: ['--language-model-only'] }, [gpu(48)])).toContain('--language-model-only');
 });
 
 test('the share of GPU memory follows what is free, and says so', () => {

@@ -2,14 +2,28 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { App } from '../../app/app.ts';
 import { retireServers } from '../../engine/servers.ts';
-import { launchLines, SERVER_TRUST_WARNING, type ServerView, targetOf } from '../../protocol/outside-servers.ts';
-import { Problem } from '../../protocol/problem.ts';
+import {
+  launchLines,
+  SERVER_TRUST_WARNING,
+  type ServerId,
+  type ServerView,
+  targetOf,
+} from '../../protocol/outside-servers.ts';
+import { Problem, unlessStopped } from '../../protocol/problem.ts';
 import { readText } from '../../workspace/text.ts';
 import { realFolder } from '../../workspace/workspace.ts';
-import { withApp } from '../session.ts';
+import { interruptSignal, withApp } from '../session.ts';
 import { confirm, EXIT, print, printAs, printNote } from '../terminal.ts';
 
-type Flags = { dir: string; json?: boolean; start?: boolean; tool?: string; yes?: boolean; revoke?: boolean };
+type Flags = {
+  dir: string;
+  json?: boolean;
+  start?: boolean;
+  tool?: string;
+  open?: boolean;
+  yes?: boolean;
+  revoke?: boolean;
+};
 
 export function register(program: Command): void {
   const servers = program.command('servers').description('see and change the outside MCP servers');
@@ -39,6 +53,15 @@ export function register(program: Command): void {
       .option('--tool <name>', 'switch only this tool')
       .action((name: string, flags: Flags) => withApp((app) => turn(app, name, state === 'on', flags)));
   }
+  inProject(servers.command('login'))
+    .description('sign in to a server, in your browser')
+    .argument('<name>')
+    .option('--no-open', 'only print the address of the page')
+    .action((name: string, flags: Flags) => withApp((app) => signIn(app, name, flags)));
+  inProject(servers.command('logout'))
+    .description('forget that sign-in')
+    .argument('<name>')
+    .action((name: string, flags: Flags) => withApp((app) => app.outside.signOut(named(app, name, flags))));
   inProject(servers.command('trust'))
     .description("show the project's own servers and ask whether they may start")
     .option('-y, --yes', 'trust them without asking')
@@ -56,10 +79,13 @@ async function list({ outside }: App, { dir, start, json }: Flags): Promise<void
   if (problems.length > 0 || servers.some((server) => server.failure)) process.exitCode = EXIT.failed;
 }
 
-function describe({ name, folder, status, launch, failure, tools, tokens }: ServerView): string {
+function describe({ name, folder, status, launch, failure, signedIn, tools, tokens }: ServerView): string {
   const cost = tools.length > 0 ? `, about ${tokens} tokens` : '';
   const details = [...(failure?.split('\n') ?? []), ...tools.map((tool) => `${tool.name}${tool.on ? '' : ' (off)'}`)];
-  return [`${name} (${folder ? 'project, ' : ''}${status}${cost})  ${targetOf(launch)}`, ...details].join('\n  ');
+  return [
+    `${name} (${folder ? 'project, ' : ''}${status}${signedIn ? ', signed in' : ''}${cost})  ${targetOf(launch)}`,
+    ...details,
+  ].join('\n  ');
 }
 
 async function importFile({ outside, engine }: App, file: string): Promise<void> {
@@ -73,9 +99,23 @@ async function importFile({ outside, engine }: App, file: string): Promise<void>
   if (problems.length > 0) process.exitCode = EXIT.failed;
 }
 
-async function turn({ outside }: App, name: string, on: boolean, { dir, tool }: Flags): Promise<void> {
-  const { servers } = outside.list([realFolder(dir)]);
-  const id = servers.findLast((server) => server.name === name) ?? { name, folder: null };
+/** A project's own server takes the place of the user's of the same name. */
+function named({ outside }: App, name: string, { dir }: Flags): ServerId {
+  return outside.list([realFolder(dir)]).servers.findLast((server) => server.name === name) ?? { name, folder: null };
+}
+
+async function signIn(app: App, name: string, flags: Flags): Promise<void> {
+  const { page, done } = await app.outside.signIn(named(app, name, flags));
+  printNote(`Sign in to ${name} on this page. Ctrl+C gives up.`);
+  print(page);
+  // The address is on show, so a machine with no browser loses nothing.
+  if (flags.open) void import('open').then(({ default: open }) => open(page)).catch(() => undefined);
+  await unlessStopped(done, interruptSignal('You are not signed in.'));
+  printNote(`Signed in to ${name}.`);
+}
+
+async function turn(app: App, name: string, on: boolean, flags: Flags): Promise<void> {
+  const [{ outside }, { tool }, id] = [app, flags, named(app, name, flags)];
   if (tool) outside.switchTool(id, tool, on);
   else await outside.switchServer(id, on);
 }

@@ -1,67 +1,39 @@
 /** `junior run` and `junior resume`. */
 
+import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { App } from '../../app/app.ts';
-import type { Chat } from '../../engine/chats.ts';
+import { expanded, readMessage } from '../../commands/commands.ts';
+import { fileAttachment } from '../../engine/attachments.ts';
+import { flagsOf } from '../../engine/chat-models.ts';
 import { checkSize } from '../../engine/user-messages.ts';
-import { Access } from '../../protocol/files.ts';
-import type { Effort } from '../../protocol/model.ts';
+import type { Attachment } from '../../protocol/events.ts';
 import { Problem } from '../../protocol/problem.ts';
-import { ApprovalMode } from '../../protocol/settings.ts';
-import { realFolder } from '../../workspace/workspace.ts';
-import { addTaskFlags, commandList, effortOption, servicesFor, type TaskFlags } from '../flags.ts';
+import { chosenChat, newChat, regrant } from '../chat-choice.ts';
+import { addChatFlags, addTaskFlags, type ChatFlags, commandList, servicesFor, type TaskFlags } from '../flags.ts';
 import { follow } from '../follow.ts';
+import { askForTrust, personAtTerminal } from '../person.ts';
 import { pipedAttachments } from '../piped.ts';
-import { chatId, withApp } from '../session.ts';
+import { chatId, interruptSignal, withApp } from '../session.ts';
 import { printNote } from '../terminal.ts';
 
-type RunFlags = TaskFlags & {
-  dir?: string;
-  chat?: string;
-  access?: Access;
-  plan: boolean;
-  approvals?: ApprovalMode;
-  effort?: Effort;
-  until?: string[];
-};
+type RunFlags = TaskFlags & ChatFlags & { until?: string[]; attach?: string[] };
 
 export function register(program: Command): void {
   const run = program
     .command('run')
     .description('do a task in a folder')
-    .argument('<task>', 'what to ask for; text that is piped in is attached')
-    .option('--dir <folder>', 'the folder to work in (default: the current one)')
-    .option('--chat <id>', 'follow up in this chat')
-    .addOption(
-      new Option('--access <level>', "the chat's access to the folder (default: write)").choices(Access.options),
-    )
-    .option('--until <command>', 'the task is done when this command passes (repeatable)', commandList)
-    .option('--no-plan', 'work at once, with no plan')
-    .addOption(
-      new Option('--approvals <mode>', 'when to ask: after each step, at each write too, or at the plan only').choices(
-        ApprovalMode.options,
-      ),
-    )
-    .addOption(effortOption());
-  addTaskFlags(run).action(async (text: string, flags: RunFlags) => {
+    .argument('<task>', 'what to ask for, or a /command; text that is piped in is attached')
+    .option('--attach <file>', 'attach a text file or an image (repeatable)', (file, all: string[] = []) => [
+      ...all,
+      file,
+    ])
+    .option('--until <command>', 'the task is done when this command passes (repeatable)', commandList);
+  addTaskFlags(addChatFlags(run)).action(async (text: string, flags: RunFlags) => {
     if (text.trim() === '') run.error('The task is empty. Say what you want done.');
-    const attachments = await pipedAttachments();
-    checkSize({ text, attachments });
-    await withApp(async (app) => {
-      const { id } = flags.chat ? earlierChat(app, flags.chat, flags, run) : newChat(app, flags);
-      await follow(app, id, flags, async () => {
-        if (app.engine.chats.view(id).status !== 'idle') await app.engine.drop(id);
-        await regrant(app, id, flags);
-        app.engine.send(id, {
-          text,
-          attachments,
-          planning: flags.plan,
-          approvals: flags.approvals,
-          effort: flags.effort,
-          until: flags.until,
-        });
-      });
-    }, servicesFor(flags));
+    const piped = await pipedAttachments();
+    checkSize({ text, attachments: piped });
+    await withApp((app) => runTask(app, text, piped, flags, run), servicesFor(flags));
   });
 
   const resume = program
@@ -89,27 +61,33 @@ export function register(program: Command): void {
   );
 }
 
-function newChat({ engine }: App, flags: RunFlags): Chat {
-  return engine.chats.create(
-    { folder: realFolder(flags.dir ?? process.cwd()), access: flags.access ?? 'write' },
-    { own: true },
-  );
-}
+async function runTask(app: App, text: string, piped: Attachment[], flags: RunFlags, command: Command): Promise<void> {
+  const { engine, store } = app;
+  const { chat: earlier, folder } = chosenChat(app, flags, command);
+  const person = personAtTerminal(flags);
+  const reading = await readMessage(app, folder, text);
+  if (reading.is === 'action') {
+    const { carryOut } = await import('../actions.ts');
+    Object.assign(flags, { ...(earlier && flagsOf(store, earlier)), ...flags });
+    const act = async (): Promise<void> => {
+      const talk = { app, chat: earlier, folder, person, flags, signal: interruptSignal('It was stopped.') };
+      const { exitCode } = await carryOut(talk, reading);
+      process.exitCode ??= exitCode;
+    };
+    return reading.action === 'compact' && earlier ? follow(app, earlier, flags, act) : act();
+  }
+  if (reading.untrusted && !(await askForTrust(store, person, reading.untrusted))) return;
+  const attached = (flags.attach ?? []).map((name) => fileAttachment(store.blobs, name, resolve(name)));
+  const { plan: planning, approvals, effort, until } = flags;
+  const typed = { text, attachments: [...(await Promise.all(attached)), ...piped], planning, approvals, effort, until };
+  checkSize(typed);
 
-function earlierChat(app: App, given: string, flags: RunFlags, command: Command): Chat {
-  const chat = app.engine.chats.get(chatId(app, given));
-  const folder = chat.state.grant?.folder;
-  if (folder && flags.dir && realFolder(flags.dir) !== folder)
-    command.error(`Chat ${chat.id} works in ${folder}. Leave out --dir, or start a new chat.`);
-  return chat;
-}
-
-/** A chat that is followed up keeps its folder and its access, unless the flags name them. */
-async function regrant({ engine }: App, id: string, flags: RunFlags): Promise<void> {
-  const { grant } = engine.chats.view(id);
-  if (!flags.chat || !(flags.access || (flags.dir && !grant))) return;
-  const folder = grant?.folder ?? realFolder(flags.dir ?? process.cwd());
-  await engine.setGrant(id, { folder, access: flags.access ?? 'write' }, true);
+  const id = earlier ?? newChat(app, folder, flags);
+  await follow(app, id, flags, async () => {
+    if (engine.chats.view(id).status !== 'idle') await engine.drop(id);
+    await regrant(app, id, folder, flags);
+    engine.send(id, await expanded(app, id, typed));
+  });
 }
 
 type ResumeFlags = TaskFlags & { say?: string; reject?: boolean };

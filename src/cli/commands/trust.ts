@@ -1,6 +1,9 @@
 import { type Command, Option } from 'commander';
 import type { App } from '../../app/app.ts';
+import { commandFiles } from '../../commands/files.ts';
+import { isTrusted, shellLinesOf, trustLines } from '../../commands/shell-lines.ts';
 import { listHooks, setTrust } from '../../hooks/trust.ts';
+import { SHELL_LINES_WARNING } from '../../protocol/commands.ts';
 import { type HookList, type HookView, placeWords, TRUST_WARNING } from '../../protocol/hooks.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { visible } from '../../protocol/visible.ts';
@@ -50,15 +53,35 @@ async function trust({ store }: App, flags: Flags): Promise<void> {
   printNote('Trusted.');
 }
 
+async function trustCommands(app: App, flags: Flags): Promise<void> {
+  const { store } = app;
+  const folder = realFolder(flags.dir);
+  const all = (await commandFiles(app, folder)).flatMap((command) => shellLinesOf(command, folder) ?? []);
+  if (flags.revoke || flags.yes) for (const { digest } of all) trustLines(store, digest, !flags.revoke);
+  for (const one of all) {
+    const heading = `/${one.name}, in ${one.source}: ${isTrusted(store, one) ? 'trusted' : 'untrusted'}`;
+    printNote([heading, ...one.lines].join('\n  $ '));
+  }
+  const waiting = all.filter((one) => !isTrusted(store, one));
+  if (flags.revoke || waiting.length === 0) return;
+  if (!(await confirm(`${SHELL_LINES_WARNING} Trust these shell lines?`, false, 'They are not trusted.'))) return;
+  for (const { digest } of waiting) trustLines(store, digest);
+}
+
 export function register(program: Command): void {
   program
     .command('trust')
-    .description("list a folder's hooks, and ask whether to trust them")
+    .description("list a folder's hooks and its commands' shell lines, and ask whether to trust them")
     .option('--dir <folder>', 'the project', '.')
     .option('-y, --yes', 'trust them without asking')
     .option('--outside <text>', 'trust the hooks whose command holds this text, to run outside the sandbox')
     .addOption(new Option('--sandboxed <text>', 'the same, to run in the sandbox').conflicts('outside'))
     .option('--revoke', 'stop trusting them')
     .option('--json', 'print one JSON object per hook')
-    .action((flags: Flags) => withApp((app) => trust(app, flags)));
+    .action((flags: Flags) =>
+      withApp(async (app) => {
+        await trust(app, flags);
+        if ((flags.outside ?? flags.sandboxed) === undefined) await trustCommands(app, flags);
+      }),
+    );
 }

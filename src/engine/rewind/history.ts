@@ -35,7 +35,7 @@ export function checkpointsOf(store: Store, chat: Line): Checkpoint[] {
     if (row.kind === 'rewound')
       return undoable.has(id) ? [{ id, at, kind: 'rewind', label: 'Rewinding to here undoes this rewind' }] : [];
     const span = spanOf(line, id);
-    const text = row.kind === 'step' ? `${row.event.index + 1}. ${row.text}` : row.event.text;
+    const text = row.kind === 'step' ? `${row.event.index + 1}. ${row.text}` : (row.event.command ?? row.event.text);
     const kind = row.kind === 'step' ? 'step' : 'task';
     return [
       {

@@ -30,6 +30,7 @@ const STALE_AFTER = {
   'rewind/versions': ['files.changed', 'focus'],
   'change/diff': [],
   'blob/text': [],
+  'image/url': [],
   // Another window or a terminal may have changed these, and sends this one no notice.
   'grant/list': ['grants', 'focus'],
   'chat/access': [
@@ -44,6 +45,8 @@ const STALE_AFTER = {
   'folder/browse': [],
   'file/complete': [],
   'symbol/complete': [],
+  'resource/complete': ['servers'],
+  'command/list': ['servers'],
   'explorer/steps': [],
   'language/list': ['languages', 'settings', 'focus'],
   'language/log': [],

@@ -19,6 +19,8 @@ export { type Fields, FormDialog } from './form-dialog.tsx';
 export { Card, type Column, Disclosure, Log, Screen, Section, Table } from './layout.tsx';
 export { BlobLog, LiveLog } from './logs.tsx';
 export { Menu, MenuItem, MenuSeparator } from './menu.tsx';
+export { PageLink } from './page-link.tsx';
+export { Picture, Pictures } from './picture.tsx';
 export { Badge, Callout, Dot, Empty, ErrorNote, Loading, Progress, Spinner, type Tone, useTick } from './status.tsx';
 export { Tabs } from './tabs.tsx';
 export { textOf } from './text-of.ts';

@@ -1,6 +1,8 @@
 import { contextUse } from '../../agent/context.ts';
 import type { App } from '../../app/app.ts';
 import { takeAttempt, tryAgain } from '../../attempts/requests.ts';
+import { expanded } from '../../commands/commands.ts';
+import { imageAttachment } from '../../engine/attachments.ts';
 import { deleteChat, previewDelete, purgeDeleted } from '../../engine/deleting.ts';
 import { applyCopy, catchUp, journalSaves, previewApply } from '../../engine/rewind/apply.ts';
 import { previewRevert, revert } from '../../engine/rewind/commits.ts';
@@ -12,6 +14,7 @@ import type { chatRequests } from '../../protocol/chats.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import { countFiles, type rewindRequests } from '../../protocol/rewind.ts';
+import { dataUrlOf } from '../../system/images.ts';
 import { STANDING_EVENTS, standingIn } from '../../view/attempts.ts';
 import { CHECK_EVENTS, checksOf } from '../../view/checks.ts';
 import { timelineOf } from '../../view/timeline.ts';
@@ -28,11 +31,11 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
 
   return {
     'chat/list': ({ query }) =>
-      chats.list(query).map(({ id, title, grant, status, held, updated }) => ({
+      chats.list(query).map(({ id, title, grant, status, held, form, updated }) => ({
         id,
         title,
         grant,
-        status: held ? 'waiting' : status,
+        status: held || form ? 'waiting' : status,
         hasJob:
           engine.runner
             .placeOf(id)
@@ -64,7 +67,7 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
     'chat/send': async ({ chat, ...message }) => {
       // Room is made before the task needs it. A chat that cannot be removed now is tried again at the next message.
       await purgeDeleted(engine).catch(() => undefined);
-      engine.send(chat, message);
+      engine.send(chat, await expanded(app, chat, message));
     },
     'chat/warm': ({ folder }) => engine.warm(folder === null ? null : grantOf(app, folder).folder),
     'chat/context': ({ chat }) => contextUse(chats.get(chat).state),
@@ -72,6 +75,7 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
 
     'task/decide': ({ chat, approval, decision, undo }) => engine.decide(chat, approval, decision, undo),
     'access/answer': ({ chat, held, scope }) => chats.questions.answer(chat, held, scope),
+    'form/answer': ({ chat, form, answer }) => chats.forms.answer(chat, form, answer),
     'task/stop': ({ chat }) => engine.stop(chat),
     'task/resume': ({ chat }) => engine.resume(chat),
     'task/drop': ({ chat }) => engine.drop(chat),
@@ -82,6 +86,12 @@ export function chatRoutes(app: App): Handlers<Omit<typeof chatRequests, 'chat/o
     'command/retry': ({ chat, event, allow }) => engine.retryCommand(chat, event, allow),
 
     'change/diff': ({ change }) => diffOf(store.blobs, change),
+    'image/add': ({ name, data }) => imageAttachment(store.blobs, name, Buffer.from(data, 'base64')),
+    'image/url': (image) => {
+      const url = dataUrlOf(store.blobs, image);
+      if (!url) throw new Problem('That image is no longer stored.');
+      return url;
+    },
     'blob/text': ({ hash }) => {
       const bytes = store.blobs.get(hash);
       if (!bytes) throw new Problem('That text is no longer stored.');

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { App } from '../../app/app.ts';
+import { completeFile } from '../../commands/mentions.ts';
 import { accessOf } from '../../engine/halt.ts';
 import { sideInUse, workspaceOf } from '../../engine/rewind/files.ts';
 import type { Grant } from '../../protocol/files.ts';
@@ -8,12 +9,8 @@ import { messageOf, Problem } from '../../protocol/problem.ts';
 import type { Handlers } from '../../protocol/request.ts';
 import type { folderRequests } from '../../protocol/settings-requests.ts';
 import { statOf } from '../../system/files.ts';
-import { listFiles } from '../../workspace/listing.ts';
 import { resolveInside } from '../../workspace/paths.ts';
 import { realFolder } from '../../workspace/workspace.ts';
-
-const COMPLETIONS = 20;
-const FILES_SEARCHED = 50_000;
 
 export function grantOf({ store }: App, folder: string): Grant {
   const grant = store.grants.get(folder);
@@ -48,16 +45,7 @@ export function folderRoutes(app: App): Handlers<typeof folderRequests> {
       const folder = realFolder(expand(path));
       return { path: folder, parent: dirname(folder) === folder ? null : dirname(folder), folders: foldersIn(folder) };
     },
-    'file/complete': async ({ folder, query }) => {
-      const wanted = query.toLowerCase();
-      const files = await listFiles(grantOf(app, folder).folder, { limit: FILES_SEARCHED });
-      const rank = (path: string): number =>
-        (basename(path).toLowerCase().startsWith(wanted) ? 0 : 1_000) + path.length;
-      return files
-        .filter((path) => path.toLowerCase().includes(wanted))
-        .sort((a, b) => rank(a) - rank(b))
-        .slice(0, COMPLETIONS);
-    },
+    'file/complete': ({ folder, query }) => completeFile(grantOf(app, folder).folder, query),
     'file/open': async ({ chat, path, line }) => {
       const opened = engine.chats.get(chat);
       const workspace = workspaceOf(engine.services, opened, sideInUse(opened));

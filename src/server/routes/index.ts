@@ -4,6 +4,7 @@ import type { Handlers } from '../../protocol/request.ts';
 import type { requests } from '../../protocol/wire.ts';
 import { chatRoutes, rewindRoutes } from './chats.ts';
 import { codeRoutes } from './code.ts';
+import { commandRoutes } from './commands.ts';
 import { draftRoutes } from './drafts.ts';
 import { folderRoutes } from './folders.ts';
 import { harnessRoutes } from './harness.ts';
@@ -17,6 +18,7 @@ export type Routes = Handlers<Omit<typeof requests, 'chat/open'>>;
 export function routes(app: App): Routes {
   return {
     ...chatRoutes(app),
+    ...commandRoutes(app),
     ...draftRoutes(app),
     ...folderRoutes(app),
     ...settingsRoutes(app),

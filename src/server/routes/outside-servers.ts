@@ -13,6 +13,7 @@ export function outsideServerRoutes(app: App): Handlers<typeof outsideServerRequ
   const { outside, store, engine } = app;
   const { services } = engine;
   const undos = openUndos();
+  const signingIn = new Map<string, Promise<void>>();
   const shellOf = (chat: string): Shell | undefined => engine.runner.placeOf(chat)?.shell;
   const granted = ({ name, folder }: ServerId): ServerId => ({
     name,
@@ -49,6 +50,15 @@ export function outsideServerRoutes(app: App): Handlers<typeof outsideServerRequ
     },
     'server/switch-tool': ({ tool, on, ...id }) => outside.switchTool(granted(id), tool, on),
     'server/restart': (id) => outside.restart(granted(id)),
+    'server/sign-in': async (id) => {
+      const { page, done } = await outside.signIn(granted(id));
+      // The window may have gone by the time that it fails.
+      done.catch(() => undefined);
+      signingIn.set(JSON.stringify(id), done);
+      return page;
+    },
+    'server/signed-in': (id) => signingIn.get(JSON.stringify(id)),
+    'server/sign-out': (id) => outside.signOut(granted(id)),
     'server/log': (id) => outside.log(id),
     'server/trust': ({ folder, hash }) => outside.trust(grantOf(app, folder).folder, hash),
 

@@ -25,10 +25,11 @@ import {
   spawnServer,
 } from './process.ts';
 import { findLlamaServer, installProgram, isOwnProgram, programSources } from './program.ts';
-import { contextFor, settingsFor } from './speed.ts';
-import { modelIn, obtainWeights, type Wanted, weightDownloads } from './weights.ts';
+import { contextFor, settingsFor, withProjector } from './speed.ts';
+import { modelIn, obtainWeights, projectorOf, type Wanted, weightDownloads } from './weights.ts';
 
 const diagnosedLines = 40;
+const OWN_PROJECTOR = /^(-mmu?|--(no-)?mmproj(-url)?)(=|$)/;
 const TOKEN: Fix = { label: 'Add a hub token', action: 'token' };
 
 /** Runs llama.cpp's server as a child process. */
@@ -65,11 +66,15 @@ export function openLlama(home: string, env: NodeJS.ProcessEnv, programSetting: 
     const file = await obtainWeights(wanted(choice, launch.hubToken), launch).catch(withWayOut(choice, launch.signal));
     launch.onProgress({ phase: 'loading', label: 'Loading the model' });
     const read = await modelIn(file);
-    const model = { ...read, demand: rowOf(choice.model, 'llama.cpp') ?? read.demand };
     const hardware = present ? launch.hardware : { ...launch.hardware, otherGpus: await otherGpusOf(program, env) };
+    const demand = rowOf(choice.model, 'llama.cpp') ?? read.demand;
+    const projector = choice.flags.some((flag) => OWN_PROJECTOR.test(flag)) ? undefined : projectorOf(file);
+    const seeing = projector && withProjector(demand, projector.gb, hardware, choice.context);
+    const model = { ...read, demand: seeing ?? demand };
+    const sight = seeing ? ['--mmproj', projector.file] : [];
     return startFast(settingsFor(model, hardware, choice), launch, ({ picks, flags }) => {
       const context = choice.context ?? contextFor(model.demand, hardware, picks);
-      const args = [...argumentsFor(choice, file, context, hardware.memoryBytes), ...flags, ...choice.flags];
+      const args = [...argumentsFor(choice, file, context, hardware.memoryBytes), ...sight, ...flags, ...choice.flags];
       return serve({ program, args, choice, context }, launch);
     });
   }

@@ -16,6 +16,17 @@ const LAST_RESORT = 8_192;
 
 const withHead = (demand: Demand): Demand => ({ ...demand, weightsGb: demand.weightsGb + HEAD_GB });
 
+/** What reading an image takes beside the projector's weights. */
+const SIGHT_GB = 0.5;
+
+/** The demand with a projector, if that leaves the model where it was, and with a roomy context. */
+export function withProjector(demand: Demand, gb: number, hardware: Hardware, context?: number): Demand | undefined {
+  const seeing = { ...demand, weightsGb: demand.weightsGb + gb + SIGHT_GB };
+  const [plain, fit] = [fitOf(demand, hardware), fitOf(seeing, hardware)];
+  if (!plain.fits || !fit.fits || fit.on !== plain.on) return undefined;
+  return fit.context >= Math.min(context ?? ROOMY_CONTEXT, plain.context) ? seeing : undefined;
+}
+
 export function contextFor(demand: Demand, hardware: Hardware, picks: Picks): number {
   const fit = fitOf(picks.drafting === 'head' ? withHead(demand) : demand, hardware, picks.cache === 'q8');
   return fit.fits ? fit.context : Math.min(LAST_RESORT, demand.maxContext);

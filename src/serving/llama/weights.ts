@@ -1,7 +1,7 @@
 /** Gets a model's GGUF file, and reads its sizes from it. */
 import { readdirSync, statSync } from 'node:fs';
 import { open, rm, stat } from 'node:fs/promises';
-import { isAbsolute, join } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 import { messageOf, Problem } from '../../protocol/problem.ts';
 import type { Download } from '../../protocol/serving.ts';
 import { sizeOf } from '../../protocol/sizes.ts';
@@ -13,7 +13,7 @@ import { readMetadata } from '../gguf/metadata.ts';
 import type { Quantisation } from '../gguf/numbers.ts';
 import { lengthOf } from '../gguf/safetensors.ts';
 import { freeDisk } from '../hardware.ts';
-import { ggufFiles, type Hub, type HubFile, listRepo, parseHubId, safetensorsFiles } from '../hub.ts';
+import { ggufFiles, type Hub, type HubFile, listRepo, parseHubId, projectorFiles, safetensorsFiles } from '../hub.ts';
 import { isDenial } from '../internet.ts';
 import { folderOf, labelFolder, storedFile } from '../stored.ts';
 import type { Model } from './speed.ts';
@@ -30,9 +30,20 @@ function readyFile({ home, id }: Wanted): string | undefined {
   const found = statSync(id, { throwIfNoEntry: false });
   if (!found) throw new Problem(`${id} does not exist.`);
   if (!found.isDirectory()) return id;
-  const models = readdirSync(id).filter((name) => /\.gguf$/i.test(name) && !/mmproj|-(?!00001)\d{5}-of-/i.test(name));
+  const models = modelsIn(id);
   if (models.length > 1) throw new Problem(`${id} holds several models. Give the path of one: ${models.join(', ')}.`);
   return models[0] ? join(id, models[0]) : storedFile(home, id);
+}
+
+function modelsIn(folder: string): string[] {
+  return readdirSync(folder).filter((name) => /\.gguf$/i.test(name) && !/mmproj|-(?!00001)\d{5}-of-/i.test(name));
+}
+
+/** The part that lets the model see. Among several models, nothing says whose it is. */
+export function projectorOf(model: string): { file: string; gb: number } | undefined {
+  const folder = dirname(model);
+  const [found] = modelsIn(folder).length === 1 ? projectorFiles(readdirSync(folder).map((name) => ({ name }))) : [];
+  return found && { file: join(folder, found.name), gb: statSync(join(folder, found.name)).size / 1e9 };
 }
 
 type Remote = { from: string; files: RemoteFile[]; convertTo?: Quantisation; folder: string };
@@ -50,7 +61,7 @@ async function remoteFiles(wanted: Wanted, signal?: AbortSignal, from = wanted.i
   }
   const folder = folderOf(wanted.home, wanted.id);
   const ready = ggufFiles(listed, id.quant);
-  if (ready.length > 0) return { from, files: ready, folder };
+  if (ready.length > 0) return { from, files: [...ready, ...projectorFiles(listed)], folder };
   const files = safetensorsFiles(listed);
   if (!files.some(isWeights)) throw new Problem(`${id.repo} holds neither GGUF nor safetensors weights.`);
   const convertTo = id.quant?.toUpperCase() === 'Q4_0' ? 'Q4_0' : 'Q8_0';

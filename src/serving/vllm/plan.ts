@@ -24,6 +24,9 @@ export type Plan = {
 export const MODEL_MOUNT = '/model';
 /** An estimate of what a drafting head and its states take. */
 const DRAFTING_BYTES = 2.5e9;
+/** The same for the part that sees, which is loaded where it leaves the model this long a context. */
+const SIGHT = { bytes: 2.5e9, context: 131_072 };
+const TEXT_ONLY = '--language-model-only';
 const PARALLEL = ['--tensor-parallel-size', '--pipeline-parallel-size', '--data-parallel-size'];
 const ALWAYS = [
   '--enable-prefix-caching',
@@ -109,7 +112,14 @@ export function planFor(choice: VllmChoice, cards: Cards, speedFlags: string[] =
     suggest(EVEN_SPLITS.includes(gpus.length) ? '--tensor-parallel-size' : '--pipeline-parallel-size', gpus.length);
   }
   const drafted = row && speedFlags.length > 0 ? DRAFTING_BYTES / row.cacheBytesPerToken : 0;
-  if (row && tokens && tokens - drafted >= row.maxContext) suggest('--max-model-len', row.maxContext);
+  let room = (tokens ?? 0) - drafted;
+  const seeing = row ? room - SIGHT.bytes / row.cacheBytesPerToken : 0;
+  if (flags.has(TEXT_ONLY) && !chosen.has(TEXT_ONLY) && seeing >= (choice.context ?? SIGHT.context)) {
+    flags.delete(TEXT_ONLY);
+    suggest('--limit-mm-per-prompt', '{"video":0}');
+    room = seeing;
+  }
+  if (row && room >= row.maxContext) suggest('--max-model-len', row.maxContext);
   const indexes = gpus.map((gpu) => gpu.index);
   return plan({ kind: 'nvidia', indexes }, chosen.has('--gpu-memory-utilization') ? undefined : note);
 }

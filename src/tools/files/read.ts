@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import { headOf } from '../../protocol/bytes.ts';
+import { checkImageBytes } from '../../protocol/images.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { CUT_MARK, type ToolResult } from '../../protocol/tools.ts';
+import { imageHeader } from '../../system/images.ts';
 import { entryAt } from '../../workspace/paths.ts';
 import { decodeText, linesOf, readBytes } from '../../workspace/text.ts';
 import { hashOf } from '../../workspace/versions.ts';
-import { defineTool } from '../server.ts';
+import { type Applied, defineTool } from '../server.ts';
 import { noSuchFile } from './look-alikes.ts';
 import { shownText } from './notebook.ts';
 import { outlineResult, symbolResult } from './outline.ts';
@@ -55,13 +57,21 @@ export const readFile = defineTool({
         if (!bytes)
           throw root === site.root ? await noSuchFile(root, relative) : new Problem(`There is no file ${name}.`);
         const file = decodeText(bytes);
-        if (!file) throw new Problem(`${name} is a binary file of ${bytes.length} bytes, not text.`);
+        if (!file) return asImage(name, bytes);
         const part = await partOf(name, shownText(relative, file.text), args, outputBytes);
         return { ...part, seen: root === site.root ? { [relative]: hashOf(bytes) } : {} };
       },
     };
   },
 });
+
+async function asImage(name: string, bytes: Buffer): Promise<Applied> {
+  const header = await imageHeader(bytes);
+  if (!header) throw new Problem(`${name} is a binary file of ${bytes.length} bytes, not text.`);
+  checkImageBytes(name, bytes.length);
+  const picture = { data: bytes.toString('base64'), mimeType: `image/${header.type?.replace('jpg', 'jpeg')}` };
+  return { text: `${name} is an image of ${header.width} by ${header.height} pixels.`, picture };
+}
 
 async function partOf(path: string, text: string, args: z.infer<typeof Args>, bytes: number): Promise<ToolResult> {
   const range = rangeOf(args);

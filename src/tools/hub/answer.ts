@@ -1,8 +1,13 @@
-/** A tool's answer, as text for the model. */
+/** A tool's answer, as text and images for the model. */
+
 import { isDeepStrictEqual } from 'node:util';
 import { ContentBlockSchema } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
-import { fieldsOf, JsonObject, tryJson } from '../../protocol/tools.ts';
+import { IMAGES_PER_MESSAGE, type Image, withImages } from '../../protocol/images.ts';
+import { messageOf } from '../../protocol/problem.ts';
+import type { Blobs } from '../../protocol/storage.ts';
+import { fieldsOf, JsonObject, type ToolResult, tryJson } from '../../protocol/tools.ts';
+import { keepImage } from '../../system/images.ts';
 
 /** Looser than the protocol: the call has taken effect, so an odd part must not turn it into a failure. */
 export const Answer = z.object({
@@ -22,11 +27,33 @@ export function textOf({ content, structuredContent: data }: Answer): string {
   return [...texts, ...(isNews ? [written(data)] : [])].join('\n') || '(no output)';
 }
 
-/** The model reads text only, so anything else is named and left out. */
+/** In base64. */
+function imageIn(part: unknown): string | undefined {
+  const { type, data, resource } = fieldsOf(part);
+  const { blob, mimeType } = fieldsOf(resource);
+  const found = type === 'image' ? data : String(mimeType).startsWith('image/') ? blob : undefined;
+  return typeof found === 'string' ? found : undefined;
+}
+
+/** Adds the images among an answer's parts to its result. One that cannot be shown is named, with the cause. */
+export async function withAnswersImages(result: ToolResult, content: unknown[], blobs: Blobs): Promise<ToolResult> {
+  const given = content.flatMap((part) => imageIn(part) ?? []);
+  const images: Image[] = [];
+  const faults = given.length > IMAGES_PER_MESSAGE ? [`Only the first ${IMAGES_PER_MESSAGE} images are shown.`] : [];
+  for (const data of given.slice(0, IMAGES_PER_MESSAGE))
+    await keepImage(blobs, 'The image', Buffer.from(data, 'base64')).then(
+      (image) => images.push(image),
+      (error: unknown) => faults.push(messageOf(error)),
+    );
+  return { ...result, text: [result.text, ...faults].join('\n'), ...withImages(images) };
+}
+
+/** What is neither text nor an image is named and left out. */
 function textOfPart(given: unknown): string {
   const { type, text } = fieldsOf(given);
   if (typeof given === 'string') return given;
   if (typeof text === 'string') return text;
+  if (imageIn(given) !== undefined) return '[image]';
   const part = ContentBlockSchema.safeParse(given).data;
   if (part?.type === 'resource_link') return `${part.name}: ${part.uri}`;
   if (part?.type === 'resource')

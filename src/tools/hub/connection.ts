@@ -1,11 +1,14 @@
 /** One outside server's life: start, calls, restarts after a crash, and the end. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
-import { stripVTControlCharacters } from 'node:util';
+import { isDeepStrictEqual, stripVTControlCharacters } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import {
   ErrorCode,
   LoggingMessageNotificationSchema,
   McpError,
+  PromptListChangedNotificationSchema,
+  ResourceListChangedNotificationSchema,
   ToolListChangedNotificationSchema,
 } from '@modelcontextprotocol/sdk/types.js';
 import pLimit from 'p-limit';
@@ -13,8 +16,11 @@ import type { Launch } from '../../protocol/outside-servers.ts';
 import { messageOf, Problem, unlessStopped } from '../../protocol/problem.ts';
 import type { JsonObject } from '../../protocol/tools.ts';
 import type { Answer } from './answer.ts';
+import { ELICITATION, openElicitation } from './elicitation.ts';
 import { hiddenValuesOf, transportFor } from './launch.ts';
-import { type Calling, CLIENT, callTool } from './request.ts';
+import { listOffers, type Offers } from './offers.ts';
+import { type Calling, CLIENT } from './request.ts';
+import type { SignIns } from './sign-in.ts';
 import { listTools, type ToolList } from './tool-list.ts';
 
 export type ConnectionState = ToolList & { status: 'starting' | 'ready' | 'failed'; failure?: string };
@@ -28,10 +34,20 @@ export type Connection = {
   /** Starts a failed server again, unless it failed too recently. */
   revive(): void;
   call(tool: string, args: JsonObject, calling: Calling, concurrency: number): Promise<Answer>;
+  /** As far as they have been listed. */
+  offers(): Offers;
+  /** Asks the server for one of its offers, once it is ready and they are listed. */
+  ask<Result>(request: (client: Client, offers: Offers) => Promise<Result>): Promise<Result>;
   close(): Promise<void>;
 };
 
-type ConnectionOptions = { name: string; launch(): Promise<Launch>; startSeconds: number; changed(): void };
+type ConnectionOptions = {
+  name: string;
+  launch(): Promise<Launch>;
+  signIns: SignIns;
+  startSeconds: number;
+  changed(): void;
+};
 
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 60_000;
@@ -39,12 +55,15 @@ const LONGEST_WAIT_MS = 60_000;
 const MOST_RESTARTS = 5;
 const PING_MS = 10_000;
 
-export function openConnection({ name, launch, startSeconds, changed }: ConnectionOptions): Connection {
+export function openConnection({ name, launch, signIns, startSeconds, changed }: ConnectionOptions): Connection {
   const log = openServerLog();
   const closing = new AbortController();
   const limit = pLimit(1);
   let state: ConnectionState = { status: 'starting', tools: [], problems: [] };
+  const elicitation = openElicitation(name);
   let client: Client | undefined;
+  let offers: Offers = { resources: [], prompts: [] };
+  let listing: Promise<void> | undefined;
   let failures = 0;
   let retryAt = 0;
   let starting = start(0);
@@ -71,18 +90,21 @@ export function openConnection({ name, launch, startSeconds, changed }: Connecti
   }
 
   async function start(afterMs: number): Promise<void> {
-    const fresh = new Client(CLIENT);
+    const fresh = new Client(CLIENT, { capabilities: ELICITATION });
+    elicitation.listen(fresh);
     const deadline = AbortSignal.timeout(Math.ceil(afterMs + startSeconds * 1000));
     try {
       await sleep(afterMs, undefined, { signal: closing.signal });
       const signal = AbortSignal.any([closing.signal, deadline]);
       const settings = await unlessStopped(launch(), signal);
       log.hide(hiddenValuesOf(settings));
-      await unlessStopped(fresh.connect(await transportFor(settings, log.add)), signal);
+      const signIn = settings.transport === 'http' ? signIns.providerFor(settings.url) : undefined;
+      await unlessStopped(fresh.connect(await transportFor(settings, log.add, signIn)), signal);
       const listed = await unlessStopped(listTools(fresh), signal);
       watch(fresh);
       client = fresh;
       ready(listed);
+      refreshOffers(fresh);
     } catch (error) {
       const late = deadline.aborted;
       await fresh.close();
@@ -90,7 +112,18 @@ export function openConnection({ name, launch, startSeconds, changed }: Connecti
     }
   }
 
+  /** No task waits for these. */
+  function refreshOffers(from: Client): void {
+    listing = listOffers(from, log.add).then((listed) => {
+      const isNews = !isDeepStrictEqual(listed, offers);
+      offers = listed;
+      if (isNews && !closing.signal.aborted) changed();
+    });
+  }
+
   function watch(watched: Client): void {
+    for (const schema of [ResourceListChangedNotificationSchema, PromptListChangedNotificationSchema])
+      watched.setNotificationHandler(schema, () => refreshOffers(watched));
     watched.onclose = () => {
       if (client !== watched) return;
       client = undefined;
@@ -122,13 +155,17 @@ export function openConnection({ name, launch, startSeconds, changed }: Connecti
     if (state.status === 'failed' && Date.now() >= retryAt && !closing.signal.aborted) restart();
   }
 
-  async function call(tool: string, args: JsonObject, calling: Calling): Promise<Answer> {
+  async function running(signal?: AbortSignal): Promise<Client> {
     revive();
-    await unlessStopped(starting, calling.signal);
-    const used = client;
-    if (!used) throw new Problem(`The server ${name} is not running, so nothing was done. ${state.failure ?? ''}`);
+    await unlessStopped(starting, signal);
+    if (!client) throw new Problem(`The server ${name} is not running, so nothing was done. ${state.failure ?? ''}`);
+    return client;
+  }
+
+  async function call(tool: string, args: JsonObject, calling: Calling): Promise<Answer> {
+    const used = await running(calling.signal);
     try {
-      const result = await callTool(used, { name: tool, arguments: args }, calling);
+      const result = await elicitation.call(used, { name: tool, arguments: args }, calling);
       failures = 0;
       return result;
     } catch (error) {
@@ -146,6 +183,16 @@ export function openConnection({ name, launch, startSeconds, changed }: Connecti
     log: log.text,
     settled: () => starting,
     revive,
+    offers: () => offers,
+    async ask(request) {
+      const used = await running();
+      await listing;
+      return request(used, offers).catch((error: unknown) => {
+        throw error instanceof Problem
+          ? error
+          : new Problem(`The server ${name} refused: ${log.redact(explain(error))}`);
+      });
+    },
     call(tool, args, calling, concurrency) {
       limit.concurrency = concurrency;
       return unlessStopped(
@@ -166,7 +213,10 @@ export function openConnection({ name, launch, startSeconds, changed }: Connecti
 function explain(error: unknown): string {
   const status = error instanceof Error && 'code' in error ? error.code : undefined;
   if (status === 401 || status === 403)
-    return `It refused the credentials (HTTP ${status}). It needs a valid key, usually as the header “Authorization: Bearer KEY”.`;
+    return `It refused the credentials (HTTP ${status}). Sign in to it, or give it a valid key, usually as the header “Authorization: Bearer KEY”.`;
+  // The class is loaded only with a server that is reached over HTTP.
+  if (error instanceof Error && error.constructor.name === 'UnauthorizedError')
+    return 'Your sign-in has run out. Sign in again.';
   if (status === ErrorCode.ConnectionClosed) return 'It closed the connection.';
   if (error instanceof TypeError && error.cause) return `It could not be reached: ${messageOf(error.cause)}`;
   return messageOf(error).slice(0, 500);

@@ -12,7 +12,7 @@ import type { Call, CallContext, Intent, ToolResult, ToolSpec } from '../../prot
 import { capture } from '../../system/processes/run.ts';
 import { GRACE_MS } from '../../system/processes/tree.ts';
 import { capOutput, type Keep, META, type RequestMeta, type ResultMeta } from '../server.ts';
-import { textOf } from './answer.ts';
+import { textOf, withAnswersImages } from './answer.ts';
 import { argumentFault, unknownTool } from './arguments.ts';
 import type { OutsideServers } from './outside.ts';
 import { type Calling, CLIENT, callTool } from './request.ts';
@@ -36,7 +36,7 @@ type HubOptions = {
   outside?: OutsideServers;
   folder: string | null;
   callsPerServer: number;
-  /** Keeps the whole of a capped output for the window. */
+  /** Keeps images, and the whole of a capped output for the window. */
   blobs?: Blobs;
   /** Keeps it for the model. */
   keep?: Keep;
@@ -44,7 +44,10 @@ type HubOptions = {
   signal?: AbortSignal;
 };
 
-type Route = { spec: ToolSpec; send(call: Call, meta: RequestMeta, calling: Calling): Promise<ResultMeta> };
+type Route = {
+  spec: ToolSpec;
+  send(call: Call, meta: RequestMeta, calling: Calling): Promise<ResultMeta & { content?: unknown[] }>;
+};
 
 /** Junior's own tools cap their output themselves, and may add a note to it. */
 const NOTE_CHARS = 1_000;
@@ -60,7 +63,7 @@ export async function openHub({ own, outside, folder, callsPerServer, blobs, kee
         async send({ args }, { prepare }, calling) {
           if (prepare) return { intent: { kind: 'outside', server: spec.server, readOnly: spec.readOnly } };
           const answer = await call(args, calling, callsPerServer);
-          return { result: { text: textOf(answer), ...(answer.isError && { failed: true }) } };
+          return { result: { text: textOf(answer), ...(answer.isError && { failed: true }) }, content: answer.content };
         },
       }),
     ),
@@ -81,16 +84,18 @@ export async function openHub({ own, outside, folder, callsPerServer, blobs, kee
       soFar.add(text);
       running.onOutput?.(text);
     };
-    const answer = await route.send(call, meta, { seconds, signal: running.signal, onOutput }).catch(async (error) => {
+    const answer = await route.send(call, meta, { ...running, seconds, onOutput }).catch(async (error) => {
       // A cancelled request is never answered. Whoever looks at the folder next must find the command gone.
       if (meta.approved?.kind === 'command') await sleep(GRACE_MS + 50);
       const why = running.signal?.aborted ? 'The user stopped this call before it finished.' : messageOf(error);
-      return { result: { text: `${soFar.text()}\n${why}`.trim(), failed: true } };
+      return { result: { text: `${soFar.text()}\n${why}`.trim(), failed: true }, content: [] };
     });
-    if ('intent' in answer) return answer;
+    const { content = [], ...answered } = answer;
+    if ('intent' in answered) return answered;
+    const result = blobs ? await withAnswersImages(answered.result, content, blobs) : answered.result;
     const room = outputBytes + (route.spec.server ? 0 : NOTE_CHARS);
-    const capped = capOutput(answer.result.text, room, keep ?? 'To see the rest, call again and ask for less.', blobs);
-    return { result: { ...answer.result, ...capped } };
+    const capped = capOutput(result.text, room, keep ?? 'To see the rest, call again and ask for less.', blobs);
+    return { result: { ...result, ...capped } };
   }
 
   return {
@@ -117,7 +122,7 @@ async function connect(server: Server, concurrency: number): Promise<Route[]> {
   const limit = pLimit(concurrency);
   const send: Route['send'] = async ({ name, args }, meta, calling) => {
     const answer = await limit(() => callTool(client, { name, arguments: args, _meta: { [META]: meta } }, calling));
-    return answer._meta[META] as ResultMeta;
+    return { ...(answer._meta[META] as ResultMeta), content: answer.content };
   };
   return (await listTools(client, true)).tools.map((spec) => ({ spec, send }));
 }

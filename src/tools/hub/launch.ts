@@ -1,7 +1,9 @@
 /** From a server's settings to the transport that reaches it. */
+
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
+import type { OAuthClientProvider } from '@modelcontextprotocol/sdk/client/auth.js';
 import type { FetchLike, Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { type Launch, secretsOf, splitCommand } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
@@ -54,23 +56,33 @@ export function hiddenValuesOf(launch: Launch): string[] {
   return [...Object.values(secretsOf(launch)), ...inWords];
 }
 
-/** Node's own `fetch` takes a proxy only for the whole process, and that would cover the model's server too. */
-async function fetchFor({ hostname }: URL): Promise<FetchLike> {
-  const { http_proxy: httpProxy = '', https_proxy: httpsProxy = '', no_proxy: noProxy } = proxiesIn(process.env);
-  if (isLoopback(hostname) || !(httpProxy || httpsProxy)) return fetch;
-  const undici = await import('undici');
-  // Many proxies open a tunnel only to port 443.
-  const dispatcher = new undici.EnvHttpProxyAgent({ httpProxy, httpsProxy, noProxy, proxyTunnel: false });
-  return (url, init) => (undici.fetch as unknown as FetchLike)(url, { ...init, dispatcher } as RequestInit);
-}
+let proxy: { key: string; dispatcher: unknown } | undefined;
 
-export async function transportFor(launch: Launch, log: (text: string) => void): Promise<Transport> {
+/** Node's own `fetch` takes a proxy only for the whole process, and that would cover the model's server too. */
+export const fetchThroughProxy: FetchLike = async (url, init) => {
+  const { http_proxy: httpProxy = '', https_proxy: httpsProxy = '', no_proxy: noProxy } = proxiesIn(process.env);
+  if (isLoopback(new URL(url).hostname) || !(httpProxy || httpsProxy)) return fetch(url, init);
+  const undici = await import('undici');
+  const key = JSON.stringify([httpProxy, httpsProxy, noProxy]);
+  // Many proxies open a tunnel only to port 443.
+  if (proxy?.key !== key)
+    proxy = { key, dispatcher: new undici.EnvHttpProxyAgent({ httpProxy, httpsProxy, noProxy, proxyTunnel: false }) };
+  return (undici.fetch as unknown as FetchLike)(url, { ...init, dispatcher: proxy.dispatcher } as RequestInit);
+};
+
+export async function transportFor(
+  launch: Launch,
+  log: (text: string) => void,
+  authProvider?: OAuthClientProvider,
+): Promise<Transport> {
   if (launch.transport === 'http') {
     const { StreamableHTTPClientTransport } = await import('@modelcontextprotocol/sdk/client/streamableHttp.js');
-    const url = new URL(launch.url);
-    return new StreamableHTTPClientTransport(url, {
-      requestInit: { headers: launch.headers },
-      fetch: await fetchFor(url),
+    // A key of the user's would take the token's place.
+    const headers = Object.entries(launch.headers).filter(([name]) => !authProvider || !/^authorization$/i.test(name));
+    return new StreamableHTTPClientTransport(new URL(launch.url), {
+      requestInit: { headers: Object.fromEntries(headers) },
+      fetch: fetchThroughProxy,
+      authProvider,
     });
   }
   const { command, args, cwd = homedir() } = launch;

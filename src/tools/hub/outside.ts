@@ -3,8 +3,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Warning } from '../../protocol/events.ts';
-import type { Launch, ServerId, ServerListing, ServerView } from '../../protocol/outside-servers.ts';
-import { messageOf, Problem, unlessStopped } from '../../protocol/problem.ts';
+import {
+  type Launch,
+  type ServerId,
+  type ServerListing,
+  type ServerView,
+  targetOf,
+} from '../../protocol/outside-servers.ts';
+import { messageOf, Problem, unlessFailed, unlessStopped } from '../../protocol/problem.ts';
 import type { RecordTables, Secrets } from '../../protocol/storage.ts';
 import type { JsonObject, ToolSpec } from '../../protocol/tools.ts';
 import type { Answer } from './answer.ts';
@@ -15,6 +21,7 @@ import type { Calling } from './request.ts';
 import { openSavedServers, type Saved } from './saved-servers.ts';
 import { type Listed, readProjectServers, readServerList } from './server-list.ts';
 import { type Entry, namesOf, viewOf } from './server-view.ts';
+import { openSignIns, type SigningIn } from './sign-in.ts';
 
 type OutsideTool = {
   spec: ToolSpec & { server: string };
@@ -31,6 +38,13 @@ export type OutsideServers = {
   /** Starts what a chat in this folder uses, and says what could not be started. */
   start(folder: string | null, signal?: AbortSignal): Promise<Warning[]>;
   tools(folder: string | null): OutsideTool[];
+  /** Those that a chat in this folder uses and that have been started, by name. */
+  connections(folder: string | null): Map<string, Connection>;
+  /** An editor's servers for this folder. They are never stored, and take the place of those that it lent before. */
+  lend(folder: string, servers: Listed[]): void;
+  /** Once it is `done`, the server has been started again. */
+  signIn(id: ServerId): Promise<SigningIn>;
+  signOut(id: ServerId): Promise<void>;
   list(folders: string[]): ServerListing;
   log(id: ServerId): string;
   /** Adds or replaces one of the user's servers. It is started only by `start` or `restart`. */
@@ -59,7 +73,9 @@ export function openOutsideServers({ records, secrets, changed, startSeconds = 2
   const switches = records('outside-switches', Switches);
   const live = new Map<string, { entry: Entry; connection: Connection }>();
   const ending = new Set<Promise<void>>();
-  let closed = false;
+  const lent = new Map<string, Listed[]>();
+  const signIns = openSignIns(records, secrets);
+  const closing = new AbortController();
 
   const keyOf = ({ folder, name }: ServerId): string => JSON.stringify([folder, name]);
   const switchesOf = (id: ServerId): z.infer<typeof Switches> => switches.get(keyOf(id)) ?? { toolsOff: [] };
@@ -68,12 +84,15 @@ export function openOutsideServers({ records, secrets, changed, startSeconds = 2
   function entriesOf(folder: string | null): Entry[] {
     const project = folder === null ? undefined : readProjectServers(folder);
     const isTrusted = folder === null || trusted.get(folder) === project?.hash;
-    return (project?.servers ?? saved.list()).map((server) => ({
+    const editors = lent.get(folder ?? '') ?? [];
+    const own = (project?.servers ?? saved.list()).filter(({ name }) => !editors.some((one) => one.name === name));
+    const entries = own.map((server) => ({
       ...server,
       folder,
       trusted: isTrusted,
       enabled: switchesOf({ folder, name: server.name }).on ?? server.enabled,
     }));
+    return [...entries, ...editors.map((server) => ({ ...server, folder, trusted: true, lent: true }))];
   }
 
   function entryOf(id: ServerId): Entry {
@@ -91,11 +110,12 @@ export function openOutsideServers({ records, secrets, changed, startSeconds = 2
   function connect(entry: Entry): Connection {
     const existing = live.get(keyOf(entry))?.connection;
     if (existing) return existing;
-    if (closed) throw new Problem('Junior is shutting down.');
+    if (closing.signal.aborted) throw new Problem('Junior is shutting down.');
     const launch = async (): Promise<Launch> => {
       // The process that this one replaces may hold a port or a lock.
       await Promise.all(ending);
       const { folder } = entry;
+      if (entry.lent) return entry.launch;
       if (folder === null) return expand(await saved.reveal(entry), null);
       const stamp = trustedCode.get(keyOf(entry));
       if ((await codeStamp(entry.launch, folder)) === (stamp ?? '')) return expand(entry.launch, folder);
@@ -103,7 +123,7 @@ export function openOutsideServers({ records, secrets, changed, startSeconds = 2
       const why = stamp ? 'has changed since you trusted it' : 'your trust does not cover';
       throw new Problem(`It would run project code that ${why}. Trust it again.`);
     };
-    const connection = openConnection({ name: entry.name, launch, startSeconds, changed });
+    const connection = openConnection({ name: entry.name, launch, signIns, startSeconds, changed });
     live.set(keyOf(entry), { entry, connection });
     changed();
     return connection;
@@ -112,7 +132,7 @@ export function openOutsideServers({ records, secrets, changed, startSeconds = 2
   async function disconnect(id: ServerId): Promise<void> {
     const end = live.get(keyOf(id))?.connection.close();
     live.delete(keyOf(id));
-    if (!closed) changed();
+    if (!closing.signal.aborted) changed();
     if (end) ending.add(end);
     await end?.then(() => ending.delete(end));
   }
@@ -160,7 +180,19 @@ export function openOutsideServers({ records, secrets, changed, startSeconds = 2
 
   function view(entry: Entry): ServerView {
     const state = runs(entry) ? live.get(keyOf(entry))?.connection.state() : undefined;
-    return viewOf(entry, state, switchesOf(entry).toolsOff);
+    const url = unlessFailed(() => addressOf(entry));
+    return { ...viewOf(entry, state, switchesOf(entry).toolsOff), ...(url && { signedIn: signIns.has(url) }) };
+  }
+
+  function addressOf({ name, launch, folder }: Entry): string {
+    if (launch.transport !== 'http') throw new Problem(`${name} is a program on this machine, and has no sign-in.`);
+    return targetOf(expand({ ...launch, headers: {} }, folder));
+  }
+
+  async function restart(id: ServerId): Promise<void> {
+    await disconnect(id);
+    const entry = entryOf(id);
+    if (runs(entry)) await connect(entry).settled();
   }
 
   return {
@@ -229,6 +261,7 @@ export function openOutsideServers({ records, secrets, changed, startSeconds = 2
       const entry = entryOf({ name, folder: null });
       const restore = await displace(name, async () => {
         await saved.remove(name);
+        await signIns.forget(unlessFailed(() => addressOf(entry)) ?? '');
         switches.delete(keyOf(entry));
       });
       return [{ name, gone: true, restore: restore ?? (async () => {}) }];
@@ -243,10 +276,24 @@ export function openOutsideServers({ records, secrets, changed, startSeconds = 2
       switches.put(keyOf(entryOf(id)), { ...switchesOf(id), toolsOff: on ? others : [...others, tool] });
       changed();
     },
-    async restart(id) {
-      await disconnect(id);
+    restart,
+    connections: (folder) =>
+      new Map(
+        usedIn(folder).flatMap((entry) => {
+          const connection = live.get(keyOf(entry))?.connection;
+          return connection ? [[entry.name, connection] as const] : [];
+        }),
+      ),
+    lend: (folder, servers) => void lent.set(folder, servers),
+    async signIn(id) {
       const entry = entryOf(id);
-      if (runs(entry)) await connect(entry).settled();
+      if (!entry.trusted) throw new Problem(`Trust this project’s servers before you sign in to ${id.name}.`);
+      const { page, done } = await signIns.begin(addressOf(entry), closing.signal);
+      return { page, done: done.then(() => restart(id)) };
+    },
+    async signOut(id) {
+      await signIns.forget(addressOf(entryOf(id)));
+      await disconnect(id);
     },
     async trust(folder, hash) {
       const list = readProjectServers(folder);
@@ -262,7 +309,7 @@ export function openOutsideServers({ records, secrets, changed, startSeconds = 2
       changed();
     },
     async close() {
-      closed = true;
+      closing.abort();
       await Promise.all([...ending, ...[...live.values()].map(({ entry }) => disconnect(entry))]);
     },
   };

@@ -1,20 +1,26 @@
 /** How Junior calls a tool of any MCP server, its own or an outside one. */
+
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { CallToolRequest } from '@modelcontextprotocol/sdk/types.js';
+import type { FormAnswer, ServerQuestion } from '../../protocol/forms.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { LONGEST_TIMER_MS } from '../../system/processes/run.ts';
 import { Answer } from './answer.ts';
 
 export const CLIENT = { name: 'junior', version: '1' };
 
-/** `seconds` is the longest silence: each report of progress starts it anew. */
-export type Calling = { seconds: number; signal?: AbortSignal; onOutput?(text: string): void };
+/** `until` withdraws the question. */
+export type AskUser = (question: ServerQuestion, until: AbortSignal) => Promise<FormAnswer>;
 
-/** The server is told when the call is stopped or runs out of time. */
+/** `seconds` is the longest silence: each report of progress starts it anew. */
+export type Calling = { seconds: number; signal?: AbortSignal; onOutput?(text: string): void; askUser?: AskUser };
+
+/** The server is told when the call is stopped or runs out of time. While it is `excused`, silence is no fault. */
 export async function callTool(
   client: Client,
   params: CallToolRequest['params'],
   { seconds, signal, onOutput }: Calling,
+  excused: () => boolean = () => false,
 ): Promise<Answer> {
   signal?.throwIfAborted();
   // The SDK never takes its listener off a signal, so it gets one that lives no longer than the call.
@@ -23,7 +29,10 @@ export async function callTool(
   const silence = new Problem(
     `${params.name} gave no sign of life for ${seconds} s and was cancelled. It may have done part of its work.`,
   );
-  const timer = setTimeout(() => call.abort(silence), Math.min(seconds * 1000, LONGEST_TIMER_MS));
+  const timer = setTimeout(
+    () => void (excused() ? timer.refresh() : call.abort(silence)),
+    Math.min(seconds * 1000, LONGEST_TIMER_MS),
+  );
   signal?.addEventListener('abort', stop);
   try {
     return await client.request({ method: 'tools/call', params }, Answer, {

@@ -4,8 +4,8 @@ import { estimateTokens } from '../../protocol/sizes.ts';
 import type { ConnectionState } from './connection.ts';
 import type { Listed } from './server-list.ts';
 
-/** A server that Junior knows of: the user's own, or a project's. */
-export type Entry = Listed & ServerId & { trusted: boolean; about?: string };
+/** A server that Junior knows of: the user's own, a project's, or one that an editor has `lent`. */
+export type Entry = Listed & ServerId & { trusted: boolean; lent?: boolean; about?: string };
 
 export function viewOf(entry: Entry, state: ConnectionState | undefined, toolsOff: string[]): ServerView {
   const { name, folder, launch, about } = entry;

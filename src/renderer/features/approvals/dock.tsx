@@ -1,5 +1,6 @@
 import { RESULT_NAMES } from '../../../protocol/results.ts';
 import { TryAgain } from '../attempts/try-again.tsx';
+import { FormCard } from './form-card.tsx';
 import './dock.css';
 import { CirclePause, Play } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
@@ -31,6 +32,7 @@ export function Dock({ chat }: { chat: ChatView }): ReactNode {
   const from = useOpenChat(({ rows }) => rows.findLast((row) => row.kind === 'step')?.event.at);
   useLeftoverWords(chat);
   if (chat.held) return <AccessCard key={`held-${chat.held.id}`} chat={chat} asked={chat.held} held={chat.held.id} />;
+  if (chat.form) return <FormCard key={`form-${chat.form.id}`} chat={chat} form={chat.form} />;
   if (!chat.waiting) return chat.pause && <PauseCard chat={chat} pause={chat.pause} />;
   const { id, approval } = chat.waiting;
   switch (approval.kind) {

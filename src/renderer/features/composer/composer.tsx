@@ -1,11 +1,23 @@
+import { imageTokens } from '../../../protocol/images.ts';
 import './composer.css';
-import { ArrowUp, FileText, type LucideIcon, MessageSquare, Paperclip, Square, X } from 'lucide-react';
+import { ArrowUp, FileText, MessageSquare, Paperclip, Square, X } from 'lucide-react';
 import { type ClipboardEvent, type ReactNode, useEffect, useRef } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
 import type { Attachment, EventOf } from '../../../protocol/events.ts';
 import { Effort } from '../../../protocol/model.ts';
 import { call, useAction, useRequest } from '../../connection/index.ts';
-import { attempt, Button, ErrorNote, Form, IconButton, plural, Select, Switch, toast } from '../../kit/index.ts';
+import {
+  attempt,
+  Button,
+  ErrorNote,
+  Form,
+  IconButton,
+  Picture,
+  plural,
+  Select,
+  Switch,
+  toast,
+} from '../../kit/index.ts';
 import { discardComments, useComments } from '../../state/comments.ts';
 import { editDraft, focusComposer, readDraft, useDraft } from '../../state/drafts.ts';
 import { ModelPicker } from '../models/model-picker.tsx';
@@ -88,15 +100,21 @@ export function Composer({ chat, folder, lastTask }: ComposerProps): ReactNode {
           {attachments.map((attachment) => (
             <Chip
               key={attachment.name}
-              icon={FileText}
+              icon={
+                attachment.image ? (
+                  <Picture image={attachment.image} name="" size="chip" />
+                ) : (
+                  <FileText className="muted" />
+                )
+              }
               name={attachment.name}
-              note={plural(attachment.text.trimEnd().split('\n').length, 'line')}
+              note={sizeNote(attachment)}
               onRemove={() => remove(attachment)}
             />
           ))}
           {id && comments.length > 0 && (
             <Chip
-              icon={MessageSquare}
+              icon={<MessageSquare className="muted" />}
               name={plural(comments.length, 'line comment')}
               onRemove={() => discardComments(id, comments)}
             />
@@ -111,7 +129,12 @@ export function Composer({ chat, folder, lastTask }: ComposerProps): ReactNode {
         />
         <div className="composer-bar">
           <div className="composer-options row wrap grow small muted">
-            <IconButton small icon={Paperclip} label="Attach a text file" onClick={() => picker.current?.click()} />
+            <IconButton
+              small
+              icon={Paperclip}
+              label="Attach a file or an image"
+              onClick={() => picker.current?.click()}
+            />
             <input
               ref={picker}
               type="file"
@@ -149,6 +172,11 @@ export function Composer({ chat, folder, lastTask }: ComposerProps): ReactNode {
             disabled={!sendable}
           />
         </div>
+        {chat?.model?.sees === false && attachments.some(({ image }) => image) && (
+          <p className="composer-warning small warn">
+            {chat.model.name} cannot see images. Choose a model with vision.
+          </p>
+        )}
         {!midTask && lastTask && effort !== lastTask.effort && (
           <p className="composer-warning small warn">
             A new thinking effort can lose the server’s cache: the next reply may read the whole chat again.
@@ -159,12 +187,16 @@ export function Composer({ chat, folder, lastTask }: ComposerProps): ReactNode {
   );
 }
 
-type ChipProps = { icon: LucideIcon; name: string; note?: string; onRemove(): void };
+function sizeNote({ text, image }: Attachment): string {
+  return image ? `about ${plural(imageTokens([image]), 'token')}` : plural(text.trimEnd().split('\n').length, 'line');
+}
 
-function Chip({ icon: Icon, name, note, onRemove }: ChipProps): ReactNode {
+type ChipProps = { icon: ReactNode; name: string; note?: string; onRemove(): void };
+
+function Chip({ icon, name, note, onRemove }: ChipProps): ReactNode {
   return (
     <span className="chip framed row small">
-      <Icon className="muted" />
+      {icon}
       <span className="truncate">{name}</span>
       {note && <span className="rigid muted">{note}</span>}
       <IconButton small icon={X} label={`Remove ${name}`} onClick={onRemove} />

@@ -1,6 +1,7 @@
-import { Braces, File } from 'lucide-react';
+import { Braces, File, type LucideIcon, Plug, SquareSlash } from 'lucide-react';
 import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useRef, useState } from 'react';
 import { flushSync } from 'react-dom';
+import { commandsLike, TYPED_COMMAND, TYPED_MENTION } from '../../../protocol/commands.ts';
 import { useRequest } from '../../connection/index.ts';
 import { isComposing, submitOnEnter } from '../../kit/index.ts';
 
@@ -12,33 +13,55 @@ type MessageBoxProps = {
   onPaste(event: ClipboardEvent): void;
 };
 
-// Chinese puts no space before a mention; a letter or digit before the sign makes it an address.
-const MENTION = /(?<![\w.])@([^\s@]*)$/u;
-
-/** A symbol has its place in `where`. */
-type Mention = { name: string; where?: string };
+/** `text` takes the place of what was typed. */
+type Mention = { icon: LucideIcon; name: string; note?: string; text: string };
 
 const MOST_SHOWN = 8;
 
-/** The text area, which completes `@file` and `@symbol`. */
+/** The text area, which completes `/command`, and after `@` a file, a symbol or an MCP server's resource. */
 export function MessageBox({ text, folder, placeholder, onChange, onPaste }: MessageBoxProps): ReactNode {
   const box = useRef<HTMLTextAreaElement>(null);
   const [caret, setCaret] = useState<number | null>(null);
   const [chosen, setChosen] = useState(0);
-  const query = caret === null ? undefined : MENTION.exec(text.slice(Math.max(0, caret - 200), caret))?.[1];
-  const asked = folder !== null && query !== undefined ? { folder, query } : null;
+  const before = caret === null ? '' : text.slice(Math.max(0, caret - 200), caret);
+  const [named, slashed] = [
+    TYPED_MENTION.exec(before)?.[1],
+    caret === before.length ? TYPED_COMMAND.exec(before)?.[1] : undefined,
+  ];
+  const query = slashed ?? named;
+  const asked = folder !== null && named !== undefined ? { folder, query: named } : null;
   const files = useRequest('file/complete', asked, { typed: true }).data ?? [];
   // A new project's index may be ready only after the last letter is typed.
   const symbols = useRequest('symbol/complete', asked, { typed: true, pollMs: 1_000 }).data ?? [];
+  const resources =
+    useRequest('resource/complete', named ? { folder, query: named } : null, { typed: true }).data ?? [];
+  const commands = useRequest('command/list', slashed === undefined ? null : { folder }).data ?? [];
+  const others: Mention[] = [
+    ...symbols.map(({ name, path, line }) => ({
+      icon: Braces,
+      name,
+      note: `${path}:${line}`,
+      text: `${name} (${path}:${line})`,
+    })),
+    ...resources.map(({ name, title }) => ({ icon: Plug, name, note: title, text: name })),
+  ];
   const mentions: Mention[] = [
-    ...files.slice(0, Math.max(MOST_SHOWN / 2, MOST_SHOWN - symbols.length)).map((name) => ({ name })),
-    ...symbols.map(({ name, path, line }) => ({ name, where: `${path}:${line}` })),
+    ...commandsLike(commands, slashed ?? '').map(({ name, hint, description }) => ({
+      icon: SquareSlash,
+      name: `/${name} ${hint ?? ''}`,
+      note: description,
+      text: name,
+    })),
+    ...files
+      .slice(0, Math.max(MOST_SHOWN / 2, MOST_SHOWN - others.length))
+      .map((name) => ({ icon: File, name, text: /\s/.test(name) ? `"${name}"` : name })),
+    ...others,
   ].slice(0, MOST_SHOWN);
   const active = Math.min(chosen, mentions.length - 1);
 
-  function complete({ name, where }: Mention): void {
+  function complete(mention: Mention): void {
     if (caret === null || query === undefined) return;
-    const head = `${text.slice(0, caret - query.length)}${name} ${where ? `(${where}) ` : ''}`;
+    const head = `${text.slice(0, caret - query.length)}${mention.text} `;
     flushSync(() => {
       onChange(head + text.slice(caret));
       setCaret(null);
@@ -48,7 +71,8 @@ export function MessageBox({ text, folder, placeholder, onChange, onPaste }: Mes
 
   function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>): void {
     const mention = mentions[active];
-    if (mention === undefined || isComposing(event)) {
+    const isTypedOut = event.key === 'Enter' && slashed !== undefined && mention?.text === slashed;
+    if (mention === undefined || isTypedOut || isComposing(event)) {
       // With nothing typed, the shortcut is left to the waiting approval.
       if (text.trim() !== '' || !(event.ctrlKey || event.metaKey)) submitOnEnter(event);
       return;
@@ -64,10 +88,15 @@ export function MessageBox({ text, folder, placeholder, onChange, onPaste }: Mes
   return (
     <>
       {mentions.length > 0 && (
-        <div id="mentions" className="menu framed-large mentions" role="listbox" aria-label="Files and symbols">
+        <div
+          id="mentions"
+          className="menu framed-large mentions"
+          role="listbox"
+          aria-label={slashed === undefined ? 'Files and symbols' : 'Commands'}
+        >
           {mentions.map((mention, index) => (
             <div
-              key={`${mention.name} ${mention.where}`}
+              key={`${mention.name} ${mention.note}`}
               id={`mention-${index}`}
               className="menu-item"
               role="option"
@@ -78,9 +107,9 @@ export function MessageBox({ text, folder, placeholder, onChange, onPaste }: Mes
                 complete(mention);
               }}
             >
-              {mention.where ? <Braces /> : <File />}
+              <mention.icon />
               <span className="truncate">{mention.name}</span>
-              {mention.where && <span className="grow truncate small muted">{mention.where}</span>}
+              {mention.note && <span className="grow truncate small muted">{mention.note}</span>}
             </div>
           ))}
         </div>

@@ -3,6 +3,7 @@
 import { GitFork, History, Pencil, RotateCcw, Undo2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { ChatView } from '../../../protocol/chats.ts';
+import { commandIn } from '../../../protocol/commands.ts';
 import type { EventOf } from '../../../protocol/events.ts';
 import { type Consent, countFiles } from '../../../protocol/rewind.ts';
 import { call } from '../../connection/index.ts';
@@ -112,7 +113,17 @@ const toBefore = ({ chat, event }: MessageProps): Wanted => ({
 async function sendAgain({ chat, event }: MessageProps, rewind: Wanted & Consent, text: string): Promise<void> {
   const { attachments, planning, planFirst = planning, effort, until } = event;
   await call('rewind/run', rewind);
-  await call('chat/send', { chat: chat.id, text, attachments, planning: planFirst, effort, until }).catch((error) => {
+  if (event.compact && text === event.text)
+    return call('chat/compact', { chat: chat.id, keep: commandIn(event.command ?? '')?.args ?? '' });
+  await call('chat/send', {
+    chat: chat.id,
+    text,
+    attachments,
+    planning: planFirst,
+    effort,
+    until,
+    command: text === event.text ? event.command : undefined,
+  }).catch((error) => {
     // The message has left the timeline by now.
     addToDraft(chat.id, text, attachments);
     throw error;

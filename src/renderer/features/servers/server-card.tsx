@@ -24,6 +24,7 @@ import {
 } from '../../kit/index.ts';
 import { removeWithUndo } from '../../state/undo.tsx';
 import { editServer } from './server-dialog.tsx';
+import { SignInButton } from './sign-in.tsx';
 
 const STATUSES: Record<ServerStatus, { label: string; tone: Tone }> = {
   off: { label: 'Off', tone: 'neutral' },
@@ -34,7 +35,7 @@ const STATUSES: Record<ServerStatus, { label: string; tone: Tone }> = {
   failed: { label: 'Failed', tone: 'bad' },
 };
 
-async function remove({ name, launch }: ServerView): Promise<void> {
+async function remove({ name, launch, signedIn }: ServerView): Promise<void> {
   const allowed = await call('server/allowed', { name });
   const keys = Object.keys(secretsOf(launch));
   await removeWithUndo({
@@ -43,6 +44,7 @@ async function remove({ name, launch }: ServerView): Promise<void> {
       <div className="stack tight">
         <p className="breakable mono small muted">{targetOf(launch)}</p>
         {keys.length > 0 && <p>Its stored values go with it: {keys.join(', ')}.</p>}
+        {signedIn && <p>You are signed out of it, even if you undo this.</p>}
         {allowed.length > 0 && <p className="breakable">Its “Always allow” rules go with it: {allowed.join(', ')}.</p>}
       </div>
     ),
@@ -54,7 +56,7 @@ async function remove({ name, launch }: ServerView): Promise<void> {
 }
 
 export function ServerCard({ server }: { server: ServerView }): ReactNode {
-  const { name, folder, launch, status, failure, about } = server;
+  const { name, folder, launch, status, failure, about, signedIn } = server;
   const id = { name, folder };
   const started = status === 'starting' || status === 'ready' || status === 'failed';
   return (
@@ -69,6 +71,9 @@ export function ServerCard({ server }: { server: ServerView }): ReactNode {
         <strong className="truncate">{name}</strong>
         <Badge tone={STATUSES[status].tone}>{STATUSES[status].label}</Badge>
         <span className="grow" />
+        {signedIn !== undefined && status !== 'untrusted' && (
+          <SignInButton id={id} signedIn={signedIn} failed={status === 'failed'} />
+        )}
         {(started || status === 'idle') && (
           <IconButton
             small

@@ -1,27 +1,15 @@
 import type { ReactNode } from 'react';
 import type { Activity } from '../../../protocol/chats.ts';
-import { formatDuration, Log, Spinner, useTick } from '../../kit/index.ts';
+import { activityText } from '../../../view/activity.ts';
+import { Log, Spinner, useTick } from '../../kit/index.ts';
 import { useActivity } from '../../state/open-chat.ts';
 
 const THOUGHT_TAIL = 2_000;
 
-const DOING: Record<Activity['doing'], string> = {
-  connecting: 'Connecting to the model',
-  loading: 'Loading the model',
-  reading: 'Reading the prompt',
-  thinking: 'Thinking',
-  writing: 'Writing',
-  retrying: 'Waiting to try again',
-  tool: 'Running',
-  snapshot: 'Taking a snapshot',
-  checking: 'Checking',
-};
-
 /** What the task is doing, and for how long. Its clock runs only while it is mounted, so an idle window has no timer. */
 export function ActivityText({ activity, brief }: { activity: Activity; brief?: boolean }): ReactNode {
-  const seconds = Math.floor((useTick(1_000) - activity.since) / 1_000);
-  const parts = [DOING[activity.doing], !brief && activity.label, seconds > 0 && formatDuration(seconds * 1_000)];
-  return <span className="truncate">{[...new Set(parts)].filter(Boolean).join(' · ')}</span>;
+  const text = activityText(brief ? { ...activity, label: undefined } : activity, useTick(1_000));
+  return <span className="truncate">{text}</span>;
 }
 
 /** What a running task is doing now, before any of it is an event. */

@@ -26,7 +26,7 @@ import type { ChatView } from '../../../protocol/chats.ts';
 import type { EventOf } from '../../../protocol/events.ts';
 import { type GoalRun, goalLine, isFailing } from '../../../protocol/results.ts';
 import type { Note, Row, StepView } from '../../../protocol/timeline.ts';
-import { Badge, DiffStat, Disclosure, formatTime, IconButton, Log, plural } from '../../kit/index.ts';
+import { Badge, DiffStat, Disclosure, formatTime, IconButton, Log, Pictures, plural } from '../../kit/index.ts';
 import { addToDraft, focusComposer } from '../../state/drafts.ts';
 import { AttemptsRow } from '../attempts/attempts-row.tsx';
 import { CheckRuns } from '../harness/check-runs.tsx';
@@ -73,7 +73,10 @@ function RowBody({ chat, row, open, onToggle }: RowProps): ReactNode {
     case 'feedback':
       return (
         <div className="message">
-          <MessageText text={row.text} />
+          <div className="stack tight grow">
+            <MessageText text={row.text} />
+            <Pictures name="Your image" images={row.images} />
+          </div>
         </div>
       );
     case 'unsent':
@@ -145,20 +148,29 @@ function Request({ chat, event }: { chat: ChatView; event: EventOf<'task.started
   return (
     <div className="message">
       <div className="stack tight grow">
-        {event.text && <MessageText text={event.text} at={event.at} />}
-        {event.attachments.map(({ name, text }) => (
-          <Disclosure
-            key={name}
-            summary={
-              <>
-                <Paperclip />
-                <span className="truncate">{name}</span>
-              </>
-            }
-          >
-            <Log label={name} text={text} />
+        {event.text && <MessageText text={event.command ?? event.text} at={event.at} />}
+        {event.command && (
+          <Disclosure summary="What the model was asked">
+            <Log label="The command’s text" text={event.text} />
           </Disclosure>
-        ))}
+        )}
+        {event.attachments.map(({ name, text, image }) =>
+          image ? (
+            <Pictures key={name} name={name} images={[image]} />
+          ) : (
+            <Disclosure
+              key={name}
+              summary={
+                <>
+                  <Paperclip />
+                  <span className="truncate">{name}</span>
+                </>
+              }
+            >
+              <Log label={name} text={text} />
+            </Disclosure>
+          ),
+        )}
       </div>
       <div className="message-actions">
         <MessageActions chat={chat} event={event} />

@@ -16,6 +16,7 @@ import {
   formatDuration,
   Loading,
   Log,
+  Pictures,
   plural,
 } from '../../kit/index.ts';
 import { SandboxBadge } from '../approvals/sandbox-badge.tsx';
@@ -83,6 +84,7 @@ function CallLine({ tool: { call: asked, words, intent, end } }: { tool: ToolUse
       {intent?.kind === 'explore' && subject.length > 60 && <Log label="Question" text={subject} />}
       {showArguments && <Log label="Arguments" text={JSON.stringify(asked.args, null, 2)} />}
       {end && <Log label={`Result of ${asked.name}`} text={end.result.text.trimEnd() || 'No output.'} />}
+      <Pictures name={subject} images={end?.result.images} />
       <FullOutput hash={end?.result.full} />
       {end?.result.child && <ExplorerSteps chat={end.result.child} />}
     </Disclosure>

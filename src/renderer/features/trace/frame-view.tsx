@@ -1,6 +1,7 @@
 import { GitFork } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { WireMessage, WireRequest } from '../../../protocol/model.ts';
+import { contentText } from '../../../protocol/model.ts';
 import type { Frame, Span } from '../../../protocol/traces.ts';
 import { visibleLine } from '../../../protocol/visible.ts';
 import { call, useRequest } from '../../connection/index.ts';
@@ -150,7 +151,7 @@ function spell(messages: WireMessage[]): string {
       ? (message.tool_calls ?? []).map((call) => `${call.function.name} ${call.function.arguments}`)
       : [];
   return messages
-    .map((message) => [`[${message.role}]`, message.content, ...callsOf(message)].filter(Boolean).join('\n'))
+    .map((message) => [`[${message.role}]`, contentText(message), ...callsOf(message)].filter(Boolean).join('\n'))
     .join('\n\n');
 }
 
