@@ -12,7 +12,8 @@ export const FormAnswer = z.object({
 });
 export type FormAnswer = z.infer<typeof FormAnswer>;
 
-export const FORM_WARNING = 'What you enter goes to that server, and not to the model. Never enter a password here.';
+export const FORM_WARNING =
+  'What you enter goes to that server, which may pass it on to the model. Never enter a password here.';
 
 /** What is typed or chosen is text, or several texts where `several` may be chosen. Nothing is an empty one. */
 export type Entered = string | string[];

@@ -88,6 +88,20 @@ test('commands are completed, trusted, corrected and carried out', async (contex
   await see('There are: scripted.');
 });
 
+test('the arrow keys reach every command of a long list', async () => {
+  const files = [...'abcdefghij'].map((name) => [`.junior/commands/${name}.md`, 'Text.']);
+  const folder = repository(Object.fromEntries(files));
+  const { page, composer } = await openWindow({ model: await scriptedModel([]), folder });
+  await composer.pressSequentially('/');
+  await page.getByRole('option').first().waitFor();
+  const reached = new Set();
+  for (let presses = 0; presses < 16; presses++) {
+    reached.add(await page.getByRole('option', { selected: true }).textContent());
+    await composer.press('ArrowDown');
+  }
+  expect(reached.size).toBe(16);
+});
+
 test('a resource is named with @, and a server’s form is filled in', async () => {
   const model = await scriptedModel([call('mcp__all__trigger-elicitation-request'), say('Thank you.')]);
   const { page, composer, see, audit, button, request } = await openWindow({ model });

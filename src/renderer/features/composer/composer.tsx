@@ -34,7 +34,7 @@ function placeholderOf(chat: ChatView | null, folder: string | null): string {
   if (waiting) return 'Answer above, or say what to do instead';
   if (chat?.status === 'running') return 'Add a message; Junior reads it at the next safe point';
   if (chat?.status === 'paused') return 'Send a correction, and the task goes on';
-  return folder === null ? 'Ask anything' : 'Ask, or describe a change; @ names a file or a symbol';
+  return folder === null ? 'Ask anything' : 'Ask, or describe a change; @ for files, / for commands';
 }
 
 type ComposerProps = { chat: ChatView | null; folder: string | null; lastTask?: EventOf<'task.started'> };

@@ -56,8 +56,9 @@ export function MessageBox({ text, folder, placeholder, onChange, onPaste }: Mes
       .slice(0, Math.max(MOST_SHOWN / 2, MOST_SHOWN - others.length))
       .map((name) => ({ icon: File, name, text: /\s/.test(name) ? `"${name}"` : name })),
     ...others,
-  ].slice(0, MOST_SHOWN);
+  ].slice(0, Math.max(MOST_SHOWN, slashed === undefined ? 0 : commands.length));
   const active = Math.min(chosen, mentions.length - 1);
+  const firstShown = Math.max(0, active + 1 - MOST_SHOWN);
 
   function complete(mention: Mention): void {
     if (caret === null || query === undefined) return;
@@ -94,14 +95,14 @@ export function MessageBox({ text, folder, placeholder, onChange, onPaste }: Mes
           role="listbox"
           aria-label={slashed === undefined ? 'Files and symbols' : 'Commands'}
         >
-          {mentions.map((mention, index) => (
+          {mentions.slice(firstShown, firstShown + MOST_SHOWN).map((mention, index) => (
             <div
               key={`${mention.name} ${mention.note}`}
-              id={`mention-${index}`}
+              id={`mention-${firstShown + index}`}
               className="menu-item"
               role="option"
               tabIndex={-1}
-              aria-selected={index === active}
+              aria-selected={firstShown + index === active}
               onMouseDown={(event) => {
                 event.preventDefault();
                 complete(mention);

@@ -149,7 +149,7 @@ function Request({ chat, event }: { chat: ChatView; event: EventOf<'task.started
     <div className="message">
       <div className="stack tight grow">
         {event.text && <MessageText text={event.command ?? event.text} at={event.at} />}
-        {event.command && (
+        {event.command && !event.compact && (
           <Disclosure summary="What the model was asked">
             <Log label="The command’s text" text={event.text} />
           </Disclosure>
