@@ -4,8 +4,9 @@ import pLimit from 'p-limit';
 import { Halt } from '../engine/halt.ts';
 import { notice } from '../engine/recording.ts';
 import { forgetWatch } from '../engine/watch.ts';
-import type { EventOf } from '../protocol/events.ts';
+import type { ChatEvent, EventOf } from '../protocol/events.ts';
 import { linesIn } from '../protocol/files.ts';
+import type { ModelSetup } from '../protocol/model.ts';
 import { catchProblem, Problem } from '../protocol/problem.ts';
 import type { Attempt, AttemptForm } from '../protocol/results.ts';
 import { removeCopy } from '../workspace/copy.ts';
@@ -17,6 +18,7 @@ import { type StepWork, stepIn } from './step.ts';
 
 /** An attempt with tools may make twice the first try's calls, and at least this many. */
 const LEAST_CALLS = 12;
+const SLOW_READING_MS = 20_000;
 
 export async function makeRound(owner: Owner, round: EventOf<'attempts.started'>): Promise<void> {
   const { chat, place, services } = owner;
@@ -38,7 +40,7 @@ export async function makeRound(owner: Owner, round: EventOf<'attempts.started'>
 
   const over = new AbortController();
   const signal = AbortSignal.any([owner.signal, over.signal]);
-  const inSlot = pLimit(chat.state.model.slots ?? 1);
+  const inSlot = pLimit(attemptsAtOnce(chat.state.model, line));
   const forms = await formsOf(owner, terms, round.count);
   const due = forms
     .map((form, at) => ({ form, number: at + 2 }))
@@ -69,6 +71,14 @@ export async function makeRound(owner: Owner, round: EventOf<'attempts.started'>
     : (failure as Problem | undefined);
   if (landing instanceof Problem) notice(owner, landing.message);
   chat.append(landing && !(landing instanceof Problem) ? landing : { type: 'attempts.ended' });
+}
+
+/** Each of llama.cpp's slots reads the prompt for itself. Where that is slow, attempts in turn read it only once. */
+export function attemptsAtOnce({ server, slots = 1 }: ModelSetup, line: ChatEvent[]): number {
+  const readsSlowly = line.some(
+    (event) => event.type === 'model.replied' && event.timing.firstTokenMs > SLOW_READING_MS,
+  );
+  return server === 'llama.cpp' && readsSlowly ? 1 : slots;
 }
 
 function termsOf({ chat }: Owner, step: StepWork, round: EventOf<'attempts.started'>): Terms {

@@ -45,7 +45,10 @@ export async function excerptsFor(run: Observed, wanted: Wanted): Promise<Excerp
   const [named, pointed] = await Promise.all([request, wanted.failure].map((text) => spotsIn(run, text, signal)));
   // `get_user`, `UserList` and `save()` are surely meant as names. `user` may be a word like any other.
   const names = request.replace(FILE_NAME, '').match(/(?<=`[\w.]*)\w+(?=`)|\w+(?=\(\))|\b\w*[a-z\d][_A-Z]\w+/g) ?? [];
-  const spots = [...(named ?? []), ...(await definitionsOf(run, names, signal)), ...(pointed ?? [])];
+  const defined = await definitionsOf(run, names, signal);
+  // In "save() in store.py" the file only says where the function is.
+  const files = named?.filter(({ path, line }) => line || !defined.some((one) => one.path === path)) ?? [];
+  const spots = [...files, ...defined, ...(pointed ?? [])];
   const changed = wanted.changed?.map((path): Spot => ({ path })) ?? [];
   if (spots.length + changed.length === 0) return [];
   for (const observer of run.observers) if (await observer.watchesReads?.(run)) return [];

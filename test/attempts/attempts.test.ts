@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { takeAttempt, tryAgain } from '../../src/attempts/requests.ts';
+import { attemptsAtOnce } from '../../src/attempts/round.ts';
 import { previewRewind, rewind } from '../../src/engine/rewind/rewind.ts';
 import { listHooks, setTrust } from '../../src/hooks/trust.ts';
 import { exportChat, importChat } from '../../src/traces/archive.ts';
@@ -199,6 +200,15 @@ test('the landing is asked about like any write, and a refusal leaves the first 
   expect(waiting?.approval).toMatchObject({ kind: 'call', intent: { changes: [{ path: 'rate.mjs' }] } });
   await chat.decide({ verdict: 'reject' });
   expect([read(folder, 'rate.mjs'), end()?.result]).toEqual([rate(WRONG), 'failing']);
+});
+
+test.each([
+  ['llama.cpp', 2_000, 4],
+  ['llama.cpp', 90_000, 1],
+  ['vllm', 90_000, 4],
+])('on %s with four slots, after a prompt that took %d ms to read, %d run at once', (server, firstTokenMs, count) => {
+  const line = [firstTokenMs, 500].map((ms) => ({ type: 'model.replied', timing: { firstTokenMs: ms } }));
+  expect(attemptsAtOnce({ server, slots: 4 }, line)).toBe(count);
 });
 
 test('with slots they run together, and the rest stop once one wins', async () => {

@@ -42,6 +42,16 @@ test('it has a named file and a named symbol, once in a chat, and within a budge
   expect(briefOf(chat)).toMatch(/uncommitted: M lib\/small.py.*LIMIT = 42/s);
 });
 
+test('of a long file that is named with its function, it has only the function', async () => {
+  const text = Array.from({ length: 250 }, (_, at) => `def step_${at}():\n    return ${at}\n`).join('\n');
+  const { work, chat } = await chatOn(repository({ 'steps.py': text }), () => say('Yes.'));
+  await work([], 'What does step_70() in steps.py return?');
+  expect(briefOf(chat)).toMatch(/steps.py, lines 211-212:.*return 70/s);
+  expect(briefOf(chat)).not.toContain('step_71');
+  await work([], 'And the rest of steps.py?');
+  expect(briefOf(chat)).toContain('step_249');
+});
+
 test('a file that the user saves after the brief showed it is not overwritten', async () => {
   const folder = repository({ 'a.py': 'x = 1\n' });
   const saving = () => {
