@@ -58,7 +58,10 @@ test('structured content reaches the model once, and an odd part costs only itse
       { content: [text('{"a":1}'), text('{"a":2}')], structuredContent: { result: [{ a: 1 }, { a: 2 }] } },
       '{"a":1}\n{"a":2}',
     ],
-    [{ content: [image], structuredContent: { content: [image] } }, '[image/png image, not shown]'],
+    [
+      { content: [image], structuredContent: { content: [image] } },
+      '[image]\nWhat the tool sent is not an image, or it is damaged.',
+    ],
     [
       { content: [{ type: 'video' }, text('Saved.')], structuredContent: null },
       '[content of type video, not shown]\nSaved.',

@@ -32,7 +32,7 @@ async function bench(servers: Record<string, unknown> = {}, startSeconds = 90) {
   onTestFinished(outside.close);
   if (Object.keys(servers).length > 0) await outside.import(listOf(servers));
   async function open(folder: string | null = null) {
-    const hub = await openHub({ own: [], outside, folder, callsPerServer: 4 });
+    const hub = await openHub({ own: [], outside, folder, callsPerServer: 4, blobs: storage().blobs });
     async function call(name: string, args: JsonObject = {}, more: Partial<CallContext> = {}, running = {}) {
       const [made, context] = [
         { id: '1', name: `mcp__${name}`, args },
@@ -76,7 +76,10 @@ test('the reference servers work through the hub', async () => {
   expect(hub.tools().find((tool) => tool.name === 'mcp__fs__read_text_file')?.readOnly).toBe(true);
 
   expect((await call('all__get-sum', { a: 2, b: 'x' })).text).toContain('`b` must be of type number');
-  expect((await call('all__get-tiny-image')).text).toContain('[image/png image, not shown]');
+  expect(await call('all__get-tiny-image')).toMatchObject({
+    text: expect.stringContaining('[image]'),
+    images: [{ mime: 'image/png' }],
+  });
   expect((await call('all__echo', { message: 'x'.repeat(9_000) }, { outputBytes: 500 })).text).toContain(
     '[junior: cut',
   );

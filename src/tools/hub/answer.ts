@@ -41,7 +41,7 @@ export async function withAnswersImages(result: ToolResult, content: unknown[], 
   const images: Image[] = [];
   const faults = given.length > IMAGES_PER_MESSAGE ? [`Only the first ${IMAGES_PER_MESSAGE} images are shown.`] : [];
   for (const data of given.slice(0, IMAGES_PER_MESSAGE))
-    await keepImage(blobs, 'The image', Buffer.from(data, 'base64')).then(
+    await keepImage(blobs, 'What the tool sent', Buffer.from(data, 'base64')).then(
       (image) => images.push(image),
       (error: unknown) => faults.push(messageOf(error)),
     );
