@@ -9,7 +9,7 @@ test('a goal is edited on the plan, and attempts stand side by side to be traced
   const model = await scriptedModel([
     call('plan', { steps: ['Fix the rate.'], check: 'true' }),
     ...[setFee('7'), say('Fixed.'), say('Fixed, truly.')],
-    ...[corrected('8'), corrected('8'), corrected('8'), setFee('9'), say('Done.'), say('Done.')],
+    ...[corrected('8'), corrected('8'), corrected('8'), corrected('8'), setFee('9'), say('Done.'), say('Done.')],
     ...[corrected(RIGHT), say('It is fixed.')],
   ]);
   const { page, button, send, see, audit } = await openWindow({ model, folder, settings: { limits: { attempts: 3 } } });

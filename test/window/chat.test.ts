@@ -120,10 +120,10 @@ test('the composer completes files, attaches logs, keeps its draft and leaves En
     dataTransfer.items.add(
       new File([new Uint16Array([0xfeff, ...[...'ошибка\r\n'].map((letter) => letter.charCodeAt(0))])], 'build.log'),
     );
-    dataTransfer.items.add(new File([new Uint8Array([1, 0, 2])], 'logo.png'));
+    dataTransfer.items.add(new File([new Uint8Array([1, 0, 2])], 'logo.bin'));
     box.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true, cancelable: true }));
   });
-  await see('logo.png is not text');
+  await see('logo.bin is not text');
   await audit('attachments');
 
   await page.reload();

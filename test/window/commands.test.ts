@@ -93,10 +93,10 @@ test('the arrow keys reach every command of a long list', async () => {
   const folder = repository(Object.fromEntries(files));
   const { page, composer } = await openWindow({ model: await scriptedModel([]), folder });
   await composer.pressSequentially('/');
-  await page.getByRole('option').first().waitFor();
+  const selected = page.getByRole('listbox').getByRole('option', { selected: true });
   const reached = new Set();
   for (let presses = 0; presses < 16; presses++) {
-    reached.add(await page.getByRole('option', { selected: true }).textContent());
+    reached.add(await selected.textContent());
     await composer.press('ArrowDown');
   }
   expect(reached.size).toBe(16);

@@ -43,6 +43,8 @@ test('nothing typed is lost to a reload, a switch of chats, or a restart on anot
 
   await send('Write a note');
   await chat();
+  // A message that came before the request would go with it.
+  await expect.poll(() => model.requests.length).toBe(1);
   await send('And keep it short');
   await see('queued');
   held.resolve(null);
