@@ -76,6 +76,18 @@ test.for(['cancelled', 'cut off', 'ended early'])('a pull that is %s halfway doe
   await expect(pulling).rejects.toThrow(/abort|ended early/);
 });
 
+test('a pull that the engine reports as failed leaves no connection open, whose reset would crash Junior', async () => {
+  let events: ServerResponse;
+  const address = await serve(({ url }, response) => {
+    if (url === '/version') return response.end('{"Version":"29.1.0"}');
+    events = response;
+    return response.write('{"error":"no such image"}\n');
+  });
+  const { docker } = await localEngine([address]);
+  await expect(pullImage(docker, 'image:1', new AbortController().signal, () => {})).rejects.toThrow('no such image');
+  await expect.poll(() => events.closed).toBe(true);
+});
+
 test('with no engine, a start says so and offers a way without one, and there is nothing to stop', async () => {
   const home = scratch();
   const env = { DOCKER_HOST: `unix://${home}/absent.sock` };

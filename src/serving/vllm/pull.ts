@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import type Docker from 'dockerode';
 import { z } from 'zod';
 import type { Progress } from '../../protocol/serving.ts';
@@ -30,7 +31,14 @@ export async function pullImage(
 ): Promise<void> {
   onProgress({ phase: 'image', label: 'Downloading the vLLM image' });
   const events = await docker.pull(image, { abortSignal: signal });
-  for await (const progress of pullProgress(createInterface({ input: events }))) onProgress(progress);
+  const lines = createInterface({ input: events });
+  try {
+    for await (const progress of pullProgress(lines)) onProgress(progress);
+  } finally {
+    // Left open, the reader would throw a later reset of the connection where nothing catches it.
+    lines.close();
+    (events as Readable).destroy();
+  }
   signal.throwIfAborted();
   if (!(await hasImage(docker, image))) throw new Error('The download ended early.');
 }
