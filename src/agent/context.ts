@@ -39,6 +39,11 @@ export function estimateOf(state: State): number {
   return estimateTokens(state.setup.system) + tokensOfTools(state) + tokensOf(state.messages) - unsent;
 }
 
+/** What the images add to the next request. A model that cannot see is sent none. */
+export function sentImageTokens({ model, messages }: State): number {
+  return model.sees === false ? 0 : imageTokens(imagesIn(messages));
+}
+
 /** The guess, corrected by how the server counted the last request. */
 export function sizeOf(state: State): number {
   return Math.ceil(estimateOf(state) * state.density);
@@ -125,7 +130,7 @@ export function contextUse(state: State): ContextUse {
     ...[...setup.guides, ...state.guides].map(({ path, tokens }) => ({ label: path, tokens })),
     ...[...Map.groupBy(state.evidence, ({ label }) => label)].map(([label, all]) => ({ label, tokens: total(all) })),
     { label: 'Requests and instructions', tokens: by('user') - total(state.evidence) },
-    { label: 'Images', tokens: model.sees === false ? 0 : imageTokens(imagesIn(messages)) },
+    { label: 'Images', tokens: sentImageTokens(state) },
     { label: 'Replies and calls', tokens: by('assistant') - reasoning },
     { label: 'Reasoning', tokens: reasoning },
     { label: 'Tool results', tokens: by('tool') - total(state.guides) },

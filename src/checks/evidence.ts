@@ -3,12 +3,11 @@
 import { gist } from '../agent/clip.ts';
 import { roomForMessage, windowOf } from '../agent/context.ts';
 import { fillPrompt } from '../agent/prompts.ts';
-import { allowancesIn } from '../engine/rules.ts';
+import { lookingAllowancesIn } from '../engine/rules.ts';
 import type { Evidence, GrantedPlace } from '../engine/run.ts';
 import type { Services } from '../engine/services.ts';
 import { goalText } from '../protocol/results.ts';
 import { estimateTokens } from '../protocol/sizes.ts';
-import { localPortOf } from '../system/sandbox/ports.ts';
 import { excerptsFor, excerptText } from './excerpts.ts';
 import { noteBefore, quickRuns } from './goal.ts';
 import { acceptedChecks, chooseGoal, isRunAtStart, setGoal, wholeChecks } from './goal-choice.ts';
@@ -93,8 +92,7 @@ export async function warmChecks(services: Services, place: GrantedPlace, signal
   const { store } = services;
   const { folder } = place.grant;
   const sensors = wholeChecks(trySensorsFile(folder).file?.sensors ?? [], recordOf(store, folder).accepted);
-  const allowed = allowancesIn(services, folder);
-  const allowances = { ...allowed, hosts: allowed.hosts.filter((host) => !localPortOf(host)) };
+  const allowances = lookingAllowancesIn(services, folder);
   const site = { place, trusts: () => false, allowances, signal };
   for (const sensor of cheapestFirst(sensors.filter(isRunAtStart))) {
     const slow = await slowCheck(store, folder, place, sensor);

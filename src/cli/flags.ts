@@ -14,6 +14,7 @@ import { ambiguousNumber } from '../protocol/objections.ts';
 import { messageOf, Problem } from '../protocol/problem.ts';
 import { GoalCommands, MOST_ATTEMPTS } from '../protocol/results.ts';
 import { ApprovalMode, Limits, type Rule, Settings } from '../protocol/settings.ts';
+import { isWebAddress } from '../protocol/web-address.ts';
 import { decodeText } from '../workspace/text.ts';
 import { hasTerminal } from './terminal.ts';
 
@@ -39,8 +40,7 @@ export function wholeNumber(text: string): number {
 }
 
 function url(text: string): string {
-  const parsed = URL.parse(text.includes('://') ? text : `http://${text}`);
-  if (!parsed || !/^https?:$/.test(parsed.protocol))
+  if (!isWebAddress(text.includes('://') ? text : `http://${text}`))
     throw new InvalidArgumentError('It must be an address such as http://localhost:8000/v1.');
   return text;
 }
@@ -185,8 +185,10 @@ export function servicesForChats(flags: SettingFlags): (services: Services) => P
     models: {
       endpoint: (signal, onProgress, chat = '') =>
         modelSource(flagsOf(store, chat), models).endpoint(signal, onProgress, chat),
-      choice: (chat = '') =>
-        JSON.stringify([flagsOf(store, chat), modelSource(flagsOf(store, chat), models).choice?.(chat)]),
+      choice(chat = '') {
+        const own = flagsOf(store, chat);
+        return JSON.stringify([own, modelSource(own, models).choice?.(chat)]);
+      },
     },
     settings: () => withFlags(settings(), flags),
   });

@@ -5,13 +5,12 @@ import { z } from 'zod';
 import { judge } from '../agent/policy/judge.ts';
 import type { Engine } from '../engine/engine.ts';
 import { storedForms } from '../engine/rule-forms.ts';
-import { allowancesIn } from '../engine/rules.ts';
+import { lookingAllowancesIn } from '../engine/rules.ts';
 import type { GrantedPlace } from '../engine/run.ts';
 import type { Services } from '../engine/services.ts';
 import type { ShellLines } from '../protocol/commands.ts';
 import { Problem } from '../protocol/problem.ts';
 import type { Store } from '../store/store.ts';
-import { localPortOf } from '../system/sandbox/ports.ts';
 import { loadShellParser, readLoadedShellLine } from '../system/shell-line.ts';
 import { PLAIN_CONTEXT } from '../tools/server.ts';
 import { runCommand } from '../tools/shell.ts';
@@ -62,13 +61,9 @@ async function outputOf(
   const { grant } = place;
   const { rules, limits } = services.settings();
   const command = [...values.map((value, at) => `${variableOf(at)}=${quote([value])}`), shell].join('\n');
-  const allowed = allowancesIn(services, grant.folder);
-  // A server on this machine could be changed, whatever the sandbox throws away.
-  const hosts = allowed.hosts.filter((host) => !localPortOf(host));
   const context = {
     ...PLAIN_CONTEXT,
-    ...allowed,
-    hosts,
+    ...lookingAllowancesIn(services, grant.folder),
     seconds: limits.toolSeconds,
     outputBytes: OUTPUT_BYTES,
     discard: true,

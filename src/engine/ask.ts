@@ -1,7 +1,7 @@
 /** The model's turn: the request, its record, and the reply. */
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { estimateOf, isUndercounted, sizeOf } from '../agent/context.ts';
+import { estimateOf, isUndercounted, sentImageTokens, sizeOf } from '../agent/context.ts';
 import { imagesIn } from '../agent/messages.ts';
 import { renderRequest, styleOf } from '../agent/render.ts';
 import { independentOf, upToTextCalls } from '../agent/reply/ahead.ts';
@@ -12,7 +12,6 @@ import { streamReply } from '../model/client.ts';
 import { diagnose } from '../model/diagnose.ts';
 import { ModelFailure, withLastWords } from '../model/failure.ts';
 import type { SoFar } from '../model/stream.ts';
-import { imageTokens } from '../protocol/images.ts';
 import type { CallStyle, RawReply, Reply, WireRequest } from '../protocol/model.ts';
 import { fieldsOf } from '../protocol/tools.ts';
 import { differenceOf, hashRequest, withImageData } from '../store/requests.ts';
@@ -37,7 +36,6 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
   const endpoint = await run.endpoint();
   const state = chat.working;
   const style = styleOf(state.model, state.setup.tools);
-  const images = imagesIn(state.messages);
   if (state.model.sees === false && imagesIn(state.messages.slice(state.sent)).length > 0)
     noticeOnce(
       run,
@@ -48,7 +46,7 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
   const difference = differenceOf(run.sent ?? run.services.store.log.requestAt(chat.head), stored);
   chat.append({ type: 'model.requested', hash: hashRequest(stored), estimate, difference });
   run.sent = stored;
-  const request = images.length > 0 ? withImageData(stored, run.services.store.blobs) : stored;
+  const request = imagesIn(state.messages).length > 0 ? withImageData(stored, run.services.store.blobs) : stored;
   let raw: RawReply | undefined;
   let attempts = 0;
   let streamed = '';
@@ -92,7 +90,7 @@ export async function askModel(run: Run, afterMs: number): Promise<void> {
   const wasTrimmed =
     state.last?.usage && state.estimate > LEAST_TRIMMED && isUndercounted(state.last.usage.prompt, state.estimate);
   // Some models spend next to nothing on an image.
-  const ofWords = estimate - (state.model.sees === false ? 0 : imageTokens(images));
+  const ofWords = estimate - sentImageTokens(state);
   if (usage && usage.prompt > 0 && ofWords > LEAST_TRIMMED && isUndercounted(usage.prompt, ofWords) && !wasTrimmed) {
     const text = `The server counted ${usage.prompt} prompt tokens in a request of about ${estimate}, so it probably dropped part of the conversation. Give the server a larger context, or tell Junior its real size.`;
     notice(run, text);

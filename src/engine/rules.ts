@@ -2,6 +2,7 @@ import { openingOf } from '../protocol/approvals.ts';
 import { isSameSubject, type Rule } from '../protocol/settings.ts';
 import type { Allowances } from '../protocol/tools.ts';
 import { isInside } from '../system/files.ts';
+import { localPortOf } from '../system/sandbox/ports.ts';
 import { storedForms, withHome } from './rule-forms.ts';
 import type { Services } from './services.ts';
 
@@ -16,6 +17,12 @@ export function allowancesIn(services: RuleSource, folder: string): Required<All
       .filter((wide) => !rules.some((rule) => limits(rule, wide)))
       .map(({ match }) => match);
   return { hosts: open('host'), folders: open('folder'), readable: open('read'), variables: open('variable') };
+}
+
+/** The same for a command that must change nothing. It could change a server on this machine, whatever the sandbox throws away. */
+export function lookingAllowancesIn(services: RuleSource, folder: string): Required<Allowances> {
+  const allowed = allowancesIn(services, folder);
+  return { ...allowed, hosts: allowed.hosts.filter((host) => !localPortOf(host)) };
 }
 
 /** Whether a rule forbids a host or an outside folder, so that there is nothing to ask. */

@@ -3,8 +3,7 @@
 import { isAbsolute, posix, relative } from 'node:path';
 import type { Mark } from '../protocol/evals.ts';
 import type { ChatEvent } from '../protocol/events.ts';
-import type { TaskResult } from '../protocol/results.ts';
-import { resultOfPause } from '../protocol/results.ts';
+import { resultOfPause, type TaskResult } from '../protocol/results.ts';
 import { type Call, pathArguments } from '../protocol/tools.ts';
 import { traitsOf } from '../tools/own-tools.ts';
 import type { Expect } from './case.ts';

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { app, BrowserWindow, Menu, nativeTheme, shell } from 'electron';
 import { CHANNELS, type DesktopCommand } from '../protocol/desktop.ts';
+import { isWebAddress } from '../protocol/web-address.ts';
 
 export type AppWindow = {
   /** Shows the engine's page. */
@@ -18,8 +19,8 @@ export type AppWindow = {
 };
 
 function openOutside(url: string): void {
-  // A link may be the model's. Other schemes could start programs.
-  if (/^https?:$/.test(URL.parse(url)?.protocol ?? '')) shell.openExternal(url).catch(console.error);
+  // A link may be the model's.
+  if (isWebAddress(url)) shell.openExternal(url).catch(console.error);
 }
 
 function createWindow(isOwn: AppWindow['isOwn']): BrowserWindow {

@@ -34,6 +34,9 @@ export const TYPED_COMMAND = /^\/([^\s/]*)$/;
 // Chinese puts no space before a mention; a letter or digit before the sign makes it an address.
 export const TYPED_MENTION = /(?<![\w.])@([^\s@]*)$/u;
 
+/** A name as it is written after `@`. */
+export const mentionText = (name: string): string => (/\s/.test(name) ? `"${name}"` : name);
+
 /** For completion: a whole name first, then those that start so, then the rest. */
 export function commandsLike(commands: CommandInfo[], typed: string): CommandInfo[] {
   const wanted = typed.toLowerCase();

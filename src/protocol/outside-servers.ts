@@ -116,8 +116,6 @@ export function joinCommand(words: string[]): string {
   return words.map((word) => (/^[^\s"']+$/.test(word) ? word : `"${word.replaceAll('"', `"'"'"`)}"`)).join(' ');
 }
 
-export const isWebAddress = (address: string): boolean => /^https?:$/.test(URL.parse(address)?.protocol ?? '');
-
 /** What a launch runs or contacts, for a person to read. */
 export function targetOf(launch: Launch): string {
   return launch.transport === 'http' ? launch.url : joinCommand([launch.command, ...launch.args]);

@@ -1,8 +1,7 @@
 /** Names spans in both Langfuse's terms and OpenTelemetry's GenAI conventions, since neither reads all of the other's. */
 
 import type { Attributes } from '@opentelemetry/api';
-import type { RawReply, WireMessage } from '../protocol/model.ts';
-import { contentText } from '../protocol/model.ts';
+import { contentText, type RawReply, type WireMessage } from '../protocol/model.ts';
 import type { Span, Trace, WholeFrame } from '../protocol/traces.ts';
 
 export type Described = { name: string; attributes: Attributes };

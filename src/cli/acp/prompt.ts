@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import type { ContentBlock } from '@agentclientprotocol/sdk';
 import { resourceAttachment } from '../../commands/mentions.ts';
 import { imageAttachment } from '../../engine/attachments.ts';
+import { mentionText } from '../../protocol/commands.ts';
 import type { Attachment } from '../../protocol/events.ts';
 import { Problem, unlessFailed } from '../../protocol/problem.ts';
 import type { Blobs } from '../../protocol/storage.ts';
@@ -31,7 +32,7 @@ export async function messageIn(
     if (block.type === 'text') add(block.text);
     else if (block.type === 'resource_link') {
       const name = nameOf(block.uri, cwd);
-      add(name === block.uri ? name : /\s/.test(name) ? `@"${name}"` : `@${name}`);
+      add(name === block.uri ? name : `@${mentionText(name)}`);
     } else if (block.type === 'resource') {
       const name = nameOf(block.resource.uri, cwd);
       attachments.push(await resourceAttachment(blobs, name, block.resource));

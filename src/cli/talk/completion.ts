@@ -3,7 +3,7 @@ import type { AutocompleteItem, AutocompleteProvider } from '@earendil-works/pi-
 import type { App } from '../../app/app.ts';
 import { listCommands } from '../../commands/commands.ts';
 import { completeFile, completeResource } from '../../commands/mentions.ts';
-import { type CommandInfo, commandsLike, TYPED_COMMAND, TYPED_MENTION } from '../../protocol/commands.ts';
+import { type CommandInfo, commandsLike, mentionText, TYPED_COMMAND, TYPED_MENTION } from '../../protocol/commands.ts';
 import { visibleLine } from '../../protocol/visible.ts';
 
 export function completionFor(app: App, folder: string | null, own: CommandInfo[]): AutocompleteProvider {
@@ -21,7 +21,7 @@ export function completionFor(app: App, folder: string | null, own: CommandInfo[
     const files = folder === null ? [] : await completeFile(folder, typed).catch(() => []);
     const named = [...files.map((name) => ({ name, title: '' })), ...completeResource(app, folder, typed)];
     return named.map(({ name, title }) => ({
-      value: visibleLine(/\s/.test(name) ? `@"${name}"` : `@${name}`),
+      value: visibleLine(`@${mentionText(name)}`),
       label: visibleLine(name),
       description: visibleLine(title) || undefined,
     }));

@@ -37,7 +37,7 @@ export type Connection = {
   /** As far as they have been listed. */
   offers(): Offers;
   /** Asks the server for one of its offers, once it is ready and they are listed. */
-  ask<Result>(request: (client: Client, offers: Offers) => Promise<Result>): Promise<Result>;
+  ask<Result>(request: (client: Client) => Promise<Result>): Promise<Result>;
   close(): Promise<void>;
 };
 
@@ -187,7 +187,7 @@ export function openConnection({ name, launch, signIns, startSeconds, changed }:
     async ask(request) {
       const used = await running();
       await listing;
-      return request(used, offers).catch((error: unknown) => {
+      return request(used).catch((error: unknown) => {
         throw error instanceof Problem
           ? error
           : new Problem(`The server ${name} refused: ${log.redact(explain(error))}`);

@@ -7,8 +7,8 @@ import {
   UrlElicitationRequiredError,
 } from '@modelcontextprotocol/sdk/types.js';
 import type { FormAnswer } from '../../protocol/forms.ts';
-import { isWebAddress } from '../../protocol/outside-servers.ts';
 import { Problem } from '../../protocol/problem.ts';
+import { isWebAddress } from '../../protocol/web-address.ts';
 import type { Answer } from './answer.ts';
 import { type Calling, callTool } from './request.ts';
 
@@ -30,7 +30,6 @@ export function openElicitation(server: string): Elicitation {
     params: ElicitRequest['params'],
     withdrawn?: AbortSignal,
   ): Promise<FormAnswer> {
-    // Any other scheme could start a program.
     if (params.mode === 'url' && !isWebAddress(params.url)) return { action: 'decline' };
     if (!call?.askUser) return { action: 'cancel' };
     const what = params.mode === 'url' ? { url: params.url } : { schema: params.requestedSchema };

@@ -6,10 +6,10 @@ import type { AddressInfo } from 'node:net';
 import type { OAuthClientProvider } from '@modelcontextprotocol/sdk/client/auth.js';
 import type { OAuthClientInformationMixed, OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
 import { z } from 'zod';
-import { isWebAddress } from '../../protocol/outside-servers.ts';
 import { messageOf, Problem, unlessStopped } from '../../protocol/problem.ts';
 import type { RecordTables, Secrets } from '../../protocol/storage.ts';
 import { tryJson } from '../../protocol/tools.ts';
+import { isWebAddress } from '../../protocol/web-address.ts';
 import { fetchThroughProxy } from './launch.ts';
 
 /** A person opens `page`. `done` settles once they have signed in there, or have not. */

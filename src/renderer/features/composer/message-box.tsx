@@ -1,7 +1,7 @@
 import { Braces, File, type LucideIcon, Plug, SquareSlash } from 'lucide-react';
 import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useRef, useState } from 'react';
 import { flushSync } from 'react-dom';
-import { commandsLike, TYPED_COMMAND, TYPED_MENTION } from '../../../protocol/commands.ts';
+import { commandsLike, mentionText, TYPED_COMMAND, TYPED_MENTION } from '../../../protocol/commands.ts';
 import { useRequest } from '../../connection/index.ts';
 import { isComposing, submitOnEnter } from '../../kit/index.ts';
 
@@ -54,7 +54,7 @@ export function MessageBox({ text, folder, placeholder, onChange, onPaste }: Mes
     })),
     ...files
       .slice(0, Math.max(MOST_SHOWN / 2, MOST_SHOWN - others.length))
-      .map((name) => ({ icon: File, name, text: /\s/.test(name) ? `"${name}"` : name })),
+      .map((name) => ({ icon: File, name, text: mentionText(name) })),
     ...others,
   ].slice(0, Math.max(MOST_SHOWN, slashed === undefined ? 0 : commands.length));
   const active = Math.min(chosen, mentions.length - 1);

@@ -1,7 +1,6 @@
 import { GitFork } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { WireMessage, WireRequest } from '../../../protocol/model.ts';
-import { contentText } from '../../../protocol/model.ts';
+import { contentText, type WireMessage, type WireRequest } from '../../../protocol/model.ts';
 import type { Frame, Span } from '../../../protocol/traces.ts';
 import { visibleLine } from '../../../protocol/visible.ts';
 import { call, useRequest } from '../../connection/index.ts';
