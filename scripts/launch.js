@@ -12,8 +12,8 @@ const modified = (path) => statSync(at(path), { throwIfNoEntry: false })?.mtimeM
 const node = isSuitable(LEAST_NODE) ? process.execPath : cachedNode(LEAST_NODE);
 const env = envFor(node);
 
-// npm runs `prepare` at the end of an install of its own.
-const installing = process.env.npm_lifecycle_event === 'prepare';
+// npm runs `prepare` at the end of an install of its own, and before it packs, where nothing may be installed yet.
+const installing = process.env.npm_lifecycle_event === 'prepare' && process.env.npm_command !== 'pack';
 if (!installing && modified('node_modules/.package-lock.json') < modified('package-lock.json')) {
   const options = { cwd: at(''), env, stdio: 'inherit', shell: true };
   // No package needs its install script, and npm would run node-gyp for better-sqlite3, which takes Python and make.

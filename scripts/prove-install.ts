@@ -1,5 +1,5 @@
 /**
- * Installs Junior from `npm pack`, from a git URL and with `npm start` in a clone, with no Python, make or compiler on
+ * Installs the last commit from `npm pack`, from a git URL and with `npm start`, with no Python, make or compiler on
  * the PATH. Each must do a task and serve the window.
  */
 import assert from 'node:assert/strict';
@@ -12,7 +12,7 @@ import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { findProgram } from '../src/system/processes/program.ts';
 import { call, say, startScriptedServer } from '../test/support/scripted-server.ts';
-import { must, ROOT } from './programs.ts';
+import { ROOT } from './programs.ts';
 
 const run = promisify(execFile);
 const scratch = mkdtempSync(join(tmpdir(), 'junior-install-'));
@@ -32,11 +32,12 @@ async function install(name: string, source: string): Promise<string> {
   return join(scratch, name, 'node_modules', '.bin', 'junior');
 }
 
-async function startInClone(): Promise<string> {
-  const cwd = join(scratch, 'clone');
+/** Runs npm in a fresh clone, and gives the clone's folder. */
+async function inClone(name: string, ...args: string[]): Promise<string> {
+  const cwd = join(scratch, name);
   await run('git', ['clone', '-q', ROOT, cwd], bare);
-  await run('npm', ['start', '--', '--version'], { ...bare, cwd });
-  return join(cwd, 'bin', 'junior.js');
+  await run('npm', args, { ...bare, cwd });
+  return cwd;
 }
 
 async function prove(name: string, junior: string): Promise<void> {
@@ -80,11 +81,11 @@ async function prove(name: string, junior: string): Promise<void> {
 }
 
 try {
-  must('npm', 'pack', '--silent', '--pack-destination', scratch);
+  await inClone('packed', 'pack', '--pack-destination', scratch);
   const tarball = readdirSync(scratch).find((name) => name.endsWith('.tgz')) ?? '';
   await prove('tarball', await install('tarball', join(scratch, tarball)));
   await prove('git', await install('git', `git+${pathToFileURL(ROOT)}`));
-  await prove('clone', await startInClone());
+  await prove('clone', join(await inClone('clone', 'start', '--', '--version'), 'bin', 'junior.js'));
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }
