@@ -28,6 +28,7 @@ export function factsText(facts: Fact[]): string {
 }
 
 export function stateText({ choice, title, now, needsDownload, speed }: ServingStatus): string {
+  if (now.state === 'starting-elsewhere') return 'Another Junior window or terminal is starting a model.';
   if (!choice) return 'No model is chosen. "junior model list" shows the catalogue.';
   if (choice.kind === 'server')
     return `${title}, on your own server at ${choice.baseUrl}${now.state === 'failed' ? `\n${now.failure.cause}` : ''}`;

@@ -130,6 +130,8 @@ export type ServingFailure = { cause: string; detail?: string; fixes: Fix[] };
 export type ServingState =
   | { state: 'stopped' }
   | { state: 'starting'; progress: Progress; since: number }
+  /** Another process is starting it, and shows the progress. */
+  | { state: 'starting-elsewhere' }
   | { state: 'ready'; baseUrl: string }
   | { state: 'failed'; failure: ServingFailure };
 

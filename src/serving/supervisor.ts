@@ -69,7 +69,7 @@ type Attempt = Start & { tunes?: boolean; cancel: AbortController; followers: Se
 
 /** A start holds the earlier server until it is sure to replace it, and the new one from before its test. */
 type Life =
-  | { state: 'stopped'; held?: undefined }
+  | { state: 'stopped' | 'starting-elsewhere'; held?: undefined }
   | { state: 'starting'; attempt: Attempt; progress: Progress; since: number; held?: Held }
   | { state: 'ready'; held: Held }
   | { state: 'failed'; failure: ServingFailure; held?: Held };
@@ -91,6 +91,7 @@ export function openSupervisor({
   /** One change at a time, so that a look at the server never lands in the middle of its start or stop. */
   const inTurn = pLimit(1);
   let life: Life = { state: 'stopped' };
+  let nextLook: NodeJS.Timeout | undefined;
 
   function starting(): Attempt | undefined {
     return life.state === 'starting' && !life.attempt.cancel.signal.aborted ? life.attempt : undefined;
@@ -119,13 +120,19 @@ export function openSupervisor({
     const { held } = life;
     const failure = await held?.server.ended();
     const { choice, stopped } = records.read();
-    const expected = (): boolean => stopped || leases.isHeld(START_LEASE);
+    // A start of this process has its own turn, so whoever holds the lease now is another.
+    const isStarting = leases.isHeld(START_LEASE);
+    const expected = stopped || isStarting;
     if (held) {
       const replaced = !isDeepStrictEqual(held.choice, choice);
       if (!failure && !replaced) return;
-      await release(failure && !replaced && !expected() ? { state: 'failed', failure } : { state: 'stopped' });
+      await release(failure && !replaced && !expected ? { state: 'failed', failure } : { state: 'stopped' });
     }
-    if (!choice || choice.kind === 'server' || expected()) return;
+    if (isStarting !== (life.state === 'starting-elsewhere'))
+      settle({ state: isStarting ? 'starting-elsewhere' : 'stopped' });
+    clearTimeout(nextLook);
+    if (isStarting) nextLook = setTimeout(refresh, WATCH_MS).unref();
+    if (!choice || choice.kind === 'server' || expected) return;
     const server = await (await backendOf(choice)).adopt(choice);
     if (server) hold(choice, server);
   }
@@ -288,7 +295,8 @@ export function openSupervisor({
 function stateOf(life: Life): ServingState {
   switch (life.state) {
     case 'stopped':
-      return { state: 'stopped' };
+    case 'starting-elsewhere':
+      return { state: life.state };
     case 'starting':
       return { state: 'starting', progress: life.progress, since: life.since };
     case 'ready':

@@ -29,6 +29,20 @@ async function withHub(repos: Parameters<typeof hubServer>[0]) {
 }
 
 describe.skipIf(noShell)('llama-server, as a stand-in that needs a shell', () => {
+  test('a start that another Junior has under way shows as that, and then as it ended', async () => {
+    const env = machineWith();
+    const first = servingOn(env);
+    const second = servingOn(env, first.store);
+    const model = await tinyGguf();
+    await first.ask['models/start']({ choice: llama(model, { flags: ['--never-ready'] }), update: false });
+    await expect
+      .poll(() => second.ask['models/status']({}))
+      .toMatchObject({ now: { state: 'starting-elsewhere' }, needsDownload: false });
+
+    await first.serving.start(llama(model));
+    await expect.poll(() => second.serving.now().state, { timeout: 10_000 }).toBe('ready');
+  });
+
   test('a model of the first catalogue is announced, then downloaded, converted, started and tested, and can be deleted', async () => {
     const { hub, serving, ask, home } = await withHub({ [small]: tinyModel() });
     const choice = llama('smollm2-1.7b');

@@ -82,6 +82,7 @@ function whereOf({ now, needsDownload }: ServingStatus, choice: Choice): string 
   if (choice.kind === 'server') return `Your server at ${choice.baseUrl}`;
   const runner = choice.kind === 'vllm' ? `vLLM in a container${choice.host ? ` on ${choice.host}` : ''}` : 'llama.cpp';
   if (needsDownload) return `${runner}. Press Start to download what it still needs.`;
+  if (now.state === 'starting-elsewhere') return `${runner}. Another Junior window or terminal is starting it.`;
   if (now.state === 'stopped') return `${runner}. It starts with your next message.`;
   return now.state === 'ready' ? `${runner}, at ${now.baseUrl}` : runner;
 }
@@ -97,7 +98,7 @@ function Controls({ status: { now }, choice }: { status: ServingStatus; choice: 
           {now.state === 'ready' ? 'Stop' : 'Cancel'}
         </Button>
       )}
-      {managed && !live && (
+      {managed && !live && now.state !== 'starting-elsewhere' && (
         <StartButton icon={Play} choice={managed}>
           Start
         </StartButton>

@@ -65,6 +65,7 @@ export function useOwnModel(chat: ChatView | null): string | undefined {
 const STATES: Record<ServingState['state'], { word: string; tone: Tone }> = {
   stopped: { word: 'Stopped', tone: 'neutral' },
   starting: { word: 'Starting', tone: 'accent' },
+  'starting-elsewhere': { word: 'Starting', tone: 'accent' },
   ready: { word: 'Ready', tone: 'good' },
   failed: { word: 'Failed', tone: 'bad' },
 };

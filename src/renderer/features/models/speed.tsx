@@ -34,7 +34,7 @@ export function SpeedSection({ status: { now, speed, tuning } }: { status: Servi
       </Button>
     </>
   );
-  const idle = now.state === 'starting' ? undefined : 'Start the model to tune it.';
+  const idle = now.state.startsWith('starting') ? undefined : 'Start the model to tune it.';
   return (
     <Section title="Speed" description={now.state === 'ready' ? speed && speedText(speed) : idle} actions={actions}>
       {speed?.note && <Callout tone="warn">{speed.note}</Callout>}
