@@ -60,6 +60,18 @@ describe.skipIf(noTerminal)('in a terminal (needs Linux and `script`)', () => {
     expect(text().match(/Готово/g)).toHaveLength(1);
   });
 
+  test('Ctrl+C clears a plan that is being edited, and what is typed next is the plan', async () => {
+    const { model, send, type, see } = await setUp([call('plan', { steps: ['Change it.'] }), EDIT, say('Changed.')]);
+    send('Greet');
+    await see('Approve the plan?');
+    send('e');
+    await see('Edit the plan: a step');
+    type(KEYS.ctrlC);
+    send('Greet in Russian.');
+    await see('Step 1 is ready. Continue?');
+    expect(model.requests[1].body.messages.at(-1).content).toContain('1. Greet in Russian.');
+  });
+
   test('“always” is asked once, and NO_COLOR leaves no colour', async () => {
     const write = (path: string) => call('write_file', { path, content: 'x\n' });
     const { folder, send, see, raw } = await setUp(

@@ -76,13 +76,15 @@ export function openQuestions(screen: Screen): Questions {
     takeKey(key) {
       const top = open.at(-1);
       if (!top) return false;
-      if (top.words !== 'message' && (matchesKey(key, 'escape') || matchesKey(key, 'ctrl+c'))) {
+      const isEmpty = screen.editor.getText() === '';
+      // Ctrl+C first clears what is typed, here as anywhere.
+      if (top.words !== 'message' && (matchesKey(key, 'escape') || (isEmpty && matchesKey(key, 'ctrl+c')))) {
         top.settle(undefined);
         return true;
       }
       const { length } = top.options;
       const step = Number(matchesKey(key, 'down')) - Number(matchesKey(key, 'up'));
-      if (step === 0 || length === 0 || screen.editor.getText() !== '') return false;
+      if (step === 0 || length === 0 || !isEmpty) return false;
       top.marked = ((top.marked ?? Math.min(0, -step)) + step + length) % length;
       screen.redraw();
       return true;
