@@ -93,7 +93,9 @@ export async function selfTest(endpoint: Endpoint, signal: AbortSignal): Promise
     if (!warning) return passed(`${countOf(setup.context)} tokens.`);
     return { outcome: 'warning', note: warning };
   });
-  return { ...found, ...speed, calls: native ? 'native' : constrained ? 'constrained' : null };
+  // A very small model can make the test's one call, but gets through a task only under the narrowed schema.
+  const isNative = native && !(setup.narrow && constrained);
+  return { ...found, ...speed, calls: isNative ? 'native' : constrained ? 'constrained' : null };
 }
 
 const passed = (note: string): Finding => ({ outcome: 'passed', note });

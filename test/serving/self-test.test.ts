@@ -18,6 +18,15 @@ test('a capable model passes every check and gets native calls', async () => {
   expect(calls).toBe('native');
 });
 
+test('a very small model that passes every check gets constrained calls, and native ones only with no schema', async () => {
+  const model = 'ggml-org/SmolLM3-3B-GGUF:Q4_K_M';
+  const { report, calls } = await tested(ableModel, { model });
+  expect(report.checks.map(({ outcome }) => outcome)).toEqual(Array(5).fill('passed'));
+  expect(calls).toBe('constrained');
+  const unheld = await tested((request) => request.response_format && say('Paris.'), { model });
+  expect(unheld.calls).toBe('native');
+});
+
 test('a template that drops tools is noticed, and calls become constrained', async () => {
   const { notes, calls } = await tested(ableModel, { warmUp: { text: '.', usage: { prompt: 20 } } });
   expect(notes.tools).toContain('template drops tools');
