@@ -10,7 +10,7 @@ export type Picks = z.infer<typeof Picks>;
 export const SpeedInUse = z.object({
   picks: Picks,
   labels: z.array(z.string()),
-  /** Says what the server would not start with. */
+  /** Says why the server is slower than it could be. */
   note: z.string().optional(),
   /** How many requests it works on at once, where it cannot be asked. */
   slots: z.number().optional(),

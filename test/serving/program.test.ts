@@ -137,13 +137,15 @@ describe.skipIf(noShell)('finding llama-server, as a stand-in that needs a shell
     expect(outlook.failure.cause).toContain('Junior did not install');
   });
 
-  test('when that build does not run here, conda-forge’s is installed', async () => {
+  test('when that build does not run here, conda-forge’s is installed, and is said to be slow', async () => {
     const site = await releaseOf('#!/bin/sh\nexit 127\n');
     const program = join(machineWith().PATH, 'llama-server');
     const micromamba = `#!/bin/sh\n/bin/mkdir -p "$4/bin" && /bin/cp '${program}' "$4/bin"\n`;
-    const { serving } = servingOn(machineWith({ micromamba }, { JUNIOR_LLAMA_RELEASES: site.url }));
+    const { serving, ask } = servingOn(machineWith({ micromamba }, { JUNIOR_LLAMA_RELEASES: site.url }));
     await serving.start(await local());
     expect(serving.now().state).toBe('ready');
+    const { speed } = await ask['models/status']({});
+    expect(speed.note).toEqual(process.arch === 'x64' ? expect.stringContaining('several times slower') : undefined);
   });
 
   test('with no way to get it, the fix is to give its path, as a file or a folder', async () => {

@@ -24,7 +24,7 @@ import {
   type Start,
   spawnServer,
 } from './process.ts';
-import { findLlamaServer, installProgram, isOwnProgram, programSources } from './program.ts';
+import { findLlamaServer, installProgram, isOwnProgram, programSources, slownessOf } from './program.ts';
 import { contextFor, settingsFor, withProjector } from './speed.ts';
 import { modelIn, obtainWeights, projectorOf, type Wanted, weightDownloads } from './weights.ts';
 
@@ -72,11 +72,13 @@ export function openLlama(home: string, env: NodeJS.ProcessEnv, programSetting: 
     const seeing = projector && withProjector(demand, projector.gb, hardware, choice.context);
     const model = { ...read, demand: seeing ?? demand };
     const sight = seeing ? ['--mmproj', projector.file] : [];
-    return startFast(settingsFor(model, hardware, choice), launch, ({ picks, flags }) => {
+    const server = await startFast(settingsFor(model, hardware, choice), launch, ({ picks, flags }) => {
       const context = choice.context ?? contextFor(model.demand, hardware, picks);
       const args = [...argumentsFor(choice, file, context, hardware.memoryBytes), ...sight, ...flags, ...choice.flags];
       return serve({ program, args, choice, context }, launch);
     });
+    const note = [server.speed.note, slownessOf(search, program)].filter(Boolean).join(' ') || undefined;
+    return { ...server, speed: { ...server.speed, note } };
   }
 
   async function serve(

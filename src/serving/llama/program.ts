@@ -63,6 +63,12 @@ export function isOwnProgram({ folder }: ProgramSearch, program: string): boolea
   return [releaseBin(folder), condaBin(folder)].includes(dirname(program));
 }
 
+/** conda-forge builds for the oldest x86-64 processors, so with no AVX2. */
+export function slownessOf({ folder }: ProgramSearch, program: string): string | undefined {
+  if (dirname(program) !== condaBin(folder) || process.arch !== 'x64') return undefined;
+  return 'This llama-server is conda-forge’s, which is several times slower than its makers’ build. Update llama-server once their releases can be reached, or give Junior the path of your own.';
+}
+
 /**
  * The ways to install the program, best first: the makers' archives, then conda-forge. There is at least one. An update
  * of the makers' build never falls back on conda-forge's, which uses no GPU.
