@@ -101,6 +101,16 @@ test('model output stays text, and loads nothing', async () => {
   expect(model.visits.filter((visit) => visit.includes('bait'))).toEqual([]);
 });
 
+test('code in an answer’s running text keeps its signs', async () => {
+  const answer = 'See **pkg/__init__.py:3**, *.py and *.js, and [__x__](https://example.com/__x__).\n\n```\n__y__\n```';
+  const { send, see, timeline } = await openWindow({ model: await scriptedModel([say(answer)]) });
+  await send('Where?');
+  await see('See pkg/__init__.py:3, *.py and *.js, and __x__.');
+  expect(await timeline.locator('strong code').textContent()).toBe('pkg/__init__.py:3');
+  expect(await timeline.getByRole('link', { name: '__x__' }).getAttribute('href')).toBe('https://example.com/__x__');
+  expect((await timeline.locator('pre').textContent()).trim()).toBe('__y__');
+});
+
 test('the composer completes files, attaches logs, keeps its draft and leaves Enter to an input method', async () => {
   const folder = repository({ 'src/отчёт.py': 'x = 1\n', 'readme.md': 'Hi\n' });
   const model = await scriptedModel([call('read_file', { path: 'src/отчёт.py' }), say('It is set in src/отчёт.py:1.')]);

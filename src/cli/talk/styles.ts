@@ -2,6 +2,7 @@
 import { styleText } from 'node:util';
 import { type EditorTheme, Markdown, type MarkdownTheme } from '@earendil-works/pi-tui';
 import { visible } from '../../protocol/visible.ts';
+import { shieldCode, unshieldCode } from '../../view/markdown.ts';
 
 type Style = (text: string) => string;
 
@@ -54,7 +55,10 @@ const MARKDOWN: MarkdownTheme = {
 };
 
 export function markdownLines(text: string, width: number): string[] {
-  return new Markdown(visible(text), 0, 0, MARKDOWN).render(width).map((line) => line.trimEnd());
+  // As a formula, `$this->a=$b` would lose its dollars.
+  const options = { renderLatex: false, preserveOrderedListMarkers: true };
+  const markdown = new Markdown(shieldCode(visible(text)), 0, 0, MARKDOWN, undefined, options);
+  return markdown.render(width).map((line) => unshieldCode(line).trimEnd());
 }
 
 export const EDITOR: EditorTheme = {

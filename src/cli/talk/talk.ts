@@ -55,7 +55,7 @@ function statusLine(folder: string | null, view: ChatView | undefined, attached:
     grant && `${grant.access} access`,
     model?.name,
     model && usage && `${formatCount(usage.tokens)} of ${formatCount(model.context)}`,
-    usage?.tokensPerSecond && `${Math.round(usage.tokensPerSecond)} tokens/s`,
+    usage?.tokensPerSecond && `${formatCount(usage.tokensPerSecond)} tokens/s`,
   ];
   return painted(parts.filter(Boolean).join(' · '), 'faint');
 }

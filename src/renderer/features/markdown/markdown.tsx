@@ -3,12 +3,13 @@ import './markdown.css';
 import { createContext, memo, type ReactNode, use, useDeferredValue } from 'react';
 import ReactMarkdown, { type Components, defaultUrlTransform } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
+import { shieldCode } from '../../../view/markdown.ts';
 import { Boundary } from '../../kit/boundary.tsx';
 import { LineText } from '../../kit/diff/line-text.tsx';
 import { highlightLines } from '../../kit/highlight.ts';
 import { CopyButton } from '../../kit/index.ts';
 import { FileLink } from './file-link.tsx';
-import { isFileLine, markFileLines, parsePlace, showControls, splitBlocks } from './text.ts';
+import { isFileLine, markFileLines, parsePlace, restoreCode, showControls, splitBlocks } from './text.ts';
 
 /** Longer texts would hold up the page while they are parsed. */
 const PARSE_LIMIT = 100_000;
@@ -76,7 +77,7 @@ const COMPONENTS: Components = {
   },
 };
 
-const PLUGINS = [remarkGfm, markFileLines, showControls];
+const PLUGINS = [remarkGfm, restoreCode, markFileLines, showControls];
 
 const keepFileLines = (url: string): string => (isFileLine(url) ? url : defaultUrlTransform(url));
 
@@ -87,7 +88,7 @@ const Block = memo(function Block({ text, growing }: { text: string; growing: bo
     <Boundary fallback={() => plain}>
       <Growing value={growing}>
         <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS} urlTransform={keepFileLines}>
-          {text}
+          {shieldCode(text)}
         </ReactMarkdown>
       </Growing>
     </Boundary>

@@ -1,4 +1,5 @@
 import { visible } from '../../../protocol/visible.ts';
+import { unshieldCode } from '../../../view/markdown.ts';
 
 const FILE_LINE = /(?<![\p{L}\p{N}_./@-])[\p{L}\p{N}_./@-]+\.(?!(?:com|org|net|io|dev|local):)[a-z][a-z0-9]*:\d+/giu;
 
@@ -12,7 +13,15 @@ export function isFileLine(text: string): boolean {
   return text.search(FILE_LINE) === 0 && parsePlace(text).line !== undefined && !/\s/.test(text);
 }
 
-type MarkdownNode = { type: string; value?: string; children?: MarkdownNode[] };
+type MarkdownNode = { type: string; value?: string; url?: string; alt?: string | null; children?: MarkdownNode[] };
+
+/** A remark plugin, for a text that went through `shieldCode`. */
+export function restoreCode(): (tree: MarkdownNode) => void {
+  return function visit(node) {
+    for (const field of ['value', 'url', 'alt'] as const) node[field] &&= unshieldCode(node[field]);
+    node.children?.forEach(visit);
+  };
+}
 
 /** A remark plugin: `file:line` in running text becomes inline code, which is drawn as a link to the editor. */
 export function markFileLines(): (tree: MarkdownNode) => void {
