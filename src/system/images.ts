@@ -1,4 +1,4 @@
-/** Makes an image fit for a model: upright, no larger than a screen, in PNG or JPEG, and with no metadata. */
+/** Makes an image fit for a model: upright, opaque, no larger than a screen, in PNG or JPEG, and with no metadata. */
 import { checkImageBytes, type Image } from '../protocol/images.ts';
 import { messageOf, Problem, unlessFailed } from '../protocol/problem.ts';
 import { countOf } from '../protocol/sizes.ts';
@@ -9,6 +9,8 @@ const KEPT = { pixels: 1_600 * 900, side: 4_096 };
 /** Decoded, each takes four bytes. */
 const MOST_PIXELS = 64_000_000;
 const JPEG_QUALITY = 88;
+/** A drawing that is lighter than this, of 255, would be lost on white. */
+const LIGHT = 190;
 const FORMATS = ['png', 'jpg', 'webp', 'bmp', 'tiff', 'avif'];
 
 /** What the first bytes say, if they are an image's. */
@@ -51,7 +53,28 @@ async function fit(bytes: Uint8Array, mime: Image['mime']): Promise<Fitted> {
   const [width = 1, height = 1] = [across, down].map((side) => Math.max(1, Math.round(side * scale)));
   const upright = new Transformer(bytes).rotate();
   const image = scale < 1 ? upright.resize(width, height, ResizeFilterType.CatmullRom, ResizeFit.Fill) : upright;
-  return { bytes: await (mime === 'image/jpeg' ? image.jpeg(JPEG_QUALITY) : image.png()), width, height };
+  if (mime === 'image/jpeg') return { bytes: await image.jpeg(JPEG_QUALITY), width, height };
+  return { bytes: await opaque({ bytes: await image.png(), width, height }), width, height };
+}
+
+/** llama.cpp drops transparency, which leaves a drawing's black lines on black. So it gets a background. */
+async function opaque({ bytes, width, height }: Fitted): Promise<Buffer> {
+  const { Transformer } = await import('@napi-rs/image');
+  const on = (colour: number[]): InstanceType<typeof Transformer> =>
+    Transformer.fromRgbaPixels(Buffer.alloc(width * height * 4, Buffer.from(colour)), width, height).overlay(
+      bytes,
+      0,
+      0,
+    );
+  const pixels = await on([0, 0, 0, 0]).rawPixels();
+  let [lightness, leastAlpha] = [0, 255];
+  for (let at = 0; at < pixels.length; at += 4) {
+    // Green carries most of a colour's lightness.
+    const [green, alpha] = [pixels[at + 1] as number, pixels[at + 3] as number];
+    lightness += (green - LIGHT) * alpha;
+    leastAlpha = Math.min(leastAlpha, alpha);
+  }
+  return leastAlpha === 255 ? bytes : on(lightness > 0 ? [0, 0, 0, 255] : [255, 255, 255, 255]).png();
 }
 
 /** Undefined where the bytes are no longer stored. */

@@ -1,3 +1,4 @@
+import { Transformer } from '@napi-rs/image';
 import { describe, expect, test } from 'vitest';
 import { contextUse } from '../../src/agent/context.ts';
 import { attachmentOf } from '../../src/engine/attachments.ts';
@@ -63,6 +64,15 @@ test('a photo stays a JPEG and is turned upright, and WebP becomes PNG', async (
     name: 'logo.svg',
     text: '<svg width="1" height="1"/>',
   });
+});
+
+test.each([
+  ['black lines get white', [0, 0, 0, 255], [255, 255, 255, 255]],
+  ['white lines get black', [255, 255, 255, 255], [0, 0, 0, 255]],
+])('on a transparent image, %s behind them', async (_, ink, background) => {
+  const { junior, attach } = await chatWith([]);
+  const { image } = await attach(Transformer.fromRgbaPixels(Uint8Array.of(...ink, 0, 0, 0, 0), 2, 1).pngSync());
+  expect([...new Transformer(junior.store.blobs.get(image.hash)).rawPixelsSync()]).toEqual([...ink, ...background]);
 });
 
 test('a damaged or oversized image is refused, with its cause', async () => {
