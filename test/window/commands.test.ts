@@ -115,8 +115,9 @@ test('a resource is named with @, and a server’s form is filled in', async () 
   expect(model.requests[0].body.messages[1].content).toContain('Architecture');
   await button('Send').first().click();
   await see('is needed.');
-  await page.getByLabel('(needed)').fill('Ада');
   await audit('server-form');
+  await page.getByLabel('(needed)').fill('Ада');
+  await page.getByText('is needed.').waitFor({ state: 'detached' });
   await page.getByLabel('(needed)').press('Enter');
   await see('Thank you.');
   expect(lastTold(model)).toContain('Name: Ада');

@@ -16,7 +16,7 @@ import { DockFrame } from './question.tsx';
 export function FormCard({ chat, form }: { chat: ChatView; form: NonNullable<ChatView['form']> }): ReactNode {
   const fields = 'schema' in form ? fieldsIn(form.schema) : [];
   const [entered, setEntered] = useState(fields.map(({ initial }) => initial));
-  const { run, error } = useAction();
+  const { run, error, dismiss } = useAction();
   const answer = (given: FormAnswer): Promise<void> =>
     call('form/answer', { chat: chat.id, form: form.id, answer: given });
   const accept = (): void =>
@@ -50,7 +50,10 @@ export function FormCard({ chat, form }: { chat: ChatView; form: NonNullable<Cha
               key={field.name}
               field={field}
               value={entered[at] ?? ''}
-              onChange={(value) => setEntered(entered.with(at, value))}
+              onChange={(value) => {
+                setEntered(entered.with(at, value));
+                dismiss();
+              }}
             />
           ))}
           <button type="submit" hidden />
