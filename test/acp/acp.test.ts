@@ -211,6 +211,15 @@ test('a bad message gets an error, and the next one an answer', async () => {
   await expect((await session(folder)).prompt('Hello.')).rejects.toThrow('needs an API key');
 });
 
+test.skipIf(process.platform === 'win32')('a turn that a signal ends is not reported as finished', async () => {
+  const { model, folder, connect } = await setUp([hang()]);
+  const { child, session } = await connect();
+  const turn = (await session(folder)).prompt('Greet.');
+  await vi.waitUntil(() => model.requests.length === 1, 30_000);
+  child.kill('SIGINT');
+  expect(await turn).toBe('cancelled');
+});
+
 test('an editor that vanishes leaves a task that the terminal finishes, while another editor watches', async () => {
   const { model, cli, folder, connect } = await setUp([PLAN, EDIT, hang()]);
   const first = await connect();

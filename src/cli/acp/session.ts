@@ -30,6 +30,7 @@ export type Session = {
 
 const STOP_REASONS: Partial<Record<Pause['reason'], StopReason>> = {
   stopped: 'cancelled',
+  interrupted: 'cancelled',
   'step-limit': 'max_turn_requests',
   'task-limit': 'max_turn_requests',
   'over-budget': 'max_tokens',
