@@ -17,7 +17,7 @@ import { answerOfPerson } from './answers.ts';
 import { undoStep } from './consent.ts';
 import type { TaskFlags } from './flags.ts';
 import { fillForm, following, personAtTerminal } from './person.ts';
-import { accessText, answerText, approvalText, pauseText, progressLine } from './report.ts';
+import { accessText, answerText, approvalText, pauseText, progressLine, resultText } from './report.ts';
 import { exitOnceDone, whenInterrupted } from './session.ts';
 import { EXIT, hasTerminal, print, printJson, printNote } from './terminal.ts';
 
@@ -43,7 +43,11 @@ export async function follow(
     } else if (event.type !== 'task.finished') {
       const line = progressLine(event, steps, engine.chats.get(chat).state.setup.tools);
       if (line) printNote(line);
-    } else if (event.outcome !== 'replaced') print(answerText({ ...event, answer: whole(event.answer) }));
+    } else if (event.outcome !== 'replaced') {
+      print(answerText({ ...event, answer: whole(event.answer) }));
+      // A model may say that it made a change, and have made none.
+      if (event.result === 'answered') printNote(resultText(event));
+    }
   }
 
   async function askHeld({ id, ...asked }: NonNullable<ChatView['held']>, withdrawn: AbortSignal): Promise<void> {

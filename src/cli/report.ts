@@ -60,14 +60,14 @@ export function factsText({ files, commits, checks }: EventOf<'task.finished'>):
   return [...files.map(fileLine), ...committed, ...resultLines(checks)].join('\n');
 }
 
-/** Empty for the answer to a question, which is all that a pipe should get. */
 export function resultText(finished: EventOf<'task.finished'>): string {
   const { result } = finished;
-  return !result || result === 'answered' ? '' : `${RESULT_NAMES[result]}. ${groundsOf(finished)}`;
+  return result ? `${RESULT_NAMES[result]}. ${groundsOf(finished)}` : '';
 }
 
+/** The answer to a question stands alone, since that is all that a pipe should get. */
 export function answerText(finished: EventOf<'task.finished'>): string {
-  const measured = resultText(finished);
+  const measured = finished.result === 'answered' ? '' : resultText(finished);
   const [first, last] = isSuccess(finished.result) ? ['', measured] : [measured, ''];
   const said = finished.outcome === 'done' ? finished.answer : 'The task was ended.';
   return [first, said, [factsText(finished), last].filter(Boolean).join('\n')].filter(Boolean).join('\n\n');

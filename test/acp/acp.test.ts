@@ -57,6 +57,12 @@ describe('with the acpx client', () => {
     expect(updatesIn(messages, 'usage_update').at(-1)).toMatchObject({ size: 131_072 });
   });
 
+  test('a model that only says that it made a change is followed by what Junior saw', async () => {
+    const { model, cli, folder } = await setUp([say('Changed.')]);
+    const { messages } = await acpx(cli, model.baseUrl, folder, ['exec', 'Greet.']);
+    expect(textIn(messages)).toBe('Changed.\n\n**Answered.** No plan was made, and no file was changed.');
+  });
+
   test('a plan that is denied changes nothing', async () => {
     const { model, cli, folder } = await setUp([PLAN]);
     const { code, messages } = await acpx(cli, model.baseUrl, folder, ['--deny-all', 'exec', 'Greet.']);

@@ -54,6 +54,13 @@ test('with no plan and no --yes nothing is written, and --yes never touches a fi
   expect([existsSync(join(folder, 'a.txt')), existsSync(join(folder, '.env'))]).toEqual([false, false]);
 });
 
+test('a pipe gets only the answer, and the person is told that nothing changed', async () => {
+  const model = await scriptedModel([say('Added the milk.')]);
+  const { stdout, stderr } = await commandLine().run(['run', 'Add milk', '--base-url', model.baseUrl], scratch());
+  expect(stdout).toBe('Added the milk.\n');
+  expect(stderr).toContain('Answered. No plan was made, and no file was changed.');
+});
+
 test('--context, --calls, --limit and --prompts reach the request', async () => {
   const model = await scriptedModel([call('list_files')]);
   const junior = commandLine();

@@ -72,6 +72,12 @@ describe.skipIf(noTerminal)('in a terminal (needs Linux and `script`)', () => {
     expect(model.requests[1].body.messages.at(-1).content).toContain('1. Greet in Russian.');
   });
 
+  test('a model that only says that it made a change is followed by what Junior saw', async () => {
+    const { send, see } = await setUp([say('Added the milk.')]);
+    send('Add milk');
+    await see(/Added the milk\.\s+Answered\. No plan was made, and no file was changed\./);
+  });
+
   test('“always” is asked once, and NO_COLOR leaves no colour', async () => {
     const write = (path: string) => call('write_file', { path, content: 'x\n' });
     const { folder, send, see, raw } = await setUp(

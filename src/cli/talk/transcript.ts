@@ -60,7 +60,8 @@ export function openTranscript({ engine, store }: App, chat: string, screen: Scr
     flush();
     if (event.outcome !== 'done') print(painted('The task was ended.', 'faint'));
     if (factsText(event)) print(`\n${painted(factsText(event), 'faint')}`);
-    if (result && isGood) print(painted(result, event.result === 'unchecked' ? 'warn' : 'good'));
+    const tone = event.result === 'answered' ? 'faint' : event.result === 'unchecked' ? 'warn' : 'good';
+    if (result && isGood) print(painted(result, tone));
   }
 
   function add(event: ChatEvent): void {
