@@ -136,7 +136,7 @@ describe.skipIf(noShell)('with a stand-in llama-server that needs a shell', () =
     await page.getByRole('progressbar', { name: 'Downloading the weights' }).waitFor();
     await audit('models-downloading');
     hub.breakConnections();
-    await see('Junior will use native calls.');
+    await see('Junior will use constrained calls.');
     await button('Server log').click();
     await see('server is listening');
     await audit('models-ready');
