@@ -120,14 +120,12 @@ export function openSupervisor({
     const { held } = life;
     const failure = await held?.server.ended();
     const { choice, stopped } = records.read();
+    const replaced = held && !isDeepStrictEqual(held.choice, choice);
+    if (held && !failure && !replaced) return;
     // A start of this process has its own turn, so whoever holds the lease now is another.
     const isStarting = leases.isHeld(START_LEASE);
     const expected = stopped || isStarting;
-    if (held) {
-      const replaced = !isDeepStrictEqual(held.choice, choice);
-      if (!failure && !replaced) return;
-      await release(failure && !replaced && !expected ? { state: 'failed', failure } : { state: 'stopped' });
-    }
+    if (held) await release(failure && !replaced && !expected ? { state: 'failed', failure } : { state: 'stopped' });
     if (isStarting !== (life.state === 'starting-elsewhere'))
       settle({ state: isStarting ? 'starting-elsewhere' : 'stopped' });
     clearTimeout(nextLook);
